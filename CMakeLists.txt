@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.25)
+project(lochan C)
+
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+option(LOCHAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
+  glib-2.0 json-c libfyaml sqlite3 libpcre2-8 zlib libxxhash libedit)
+find_library(DUCKDB duckdb REQUIRED)
+find_library(SNAPPY snappy REQUIRED)
+find_library(ROARING roaring REQUIRED)
+find_library(CMOCKA cmocka REQUIRED)
+find_path(DUCKDB_INCLUDE duckdb.h REQUIRED)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-std=gnu2x -O2 -g -Wall -Wextra -Wshadow -Werror
+  -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off)
+if(LOCHAN_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER SOURCES EXCLUDE REGEX "src/cli/main\\.c$")
+add_library(engine STATIC ${SOURCES})
+target_include_directories(engine PUBLIC src)
+target_include_directories(engine SYSTEM PUBLIC ${DUCKDB_INCLUDE})
+target_link_libraries(engine PUBLIC PkgConfig::LIBS ${DUCKDB} ${SNAPPY} ${ROARING} m)
+
+file(GLOB MAIN CONFIGURE_DEPENDS src/cli/main.c)
+if(MAIN)
+  add_executable(lochan ${MAIN})
+  target_link_libraries(lochan PRIVATE engine)
+endif()
+
+enable_testing()
+file(GLOB UNIT_TESTS CONFIGURE_DEPENDS tests/unit/*_test.c)
+add_custom_target(unit_tests)
+foreach(source ${UNIT_TESTS})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE engine ${CMOCKA})
+  add_dependencies(unit_tests ${name})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

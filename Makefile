@@ -1,0 +1,57 @@
+# Everything is built with the tools and libraries of one conda environment in .env/.
+ENV := $(CURDIR)/.env
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+export PATH := $(ENV)/bin:$(PATH)
+export PKG_CONFIG_PATH := $(ENV)/lib/pkgconfig
+JOBS := $(shell nproc)
+C_FILES = $(shell find src tests -name '*.[ch]')
+CONFIGURE = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(ENV)/bin/gcc -DCMAKE_PREFIX_PATH=$(ENV) \
+	--log-level=WARNING
+
+.PHONY: build test test-sanitized lint format clean
+
+build: build/build.ninja
+	cmake --build build
+
+test: build $(ENV)/.python-ready
+	cmake --build build --target unit_tests
+	ctest --test-dir build --output-on-failure -j $(JOBS)
+	python -m pytest -q -n $(JOBS)
+
+test-sanitized: $(ENV)/.ready $(ENV)/.python-ready
+	$(CONFIGURE) -B build-sanitized -DLOCHAN_SANITIZE=ON
+	cmake --build build-sanitized --target all unit_tests
+	ctest --test-dir build-sanitized --output-on-failure -j $(JOBS)
+	LOCHAN=$(CURDIR)/build-sanitized/lochan python -m pytest -q -n $(JOBS)
+
+lint: build/build.ninja $(ENV)/.python-ready
+	clang-format --dry-run --Werror $(C_FILES)
+	python tools/check_layers.py
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy -p build --quiet
+	ruff check
+	ruff format --check
+	mypy
+
+format: $(ENV)/.ready $(ENV)/.python-ready
+	clang-format -i $(C_FILES)
+	ruff format
+
+clean:
+	rm -rf build build-sanitized
+
+build/build.ninja: | $(ENV)/.ready
+	$(CONFIGURE) -B build
+
+# conda-forge's libduckdb has no header; DuckDB's own npm package carries a compatible one.
+$(ENV)/.ready: environment.yml
+	$(if $(CONDA),,$(error lochan builds with micromamba, mamba or conda: install one of them))
+	rm -rf $(ENV)
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create -q -p $(ENV) -f environment.yml
+	cd $(ENV) && npm pack --silent duckdb@1.4.4 && \
+	tar -xzOf duckdb-1.4.4.tgz package/src/duckdb/src/include/duckdb.h > include/duckdb.h && \
+	rm duckdb-1.4.4.tgz
+	touch $@
+
+$(ENV)/.python-ready: requirements-dev.txt $(ENV)/.ready
+	python -m pip install -q -r requirements-dev.txt
+	touch $@

@@ -1,0 +1,159 @@
+#include "base/arena.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { FIRST_BLOCK = 4 << 10, LARGEST_BLOCK = 1 << 20, ALIGNMENT = 16 };
+
+typedef struct Block {
+    struct Block *next;
+    size_t size;
+    _Alignas(ALIGNMENT) char bytes[];
+} Block;
+
+typedef struct Owned {
+    struct Owned *next;
+    void *handle;
+    void (*release)(void *);
+} Owned;
+
+struct Arena {
+    Block *filled; /* the first is being filled */
+    Block *spare;
+    size_t used;
+    Owned *owned;
+};
+
+Arena *arena_new(void)
+{
+    return g_new0(Arena, 1);
+}
+
+Arena *arena_child(Arena *parent)
+{
+    return OWN(parent, arena_new(), arena_free);
+}
+
+void arena_reset(Arena *arena)
+{
+    for (Owned *owned = arena->owned; owned; owned = owned->next)
+        owned->release(owned->handle);
+    arena->owned = NULL;
+    while (arena->filled) {
+        Block *block = arena->filled;
+        arena->filled = block->next;
+        block->next = arena->spare;
+        arena->spare = block;
+    }
+}
+
+static Block *take_spare(Arena *arena)
+{
+    Block *block = arena->spare;
+    arena->spare = block->next;
+    return block;
+}
+
+void arena_free(Arena *arena)
+{
+    if (!arena)
+        return;
+    arena_reset(arena);
+    while (arena->spare)
+        g_free(take_spare(arena));
+    g_free(arena);
+}
+
+void *arena_own(Arena *arena, void *handle, void (*release)(void *))
+{
+    if (handle)
+        arena->owned = NEW(arena, Owned, arena->owned, handle, release);
+    return handle;
+}
+
+static void start_block(Arena *arena, size_t needed)
+{
+    while (arena->spare && arena->spare->size < needed)
+        g_free(take_spare(arena));
+    Block *block;
+    if (arena->spare) {
+        block = take_spare(arena);
+    } else {
+        size_t usual = arena->filled ? MIN(arena->filled->size * 2, LARGEST_BLOCK) : FIRST_BLOCK;
+        size_t size = MAX(usual, needed);
+        block = g_malloc(sizeof(Block) + size);
+        block->size = size;
+    }
+    block->next = arena->filled;
+    arena->filled = block;
+    arena->used = 0;
+}
+
+char *arena_bytes(Arena *arena, size_t size)
+{
+    if (!arena->filled || arena->used + size > arena->filled->size)
+        start_block(arena, size);
+    arena->used += size;
+    return arena->filled->bytes + arena->used - size;
+}
+
+static void *aligned_bytes(Arena *arena, size_t size)
+{
+    arena->used = (arena->used + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    return arena_bytes(arena, size);
+}
+
+void *arena_alloc(Arena *arena, size_t size)
+{
+    return memset(aligned_bytes(arena, size), 0, size);
+}
+
+void *arena_copy(Arena *arena, const void *data, size_t size)
+{
+    void *copy = aligned_bytes(arena, size);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_strndup(Arena *arena, const char *text, size_t length)
+{
+    char *copy = arena_bytes(arena, length + 1);
+    copy[length] = '\0';
+    return length ? memcpy(copy, text, length) : copy;
+}
+
+char *arena_strdup(Arena *arena, const char *text)
+{
+    return text ? arena_strndup(arena, text, strlen(text)) : NULL;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    return arena_strdup(arena, text);
+}
+
+char *arena_lower(Arena *arena, const char *text)
+{
+    g_autofree char *lower = g_utf8_strdown(text, -1);
+    return arena_strdup(arena, lower);
+}
+
+static void free_string(void *string)
+{
+    g_string_free(string, true);
+}
+
+GString *arena_string(Arena *arena)
+{
+    return arena_own(arena, g_string_new(NULL), free_string);
+}
+
+void *arena_grow(Arena *arena, const void *items, int len, int *cap, size_t item_size)
+{
+    *cap = MAX(4, len * 2);
+    void *grown = aligned_bytes(arena, item_size * *cap);
+    return len ? memcpy(grown, items, item_size * len) : grown;
+}

@@ -1,0 +1,37 @@
+/* bind/session.h: what statements run against: the lakehouse, settings and temporary views. */
+#pragma once
+#include "plan/plan.h"
+
+typedef struct Session Session;
+
+/* Computes a bound plan; exec/ supplies it, so that constants need no second evaluator. */
+typedef Batch *PlanEvaluator(Arena *arena, Session *session, Plan *plan, Error *err);
+
+typedef struct TemporaryView {
+    const char *name;
+    Plan *query; /* unbound */
+} TemporaryView;
+
+struct Session {
+    Arena *arena;
+    struct Catalog *catalog;
+    struct Duck *duck; /* starts DuckDB on first use */
+    PlanEvaluator *evaluate;
+
+    const char *current_catalog, *current_schema;
+    Options conf;       /* change with session_set; ${key} reads it */
+    Options parameters; /* :key, as strings */
+    bool ansi;
+    GTimeZone *zone;
+    VEC(TemporaryView) views;
+};
+
+/* On the lakehouse that the environment names. Closed with the arena. */
+Session *session_open(Arena *arena, PlanEvaluator *evaluate, Error *err);
+/* Shares the lakehouse; has its own settings and views, which start as the parent's. */
+Session *session_fork(Arena *arena, const Session *parent);
+/* Refuses a Spark setting that could change a result and that lochan does not follow. */
+[[nodiscard]] bool session_set(Session *session, const char *key, const char *value, Error *err);
+
+/* catalog, schema, name in lower case, from one to three parts. Empty on error. */
+Names session_qualify(Arena *arena, const Session *session, Names name, Span span, Error *err);

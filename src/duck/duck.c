@@ -1,0 +1,252 @@
+/* Opening DuckDB, running queries and reading its errors. */
+#include "duck/duck.h"
+
+#include <unistd.h>
+
+/* Enough for each thread's operators to work at full speed; beyond it they spill. */
+#define MEMORY_PER_THREAD (INT64_C(320) << 20)
+
+struct Duck {
+    Arena *arena;
+    const char *scratch;
+    int threads;
+    int64_t memory_limit;
+    GMutex lock; /* over the rest */
+    duckdb_database database;
+    GHashTable *defined;
+};
+
+static void duck_close(void *handle)
+{
+    Duck *duck = handle;
+    duckdb_close(&duck->database);
+    g_hash_table_unref(duck->defined);
+}
+
+Duck *duck_new(Arena *arena, const char *scratch)
+{
+    Arena *own = arena_child(arena);
+    Duck *duck = NEW(own, Duck, .arena = own, .scratch = arena_strdup(own, scratch),
+                     .defined = g_hash_table_new(g_str_hash, g_str_equal));
+    return arena_own(own, duck, duck_close);
+}
+
+void duck_set_threads(Duck *duck, int threads)
+{
+    duck->threads = threads;
+}
+
+void duck_set_memory_limit(Duck *duck, int64_t bytes)
+{
+    duck->memory_limit = bytes;
+}
+
+int duck_threads(const Duck *duck)
+{
+    return duck->threads ? duck->threads : (int)g_get_num_processors();
+}
+
+static int64_t memory_limit(const Duck *duck)
+{
+    int64_t half_of_machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+    int64_t wanted = MEMORY_PER_THREAD * MAX(duck_threads(duck), 2);
+    return duck->memory_limit ? duck->memory_limit : MIN(wanted, half_of_machine);
+}
+
+static bool start(Duck *duck, Error *err)
+{
+    g_autofree char *unique = g_uuid_string_random();
+    const Option settings[] = {
+        { "autoinstall_known_extensions", "false" },
+        { "autoload_known_extensions", "false" },
+        { "allow_community_extensions", "false" },
+        { "allow_persistent_secrets", "false" },
+        { "enable_external_file_cache", "false" },
+        { "disabled_optimizers", "top_n_window_elimination" }, /* it cannot spill */
+        { "max_expression_depth", "10000" },
+        { "temp_directory", arena_printf(duck->arena, "%s/spill-%s", duck->scratch, unique) },
+        { "threads", arena_printf(duck->arena, "%d", duck_threads(duck)) },
+        { "memory_limit", arena_printf(duck->arena, "%" G_GINT64_FORMAT "B", memory_limit(duck)) },
+        { "lock_configuration", "true" },
+    };
+    duckdb_config config;
+    duckdb_create_config(&config);
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+        duckdb_set_config(config, settings[i].key, settings[i].value);
+    char *message = NULL;
+    if (duckdb_open_ext(NULL, &duck->database, config, &message) != DuckDBSuccess)
+        fail(err, "INTERNAL_ERROR", NOWHERE, "cannot start DuckDB: %s", message);
+    duckdb_free(message);
+    duckdb_destroy_config(&config);
+    return duck->database;
+}
+
+/* The caller holds the lock. */
+static duckdb_connection connect_to(Duck *duck, Error *err)
+{
+    duckdb_connection connection = NULL;
+    if (duck->database || start(duck, err))
+        duckdb_connect(duck->database, &connection);
+    return connection;
+}
+
+bool duck_define(Duck *duck, const char *name, DuckDefinition *define, const void *data, Error *err)
+{
+    G_MUTEX_AUTO_LOCK(&duck->lock, locked);
+    if (g_hash_table_contains(duck->defined, name))
+        return true;
+    duckdb_connection connection = connect_to(duck, err);
+    if (!connection)
+        return false;
+    define(connection, name, data);
+    duckdb_disconnect(&connection);
+    g_hash_table_add(duck->defined, arena_strdup(duck->arena, name));
+    return true;
+}
+
+char *duck_error_text(Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    char *text = g_utf8_make_valid(error_text(arena, err), -1);
+    error_clear(err);
+    return text;
+}
+
+/* Cuts `text` at the last `marker` and returns what followed it. */
+static char *cut_at(char *text, const char *marker)
+{
+    char *found = g_strrstr(text, marker);
+    if (!found)
+        return NULL;
+    *found = '\0';
+    return g_strdup(found + strlen(marker));
+}
+
+static bool read_own_error(const char *message, Error *err)
+{
+    const char *start = strstr(message, "Error: [");
+    if (!start || start != strstr(message, "Error: "))
+        return false;
+    g_autofree char *text = g_strdup(start + strlen("Error: ["));
+    size_t code_length = strspn(text, G_CSET_A_2_Z G_CSET_DIGITS "_.");
+    if (!code_length || !g_str_has_prefix(text + code_length, "] "))
+        return false;
+    text[code_length] = '\0';
+    char *rest = text + code_length + 2;
+    g_free(cut_at(rest, "\n\nLINE "));
+    char *hint = cut_at(rest, "\n  hint: "), *place = cut_at(rest, "\n  at ");
+    fail(err, text, NOWHERE, "%s", rest);
+    err->hint = hint;
+    err->place = place;
+    return true;
+}
+
+static bool read_error(const char *message, Error *err)
+{
+    static const struct {
+        const char *text, *code, *hint;
+    } known[] = {
+        { "Out of Range Error: Overflow", "ARITHMETIC_OVERFLOW",
+          "Cast to a wider type, or use a try_ function." },
+        { "More than one row returned by a subquery", "SCALAR_SUBQUERY_TOO_MANY_ROWS", NULL },
+        { "Out of Memory Error", "OUT_OF_MEMORY", "Raise the setting lochan.memory_limit." },
+        { "IO Error", "FAILED_READ_FILE", NULL },
+    };
+    if (read_own_error(message, err))
+        return false;
+    int first_line = strcspn(message, "\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
+        if (!strstr(message, known[i].text))
+            continue;
+        fail(err, known[i].code, NOWHERE, "%.*s", first_line, message);
+        err->hint = g_strdup(known[i].hint);
+        return false;
+    }
+    return fail(err, "EXECUTION_ERROR", NOWHERE, "%.*s", first_line, message);
+}
+
+static bool read_chunks(duckdb_result *result, const Type *schema, BatchHandler *handle, void *data,
+                        Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    for (duckdb_data_chunk chunk; (chunk = duckdb_fetch_chunk(*result));) {
+        arena_reset(arena);
+        Batch batch = { duckdb_data_chunk_get_size(chunk), schema->fields.len,
+                        NEW_ARRAY(arena, Column, schema->fields.len) };
+        for (int i = 0; i < batch.width; i++)
+            duck_view(arena, duckdb_data_chunk_get_vector(chunk, i), schema->fields.items[i].type,
+                      batch.rows, &batch.columns[i]);
+        bool handled = handle(data, &batch, err);
+        duckdb_destroy_data_chunk(&chunk);
+        if (!handled)
+            return false;
+    }
+    return !duckdb_result_error(result) || read_error(duckdb_result_error(result), err);
+}
+
+/* A column of another type than the binder gave it would be read as garbage. */
+static bool same_layout(duckdb_logical_type actual, const Type *type)
+{
+    duckdb_logical_type wanted = duck_logical_type(type);
+    bool same = duckdb_get_type_id(actual) == duckdb_get_type_id(wanted) &&
+                duckdb_decimal_internal_type(actual) == duckdb_decimal_internal_type(wanted) &&
+                duckdb_decimal_scale(actual) == duckdb_decimal_scale(wanted);
+    if (same && type->element)
+        same = same_layout(duckdb_list_type_child_type(actual), type->element);
+    for (int i = 0; same && i < type->fields.len; i++)
+        same = i < (int)duckdb_struct_type_child_count(actual) &&
+               same_layout(duckdb_struct_type_child_type(actual, i), type->fields.items[i].type);
+    duckdb_destroy_logical_type(&wanted);
+    duckdb_destroy_logical_type(&actual);
+    return same;
+}
+
+static bool check_types(duckdb_result *result, const Type *schema, Error *err)
+{
+    for (int i = 0; i < schema->fields.len; i++)
+        if (!same_layout(duckdb_column_logical_type(result, i), schema->fields.items[i].type))
+            return fail(err, "INTERNAL_ERROR", NOWHERE,
+                        "column %d was computed as another type than its own", i + 1);
+    return true;
+}
+
+bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *handle, void *data,
+                Error *err)
+{
+    g_mutex_lock(&duck->lock);
+    duckdb_connection connection = connect_to(duck, err);
+    g_mutex_unlock(&duck->lock);
+    if (!connection)
+        return false;
+    g_debug("%s", sql);
+
+    duckdb_prepared_statement statement = NULL;
+    duckdb_result result = { 0 };
+    bool done;
+    if (!handle)
+        done = duckdb_query(connection, sql, &result) == DuckDBSuccess ||
+               read_error(duckdb_result_error(&result), err);
+    else if (duckdb_prepare(connection, sql, &statement) != DuckDBSuccess)
+        done = read_error(duckdb_prepare_error(statement), err);
+    else if (duckdb_execute_prepared_streaming(statement, &result) != DuckDBSuccess)
+        done = read_error(duckdb_result_error(&result), err);
+    else
+        done = check_types(&result, schema, err) && read_chunks(&result, schema, handle, data, err);
+    duckdb_destroy_result(&result);
+    duckdb_destroy_prepare(&statement);
+    duckdb_disconnect(&connection);
+    return done;
+}
+
+static bool append_batch(void *data, const Batch *batch, [[maybe_unused]] Error *err)
+{
+    for (int64_t row = 0; row < batch->rows; row++)
+        batch_append_from(data, batch, row);
+    return true;
+}
+
+Batch *duck_collect(Arena *arena, Duck *duck, const char *sql, const Type *schema, Error *err)
+{
+    Batch *all = batch_new(arena, schema);
+    return duck_query(duck, sql, schema, append_batch, all, err) ? all : NULL;
+}

@@ -1,0 +1,47 @@
+/* exec/emit.h: writes a bound plan as DuckDB SQL.
+ * Every attribute is the column c<id>, so nothing needs qualifying and no user's name reaches
+ * DuckDB. Values have the types that duck_type_sql gives. */
+#pragma once
+#include "bind/session.h"
+#include "duck/duck.h"
+
+typedef struct Emitter {
+    Arena *arena; /* lives until the query has run */
+    Session *session;
+    GString *sql;
+    Error *err; /* set by the first failure; writing goes on, and the caller checks at the end */
+} Emitter;
+
+void emit(Emitter *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void emit_attribute(Emitter *out, const Attribute *attribute);
+/* A pointer that a callback will get back, as a BIGINT. */
+void emit_handle(Emitter *out, const void *handle);
+
+/* Safe to use as an operand. Also writes an EXPR_SORT. */
+void emit_expr(Emitter *out, const Expr *expr);
+void emit_exprs(Emitter *out, Exprs exprs); /* with commas between */
+
+/* A SELECT with a column for each output, and maybe others. */
+void emit_plan(Emitter *out, const Plan *plan);
+
+/* The same for a PLAN_SCAN, with columns for its metadata and arrival too. */
+void emit_delta_scan(Emitter *out, const Plan *plan);
+void emit_file_scan(Emitter *out, const Plan *plan);
+
+/* Produces batches for a scan. DuckDB calls it on several threads. */
+typedef struct BatchSource {
+    const Type *schema;
+    int64_t estimated_rows;
+    int max_threads;
+    /* Once per scan of the source. `wanted[i]` says whether field i is used. Returns the state
+     * that `next` gets. Anything it allocates goes in `arena`. */
+    void *(*start)(void *data, Arena *arena, const bool *wanted);
+    /* Sets *batch to up to BATCH_ROWS rows with a column per field (unwanted ones may be empty),
+     * or to NULL when this thread has no more. The batch must stay valid until the thread's next
+     * call. `*local` starts as NULL; it and `arena` belong to the thread. */
+    bool (*next)(void *state, Arena *arena, void **local, const Batch **batch, Error *err);
+    void *data;
+} BatchSource;
+
+/* A SELECT of the source's rows, with its fields named as `columns`. */
+void emit_batch_source(Emitter *out, const BatchSource *source, Attributes columns);

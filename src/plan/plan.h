@@ -1,0 +1,137 @@
+/* plan/plan.h: query plans, before and after binding.
+ * As with expressions, binding returns a new tree. Every bound node has `outputs`. */
+#pragma once
+#include "plan/expr.h"
+
+typedef struct Plan Plan;
+typedef VEC(Plan *) Plans;
+typedef VEC(Exprs) ExprLists;
+
+typedef enum PlanKind {
+    /* Before and after binding: */
+    PLAN_VALUES,    /* rows */
+    PLAN_JOIN,      /* inputs[0] `join` inputs[1] ON condition; unbound also USING names, natural */
+    PLAN_SET,       /* inputs (two or more for UNION) combined by `set`, with `distinct` or ALL */
+    PLAN_SORT,      /* inputs[0] ORDER BY order. Directly on a SELECT, it sees that block's input */
+    PLAN_LIMIT,     /* inputs[0] LIMIT limit OFFSET offset; either may be NULL */
+    PLAN_GENERATE,  /* inputs[0] LATERAL VIEW [outer] exprs[0] name AS names */
+    PLAN_WATERMARK, /* inputs[0] WATERMARK exprs[0] DELAY OF exprs[1] */
+    PLAN_WITH,      /* the last input, where the others are PLAN_CTE */
+    PLAN_CTE,       /* name (names) AS inputs[0]; `recursive` */
+    /* Only before binding: */
+    PLAN_TABLE,          /* names, with `streaming` and `options`; or IDENTIFIER(exprs[0]) */
+    PLAN_TABLE_FUNCTION, /* name(exprs), with `streaming`. TABLE(t) is an EXPR_SCALAR_SUBQUERY */
+    PLAN_ALIAS,          /* inputs[0] AS name (names) */
+    PLAN_SELECT,         /* a SELECT block; no input if it has no FROM */
+    PLAN_PIVOT,          /* inputs[0] PIVOT (exprs FOR keys IN (rows[0], each maybe an alias)) */
+    PLAN_UNPIVOT,        /* inputs[0] UNPIVOT (names FOR name IN (exprs)); `outer` includes NULLs */
+    /* Only after binding: */
+    PLAN_SCAN,      /* scan */
+    PLAN_RANGE,     /* exprs: start, end, step, all literals */
+    PLAN_PROJECT,   /* outputs[i] = exprs[i], which may hold window calls */
+    PLAN_FILTER,    /* condition */
+    PLAN_AGGREGATE, /* outputs: keys, then exprs; grouping_sets list some of the keys */
+    PLAN_DISTINCT,
+    PLAN_CTE_READ, /* the rows of `cte` */
+    PLAN_OBSERVE,  /* shows exprs to `observer`, and passes on the rows that it keeps */
+} PlanKind;
+
+typedef enum JoinKind {
+    JOIN_INNER,
+    JOIN_LEFT,
+    JOIN_RIGHT,
+    JOIN_FULL,
+    JOIN_SEMI,
+    JOIN_ANTI
+} JoinKind;
+typedef enum SetKind { SET_UNION, SET_INTERSECT, SET_EXCEPT } SetKind;
+
+/* Where a bound plan's rows come from. With no source set it has a schema and no rows, which
+ * stands for a table that a dry run has not made. */
+typedef struct Scan {
+    const char *name; /* the table's full name, or the path */
+    bool streaming;
+    Options options; /* skipChangeCommits and so on */
+
+    struct DeltaSnapshot *snapshot;
+    const struct DeltaFiles *files; /* those of the snapshot to read; NULL for all */
+    struct FileSource *source;      /* landing files */
+    const Batch *rows;              /* rows in memory */
+
+    /* Columns beside the outputs, which cost nothing unless used: */
+    Attribute *metadata; /* `_metadata`; NULL for rows in memory */
+    Attribute *arrival;  /* BIGINT from 0 up, larger for a row that arrived later; has gaps */
+} Scan;
+
+/* Sees a plan's rows as they pass, on several threads at once and in no fixed order. This is
+ * how rows are written, counted and checked. */
+typedef struct Observer {
+    /* `*local` starts as NULL and stays with the calling thread for one execution. `keep`
+     * arrives all true. The batch is valid during the call only. */
+    bool (*see)(void *data, void **local, const Batch *batch, bool *keep, Error *err);
+    void *data;
+} Observer;
+
+struct Plan {
+    PlanKind kind;
+    Span span;
+    Plans inputs;
+    Attributes outputs;
+    const char *name;
+    Names names;
+
+    Exprs exprs;             /* also the SELECT list */
+    Expr *condition;         /* also WHERE */
+    Exprs keys;              /* also GROUP BY */
+    ExprLists grouping_sets; /* ROLLUP and CUBE are spelled out; `keys` has each key once */
+    Exprs order;             /* EXPR_SORT */
+    ExprLists rows;
+    Expr *limit, *offset;
+    Expr *having, *qualify;
+    VEC(Window *) windows;
+
+    JoinKind join; /* a cross join is an inner join without a condition */
+    SetKind set;
+    bool distinct, group_by_all, natural, lateral, outer, recursive, streaming;
+    Options options;
+
+    Scan *scan;
+    Plan *cte;
+    const Observer *observer;
+};
+
+Plan *plan_copy(Arena *arena, const Plan *plan); /* of the node, with lists of its own */
+const Type *plan_schema(Arena *arena, const Plan *plan);
+/* The output of that name, or NULL. */
+Attribute *plan_output(const Plan *plan, const char *name);
+
+/* Builders of bound nodes, from bound parts. */
+
+/* A new attribute per field of the schema; sets scan->arrival. */
+Plan *plan_scan(Arena *arena, const Type *schema, Scan *scan);
+Plan *plan_rows(Arena *arena, const Type *schema, const Batch *rows);
+/* An expression that is just a column of the same name keeps its attribute. */
+Plan *plan_project(Arena *arena, Plan *input, Exprs exprs, Names names);
+/* The input's outputs and then one more. */
+Plan *plan_extend(Arena *arena, Plan *input, Expr *expr, const char *name);
+Plan *plan_keep(Arena *arena, Plan *input, Attributes outputs);
+Plan *plan_filter(Arena *arena, Plan *input, Expr *condition);
+Plan *plan_join(Arena *arena, JoinKind join, Plan *left, Plan *right, Expr *condition);
+/* UNION ALL by position, of inputs with equal types; named as the first. */
+Plan *plan_union(Arena *arena, Plans inputs);
+Plan *plan_observe(Arena *arena, Plan *input, Exprs exprs, const Observer *observer);
+
+/* Whether `test` holds for some node, also in subqueries. A plain visit if it returns false. */
+bool plan_any(const Plan *plan, bool (*test)(const Plan *, void *data), void *data);
+/* expr_any over the expressions of this one node. */
+bool plan_any_expr(const Plan *plan, bool (*test)(const Expr *, void *data), void *data);
+/* Whether a call anywhere in the plan has one of the flags. */
+bool plan_has(const Plan *plan, unsigned flags);
+bool plan_is_streaming(const Plan *plan);
+typedef VEC(Scan *) Scans;
+Scans plan_scans(Arena *arena, const Plan *plan);
+
+/* The same rows with one more output, last: the Scan.arrival of the row that each came from.
+ * NULL where rows have no one origin, as after an aggregate. A join follows its streaming side,
+ * else its left. */
+Plan *plan_with_arrival(Arena *arena, Plan *plan);
