@@ -1,0 +1,87 @@
+/* source/file_source.h: landing files as a table: which files to read, and their schema.
+ * A FileSource lives in the arena that it was opened in. exec/ reads its rows. */
+#pragma once
+#include "base/column.h"
+#include "base/error.h"
+
+struct Duck;
+struct json_object;
+
+typedef struct FileSource FileSource;
+
+/* The ways to ask for files. They differ in their defaults. */
+typedef enum FileFlavour {
+    FILES_READ_FILES,  /* read_files(...) */
+    FILES_CLOUD_FILES, /* cloud_files(...) */
+    FILES_SPARK,       /* USING csv OPTIONS (...), json.`path` */
+} FileFlavour;
+
+/* One entry of schemaHints: `a.element.id INT`. */
+typedef struct SchemaHint {
+    Names path;
+    const Type *type;
+} SchemaHint;
+typedef VEC(SchemaHint) SchemaHints;
+
+typedef struct FileRequest {
+    const char *path;       /* a local file, folder or glob */
+    const char *shown_path; /* as the user wrote it; `_metadata` and messages use this form */
+    FileFlavour flavour;
+    bool streaming;
+    /* With or without the `cloudFiles.` prefix. Includes `format`. The text of `path`, `schema`
+     * and `schemaHints` may be here too, and is not looked at. */
+    Options options;
+    const Type *schema; /* NULL to infer it */
+    SchemaHints hints;
+    GTimeZone *zone;
+    struct Duck *duck; /* started for Parquet only */
+    Span span;
+} FileRequest;
+
+/* For a query: all files, and a schema inferred from all of them. */
+[[nodiscard]] FileSource *file_source_open(Arena *arena, const FileRequest *request, Error *err);
+
+/* For a flow. `memory` is what file_source_memory gave in the last run that committed, or NULL.
+ * A stream reads only the files that it has not loaded, and keeps the schema that it had. With
+ * no schema to keep, one is guessed from a sample, and a scan checks it. Gives a notice for
+ * each loaded file that has changed since. */
+[[nodiscard]] FileSource *file_source_resume(Arena *arena, const FileRequest *request,
+                                             struct json_object *memory, Error *err);
+
+/* The class of the error with which a scan stops when its files need another schema. */
+#define FILE_SCHEMA_CHANGED "SOURCE_SCHEMA_CHANGED"
+
+/* After that error, if this source raised it: infers the schema from all files of the batch.
+ * Otherwise does nothing. Bind again with the same source, and it will not raise it again. */
+[[nodiscard]] bool file_source_reinfer(FileSource *source, Error *err);
+
+const Type *file_source_schema(const FileSource *source);
+/* The type of `_metadata`. */
+const Type *file_metadata_type(void);
+
+/* Whether a scan would read any file. */
+bool file_source_has_new(const FileSource *source);
+/* Changes when a file is added, removed or rewritten. */
+const char *file_source_fingerprint(const FileSource *source);
+/* What the flow's state must keep once the batch is written: the files loaded, the schema and
+ * the partition columns. The caller owns the reference. */
+struct json_object *file_source_memory(const FileSource *source);
+
+/* A record that could not be read and that the rows do not keep. Valid during the call only. */
+typedef struct RejectedRecord {
+    const char *file;
+    int64_t line; /* from 1 */
+    const char *reason;
+    const char *text; /* valid UTF-8 */
+} RejectedRecord;
+typedef void RejectHandler(void *data, const RejectedRecord *record);
+
+/* The handler is called from scan threads, one call at a time, and once for each record however
+ * often the source is scanned; file_source_reinfer starts that afresh. Without a handler, the
+ * first few rejected records each give a notice. */
+void file_source_on_reject(FileSource *source, RejectHandler *handler, void *data);
+
+/* The size of the files to read, and how much of that has been read. Any thread may ask. */
+int64_t file_source_bytes(const FileSource *source);
+int64_t file_source_bytes_read(const FileSource *source);
+int file_source_file_count(const FileSource *source);
