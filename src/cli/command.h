@@ -1,0 +1,38 @@
+/* cli/command.h: the commands of the program, and what they have in common. */
+#pragma once
+#include "bind/session.h"
+
+typedef enum ExitStatus { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 } ExitStatus;
+
+typedef struct Command {
+    const char *name;
+    const char *summary;   /* one line, without a full stop */
+    const char *arguments; /* those after the options, for the usage line: "DIR"; or NULL */
+    int argument_count;    /* exactly this many are required */
+    const char *details;   /* printed at the end of --help; may be NULL */
+    /* Ends with G_OPTION_ENTRY_NULL; may be NULL. The entries point at static variables of the
+     * command's file. Their strings are freed after `run` returns. Use G_OPTION_ARG_FILENAME
+     * and G_OPTION_ARG_FILENAME_ARRAY for text, which leave its bytes as they are. */
+    const GOptionEntry *options;
+    /* If it sets *err, that is printed. The arena is freed afterwards. */
+    ExitStatus (*run)(Arena *arena, Names arguments, Error *err);
+} Command;
+
+/* Each is defined in the file of its name, and listed in the table of main.c. */
+extern const Command init_command, run_command, dry_run_command, sql_command;
+
+/* On the lakehouse that the environment names, computing with DuckDB. */
+[[nodiscard]] Session *command_open_session(Arena *arena, Error *err);
+
+/* Adds the `key=value` arguments of an option such as --conf; `pairs` may be NULL. */
+[[nodiscard]] bool command_parse_pairs(Arena *arena, const char *option, char **pairs,
+                                       Options *parsed, Error *err);
+
+/* Sets *err to a complaint about the command line, and returns EXIT_USAGE. */
+ExitStatus command_misused(Error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* On stderr, with control characters made visible. */
+void command_print_error(const Error *err);
+
+/* Appends text for a terminal: control characters become escapes such as \n and \x1b. */
+void command_append_visible(GString *out, const char *text, size_t length);

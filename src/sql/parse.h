@@ -1,0 +1,36 @@
+/* sql/parse.h: Spark SQL text to statements, unbound plans and expressions, and types.
+ * Results live in the arena, with their own copy of the text for spans to point into. */
+#pragma once
+#include "sql/statement.h"
+
+/* Statements separated by semicolons, or the cells of a notebook-source file. */
+typedef struct Script Script;
+
+/* `path` names the file in errors, and may be NULL. */
+Script *script_open(Arena *arena, const char *path, const char *text);
+[[nodiscard]] Script *script_read_file(Arena *arena, const char *path, Error *err);
+
+/* Sets *statement to the next one, or to NULL at the end. Each ${key} in it is first replaced
+ * from `conf`, which the caller may change between statements; spans point at the text as
+ * it was written. */
+[[nodiscard]] bool script_next(Script *script, Options conf, Statement **statement, Error *err);
+
+/* Whether only white space and comments are left. */
+bool script_at_end(const Script *script);
+
+/* Whether the text ends with a semicolon that is outside quotes and comments, or is blank. */
+bool script_is_complete(const char *text);
+
+/* These take the whole text as one thing, and substitute nothing. */
+
+[[nodiscard]] Plan *parse_query(Arena *arena, const char *text, Error *err);
+/* May end with an alias. */
+[[nodiscard]] Expr *parse_expression(Arena *arena, const char *text, Error *err);
+[[nodiscard]] const Type *parse_type(Arena *arena, const char *text, Error *err);
+/* `a INT, b STRUCT<x: INT>` as a struct. Also takes one type, such as `ARRAY<INT>`. */
+[[nodiscard]] const Type *parse_schema(Arena *arena, const char *text, Error *err);
+/* `d DATE, u.dob DATE` */
+[[nodiscard]] bool parse_schema_hints(Arena *arena, const char *text, SchemaHints *hints,
+                                      Error *err);
+/* a.`b c`.d; empty on error. */
+Names parse_name(Arena *arena, const char *text, Error *err);

@@ -1,0 +1,138 @@
+"""Fixtures that drive the real program against a scratch lakehouse."""
+
+import json
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+LOCHAN = Path(os.environ.get("LOCHAN", ROOT / "build" / "lochan")).resolve()
+
+Row = dict[str, Any]
+
+
+def comparable(value: Any) -> Any:
+    """The value in a form that does not depend on which library read it."""
+    if isinstance(value, dict):
+        return [comparable(item) for item in value.values()]
+    if isinstance(value, list | tuple):
+        return [comparable(item) for item in value]
+    if isinstance(value, float):
+        return repr(value)
+    return value.isoformat() if hasattr(value, "isoformat") else value
+
+
+def read_delta(path: Path) -> list[Row]:
+    """The rows of a Delta table in no fixed order, on which delta-rs and Polars must agree."""
+    import polars
+    import pyarrow
+    from deltalake import DeltaTable, QueryBuilder
+
+    reader = QueryBuilder().register("t", DeltaTable(str(path))).execute("SELECT * FROM t")
+    rows: list[Row] = pyarrow.table(reader.read_all()).to_pylist()
+    others = polars.read_delta(str(path)).to_arrow().to_pylist()
+    assert sorted(repr(comparable(row)) for row in rows) == sorted(
+        repr(comparable(row)) for row in others
+    ), f"delta-rs and Polars disagree on {path}"
+    return rows
+
+
+class Lakehouse:
+    """A scratch folder, `root`, where commands run. The lakehouse is `home`, inside it."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.home = root / "home"
+        self.program = LOCHAN
+        self.env = os.environ | {"LOCHAN_HOME": str(self.home)}
+
+    def run(
+        self, *args: str | Path, status: int | None = 0, stdin: str = "", cwd: Path | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs `lochan ARGS` and checks its exit status, unless `status` is None."""
+        done = subprocess.run(
+            [self.program, *args],
+            env=self.env,
+            cwd=cwd or self.root,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.stderr}"
+        assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
+        return done
+
+    def start(self, *args: str | Path) -> subprocess.Popen[str]:
+        """Starts `lochan ARGS` without waiting for it."""
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            [self.program, *args], env=self.env, cwd=self.root, stdout=pipe, stderr=pipe, text=True
+        )
+
+    def sql(self, script: str) -> list[Row]:
+        """The rows of the script's last statement, as `--format json` gives them."""
+        output = self.run("sql", "--format", "json", stdin=script).stdout
+        return [json.loads(line) for line in output.split("\n") if line]
+
+    def rows(self, script: str) -> list[tuple[Any, ...]]:
+        """The same as tuples. The columns need distinct names."""
+        return [tuple(row.values()) for row in self.sql(script)]
+
+    def sql_error(self, script: str) -> str:
+        """What a script that must fail prints on stderr."""
+        return self.run("sql", stdin=script, status=1).stderr
+
+    def write(self, name: str | Path, content: str | bytes) -> Path:
+        """Writes a file under `root`, making its folders."""
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def project(
+        self,
+        sources: str | Mapping[str, str],
+        name: str = "project",
+        conf: Mapping[str, str] | None = None,
+        **spec: Any,
+    ) -> Path:
+        """Writes or rewrites a pipeline in `root/name`, and returns its spec for `--spec`.
+
+        `sources` is SQL, or file names with their SQL. `${landing}` is `root/landing`.
+        """
+        files = {"pipeline.sql": sources} if isinstance(sources, str) else sources
+        for file, text in files.items():
+            self.write(f"{name}/transformations/{file}", text)
+        settings = {
+            "name": name,
+            "libraries": [{"glob": {"include": "transformations/**"}}],
+            "configuration": {"landing": str(self.root / "landing"), **(conf or {})},
+        }
+        return self.write(f"{name}/spark-pipeline.yml", json.dumps(settings | spec, indent=2))
+
+    def table_path(self, name: str) -> Path:
+        """The folder of a table; missing parts of its name are those of main.default."""
+        parts = name.lower().split(".")
+        return self.home.joinpath("Tables", *["main", "default"][: 3 - len(parts)], *parts)
+
+    def read_table(self, name: str) -> list[Row]:
+        return read_delta(self.table_path(name))
+
+
+@pytest.fixture
+def lakehouse(tmp_path: Path) -> Lakehouse:
+    return Lakehouse(tmp_path)
+
+
+@pytest.fixture
+def shared() -> Path:
+    """The folder of outside test files; the test is skipped without it."""
+    folder = Path(os.environ.get("LOCHAN_SHARED", ROOT.parent / "shared"))
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is absent; set LOCHAN_SHARED")
+    return folder
