@@ -1,0 +1,37 @@
+/* write/side.h: rows that belong to a flow's state and not to its table, in Parquet files under
+ * <table>/_lochan/<flow>/. Like data files, they are deleted unless the write commits.
+ * A side file is known by its path from the table's folder, which is all that a state need keep. */
+#pragma once
+#include "write/write.h"
+
+/* Runs the bound plan and appends the paths of the files made, if any, to *files. Outputs need
+ * distinct names. Arrival is kept, above that of every file in `earlier`. `count` may be NULL. */
+[[nodiscard]] bool side_write(TableWrite *write, const char *flow, Plan *rows, Names earlier,
+                              Names *files, int64_t *count, Error *err);
+
+/* A bound scan, with arrival, of side files of the table whose folder is `root`. Columns are
+ * matched by name, and those that a file lacks are NULL. The list may be empty. */
+[[nodiscard]] Plan *side_scan(Binder *binder, const char *root, const Type *schema, Names files,
+                              Error *err);
+
+/* Collects the rows that a flow drops. */
+typedef struct RejectedRows RejectedRows;
+
+typedef struct RejectedRow {
+    const char *reason;
+    const char *file; /* NULL if unknown */
+    int64_t line;     /* 0 if unknown */
+    const char *record;
+    size_t record_length; /* bytes that are not UTF-8 are replaced */
+} RejectedRow;
+
+/* struct<time timestamp, flow string, reason string, file string, line bigint, record string> */
+const Type *rejected_schema(Arena *arena);
+
+/* Makes no file until a row comes. `time` is in microseconds. */
+RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time);
+/* Thread-safe. */
+[[nodiscard]] bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err);
+/* Appends the paths of the files made, if any, to *files. `count` may be NULL. */
+[[nodiscard]] bool rejected_finish(RejectedRows *rejected, Names *files, int64_t *count,
+                                   Error *err);
