@@ -1,0 +1,29 @@
+/* catalog/pipelines.h: what the lakehouse keeps for a pipeline beside its published tables. */
+#pragma once
+#include "catalog/catalog.h"
+
+/* A UUID that follows from the pipeline's name and spec path. */
+char *catalog_pipeline_uuid(Arena *arena, PipelineId pipeline);
+/* The path to give store_lock. */
+char *catalog_pipeline_lock(Arena *arena, const Catalog *catalog, PipelineId pipeline);
+/* The folder of a private table, which needs no entry; catalog_check_name the name first. */
+char *catalog_private_location(Arena *arena, const Catalog *catalog, PipelineId pipeline,
+                               const char *table);
+
+/* A row of the event log. Text that does not apply is NULL. */
+typedef struct Event {
+    int64_t sequence;  /* given by the log; rises */
+    int64_t timestamp; /* microseconds since 1970 */
+    const char *update_id, *flow_name, *dataset_name;
+    int64_t batch_id; /* -1 for none */
+    const char *level, *event_type, *message;
+    const char *details, *error; /* JSON */
+} Event;
+typedef VEC(Event) Events;
+
+/* Does not wait for the disk: the event log is a copy, never the record. */
+[[nodiscard]] bool catalog_append_event(Catalog *catalog, PipelineId pipeline, const Event *event,
+                                        Error *err);
+/* Oldest first. */
+[[nodiscard]] bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline,
+                                       Events *events, Error *err);

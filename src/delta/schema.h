@@ -1,0 +1,19 @@
+/* delta/schema.h: a table's schema in Delta's JSON, and the names that its columns have in
+ * data files. */
+#pragma once
+#include "delta/snapshot.h"
+
+/* Also suits any other place where a schema is stored: every type survives the round trip. */
+char *delta_schema_to_json(Arena *arena, const Type *schema);
+[[nodiscard]] const Type *delta_schema_from_json(Arena *arena, const char *json, Error *err);
+
+typedef enum ColumnMapping { MAPPING_NONE, MAPPING_NAME, MAPPING_ID } ColumnMapping;
+ColumnMapping delta_column_mapping(const DeltaMetadata *metadata);
+
+/* The schema, partition columns included, with every field at any depth named as in data
+ * files, statistics and partition values. Without column mapping it is the schema itself. */
+const Type *delta_physical_schema(Arena *arena, const DeltaMetadata *metadata);
+/* What data files hold: the physical schema less the partition columns. */
+const Type *delta_data_schema(Arena *arena, const DeltaMetadata *metadata);
+/* The Parquet field id of a field of those schemas, or 0 without column mapping. */
+int delta_field_id(const Field *field);

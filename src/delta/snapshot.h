@@ -1,0 +1,127 @@
+/* delta/snapshot.h: a Delta table at one version, and the commits that led to it.
+ * A snapshot is immutable and lives in the arena that it was opened in. */
+#pragma once
+#include "base/error.h"
+#include "base/type.h"
+
+struct Duck; /* reads Parquet checkpoints; not started unless one is read */
+
+typedef struct DeletionVector {
+    char storage;     /* 'u' beside the table, 'p' at an absolute path, 'i' inline */
+    const char *data; /* pathOrInlineDv */
+    int64_t offset;   /* -1 if absent */
+    int64_t size, cardinality;
+} DeletionVector;
+
+/* An add or remove action. */
+typedef struct DeltaFile {
+    const char *path;         /* as the log has it, URI-encoded: see delta_file_location */
+    Options partition_values; /* by physical name; a NULL value is SQL's NULL */
+    int64_t size;
+    int64_t modified; /* milliseconds since 1970; in a remove, when it was removed */
+    bool data_change;
+    int64_t rows;      /* in the file, deleted ones too; -1 if unknown */
+    const char *stats; /* JSON, or NULL */
+    Options tags;
+    const DeletionVector *deleted; /* or NULL */
+    /* The bounds of the file's ARRIVAL_COLUMN, kept in its tags: */
+    bool has_arrival;
+    int64_t arrival_min, arrival_max;
+} DeltaFile;
+
+/* A list, as VEC makes them. */
+typedef struct DeltaFiles {
+    const DeltaFile **items;
+    int len, cap;
+} DeltaFiles;
+
+/* A BIGINT column of our data files that is not in the table's schema. */
+#define ARRIVAL_COLUMN "_lochan_arrival"
+
+typedef struct DeltaProtocol {
+    int reader, writer;
+    Names reader_features, writer_features;
+} DeltaProtocol;
+
+typedef struct DeltaMetadata {
+    const char *id;
+    const char *name, *description; /* either may be NULL; the description is the comment */
+    const Type *schema;             /* with the partition columns */
+    Names partition_columns;
+    Options properties;
+    int64_t created; /* milliseconds since 1970 */
+    /* The schema as the log has it; NULL in metadata that has not been committed. */
+    const char *schema_json;
+} DeltaMetadata;
+
+typedef struct DeltaTxn {
+    const char *app_id;
+    int64_t version;
+    int64_t updated; /* milliseconds since 1970, or 0 */
+} DeltaTxn;
+typedef VEC(DeltaTxn) DeltaTxns;
+
+typedef struct DeltaDomain {
+    const char *name, *configuration;
+    bool removed;
+} DeltaDomain;
+typedef VEC(DeltaDomain) DeltaDomains;
+
+typedef struct DeltaSnapshot {
+    const char *location; /* the table's folder */
+    struct Duck *duck;
+    int64_t version;   /* -1 for a table that does not exist yet */
+    int64_t timestamp; /* of that version, in milliseconds since 1970 */
+    DeltaProtocol protocol;
+    DeltaMetadata metadata; /* a table that does not exist yet has no id and no columns */
+    DeltaFiles files;       /* the live ones */
+    DeltaTxns txns;
+    /* Kept for the next checkpoint: */
+    DeltaFiles tombstones;
+    DeltaDomains domains;
+    int64_t checkpoint_version; /* of the last that is known, or -1 */
+} DeltaSnapshot;
+
+/* The latest version. Fails with DELTA_MISSING_DELTA_TABLE where there is no table. */
+[[nodiscard]] DeltaSnapshot *delta_open(Arena *arena, struct Duck *duck, const char *location,
+                                        Error *err);
+/* The same, but where there is no table, gives what delta_absent gives. */
+[[nodiscard]] DeltaSnapshot *delta_open_or_absent(Arena *arena, struct Duck *duck,
+                                                  const char *location, Error *err);
+[[nodiscard]] DeltaSnapshot *delta_open_version(Arena *arena, struct Duck *duck,
+                                                const char *location, int64_t version, Error *err);
+/* The last version committed at or before a time in microseconds since 1970. */
+[[nodiscard]] DeltaSnapshot *delta_open_timestamp(Arena *arena, struct Duck *duck,
+                                                  const char *location, int64_t micros, Error *err);
+/* Version -1 of a table; the first commit on it creates the table. Touches no file. */
+DeltaSnapshot *delta_absent(Arena *arena, struct Duck *duck, const char *location);
+
+/* The version that the last txn action of that application holds, or -1. */
+int64_t delta_txn_version(const DeltaSnapshot *snapshot, const char *app_id);
+/* A number above the arrival of every row that the table holds or lately held. */
+int64_t delta_next_arrival(const DeltaSnapshot *snapshot);
+/* The rows that are not deleted, or -1 if some file does not say. */
+int64_t delta_row_count(DeltaFiles files);
+/* Where the file is in the store. */
+[[nodiscard]] char *delta_file_location(Arena *arena, const DeltaSnapshot *snapshot,
+                                        const DeltaFile *file, Error *err);
+
+/* The actions of one version. */
+typedef struct DeltaCommit {
+    int64_t version;
+    int64_t timestamp;             /* milliseconds since 1970 */
+    const char *operation;         /* NULL if the commit does not say */
+    const char *info;              /* the commitInfo as JSON, or NULL */
+    const DeltaProtocol *protocol; /* NULL if unchanged */
+    const DeltaMetadata *metadata; /* NULL if unchanged */
+    DeltaFiles adds, removes;      /* with data_change */
+    DeltaFiles compaction_adds, compaction_removes; /* without */
+    DeltaTxns txns;
+    DeltaDomains domains;
+} DeltaCommit;
+typedef VEC(DeltaCommit) DeltaCommits;
+
+/* The commits after version `after`, up to and with the snapshot's own. Fails with
+ * DELTA_MISSING_FILES_UNEXPECTED_VERSION if the log no longer has one of them. */
+[[nodiscard]] bool delta_commits_since(Arena *arena, const DeltaSnapshot *snapshot, int64_t after,
+                                       DeltaCommits *commits, Error *err);

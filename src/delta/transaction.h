@@ -1,0 +1,52 @@
+/* delta/transaction.h: one atomic change to a Delta table.
+ *
+ *     DeltaTransaction *change = delta_begin(arena, snapshot, "WRITE");
+ *     delta_set_metadata(change, metadata, err);    to create the table, or change its schema
+ *     delta_check_writable(change, err);            then write the data files
+ *     PUSH(arena, change->adds, file);
+ *     snapshot = delta_commit(change, err);
+ */
+#pragma once
+#include "delta/snapshot.h"
+
+typedef struct DeltaTransaction {
+    Arena *arena;
+    const DeltaSnapshot *base;
+    /* What the table has once this commits, and so what data files must follow. Read only. */
+    DeltaMetadata metadata;
+    DeltaProtocol protocol;
+    bool metadata_changed;
+
+    /* For the caller to fill: */
+    DeltaFiles adds;    /* a file's data_change is written as it stands */
+    DeltaFiles removes; /* files of `base` */
+    DeltaTxns txns;
+    const char *operation;       /* as Spark names it: WRITE, STREAMING UPDATE, MERGE ... */
+    Options parameters, metrics; /* operationParameters and operationMetrics */
+    /* The change depends on the table's rows, so any concurrent change to them is a conflict.
+     * Removing files with a change of data implies it. Leave it false for a blind append. */
+    bool read_table;
+    /* The removes only make way for adds that hold the same rows. */
+    bool compaction;
+} DeltaTransaction;
+
+DeltaTransaction *delta_begin(Arena *arena, const DeltaSnapshot *base, const char *operation);
+
+/* Takes the schema, partition columns, properties, name and description from `wanted`, after
+ * checking them. Under column mapping, a field keeps the id and physical name of the field of
+ * its name in `base`, or gets new ones. Raises the protocol as far as needed and no further.
+ * Metadata equal to the table's is no change. Writes nothing, so a dry run can call it. */
+[[nodiscard]] bool delta_set_metadata(DeltaTransaction *change, DeltaMetadata wanted, Error *err);
+
+/* Refuses a table that asks of its writers something that lochan does not do. NOT NULL is the
+ * caller's to enforce. delta_commit checks too; this spares writing files in vain. */
+[[nodiscard]] bool delta_check_writable(const DeltaTransaction *change, Error *err);
+
+/* Commits at the next free version, passing concurrent commits that do not conflict, and writes
+ * a checkpoint when one is due. A conflict fails with a class that starts DELTA_CONCURRENT_,
+ * or with DELTA_METADATA_CHANGED or DELTA_PROTOCOL_CHANGED. The new snapshot is in the
+ * transaction's arena and shares memory with `base` and with the added files. */
+[[nodiscard]] DeltaSnapshot *delta_commit(DeltaTransaction *change, Error *err);
+
+/* Whether a commit failed because of a concurrent one, and so is certain not to have happened. */
+bool delta_is_conflict(const Error *err);
