@@ -1,0 +1,145 @@
+"""Time lochan beside its peers on one workload, and check that every table agrees.
+
+usage: race.py WORKLOAD [--update] [--rows N] [--delivery N] [--seed N] [--runs N] [--peers a,b]
+               [--goal RATIO] [--max-mib N] [--max-stored RATIO]
+
+Whole processes are timed in turns, on a warm page cache, from an empty output folder; the
+best run of each counts. With --update deletion vectors are on, the history is loaded untimed, and
+lochan is timed on a further delivery (1% by default) while the peers rebuild. The last line is the
+ratio to the fastest peer. Exit status 1: a table differs, the ratio is below the goal, or lochan
+passed --max-mib of memory or stored more than --max-stored times the fastest peer's bytes.
+
+Peers: duckdb, polars, spark (plain Parquet), duckdb-delta, polars-delta, spark-delta, or the
+sc:// address of a Spark Connect server that you started on this machine, such as Sail.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from sql_peer import TABLES
+
+HERE = Path(__file__).resolve().parent
+WORKLOADS = HERE.parent / "workloads"
+
+
+def timed(command: list[str | Path], env: dict[str, str] | None = None) -> tuple[float, int]:
+    """Seconds and peak resident MiB of one process."""
+    with tempfile.TemporaryFile() as log:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, env=os.environ | (env or {}), stdout=log, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        if status:
+            log.seek(0)
+            sys.exit(f"{log.read()[-2000:].decode(errors='replace')}\n{command[0]} failed")
+    return seconds, usage.ru_maxrss // 1024
+
+
+def peer_command(peer: str, workload: str, landing: Path, out: Path) -> list[str | Path]:
+    engine = peer.removesuffix("-delta")
+    script: list[str | Path] = (
+        [HERE / "polars_peer.py"] if engine == "polars" else [HERE / "sql_peer.py", engine]
+    )
+    return [
+        sys.executable,
+        *script,
+        workload,
+        landing,
+        out,
+        *(["--delta"] if engine != peer else []),
+    ]
+
+
+def megabytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) >> 20
+
+
+def race(args: argparse.Namespace, work: Path) -> bool:
+    landing, home, oracle = work / "landing", work / "home", work / "oracle"
+    spec = WORKLOADS / args.workload / "spark-pipeline.yml"
+    lochan = [args.lochan, "run", "--spec", spec, "--conf", f"landing={landing}"]
+    lochan += ["--conf", f"deletion_vectors={str(args.update).lower()}"]
+    env = {"LOCHAN_HOME": str(home)}
+
+    def deliver(rows: int, batch: int) -> None:
+        options = [str(rows), "--batch", str(batch), "--seed", str(args.seed)]
+        timed([sys.executable, WORKLOADS / "generate.py", args.workload, landing, *options])
+
+    deliver(args.rows, 0)
+    if args.update:
+        timed(lochan, env)
+    peers = args.peers.split(",")
+    results: dict[str, list[tuple[float, int, int]]] = {name: [] for name in ["lochan", *peers]}
+    for run in range(1, args.runs + 1):
+        if args.update:
+            deliver(args.delivery or args.rows // 100, run)
+        else:
+            shutil.rmtree(home, ignore_errors=True)
+        os.sync()
+        results["lochan"].append((*timed(lochan, env), megabytes(home)))
+        for peer in peers:
+            out = work / "peer"
+            os.sync()
+            results[peer].append(
+                (*timed(peer_command(peer, args.workload, landing, out)), megabytes(out))
+            )
+            shutil.rmtree(out)
+
+    from compare import (
+        difference,
+        read_delta,
+    )  # only now: a child's peak memory starts at its parent's
+
+    timed(peer_command("duckdb", args.workload, landing, oracle))
+    tables = home / "Tables" / "bench" / args.workload
+    faults = {
+        name: difference(read_delta(tables / name), oracle / name) for name in TABLES[args.workload]
+    }
+    for name, runs in results.items():
+        seconds, memory, stored = min(runs)
+        print(
+            f"{name:14} {seconds:8.2f} s (slowest {max(runs)[0]:.2f})"
+            f"  {memory:6} MiB peak  {stored:6} MiB stored"
+        )
+    if any(faults.values()):
+        print("WRONG:", "; ".join(f"{name}: {fault}" for name, fault in faults.items() if fault))
+        return False
+    fastest = min(peers, key=lambda peer: min(results[peer]))
+    ratio = min(results[fastest])[0] / min(results["lochan"])[0]
+    memory = max(run[1] for run in results["lochan"])
+    size = results["lochan"][-1][2] / max(results[fastest][-1][2], 1)
+    print(
+        f"{args.workload} {'update' if args.update else 'full load'}:"
+        f" {ratio:.1f}x {fastest} (goal {args.goal}x), {memory} MiB peak, {size:.1f}x its bytes"
+    )
+    return bool(ratio >= args.goal and memory <= args.max_mib and size <= args.max_stored)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("workload", choices=TABLES)
+    parser.add_argument("--update", action="store_true")
+    parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--delivery", type=int)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--peers", default="duckdb,polars")
+    parser.add_argument("--goal", type=float, default=0)
+    parser.add_argument("--max-mib", type=int, default=1024)
+    parser.add_argument("--max-stored", type=float, default=float("inf"))
+    parser.add_argument("--lochan", default="build/lochan")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as work:
+        sys.exit(0 if race(args, Path(work)) else 1)
+
+
+if __name__ == "__main__":
+    main()
