@@ -13,7 +13,8 @@ ColumnMapping delta_column_mapping(const DeltaMetadata *metadata);
 /* The schema, partition columns included, with every field at any depth named as in data
  * files, statistics and partition values. Without column mapping it is the schema itself. */
 const Type *delta_physical_schema(Arena *arena, const DeltaMetadata *metadata);
-/* What data files hold: the physical schema less the partition columns. */
+/* What data files hold: the physical schema less the partition columns. Ready for the Parquet
+ * writer: under column mapping, each field has its "parquet.field.id". */
 const Type *delta_data_schema(Arena *arena, const DeltaMetadata *metadata);
 /* The Parquet field id of a field of those schemas, or 0 without column mapping. */
 int delta_field_id(const Field *field);
