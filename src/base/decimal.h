@@ -1,0 +1,57 @@
+/* base/decimal.h: exact arithmetic on decimals of up to 38 digits.
+ * A function that gives a decimal rounds it half up to the scale of `type`, unless it takes a
+ * Rounding, and returns false if the result does not fit the type's precision. */
+#pragma once
+#include "base/number.h"
+
+/* unscaled / 10^scale. The scale may be negative. */
+typedef struct Decimal {
+    Int128 unscaled;
+    int scale;
+} Decimal;
+
+typedef enum Rounding {
+    ROUND_HALF_UP, /* halves go away from zero */
+    ROUND_HALF_EVEN,
+    ROUND_DOWN, /* towards zero */
+    ROUND_FLOOR,
+    ROUND_CEILING,
+} Rounding;
+
+extern const Int128 decimal_powers[DECIMAL_MAX_PRECISION + 1];
+
+static inline bool decimal_fits(Int128 unscaled, int precision)
+{
+    return unscaled < decimal_powers[precision] && unscaled > -decimal_powers[precision];
+}
+
+/* The value of a DECIMAL or integer column. */
+static inline Decimal decimal_at(const Column *column, int64_t row)
+{
+    return (Decimal){ column_integer(column, row), column->type->scale };
+}
+
+/* At least 1. */
+int decimal_digit_count(Int128 unscaled);
+
+/* The unscaled value at another scale; false beyond 38 digits. */
+bool decimal_round(Decimal value, int scale, Rounding rounding, Int128 *result);
+bool decimal_convert(Decimal value, const Type *type, Int128 *result);
+
+bool decimal_add(Decimal a, Decimal b, const Type *type, Int128 *result);
+bool decimal_multiply(Decimal a, Decimal b, const Type *type, Int128 *result);
+/* For these two, b is not zero. The remainder has the sign of a. */
+bool decimal_divide(Decimal a, Decimal b, const Type *type, Rounding rounding, Int128 *result);
+bool decimal_remainder(Decimal a, Decimal b, const Type *type, Int128 *result);
+
+/* Rounds the digits that Java prints, so 1.005 gives 1.01. False for NaN and infinities too. */
+bool decimal_from_double(double value, const Type *type, Int128 *result);
+/* Correctly rounded. */
+double decimal_to_double(Decimal value);
+
+typedef enum ParseResult { PARSE_OK, PARSE_INVALID, PARSE_OVERFLOW } ParseResult;
+
+/* The syntax of number_parse_double. */
+ParseResult decimal_parse(const char *text, size_t length, const Type *type, Int128 *result);
+/* Without an exponent, for a scale from 0 to 38. Writes a NUL too; returns the length. */
+int decimal_format(char buffer[NUMBER_TEXT_MAX], Decimal value);
