@@ -1,0 +1,103 @@
+/* refresh/flow.h: how one flow brings its table up to date.
+ * A run binds the flow's query against what its inputs hold now, picks a strategy, and makes at
+ * most one commit, with which its rows, progress, counts and rejected rows all become true. */
+#pragma once
+#include "bind/binder.h"
+#include "plan/definition.h"
+
+#include <stdatomic.h>
+
+typedef enum FlowKind {
+    FLOW_MATERIALIZED_VIEW,
+    FLOW_APPEND, /* into a streaming table */
+    FLOW_ONCE,   /* a query that is appended once, and again after a full refresh */
+    FLOW_CDC,
+} FlowKind;
+
+typedef struct Flow {
+    const char *name; /* unique among the target's flows; its state is kept under it */
+    FlowKind kind;
+    const Plan *query; /* unbound */
+    const char *text;  /* of the query */
+    const CdcSpec *cdc;
+    bool once; /* AUTO CDC ONCE */
+    Span span;
+
+    const char *target;           /* catalog.schema.table */
+    const char *location;         /* the table's folder, which need not exist yet */
+    const TableDefinition *table; /* with the expectations */
+    Names other_flows;            /* of the same target; they must not run at the same time */
+
+    /* Starts afresh. A run also empties the table and forgets what its other flows have read, all
+     * in its one commit: set it on each of a table's flows to check them, and on the first alone
+     * to run them. */
+    bool full_refresh;
+    /* Infers the schema of landing files from all of them, not from a sample. A flow does so by
+     * itself when its own query needs it; set it to check again if a flow downstream does. */
+    bool infer_fully;
+
+    Session *session;
+    TableHook tables; /* a table that does not exist yet is a plan_scan() without a source */
+    TableFunctionHook table_functions;
+} Flow;
+
+typedef enum Strategy {
+    STRATEGY_SKIP,
+    STRATEGY_APPEND,
+    STRATEGY_REPLACE_BY_KEY,
+    STRATEGY_RECOMPUTE,
+} Strategy;
+
+/* "skip", "append", "replace by key" or "recompute". */
+const char *strategy_name(Strategy strategy);
+
+typedef struct FlowCheck {
+    const Type *schema; /* that the target will have */
+    Strategy strategy;  /* as the inputs stand: one that is refreshed first may change it */
+    const char *reason;
+} FlowCheck;
+
+/* Binds and plans the flow, and writes nothing. `schema` is what the check of the target's
+ * previous flow gave, or NULL for its first. */
+[[nodiscard]] FlowCheck *flow_check(Arena *arena, const Flow *flow, const Type *schema, Error *err);
+
+/* Any thread may read these while the flow runs. They fall back to zero if it starts over. */
+typedef struct FlowProgress {
+    _Atomic int64_t rows;                    /* that the query has given so far */
+    _Atomic int64_t bytes_read, bytes_total; /* of landing files; zero for other inputs */
+} FlowProgress;
+
+typedef struct ExpectationCount {
+    const char *dataset, *name;
+    ViolationAction action;
+    int64_t passed, failed;
+} ExpectationCount;
+typedef VEC(ExpectationCount) ExpectationCounts;
+
+typedef struct FlowResult {
+    bool committed;  /* else it was idle */
+    int64_t version; /* of the table afterwards */
+    const Type *schema;
+    Strategy strategy;
+    const char *reason;
+    int64_t rows_written;                /* added to the table */
+    int64_t rows_upserted, rows_deleted; /* AUTO CDC only */
+    int64_t rows_dropped;                /* by expectations, each row once */
+    int64_t rows_rejected;               /* those, and records that could not be read */
+    ExpectationCounts expectations;
+} FlowResult;
+
+/* Brings the table up to date, and creates it if it has no commit yet. `progress` may be NULL.
+ * Flows of different tables may run on different threads, each with its own arena. */
+[[nodiscard]] FlowResult *flow_run(Arena *arena, const Flow *flow, FlowProgress *progress,
+                                   Error *err);
+
+/* For a TableHook that has bound the query of one of the pipeline's views with the flow's binder:
+ * makes the view's text a part of the flow's definition, and applies its expectations, which count
+ * toward that flow. Returns the plan to use. */
+[[nodiscard]] Plan *flow_read_view(Binder *binder, const char *view, const char *text,
+                                   Expectations expectations, Plan *rows, Error *err);
+
+/* A bound plan of the rows that were kept out of the table, as rejected_schema() describes. */
+[[nodiscard]] Plan *flow_rejected_rows(Binder *binder, const struct DeltaSnapshot *table,
+                                       Error *err);
