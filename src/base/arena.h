@@ -56,6 +56,13 @@ void *arena_grow(Arena *arena, const void *items, int len, int *cap, size_t item
         (vec).items[(vec).len++] = pushed_;                                                        \
     } while (0)
 
+#define PUSH_ALL(arena, vec, more)                                                                 \
+    do {                                                                                           \
+        typeof(more) more_ = (more);                                                               \
+        for (int at_ = 0; at_ < more_.len; at_++)                                                  \
+            PUSH(arena, vec, more_.items[at_]);                                                    \
+    } while (0)
+
 #define VEC_COPY(arena, vec)                                                                       \
     ((typeof(vec)){ arena_copy(arena, (vec).items, sizeof *(vec).items * (vec).len), (vec).len,    \
                     (vec).len })

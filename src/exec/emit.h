@@ -24,7 +24,12 @@ void emit_exprs(Emitter *out, Exprs exprs); /* with commas between */
 /* A SELECT with a column for each output, and maybe others. */
 void emit_plan(Emitter *out, const Plan *plan);
 
-/* The same for a PLAN_SCAN, with columns for its metadata and arrival too. */
+/* ` FROM (plan)`. */
+void emit_from(Emitter *out, const Plan *plan);
+/* A SELECT of just the outputs, under the given names. */
+void emit_outputs(Emitter *out, const Plan *plan, Attributes names);
+
+/* emit_plan for a PLAN_SCAN, with columns for its metadata and arrival too. */
 void emit_delta_scan(Emitter *out, const Plan *plan);
 void emit_file_scan(Emitter *out, const Plan *plan);
 

@@ -5,6 +5,7 @@ Plan *plan_copy(Arena *arena, const Plan *plan)
     Plan *copy = arena_copy(arena, plan, sizeof *plan);
     copy->inputs = VEC_COPY(arena, copy->inputs);
     copy->outputs = VEC_COPY(arena, copy->outputs);
+    copy->hidden = VEC_COPY(arena, copy->hidden);
     copy->exprs = VEC_COPY(arena, copy->exprs);
     copy->keys = VEC_COPY(arena, copy->keys);
     copy->order = VEC_COPY(arena, copy->order);
@@ -32,7 +33,7 @@ Plan *plan_scan(Arena *arena, const Type *schema, Scan *scan)
     Plan *plan = NEW(arena, Plan, .kind = PLAN_SCAN, .scan = scan);
     EACH (field, schema->fields)
         PUSH(arena, plan->outputs, attribute_new(arena, field->name, field->type));
-    scan->arrival = attribute_new(arena, "arrival", type_of(T_LONG));
+    scan->arrival = attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG));
     return plan;
 }
 
@@ -45,14 +46,15 @@ Plan *plan_rows(Arena *arena, const Type *schema, const Batch *rows)
 static Plan *above(Arena *arena, PlanKind kind, Plan *input)
 {
     return NEW(arena, Plan, .kind = kind, .span = input->span,
-               .inputs = VEC_OF(arena, Plans, input), .outputs = VEC_COPY(arena, input->outputs));
+               .inputs = VEC_OF(arena, Plans, input), .outputs = VEC_COPY(arena, input->outputs),
+               .hidden = VEC_COPY(arena, input->hidden));
 }
 
 Plan *plan_project(Arena *arena, Plan *input, Exprs exprs, Names names)
 {
     Plan *plan = above(arena, PLAN_PROJECT, input);
     plan->exprs = exprs;
-    plan->outputs.len = 0;
+    plan->outputs.len = plan->hidden.len = 0;
     for (int i = 0; i < exprs.len; i++) {
         Attribute *same = exprs.items[i]->kind == EXPR_COLUMN ? exprs.items[i]->attribute : NULL;
         if (same && strcmp(same->name, names.items[i]) != 0)
@@ -77,6 +79,7 @@ Plan *plan_keep(Arena *arena, Plan *input, Attributes outputs)
 Plan *plan_extend(Arena *arena, Plan *input, Expr *expr, const char *name)
 {
     Plan *plan = plan_keep(arena, input, input->outputs);
+    plan->hidden = VEC_COPY(arena, input->hidden);
     PUSH(arena, plan->exprs, expr);
     PUSH(arena, plan->outputs, attribute_new(arena, name, expr->type));
     return plan;
@@ -95,9 +98,10 @@ Plan *plan_join(Arena *arena, JoinKind join, Plan *left, Plan *right, Expr *cond
     PUSH(arena, plan->inputs, right);
     plan->join = join;
     plan->condition = condition;
-    if (join != JOIN_SEMI && join != JOIN_ANTI)
-        EACH (output, right->outputs)
-            PUSH(arena, plan->outputs, *output);
+    if (join != JOIN_SEMI && join != JOIN_ANTI) {
+        PUSH_ALL(arena, plan->outputs, right->outputs);
+        PUSH_ALL(arena, plan->hidden, right->hidden);
+    }
     return plan;
 }
 
@@ -105,6 +109,7 @@ Plan *plan_union(Arena *arena, Plans inputs)
 {
     Plan *plan = above(arena, PLAN_SET, inputs.items[0]);
     plan->inputs = inputs;
+    plan->hidden.len = 0;
     EACH (output, plan->outputs)
         *output = attribute_new(arena, (*output)->name, (*output)->type);
     return plan;

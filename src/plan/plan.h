@@ -17,7 +17,7 @@ typedef enum PlanKind {
     PLAN_GENERATE,  /* inputs[0] LATERAL VIEW [outer] exprs[0] name AS names */
     PLAN_WATERMARK, /* inputs[0] WATERMARK exprs[0] DELAY OF exprs[1] */
     PLAN_WITH,      /* the last input, where the others are PLAN_CTE */
-    PLAN_CTE,       /* name (names) AS inputs[0]; `recursive` */
+    PLAN_CTE,       /* name (names) AS inputs[0]; `recursive`. Most are inlined by binding */
     /* Only before binding: */
     PLAN_TABLE,          /* names, with `streaming` and `options`; or IDENTIFIER(exprs[0]) */
     PLAN_TABLE_FUNCTION, /* name(exprs), with `streaming`. TABLE(t) is an EXPR_SCALAR_SUBQUERY */
@@ -45,6 +45,8 @@ typedef enum JoinKind {
     JOIN_ANTI
 } JoinKind;
 typedef enum SetKind { SET_UNION, SET_INTERSECT, SET_EXCEPT } SetKind;
+
+#define ARRIVAL_NAME "_lochan_arrival"
 
 /* Where a bound plan's rows come from. With no source set it has a schema and no rows, which
  * stands for a table that a dry run has not made. */
@@ -77,6 +79,7 @@ struct Plan {
     Span span;
     Plans inputs;
     Attributes outputs;
+    Attributes hidden; /* passed on and found by name, but outside `*`: _metadata, USING keys */
     const char *name;
     Names names;
 
@@ -112,7 +115,7 @@ Plan *plan_scan(Arena *arena, const Type *schema, Scan *scan);
 Plan *plan_rows(Arena *arena, const Type *schema, const Batch *rows);
 /* An expression that is just a column of the same name keeps its attribute. */
 Plan *plan_project(Arena *arena, Plan *input, Exprs exprs, Names names);
-/* The input's outputs and then one more. */
+/* The input's columns, the hidden ones too, and then one more output. */
 Plan *plan_extend(Arena *arena, Plan *input, Expr *expr, const char *name);
 Plan *plan_keep(Arena *arena, Plan *input, Attributes outputs);
 Plan *plan_filter(Arena *arena, Plan *input, Expr *condition);
@@ -135,3 +138,5 @@ Scans plan_scans(Arena *arena, const Plan *plan);
  * NULL where rows have no one origin, as after an aggregate. A join follows its streaming side,
  * else its left. */
 Plan *plan_with_arrival(Arena *arena, Plan *plan);
+/* The same as a hidden column of a new *plan. */
+Attribute *plan_expose_arrival(Arena *arena, Plan **plan);

@@ -1,0 +1,67 @@
+/* Carries a row's place in arrival order from its scan up through a plan. */
+#include "plan/plan.h"
+
+/* The input whose rows a node's rows follow one by one, or -1. */
+static int followed_input(const Plan *plan)
+{
+    switch (plan->kind) {
+    case PLAN_PROJECT:
+    case PLAN_FILTER:
+    case PLAN_OBSERVE:
+    case PLAN_SORT:
+    case PLAN_LIMIT:
+    case PLAN_GENERATE:
+    case PLAN_WATERMARK:
+    case PLAN_WITH:
+        return plan->inputs.len - 1;
+    case PLAN_JOIN:
+        if (plan->join == JOIN_INNER)
+            return plan_is_streaming(plan->inputs.items[1]);
+        return plan->join == JOIN_FULL ? -1 : plan->join == JOIN_RIGHT;
+    default:
+        return -1;
+    }
+}
+
+static Attribute *expose_in_union(Arena *arena, Plan **plan)
+{
+    Plan *wider = plan_copy(arena, *plan);
+    EACH (input, wider->inputs)
+        if (!(*input = plan_with_arrival(arena, *input)))
+            return NULL;
+    Attribute *arrival = attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG));
+    PUSH(arena, wider->outputs, arrival);
+    *plan = plan_keep(arena, wider, (*plan)->outputs);
+    PUSH(arena, (*plan)->hidden, arrival);
+    return arrival;
+}
+
+static Attribute *hide(Arena *arena, Plan *plan, Attribute *arrival)
+{
+    EACH (hidden, plan->hidden)
+        if ((*hidden)->id == arrival->id)
+            return arrival;
+    PUSH(arena, plan->hidden, arrival);
+    return arrival;
+}
+
+Attribute *plan_expose_arrival(Arena *arena, Plan **plan)
+{
+    Plan *copy = plan_copy(arena, *plan);
+    if (copy->kind == PLAN_SET && copy->set == SET_UNION && !copy->distinct)
+        return expose_in_union(arena, plan);
+    int followed = followed_input(copy);
+    Attribute *arrival = copy->scan      ? copy->scan->arrival
+                         : followed >= 0 ? plan_expose_arrival(arena, &copy->inputs.items[followed])
+                                         : NULL;
+    if (!arrival)
+        return NULL;
+    *plan = copy;
+    return hide(arena, copy, arrival);
+}
+
+Plan *plan_with_arrival(Arena *arena, Plan *plan)
+{
+    Attribute *arrival = plan_expose_arrival(arena, &plan);
+    return arrival ? plan_extend(arena, plan, expr_column(arena, arrival), ARRIVAL_NAME) : NULL;
+}
