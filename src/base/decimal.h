@@ -4,6 +4,8 @@
 #pragma once
 #include "base/number.h"
 
+#include <math.h>
+
 /* unscaled / 10^scale. The scale may be negative. */
 typedef struct Decimal {
     Int128 unscaled;
@@ -43,6 +45,22 @@ bool decimal_multiply(Decimal a, Decimal b, const Type *type, Int128 *result);
 /* For these two, b is not zero. The remainder has the sign of a. */
 bool decimal_divide(Decimal a, Decimal b, const Type *type, Rounding rounding, Int128 *result);
 bool decimal_remainder(Decimal a, Decimal b, const Type *type, Int128 *result);
+
+/* The digits that Java prints for a finite value. */
+Decimal decimal_of_double(double value);
+
+/* The nearest unscaled value at that scale, unless the double is too large or too near a half
+ * for floating-point arithmetic to tell. */
+static inline bool decimal_round_quickly(double value, int scale, int64_t *unscaled)
+{
+    if (scale < 0 || scale >= EXACT_POWERS)
+        return false;
+    double scaled = value * number_powers[scale];
+    if (!(fabs(scaled) < 1e13))
+        return false;
+    *unscaled = (int64_t)(scaled + copysign(0.5, scaled));
+    return fabs(scaled - (double)*unscaled) < 0.49;
+}
 
 /* Rounds the digits that Java prints, so 1.005 gives 1.01. False for NaN and infinities too. */
 bool decimal_from_double(double value, const Type *type, Int128 *result);

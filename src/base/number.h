@@ -11,6 +11,21 @@ static inline bool number_is_digit(char c)
     return (unsigned char)(c - '0') < 10;
 }
 
+/* Whether a type that is kept as an integer of up to 64 bits has room for the value. */
+static inline bool number_fits(Int128 value, const Type *type)
+{
+    Int128 limit = (Int128)1 << (8 * type_width(type) - 1);
+    return value >= -limit && value < limit;
+}
+
+/* As Java converts: towards zero, stopping at the ends of the range, and 0 for NaN. */
+static inline int64_t number_to_long(double value)
+{
+    if (value >= 0x1p63)
+        return INT64_MAX;
+    return value > -0x1p63 ? (int64_t)value : value < 0 ? INT64_MIN : 0;
+}
+
 /* Digits after an optional sign. False for anything else, and beyond 64 bits. */
 static inline bool number_parse_long(const char *text, size_t length, int64_t *value)
 {
@@ -35,6 +50,8 @@ static inline bool number_parse_long(const char *text, size_t length, int64_t *v
 enum { EXACT_POWERS = 23 };
 extern const double number_powers[EXACT_POWERS];
 
+/* Whether it has the syntax of number_parse_double. */
+bool number_is_well_formed(const char *text, size_t length);
 bool number_parse_double_slowly(const char *text, size_t length, double *value);
 
 /* A sign, digits with a point, and an exponent, each optional; correctly rounded. Words such

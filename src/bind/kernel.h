@@ -16,11 +16,14 @@ typedef struct KernelCall {
     bool ansi;       /* as it was when the call was bound */
     bool lenient;    /* kernel_reject gives NULL instead of an error */
 
+    int instance;    /* counts the threads that run this call, from 0 */
+
     void *state;     /* the kernel's own, kept from batch to batch; starts as NULL */
     Arena *arena;    /* lives as long as `state` */
     Arena *scratch;  /* is reset after each batch; result strings may point into it */
     GString *buffer; /* is emptied before each call of a RowKernel */
     Error error;
+    bool is_set_up;
 } KernelCall;
 
 /* Appends the value for one row; if it appends none, the value is NULL and whatever it added to
@@ -82,6 +85,9 @@ void *kernel_fill(KernelCall *call);
 #define EACH_VALID_ROW(row, call)                                                                  \
     for (int64_t row = 0; row < (call)->rows && !(call)->error.code; row++)                        \
         if (!column_is_null((call)->result, row))
+
+/* Whether the bound call is a kernel's that may fail the query. */
+bool kernel_can_fail(const Expr *expr);
 
 /* For whoever runs kernels: a call's state for one thread, freed with the arena. */
 KernelCall *kernel_new(Arena *arena, const Expr *expr, GTimeZone *zone);
