@@ -6,13 +6,16 @@ option(LOCHAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-  glib-2.0 json-c libfyaml sqlite3 libpcre2-8 zlib libxxhash libedit)
+  glib-2.0 json-c libfyaml sqlite3 libpcre2-8 zlib libxxhash libedit libcrypto)
 find_library(DUCKDB duckdb REQUIRED)
 find_library(SNAPPY snappy REQUIRED)
 find_library(ROARING roaring REQUIRED)
 find_library(CMOCKA cmocka REQUIRED)
 find_path(DUCKDB_INCLUDE duckdb.h REQUIRED)
+find_path(ZONEINFO Etc/UTC PATH_SUFFIXES share/zoneinfo REQUIRED)
 
+set_source_files_properties(src/base/zone.c PROPERTIES
+  COMPILE_DEFINITIONS BUILT_ZONEINFO="${ZONEINFO}")
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-std=gnu2x -O2 -g -Wall -Wextra -Wshadow -Werror
   -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off)

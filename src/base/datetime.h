@@ -33,6 +33,9 @@ int timestamp_format(char *out, int64_t instant, GTimeZone *zone);
  * rounded. Without `with_offset` it ends after the fraction. */
 int timestamp_format_iso(char *out, int64_t instant, GTimeZone *zone, int digits, bool with_offset);
 
+/* +05:30, with seconds only if there are any; `separator` is ':' or NUL for none. */
+int offset_format(char *out, int seconds, char separator);
+
 /* The date on the zone's clocks. */
 static inline int32_t timestamp_to_date(int64_t instant, GTimeZone *zone)
 {
@@ -41,3 +44,16 @@ static inline int32_t timestamp_to_date(int64_t instant, GTimeZone *zone)
 
 /* The start of that day. False if it is beyond the range of timestamps. */
 [[nodiscard]] bool date_to_timestamp(int64_t days, GTimeZone *zone, int64_t *instant);
+
+/* A time as it was written: with an offset, with a zone, or with neither. */
+typedef struct WrittenTime {
+    int64_t local;
+    bool has_offset;
+    int offset; /* seconds east of UTC */
+    GTimeZone *zone;
+} WrittenTime;
+
+/* Sets the offset or the zone from an id that zone_find knows. */
+[[nodiscard]] bool written_time_set_zone(WrittenTime *time, const char *id, size_t length);
+/* `zone` applies if none was written. False if it is beyond the range of timestamps. */
+[[nodiscard]] bool written_time_instant(const WrittenTime *time, GTimeZone *zone, int64_t *instant);

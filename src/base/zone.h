@@ -16,6 +16,8 @@ GTimeZone *zone_find(const char *id, size_t length);
 /* The same, or NULL with INVALID_TIMEZONE. */
 [[nodiscard]] GTimeZone *zone_require(const char *id, size_t length, Span span, Error *err);
 const char *zone_id(GTimeZone *zone);
+/* Reads an id that is an offset, in seconds east of UTC, without making a zone of it. */
+[[nodiscard]] bool zone_parse_offset(const char *id, size_t length, int *seconds);
 
 /* Seconds east of UTC at that instant. */
 int zone_offset(GTimeZone *zone, int64_t instant);

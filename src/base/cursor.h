@@ -1,0 +1,99 @@
+/* base/cursor.h: the steps that hand-written parsers of short values share. */
+#pragma once
+#include "base/arena.h"
+
+/* The bytes that are still to be read. */
+typedef struct Cursor {
+    const char *at, *end;
+} Cursor;
+
+static inline bool cursor_done(const Cursor *in)
+{
+    return in->at == in->end;
+}
+
+/* The next byte, or NUL at the end. */
+static inline char cursor_peek(const Cursor *in)
+{
+    return cursor_done(in) ? '\0' : *in->at;
+}
+
+static inline bool cursor_at_digit(const Cursor *in)
+{
+    return (unsigned)(cursor_peek(in) - '0') < 10;
+}
+
+static inline bool cursor_take(Cursor *in, char byte)
+{
+    bool found = !cursor_done(in) && *in->at == byte;
+    in->at += found;
+    return found;
+}
+
+/* Ignores the case of ASCII letters. */
+static inline bool cursor_take_text(Cursor *in, const char *text, size_t length)
+{
+    if ((size_t)(in->end - in->at) < length)
+        return false;
+    for (size_t i = 0; i < length; i++)
+        if (in->at[i] != text[i] && g_ascii_tolower(in->at[i]) != g_ascii_tolower(text[i]))
+            return false;
+    in->at += length;
+    return true;
+}
+
+static inline bool cursor_take_word(Cursor *in, const char *word)
+{
+    return cursor_take_text(in, word, strlen(word));
+}
+
+/* -1 after a minus, else 1. */
+static inline int cursor_take_sign(Cursor *in)
+{
+    if (cursor_take(in, '-'))
+        return -1;
+    cursor_take(in, '+');
+    return 1;
+}
+
+/* Reads up to `most` digits, at most 18, and says whether there were `least`. */
+static inline bool cursor_take_digits(Cursor *in, int least, int most, int64_t *value)
+{
+    int count = 0;
+    for (*value = 0; count < most && cursor_at_digit(in); count++)
+        *value = *value * 10 + (*in->at++ - '0');
+    return count >= least;
+}
+
+/* Reads up to `most` digits that follow a decimal point, as millionths. */
+static inline int cursor_take_micros(Cursor *in, int most)
+{
+    int micros = 0, count = 0;
+    for (; count < most && cursor_at_digit(in); count++, in->at++)
+        if (count < 6)
+            micros = micros * 10 + (*in->at - '0');
+    for (; count < 6; count++)
+        micros *= 10;
+    return micros;
+}
+
+/* White space and control characters, which Spark's casts pass over. */
+static inline bool is_blank(char byte)
+{
+    return (unsigned char)byte <= ' ' || byte == 0x7f;
+}
+
+static inline void cursor_skip_blanks(Cursor *in)
+{
+    while (!cursor_done(in) && is_blank(*in->at))
+        in->at++;
+}
+
+static inline Cursor cursor_trimmed(const char *text, size_t length)
+{
+    Cursor in = { text, text + length };
+    cursor_skip_blanks(&in);
+    while (!cursor_done(&in) && is_blank(in.end[-1]))
+        in.end--;
+    return in;
+}
