@@ -131,8 +131,8 @@ static bool read_any_timestamp(const char *text, size_t length, WrittenTime *tim
     Cursor in = cursor_trimmed(text, length);
     CivilTime civil = { .date = { 1970, 1, 1 } };
     *time = (WrittenTime){ 0 };
-    *has_date = !(in.at == text && cursor_take(&in, 'T')) &&
-                !memchr(in.at, ':', MIN(3, in.end - in.at));
+    *has_date =
+        !(in.at == text && cursor_take(&in, 'T')) && !memchr(in.at, ':', MIN(3, in.end - in.at));
     if (*has_date) {
         int fields = read_date(&in, 6, &civil.date);
         if (fields && cursor_done(&in))

@@ -189,8 +189,9 @@ static const char *compile_section(Compiler *compiler, const char *at, int depth
 
 const DatetimePattern *pattern_compile(Arena *arena, const char *text, PatternUse use, Error *err)
 {
-    Compiler compiler = { arena, arena_strdup(arena, text), use,
-                          NEW_ARRAY(arena, DatetimePattern, 1), -1, err };
+    Compiler compiler = { arena, arena_strdup(arena, text),
+                          use,   NEW_ARRAY(arena, DatetimePattern, 1),
+                          -1,    err };
     return compile_section(&compiler, compiler.text, 0) ? compiler.pattern : NULL;
 }
 
@@ -352,14 +353,14 @@ static bool parse_gmt_offset(const Step *step, Parsed *parsed)
 static const char *abbreviated_region(const char *name, size_t length)
 {
     static const char *const regions[][2] = {
-        { "EST", "America/New_York" },    { "EDT", "America/New_York" },
-        { "CDT", "America/Chicago" },     { "MST", "America/Denver" },
-        { "MDT", "America/Denver" },      { "PDT", "America/Los_Angeles" },
-        { "BST", "Europe/London" },       { "CEST", "Europe/Paris" },
-        { "EEST", "Europe/Bucharest" },   { "SGT", "Asia/Singapore" },
-        { "HKT", "Asia/Hong_Kong" },      { "AEST", "Australia/Sydney" },
-        { "AEDT", "Australia/Sydney" },   { "AST", "America/Halifax" },
-        { "ADT", "America/Halifax" },     { "NST", "America/St_Johns" },
+        { "EST", "America/New_York" },  { "EDT", "America/New_York" },
+        { "CDT", "America/Chicago" },   { "MST", "America/Denver" },
+        { "MDT", "America/Denver" },    { "PDT", "America/Los_Angeles" },
+        { "BST", "Europe/London" },     { "CEST", "Europe/Paris" },
+        { "EEST", "Europe/Bucharest" }, { "SGT", "Asia/Singapore" },
+        { "HKT", "Asia/Hong_Kong" },    { "AEST", "Australia/Sydney" },
+        { "AEDT", "Australia/Sydney" }, { "AST", "America/Halifax" },
+        { "ADT", "America/Halifax" },   { "NST", "America/St_Johns" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(regions); i++)
         if (strlen(regions[i][0]) == length && memcmp(name, regions[i][0], length) == 0)
@@ -454,9 +455,18 @@ static bool resolve_hour(Parsed *parsed, int *hour)
 static bool parse_written(const DatetimePattern *pattern, const char *text, size_t length,
                           WrittenTime *time)
 {
-    Parsed parsed = {
-        { text, text + length }, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET
-    };
+    Parsed parsed = { { text, text + length },
+                      UNSET,
+                      UNSET,
+                      UNSET,
+                      UNSET,
+                      UNSET,
+                      UNSET,
+                      UNSET,
+                      UNSET,
+                      UNSET,
+                      UNSET,
+                      UNSET };
     CivilTime civil;
     const Step *steps = pattern->steps.items;
     if ((steps && !parse_steps(steps, steps + pattern->steps.len, &parsed)) ||

@@ -7,8 +7,9 @@
 #include <inttypes.h>
 
 /* What stands before a field that is not the first. */
-static const char separators[] = { [UNIT_MONTH] = '-', [UNIT_HOUR] = ' ', [UNIT_MINUTE] = ':',
-                                   [UNIT_SECOND] = ':' };
+static const char separators[] = {
+    [UNIT_MONTH] = '-', [UNIT_HOUR] = ' ', [UNIT_MINUTE] = ':', [UNIT_SECOND] = ':'
+};
 
 int64_t interval_unit_size(IntervalUnit unit)
 {

@@ -133,8 +133,8 @@ static GTimeZone *load_zone(const char *id)
     const char *full = expand_short_id(id);
     int offset;
     GTimeZone *zone = !zone_parse_offset(full, strlen(full), &offset) ? load_region(full)
-                      : offset                                        ? g_time_zone_new_offset(offset)
-                                                                      : zone_utc;
+                      : offset ? g_time_zone_new_offset(offset)
+                               : zone_utc;
     if (!zone)
         return NULL;
     g_hash_table_insert(zone_by_id, g_strdup(id), zone);

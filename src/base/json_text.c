@@ -1,0 +1,155 @@
+#include "base/json_text.h"
+
+#include "base/value_text.h"
+
+#include <math.h>
+
+static void append_escape(GString *out, unsigned char byte)
+{
+    static const char letters[] = { ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
+                                    ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\' };
+    if (byte >= 0x80)
+        g_string_append(out, "\xef\xbf\xbd");
+    else if (letters[byte])
+        g_string_append_printf(out, "\\%c", letters[byte]);
+    else
+        g_string_append_printf(out, "\\u%04X", byte);
+}
+
+void json_append_string(GString *out, const char *text, size_t length)
+{
+    const char *end = text + length, *pending = text;
+    g_string_append_c(out, '"');
+    for (const char *at = text; at < end;) {
+        unsigned char byte = *at;
+        if (byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\') {
+            at++;
+        } else if (byte >= 0x80 && g_utf8_get_char_validated(at, end - at) <= 0x10ffff) {
+            at = g_utf8_next_char(at);
+        } else {
+            g_string_append_len(out, pending, at - pending);
+            append_escape(out, byte);
+            pending = ++at;
+        }
+    }
+    g_string_append_len(out, pending, end - pending);
+    g_string_append_c(out, '"');
+}
+
+/* Makes a JSON string of what was appended from `start` on. */
+static void quote_from(GString *out, size_t start)
+{
+    size_t length = out->len - start;
+    g_autofree char *text = g_memdup2(out->str + start, length + 1);
+    json_append_string(g_string_truncate(out, start), text, length);
+}
+
+static void append_time(GString *out, const Column *column, int64_t row, const JsonStyle *style)
+{
+    TypeKind kind = column->type->kind;
+    int64_t value = column_integer(column, row);
+    GTimeZone *zone = kind == T_TIMESTAMP ? style->zone : NULL;
+    const DatetimePattern *pattern = kind == T_DATE        ? style->date
+                                     : kind == T_TIMESTAMP ? style->timestamp
+                                                           : style->timestamp_ntz;
+    if (pattern) {
+        size_t start = out->len;
+        pattern_format(out, pattern, kind == T_DATE ? (uint64_t)value * MICROS_PER_DAY : value,
+                       zone);
+        quote_from(out, start);
+        return;
+    }
+    char text[DATETIME_TEXT_MAX];
+    int digits = style->microseconds && value % MICROS_PER_MILLI ? 6 : 3;
+    json_append_string(out, text,
+                       kind == T_DATE
+                           ? date_format(text, value)
+                           : timestamp_format_iso(text, value, zone, digits, kind == T_TIMESTAMP));
+}
+
+/* Java writes a BigDecimal below a millionth with an exponent. */
+static void append_decimal(GString *out, Decimal value)
+{
+    char text[NUMBER_TEXT_MAX];
+    int digits = decimal_digit_count(value.unscaled), exponent = digits - 1 - value.scale;
+    if (exponent < -6)
+        value.scale = digits - 1;
+    g_string_append_len(out, text, decimal_format(text, value));
+    if (exponent < -6)
+        g_string_append_printf(out, "E%d", exponent);
+}
+
+/* Spark writes a key's stored form, which for a date or a time is a number. */
+static void append_key(GString *out, const Column *keys, int64_t row, const JsonStyle *style)
+{
+    size_t start = out->len;
+    if (keys->type->kind >= T_DATE && keys->type->kind <= T_DAY_TIME)
+        g_string_append_printf(out, "%" G_GINT64_FORMAT, (int64_t)column_integer(keys, row));
+    else
+        value_format(out, keys, row, style->zone);
+    quote_from(out, start);
+}
+
+static void append_items(GString *out, const Column *column, int64_t row, const JsonStyle *style)
+{
+    bool map = column->type->kind == T_MAP;
+    const Column *items = column->children;
+    Slice slice = VALUES(Slice, column)[row];
+    g_string_append_c(out, map ? '{' : '[');
+    for (uint64_t i = slice.offset; i < slice.offset + slice.length; i++) {
+        if (i > slice.offset)
+            g_string_append_c(out, ',');
+        if (map) {
+            append_key(out, &items->children[0], i, style);
+            g_string_append_c(out, ':');
+        }
+        json_append_value(out, map ? &items->children[1] : items, i, style);
+    }
+    g_string_append_c(out, map ? '}' : ']');
+}
+
+void json_append_row(GString *out, const Type *schema, const Column *columns, int64_t row,
+                     const JsonStyle *style)
+{
+    g_string_append_c(out, '{');
+    size_t start = out->len;
+    for (int i = 0; i < schema->fields.len; i++) {
+        if (!style->keep_nulls && column_is_null(&columns[i], row))
+            continue;
+        if (out->len > start)
+            g_string_append_c(out, ',');
+        const char *name = schema->fields.items[i].name;
+        json_append_string(out, name, strlen(name));
+        g_string_append_c(out, ':');
+        json_append_value(out, &columns[i], row, style);
+    }
+    g_string_append_c(out, '}');
+}
+
+void json_append_value(GString *out, const Column *column, int64_t row, const JsonStyle *style)
+{
+    TypeKind kind = column_is_null(column, row) ? T_VOID : column->type->kind;
+    if (kind == T_VOID) {
+        g_string_append(out, "null");
+    } else if (kind == T_STRING) {
+        const Text *text = &VALUES(Text, column)[row];
+        json_append_string(out, text_data(text), text->length);
+    } else if (kind == T_BINARY) {
+        const Text *text = &VALUES(Text, column)[row];
+        g_autofree char *encoded = g_base64_encode((const guchar *)text_data(text), text->length);
+        json_append_string(out, encoded, strlen(encoded));
+    } else if (kind == T_DECIMAL) {
+        append_decimal(out, decimal_at(column, row));
+    } else if (kind >= T_DATE && kind <= T_TIMESTAMP) {
+        append_time(out, column, row, style);
+    } else if (kind == T_STRUCT) {
+        json_append_row(out, column->type, column->children, row, style);
+    } else if (column->type->element) {
+        append_items(out, column, row, style);
+    } else {
+        size_t start = out->len;
+        value_format(out, column, row, style->zone);
+        if (kind >= T_YEAR_MONTH || (kind >= T_FLOAT && !isfinite(column_real(column, row))))
+            quote_from(out, start);
+    }
+}
