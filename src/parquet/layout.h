@@ -1,0 +1,61 @@
+/* parquet/layout.h: a schema as Parquet's leaf columns. Private to the writer. */
+#pragma once
+#include "parquet/thrift.h"
+#include "parquet/writer.h"
+
+typedef enum PhysicalType {
+    PHYSICAL_BOOLEAN = 0,
+    PHYSICAL_INT32 = 1,
+    PHYSICAL_INT64 = 2,
+    PHYSICAL_FLOAT = 4,
+    PHYSICAL_DOUBLE = 5,
+    PHYSICAL_BYTE_ARRAY = 6,
+    PHYSICAL_FIXED = 7,
+} PhysicalType;
+
+/* How a leaf's values look on their way to a page. */
+typedef enum ValueForm {
+    FORM_WORD, /* int64_t: a sign-extended integer, or the bits of a float or double */
+    FORM_WIDE, /* Int128, aligned to 8 bytes only */
+    FORM_TEXT, /* Text */
+} ValueForm;
+
+static inline size_t form_size(ValueForm form)
+{
+    return form == FORM_WORD ? sizeof(int64_t) : sizeof(Text);
+}
+
+/* One column on the way down from the batch to a leaf. */
+typedef struct Step {
+    int child;     /* its position in the column above */
+    bool required; /* a map's entries and keys, which take no definition level */
+} Step;
+
+typedef struct Leaf {
+    const Type *type;
+    PhysicalType physical;
+    ValueForm form;
+    int plain_size; /* of a fixed-width value in the PLAIN encoding */
+    int max_definition, max_repetition;
+    VEC(Step) steps;
+    Names path;
+} Leaf;
+
+static inline bool leaf_is_real(const Leaf *leaf)
+{
+    return leaf->physical == PHYSICAL_FLOAT || leaf->physical == PHYSICAL_DOUBLE;
+}
+
+static inline bool leaf_is_integer(const Leaf *leaf)
+{
+    return leaf->physical == PHYSICAL_INT32 || leaf->physical == PHYSICAL_INT64;
+}
+
+struct ParquetLayout {
+    const Type *schema;
+    VEC(Leaf) leaves;
+    Buffer elements; /* the footer's SchemaElement structs */
+    int element_count;
+};
+
+int layout_leaf_count(const Type *type);
