@@ -77,8 +77,8 @@ static void resize(Dictionary *dictionary, ValueForm form, int slot_bits)
 
 ALWAYS_INLINE void add_value(Dictionary *dictionary, ValueForm form, const void *value)
 {
-    Text *added = memcpy(buffer_extend(&dictionary->values, form_size(form)), value,
-                         form_size(form));
+    Text *added =
+        memcpy(buffer_extend(&dictionary->values, form_size(form)), value, form_size(form));
     dictionary->count++;
     if (form != FORM_TEXT || added->length <= TEXT_INLINE)
         return;
@@ -99,7 +99,8 @@ ALWAYS_INLINE size_t probe(Dictionary *dictionary, ValueForm form, const char *v
     for (size_t i = 0; i < count; i++) {
         const void *value = values + i * size;
         uint32_t slot = codes_hold_slots ? codes[i] : slot_of(form, value, slot_bits);
-        while (slots[slot] && G_UNLIKELY(!value_equal(form, value, known + (slots[slot] - 1) * size)))
+        while (slots[slot] &&
+               G_UNLIKELY(!value_equal(form, value, known + (slots[slot] - 1) * size)))
             slot = (slot + 1) & mask;
         if (G_UNLIKELY(!slots[slot])) {
             if (dictionary->count >= capacity(slot_bits))

@@ -67,7 +67,8 @@ static bool validity_is(const Column *column, Rows rows, bool valid)
 }
 
 /* The values of the rows, in the leaf's form; where they lie already, if they have that form. */
-static const void *gather(ParquetEncoder *encoder, const Leaf *leaf, const Column *column, Rows rows)
+static const void *gather(ParquetEncoder *encoder, const Leaf *leaf, const Column *column,
+                          Rows rows)
 {
     size_t width = type_width(leaf->type), size = form_size(leaf->form);
     if (!rows.count)
@@ -159,7 +160,8 @@ static void shred(ParquetEncoder *encoder, const Leaf *leaf, const Step *step, c
     buffer_byte(&encoder->repetitions, levels.repetition);
 }
 
-static Entries leaf_entries(ParquetEncoder *encoder, const Leaf *leaf, const Batch *batch, Rows rows)
+static Entries leaf_entries(ParquetEncoder *encoder, const Leaf *leaf, const Batch *batch,
+                            Rows rows)
 {
     const Column *top = &batch->columns[leaf->steps.items[0].child], *column = top;
     bool flat = !leaf->max_repetition;

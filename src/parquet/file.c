@@ -106,8 +106,8 @@ static int64_t place_row_group(ParquetFile *file, const ParquetEncoder *encoder)
 
 static bool write_at(ParquetFile *file, int64_t *offset, Buffer *bytes, Error *err)
 {
-    bool ok = !bytes->length ||
-              store_write_at(file->writer, *offset, bytes->bytes, bytes->length, err);
+    bool ok =
+        !bytes->length || store_write_at(file->writer, *offset, bytes->bytes, bytes->length, err);
     *offset += bytes->length;
     bytes->length = 0;
     return ok;

@@ -27,8 +27,8 @@ enum {
 static const struct {
     int logical, converted;
 } annotations[T_KIND_COUNT] = {
-    [T_STRING] = { 1, 0 },  [T_MAP] = { 2, 1 },    [T_ARRAY] = { 3, 3 },
-    [T_DECIMAL] = { 5, 5 }, [T_DATE] = { 6, 6 },   [T_TIMESTAMP] = { 8, 10 },
+    [T_STRING] = { 1, 0 },  [T_MAP] = { 2, 1 },     [T_ARRAY] = { 3, 3 },
+    [T_DECIMAL] = { 5, 5 }, [T_DATE] = { 6, 6 },    [T_TIMESTAMP] = { 8, 10 },
     [T_BYTE] = { 10, 15 },  [T_SHORT] = { 10, 16 }, [T_TIMESTAMP_NTZ] = { 8, -1 },
     [T_VOID] = { 11, -1 },
 };

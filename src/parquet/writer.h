@@ -47,7 +47,8 @@ int64_t parquet_encoder_rows(const ParquetEncoder *encoder);
 int64_t parquet_encoder_bytes(const ParquetEncoder *encoder);
 bool parquet_encoder_is_full(const ParquetEncoder *encoder);
 
-/* A new file, in a folder that is made if need be. Unless finished, it is deleted with the arena. */
+/* A new file, in a folder that is made if need be. Unless finished, it is deleted with the arena.
+ */
 [[nodiscard]] ParquetFile *parquet_create(Arena *arena, const ParquetLayout *layout,
                                           const char *path, Error *err);
 /* Moves the encoder's rows, if it has any, into the file as one row group. Thread-safe. */
