@@ -11,7 +11,7 @@ typedef enum StatementKind {
     STATEMENT_CREATE_VIEW,
     STATEMENT_INSERT,       /* name, columns, by_name, overwrite, query */
     STATEMENT_DROP,         /* object, name, if_exists, cascade */
-    STATEMENT_SET_PIPELINE, /* ALTER TABLE name SET PIPELINE 'value' */
+    STATEMENT_SET_PIPELINE, /* ALTER TABLE name SET PIPELINE 'value' [NAME 'key'] */
     STATEMENT_USE,          /* object (catalog or schema), name */
     STATEMENT_SET,          /* key = value; SET TIME ZONE too. Lists if value, or both, are NULL */
     STATEMENT_RESET,        /* key, or NULL for all */

@@ -1,0 +1,268 @@
+/* sql/relation.c: the FROM clause: tables, streams, functions, joins, pivots, lateral views. */
+#include "sql/parser.h"
+
+Plan *sql_table(Parser *p)
+{
+    int first = p->at;
+    Plan *table = sql_node(p, PLAN_TABLE, first, NULL);
+    if (!sql_at_constant_identifier(p) && sql_take(p, "IDENTIFIER (")) {
+        PUSH(p->arena, table->exprs, sql_expression(p));
+        sql_expect(p, ")");
+    } else {
+        table->names = sql_object_name(p);
+    }
+    table->span = sql_span(p, first);
+    return table;
+}
+
+static Plan *table_or_function(Parser *p)
+{
+    int first = p->at;
+    if (!sql_is_name(p, first) || sql_at(p, "WHERE,SELECT,JOIN,GROUP BY,ORDER BY"))
+        sql_unexpected(p, "a table");
+    Plan *plan = sql_table(p);
+    if (!plan->names.len || !sql_take(p, "("))
+        return plan;
+    const char *name = sql_function_name(p, plan->names);
+    *plan = (Plan){ .kind = PLAN_TABLE_FUNCTION, .name = name };
+    plan->streaming = strcmp(name, "cloud_files") == 0;
+    if (!sql_at(p, ")")) {
+        do
+            PUSH(p->arena, plan->exprs, sql_argument(p));
+        while (sql_take(p, ","));
+    }
+    sql_expect(p, ")");
+    plan->span = sql_span(p, first);
+    return plan;
+}
+
+static void time_travel(Parser *p, Plan *table, const char *option)
+{
+    int first = p->at;
+    const char *value;
+    if (sql_kind(p, 0) == TOKEN_NUMBER) {
+        value = arena_printf(p->arena, "%" G_GINT64_FORMAT, sql_integer(p));
+    } else {
+        const Expr *when = sql_value(p);
+        if (expr_is_call(when, "typed_literal") && when->args.len == 1)
+            when = when->args.items[0];
+        value = when->value.text;
+    }
+    if (!value)
+        sql_unsupported(p, first, "time travel to anything but a literal");
+    options_set(p->arena, &table->options, option, value);
+}
+
+static void table_options(Parser *p, Plan *table)
+{
+    if (table->kind != PLAN_TABLE)
+        return;
+    if (sql_take(p,
+                 "VERSION AS OF,FOR VERSION AS OF,SYSTEM_VERSION AS OF,FOR SYSTEM_VERSION AS OF"))
+        time_travel(p, table, "versionAsOf");
+    else if (sql_take(p, "TIMESTAMP AS OF,FOR TIMESTAMP AS OF,SYSTEM_TIME AS OF,"
+                         "FOR SYSTEM_TIME AS OF"))
+        time_travel(p, table, "timestampAsOf");
+    if (sql_take(p, "WITH ( SKIPCHANGECOMMITS )")) {
+        options_set(p->arena, &table->options, "skipChangeCommits", "true");
+    } else if (sql_at(p, "WITH (")) {
+        sql_advance(p);
+        sql_options(p, &table->options);
+    }
+}
+
+static Plan *named_source(Parser *p)
+{
+    bool bracketed = sql_take(p, "STREAM (");
+    bool streaming =
+        bracketed || (sql_is_name(p, p->at + 1) && !sql_starts_clause(p, p->at + 1, true) &&
+                      !sql_next_is(p, "AS") && sql_take(p, "STREAM"));
+    if (bracketed && sql_starts_query(p, p->at))
+        sql_unsupported(p, p->at, "STREAM of a query; put STREAM before the table that it reads");
+    Plan *plan = table_or_function(p);
+    plan->streaming |= streaming;
+    if (bracketed) {
+        table_options(p, plan);
+        sql_expect(p, ")");
+    }
+    table_options(p, plan);
+    return plan;
+}
+
+static Plan *values(Parser *p, int first)
+{
+    ExprLists rows = { 0 };
+    do
+        PUSH(p->arena, rows, sql_row_items(p, sql_expression(p)));
+    while (sql_take(p, ","));
+    Plan *plan = sql_node(p, PLAN_VALUES, first, NULL);
+    plan->rows = rows;
+    return plan;
+}
+
+static Plan *watermarked(Parser *p, Plan *input)
+{
+    int first = p->at;
+    if (!sql_take(p, "WATERMARK"))
+        return input;
+    Expr *time = sql_expression(p);
+    if (!sql_at(p, "DELAY OF")) {
+        sql_take(p, "AS");
+        time = expr_alias(p->arena, time, sql_identifier(p));
+    }
+    sql_expect(p, "DELAY OF");
+    Exprs exprs = VEC_OF(p->arena, Exprs, time, sql_primary(p));
+    Plan *plan = sql_node(p, PLAN_WATERMARK, first, input);
+    plan->exprs = exprs;
+    return plan;
+}
+
+/* With `always`, there is a node even if no alias was written. */
+static Plan *aliased(Parser *p, Plan *input, bool always)
+{
+    int first = p->at;
+    const char *name = sql_alias(p, true);
+    if (!name && !always)
+        return input;
+    Names columns = name && sql_at(p, "(") ? sql_bracketed_identifiers(p) : (Names){ 0 };
+    Plan *alias = sql_node(p, PLAN_ALIAS, first, input);
+    alias->name = name;
+    alias->names = columns;
+    if (!name)
+        alias->span = input->span;
+    return alias;
+}
+
+Plan *sql_relation(Parser *p)
+{
+    int first = p->at;
+    bool subquery = sql_at(p, "(") && sql_starts_query(p, first + 1);
+    Plan *plan;
+    if (subquery) {
+        plan = sql_bracketed_query(p);
+    } else if (sql_take(p, "(")) {
+        plan = sql_from(p);
+        sql_expect(p, ")");
+    } else if (sql_kind(p, 1) != TOKEN_END && !sql_next_is(p, ",,),.") && sql_take(p, "VALUES")) {
+        plan = values(p, first);
+    } else {
+        plan = named_source(p);
+    }
+    sql_refuse(p, "TABLESAMPLE");
+    return watermarked(p, aliased(p, watermarked(p, plan), subquery));
+}
+
+static JoinKind join_kind(Parser *p)
+{
+    static const struct {
+        const char *pattern;
+        JoinKind kind;
+    } kinds[] = {
+        { "LEFT SEMI,SEMI", JOIN_SEMI },  { "LEFT ANTI,ANTI", JOIN_ANTI },
+        { "LEFT OUTER,LEFT", JOIN_LEFT }, { "RIGHT OUTER,RIGHT", JOIN_RIGHT },
+        { "FULL OUTER,FULL", JOIN_FULL }, { "INNER,CROSS", JOIN_INNER },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (sql_take(p, kinds[i].pattern))
+            return kinds[i].kind;
+    return JOIN_INNER;
+}
+
+static Plan *join(Parser *p, Plan *left)
+{
+    int first = p->at;
+    Plan *plan = sql_node(p, PLAN_JOIN, first, left);
+    bool comma = sql_take(p, ",");
+    if (!comma) {
+        plan->natural = sql_take(p, "NATURAL");
+        plan->join = join_kind(p);
+        sql_expect(p, "JOIN");
+    }
+    plan->lateral = sql_take(p, "LATERAL");
+    PUSH(p->arena, plan->inputs, sql_relation(p));
+    if (!comma && !plan->natural) {
+        if (sql_take(p, "ON"))
+            plan->condition = sql_expression(p);
+        else if (sql_take(p, "USING"))
+            plan->names = sql_bracketed_identifiers(p);
+    }
+    plan->span = sql_span(p, first);
+    return plan;
+}
+
+static Plan *lateral_view(Parser *p, Plan *input)
+{
+    Plan *plan = sql_node(p, PLAN_GENERATE, p->at, input);
+    sql_expect(p, "LATERAL VIEW");
+    plan->outer = sql_take(p, "OUTER");
+    int first = p->at;
+    PUSH(p->arena, plan->exprs, sql_place(p, first, sql_call(p, first, sql_dotted_name(p))));
+    plan->span = sql_span(p, first);
+    if (!sql_at(p, "AS"))
+        plan->name = sql_alias(p, true);
+    if (sql_take(p, "AS") || (sql_is_name(p, p->at) && !sql_starts_clause(p, p->at, true)))
+        plan->names = sql_identifiers(p);
+    return plan;
+}
+
+static Names one_or_bracketed(Parser *p)
+{
+    return sql_at(p, "(") ? sql_bracketed_identifiers(p)
+                          : VEC_OF(p->arena, Names, sql_identifier(p));
+}
+
+/* The end that PIVOT and UNPIVOT have in common: IN (item [AS alias], ...)) */
+static Exprs pivot_items(Parser *p)
+{
+    sql_expect(p, "IN");
+    sql_expect(p, "(");
+    Exprs items = sql_named_expressions(p);
+    sql_expect(p, ")");
+    sql_expect(p, ")");
+    return items;
+}
+
+static Plan *pivot(Parser *p, Plan *input)
+{
+    Plan *plan = sql_node(p, PLAN_PIVOT, p->at++, input);
+    sql_expect(p, "(");
+    plan->exprs = sql_named_expressions(p);
+    sql_expect(p, "FOR");
+    plan->keys = sql_row_items(p, sql_primary(p));
+    PUSH(p->arena, plan->rows, pivot_items(p));
+    return aliased(p, plan, false);
+}
+
+static Plan *unpivot(Parser *p, Plan *input)
+{
+    Plan *plan = sql_node(p, PLAN_UNPIVOT, p->at++, input);
+    plan->outer = sql_at(p, "INCLUDE");
+    sql_take(p, "INCLUDE NULLS,EXCLUDE NULLS");
+    sql_expect(p, "(");
+    plan->names = one_or_bracketed(p);
+    sql_expect(p, "FOR");
+    plan->name = sql_identifier(p);
+    plan->exprs = pivot_items(p);
+    return aliased(p, plan, false);
+}
+
+/* A comma binds like JOIN, as in Spark: `a, b JOIN c` joins c to both. */
+Plan *sql_from(Parser *p)
+{
+    int outer = sql_descend(p);
+    Plan *plan = sql_relation(p);
+    for (;; sql_grow(p)) {
+        if (sql_at(p, ",,JOIN,INNER,CROSS,LEFT,RIGHT,FULL,SEMI,ANTI,NATURAL"))
+            plan = join(p, plan);
+        else if (sql_at(p, "LATERAL VIEW"))
+            plan = lateral_view(p, plan);
+        else if (sql_at(p, "PIVOT"))
+            plan = pivot(p, plan);
+        else if (sql_at(p, "UNPIVOT"))
+            plan = unpivot(p, plan);
+        else
+            break;
+    }
+    sql_ascend(p, outer);
+    return plan;
+}
