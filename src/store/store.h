@@ -46,7 +46,8 @@ bool store_exists(const char *path);
 [[nodiscard]] bool store_replace(const char *path, const void *data, size_t size, Error *err);
 /* Gives a finished object another name in its folder, in place of any that has it. */
 [[nodiscard]] bool store_rename(const char *from, const char *to, Error *err);
-/* A missing object is no error. Links are removed, never followed. */
+/* Deletes an object or an empty folder; a missing one is no error. Links are removed, never
+ * followed. A power cut may undo these two. */
 [[nodiscard]] bool store_delete(const char *path, Error *err);
 [[nodiscard]] bool store_delete_tree(const char *path, Error *err);
 

@@ -1,0 +1,432 @@
+/* Finding, creating and dropping the catalog's entries, and the folders that go with them. */
+#include "catalog/database.h"
+#include "store/store.h"
+
+#include <json-c/json.h>
+
+enum { NAME_MAX_BYTES = 255 };
+
+static const struct {
+    const char *name, *missing, *taken, *not_empty;
+    int parts;
+} kinds[] = {
+    [ENTRY_CATALOG] = { "catalog", "NO_SUCH_CATALOG_EXCEPTION", "CATALOG_ALREADY_EXISTS",
+                        "CATALOG_NOT_EMPTY", 1 },
+    [ENTRY_SCHEMA] = { "schema", "SCHEMA_NOT_FOUND", "SCHEMA_ALREADY_EXISTS", "SCHEMA_NOT_EMPTY",
+                       2 },
+    [ENTRY_VOLUME] = { "volume", "UC_VOLUME_NOT_FOUND", "VOLUME_ALREADY_EXISTS", NULL, 3 },
+    [ENTRY_TABLE] = { "table", "TABLE_OR_VIEW_NOT_FOUND", "TABLE_OR_VIEW_ALREADY_EXISTS", NULL, 3 },
+    [ENTRY_VIEW] = { "view" },
+    [ENTRY_STREAMING_TABLE] = { "streaming table" },
+    [ENTRY_MATERIALIZED_VIEW] = { "materialized view" },
+};
+
+const char *catalog_kind_name(EntryKind kind)
+{
+    return kinds[kind].name;
+}
+
+static EntryKind family_of(EntryKind kind)
+{
+    return MIN(kind, ENTRY_TABLE);
+}
+
+static Names parent_of(Names name)
+{
+    return (Names){ name.items, name.len - 1, name.len - 1 };
+}
+
+static char *name_path(Arena *arena, Names name)
+{
+    return arena_lower(arena, names_join(arena, name, "/"));
+}
+
+static char *quoted(Arena *arena, Names name)
+{
+    Names parts = { 0 };
+    EACH (part, name)
+        PUSH(arena, parts, name_quote(arena, *part));
+    return names_join(arena, parts, ".");
+}
+
+/* The primary key of an entry, as three parameters. */
+#define KEY(arena, kind, name)                                                                     \
+    name_path(arena, parent_of(name)), catalog_kind_name(family_of(kind)),                         \
+        arena_lower(arena, LAST(name))
+#define AT_KEY " WHERE parent = ? AND family = ? AND name = ?"
+
+/* From the lakehouse's home. */
+static char *managed_folder(Arena *arena, EntryKind kind, Names name)
+{
+    return store_join(arena, kind == ENTRY_VOLUME ? "Volumes" : "Tables", name_path(arena, name));
+}
+
+static bool has_managed_folder(const CatalogEntry *entry)
+{
+    return entry->kind >= ENTRY_VOLUME && entry->kind != ENTRY_VIEW && !entry->external;
+}
+
+char *catalog_table_location(Arena *arena, const Catalog *catalog, Names name)
+{
+    return store_join(arena, catalog->home, managed_folder(arena, ENTRY_TABLE, name));
+}
+
+static bool is_safe_part(const char *part)
+{
+    for (const char *c = part; *c; c++)
+        if (g_ascii_iscntrl(*c) || strchr(" ./\\", *c))
+            return false;
+    return *part && strlen(part) <= NAME_MAX_BYTES && g_utf8_validate(part, -1, NULL);
+}
+
+bool catalog_check_name(Names name, Error *err)
+{
+    EACH (part, name) {
+        if (is_safe_part(*part))
+            continue;
+        fail(err, "INVALID_SCHEMA_OR_RELATION_NAME", NOWHERE, "`%s` is not a valid name", *part);
+        return error_hint(err,
+                          "A name has 1 to %d bytes, and no dots, spaces, slashes or control "
+                          "characters.",
+                          NAME_MAX_BYTES);
+    }
+    return true;
+}
+
+/* Lists of text are stored as JSON arrays; options as key, value, key, value. */
+static const char *pack_names(Arena *arena, Names names)
+{
+    json_object *array = OWN(arena, json_object_new_array(), json_object_put);
+    EACH (name, names)
+        json_object_array_add(array, *name ? json_object_new_string(*name) : NULL);
+    return names.len ? json_object_to_json_string(array) : NULL;
+}
+
+static Names unpack_names(Arena *arena, const char *json)
+{
+    Names names = { 0 };
+    json_object *array = json ? OWN(arena, json_tokener_parse(json), json_object_put) : NULL;
+    for (size_t i = 0; array && i < json_object_array_length(array); i++)
+        PUSH(arena, names, json_object_get_string(json_object_array_get_idx(array, i)));
+    return names;
+}
+
+static const char *pack_options(Arena *arena, Options options)
+{
+    Names flat = { 0 };
+    EACH (option, options) {
+        PUSH(arena, flat, option->key);
+        PUSH(arena, flat, option->value);
+    }
+    return pack_names(arena, flat);
+}
+
+static Options unpack_options(Arena *arena, const char *json)
+{
+    Names flat = unpack_names(arena, json);
+    Options options = { 0 };
+    for (int i = 0; i + 1 < flat.len; i += 2)
+        PUSH(arena, options, (Option){ flat.items[i], flat.items[i + 1] });
+    return options;
+}
+
+#define COLUMNS                                                                                    \
+    "parent, family, name, kind, comment, external_location, is_private, owner_name, owner_spec, " \
+    "view_text, view_catalog, view_schema, view_columns, properties"
+
+static CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char **row)
+{
+    CatalogEntry entry = {
+        .comment = row[4],
+        .location = row[5],
+        .external = row[5],
+        .is_private = row[6],
+        .owner = { row[7], row[8] },
+        .view_text = row[9],
+        .view_catalog = row[10],
+        .view_schema = row[11],
+        .view_columns = unpack_names(arena, row[12]),
+        .properties = unpack_options(arena, row[13]),
+    };
+    for (char **part = OWN(arena, g_strsplit(row[0], "/", -1), g_strfreev); *part; part++)
+        PUSH(arena, entry.name, *part);
+    PUSH(arena, entry.name, row[2]);
+    while (entry.kind < ENTRY_MATERIALIZED_VIEW && !g_str_equal(kinds[entry.kind].name, row[3]))
+        entry.kind++;
+    if (has_managed_folder(&entry))
+        entry.location =
+            store_join(arena, catalog->home, managed_folder(arena, entry.kind, entry.name));
+    return entry;
+}
+
+static bool write_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry, Error *err)
+{
+    const char *const *values = PARAMETERS(
+        KEY(arena, entry->kind, entry->name), catalog_kind_name(entry->kind), entry->comment,
+        entry->external ? entry->location : NULL, entry->is_private ? "true" : NULL,
+        entry->owner.name, entry->owner.spec, entry->view_text, entry->view_catalog,
+        entry->view_schema, pack_names(arena, entry->view_columns),
+        pack_options(arena, entry->properties));
+    return database_run(NULL, catalog,
+                        "REPLACE INTO entries (" COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                        values, NULL, err);
+}
+
+static bool select_entries(Arena *arena, Catalog *catalog, const char *where,
+                           const char *const *parameters, CatalogEntries *entries, Error *err)
+{
+    char *sql = arena_printf(arena, "SELECT " COLUMNS " FROM entries %s ORDER BY name", where);
+    Rows rows = { 0 };
+    *entries = (CatalogEntries){ 0 };
+    if (!database_run(arena, catalog, sql, parameters, &rows, err))
+        return false;
+    EACH (row, rows)
+        PUSH(arena, *entries, read_entry(arena, catalog, *row));
+    return true;
+}
+
+bool catalog_find(Arena *arena, Catalog *catalog, EntryKind kind, Names name, CatalogEntry **found,
+                  Error *err)
+{
+    CatalogEntries entries = { 0 };
+    bool done =
+        name.len != kinds[family_of(kind)].parts ||
+        select_entries(arena, catalog, AT_KEY, PARAMETERS(KEY(arena, kind, name)), &entries, err);
+    *found = entries.len ? entries.items : NULL;
+    return done;
+}
+
+static bool check_parent(Arena *arena, Catalog *catalog, Names parent, Error *err)
+{
+    return !parent.len ||
+           catalog_get(arena, catalog, parent.len == 1 ? ENTRY_CATALOG : ENTRY_SCHEMA, parent, err);
+}
+
+bool catalog_list(Arena *arena, Catalog *catalog, EntryKind kind, Names parent,
+                  CatalogEntries *entries, Error *err)
+{
+    return check_parent(arena, catalog, parent, err) &&
+           select_entries(arena, catalog, "WHERE parent = ? AND family = ?",
+                          PARAMETERS(name_path(arena, parent), catalog_kind_name(family_of(kind))),
+                          entries, err);
+}
+
+static void suggest_entry(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)
+{
+    g_auto(Error) unlisted = { 0 };
+    CatalogEntries siblings;
+    if (!catalog_list(arena, catalog, kind, parent_of(name), &siblings, &unlisted)) {
+        error_hint(err, "Also, %s.%s%s", unlisted.message, unlisted.hint ? " " : "",
+                   unlisted.hint ? unlisted.hint : "");
+        return;
+    }
+    Names names = { 0 };
+    EACH (sibling, siblings)
+        if (!sibling->is_private)
+            PUSH(arena, names, LAST(sibling->name));
+    const char *near = names_nearest(names, LAST(name));
+    if (near)
+        error_hint(err, "Did you mean %s?", name_quote(arena, near));
+}
+
+CatalogEntry *catalog_get(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)
+{
+    CatalogEntry *found;
+    if (!catalog_find(arena, catalog, kind, name, &found, err) || found)
+        return found;
+    kind = family_of(kind);
+    fail(err, kinds[kind].missing, NOWHERE, "the %s %s cannot be found",
+         kind == ENTRY_TABLE ? "table or view" : kinds[kind].name, quoted(arena, name));
+    if (name.len == kinds[kind].parts)
+        suggest_entry(arena, catalog, kind, name, err);
+    return NULL;
+}
+
+static bool fail_taken(Arena *arena, const CatalogEntry *existing, Error *err)
+{
+    return fail(err, kinds[family_of(existing->kind)].taken, NOWHERE, "the %s %s already exists",
+                catalog_kind_name(existing->kind), quoted(arena, existing->name));
+}
+
+/* Whoever fills or empties a managed folder that has no entry holds its lock. */
+static bool lock_folder(Arena *arena, Catalog *catalog, const char *folder, Error *err)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, folder, -1);
+    return store_lock_waiting(arena, arena_printf(arena, "%s/locks/%.32s", catalog->home, digest),
+                              err);
+}
+
+static bool set_leftover(Catalog *catalog, const char *folder, bool is_leftover, Error *err)
+{
+    return database_run(NULL, catalog,
+                        is_leftover ? "REPLACE INTO leftovers VALUES (?)"
+                                    : "DELETE FROM leftovers WHERE folder = ?",
+                        PARAMETERS(folder), NULL, err);
+}
+
+/* Deletes the folder if it is on record as nobody's. The caller holds its lock. */
+static bool clear_leftover(Arena *arena, Catalog *catalog, const char *folder, Error *err)
+{
+    Rows rows = { 0 };
+    return database_run(arena, catalog, "SELECT 1 FROM leftovers WHERE folder = ?",
+                        PARAMETERS(folder), &rows, err) &&
+           (!rows.len || (store_delete_tree(store_join(arena, catalog->home, folder), err) &&
+                          set_leftover(catalog, folder, false, err)));
+}
+
+char *catalog_reserve_table(Arena *arena, Catalog *catalog, Names name, Error *err)
+{
+    char *folder = managed_folder(arena, ENTRY_TABLE, name);
+    char *location = store_join(arena, catalog->home, folder);
+    CatalogEntry *existing;
+    if (!catalog_check_name(name, err) || !check_parent(arena, catalog, parent_of(name), err) ||
+        !lock_folder(arena, catalog, folder, err) ||
+        !catalog_find(arena, catalog, ENTRY_TABLE, name, &existing, err))
+        return NULL;
+    if (existing) {
+        fail_taken(arena, existing, err);
+        return NULL;
+    }
+    Names contents;
+    if (!clear_leftover(arena, catalog, folder, err) ||
+        !store_list_names(arena, location, &contents, err))
+        return NULL;
+    if (contents.len) {
+        fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", NOWHERE,
+             "cannot create the table %s: %s holds files that the catalog does not know",
+             quoted(arena, name), location);
+        return error_hint(err, "Move that folder away, or choose another name.");
+    }
+    bool noted = database_begin(catalog, err) &&
+                 database_end(catalog, set_leftover(catalog, folder, true, err), err);
+    return noted ? location : NULL;
+}
+
+static bool add_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry, IfExists if_exists,
+                      Error *err)
+{
+    CatalogEntry *existing;
+    if (!check_parent(arena, catalog, parent_of(entry->name), err) ||
+        !catalog_find(arena, catalog, entry->kind, entry->name, &existing, err))
+        return false;
+    if (existing && if_exists == IF_EXISTS_KEEP)
+        return true;
+    if (existing && (if_exists == IF_EXISTS_FAIL ||
+                     (existing->kind == ENTRY_VIEW) != (entry->kind == ENTRY_VIEW)))
+        return fail_taken(arena, existing, err);
+    if (has_managed_folder(entry)) {
+        char *folder = managed_folder(arena, entry->kind, entry->name);
+        if (!set_leftover(catalog, folder, false, err) ||
+            !store_make_folder(store_join(arena, catalog->home, folder), err))
+            return false;
+    }
+    return write_entry(arena, catalog, entry, err);
+}
+
+bool catalog_create(Catalog *catalog, const CatalogEntry *entry, IfExists if_exists, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (entry->name.len != kinds[family_of(entry->kind)].parts)
+        return fail(err, "INVALID_SCHEMA_OR_RELATION_NAME", NOWHERE, "%s is not the name of a %s",
+                    quoted(arena, entry->name), catalog_kind_name(entry->kind));
+    if (!catalog_check_name(entry->name, err))
+        return false;
+    if (entry->kind == ENTRY_VOLUME) {
+        char *folder = managed_folder(arena, ENTRY_VOLUME, entry->name);
+        if (!lock_folder(arena, catalog, folder, err) ||
+            !clear_leftover(arena, catalog, folder, err))
+            return false;
+    }
+    return database_begin(catalog, err) &&
+           database_end(catalog, add_entry(arena, catalog, entry, if_exists, err), err);
+}
+
+bool catalog_ensure_schema(Catalog *catalog, Names name, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const CatalogEntry outer = { ENTRY_CATALOG, { name.items, 1, 1 } };
+    const CatalogEntry schema = { ENTRY_SCHEMA, { name.items, 2, 2 } };
+    CatalogEntry *found;
+    return catalog_find(arena, catalog, ENTRY_SCHEMA, schema.name, &found, err) &&
+           (found || (catalog_check_name(schema.name, err) &&
+                      catalog_create(catalog, &outer, IF_EXISTS_KEEP, err) &&
+                      catalog_create(catalog, &schema, IF_EXISTS_KEEP, err)));
+}
+
+/* Appends the folders that are now nobody's to *folders. */
+static bool remove_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry, bool cascade,
+                         Names *folders, Error *err)
+{
+    CatalogEntries children = { 0 };
+    if (entry->kind < ENTRY_VOLUME &&
+        !select_entries(arena, catalog, "WHERE parent = ?",
+                        PARAMETERS(name_path(arena, entry->name)), &children, err))
+        return false;
+    if (children.len && !cascade) {
+        fail(err, kinds[entry->kind].not_empty, NOWHERE, "the %s %s still holds the %s %s",
+             catalog_kind_name(entry->kind), quoted(arena, entry->name),
+             catalog_kind_name(children.items->kind), quoted(arena, children.items->name));
+        return error_hint(err, "Add CASCADE to drop all that it holds too.");
+    }
+    EACH (child, children)
+        if (!remove_entry(arena, catalog, child, cascade, folders, err))
+            return false;
+    if (has_managed_folder(entry)) {
+        PUSH(arena, *folders, managed_folder(arena, entry->kind, entry->name));
+        if (!set_leftover(catalog, LAST(*folders), true, err))
+            return false;
+    }
+    return database_run(NULL, catalog, "DELETE FROM entries" AT_KEY,
+                        PARAMETERS(KEY(arena, entry->kind, entry->name)), NULL, err);
+}
+
+/* A folder that holds anything is somebody's, and stays. */
+static void delete_empty_folders(Arena *arena, const char *path, int levels)
+{
+    g_auto(Error) ignored = { 0 };
+    StoreEntries entries;
+    if (levels > 1 && store_list(arena, path, &entries, &ignored))
+        EACH (entry, entries)
+            delete_empty_folders(arena, store_join(arena, path, entry->name), levels - 1);
+    if (store_list(arena, path, &entries, &ignored) && !entries.len && !store_delete(path, &ignored))
+        g_debug("%s", ignored.message);
+}
+
+bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Names folders = { 0 };
+    if (!database_begin(catalog, err))
+        return false;
+    const CatalogEntry *entry = catalog_get(arena, catalog, kind, name, err);
+    if (!database_end(catalog, entry && remove_entry(arena, catalog, entry, cascade, &folders, err),
+                      err))
+        return false;
+    EACH (folder, folders) {
+        g_autoptr(Arena) locked = arena_new();
+        if (!lock_folder(locked, catalog, *folder, err) ||
+            !clear_leftover(locked, catalog, *folder, err))
+            return false;
+    }
+    for (EntryKind held = ENTRY_VOLUME; kind < ENTRY_VOLUME && held <= ENTRY_TABLE; held++)
+        delete_empty_folders(arena,
+                             store_join(arena, catalog->home, managed_folder(arena, held, name)),
+                             kinds[held].parts - name.len);
+    return true;
+}
+
+bool catalog_set_owner(Catalog *catalog, Names name, PipelineId owner, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (!database_begin(catalog, err))
+        return false;
+    CatalogEntry *entry = catalog_get(arena, catalog, ENTRY_TABLE, name, err);
+    if (entry)
+        entry->owner = owner;
+    return database_end(catalog, entry && write_entry(arena, catalog, entry, err), err);
+}
+
+bool pipeline_id_equal(PipelineId a, PipelineId b)
+{
+    return g_strcmp0(a.name, b.name) == 0 && g_strcmp0(a.spec, b.spec) == 0;
+}

@@ -1,0 +1,170 @@
+/* Opening and creating a lakehouse, and running statements on its SQLite file. */
+#include "catalog/database.h"
+
+#include "store/store.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+enum {
+    FORMAT_VERSION = 1,
+    BUSY_TIMEOUT_MS = 60 * 1000,
+    SHORT_WAL_BYTES = 512 << 10,
+};
+
+/* `parent` is the leading parts of a name, joined by slashes. `family` is the kind, with all
+ * kinds of table as one. `leftovers` lists the folders, from the home, that are being made or
+ * removed: what a crash leaves in one of them belongs to nobody. */
+static const char first_contents[] =
+    "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
+    "CREATE TABLE entries (parent TEXT, family TEXT, name TEXT, kind TEXT NOT NULL, comment TEXT,"
+    "  external_location TEXT, is_private TEXT, owner_name TEXT, owner_spec TEXT, view_text TEXT,"
+    "  view_catalog TEXT, view_schema TEXT, view_columns TEXT, properties TEXT,"
+    "  PRIMARY KEY (parent, family, name)) WITHOUT ROWID;"
+    "CREATE TABLE leftovers (folder TEXT PRIMARY KEY) WITHOUT ROWID;"
+    "CREATE TABLE events (sequence INTEGER PRIMARY KEY, pipeline TEXT NOT NULL, timestamp INTEGER,"
+    "  update_id TEXT, flow_name TEXT, dataset_name TEXT, batch_id INTEGER, level TEXT,"
+    "  event_type TEXT, message TEXT, details TEXT, error TEXT);"
+    "CREATE INDEX events_by_pipeline ON events (pipeline);"
+    "INSERT INTO entries (parent, family, name, kind) VALUES"
+    "  ('', 'catalog', 'main', 'catalog'), ('main', 'schema', 'default', 'schema');"
+    "PRAGMA user_version = 1; COMMIT;";
+
+static bool fail_database(Catalog *catalog, Error *err)
+{
+    return fail(err, "CATALOG_ERROR", NOWHERE, "cannot use the catalog %s: %s", catalog->file,
+                sqlite3_errmsg(catalog->database));
+}
+
+static bool run_script(Catalog *catalog, const char *sql, Error *err)
+{
+    return sqlite3_exec(catalog->database, sql, NULL, NULL, NULL) == SQLITE_OK ||
+           fail_database(catalog, err);
+}
+
+bool database_run(Arena *arena, Catalog *catalog, const char *sql, const char *const *parameters,
+                  Rows *rows, Error *err)
+{
+    G_REC_MUTEX_AUTO_LOCK(&catalog->lock, locked);
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(catalog->database, sql, -1, &statement, NULL) != SQLITE_OK)
+        return fail_database(catalog, err);
+    for (int i = 0; i < sqlite3_bind_parameter_count(statement); i++)
+        sqlite3_bind_text(statement, i + 1, parameters[i], -1, SQLITE_STATIC);
+    int status, width = sqlite3_column_count(statement);
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+        const char **row = NEW_ARRAY(arena, const char *, width);
+        for (int i = 0; i < width; i++)
+            row[i] = arena_strdup(arena, (const char *)sqlite3_column_text(statement, i));
+        PUSH(arena, *rows, row);
+    }
+    bool done = status == SQLITE_DONE || fail_database(catalog, err);
+    sqlite3_finalize(statement);
+    return done;
+}
+
+bool database_begin(Catalog *catalog, Error *err)
+{
+    g_rec_mutex_lock(&catalog->lock);
+    if (run_script(catalog, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE", err))
+        return true;
+    g_rec_mutex_unlock(&catalog->lock);
+    return false;
+}
+
+bool database_end(Catalog *catalog, bool succeeded, Error *err)
+{
+    store_crash_point();
+    bool committed = succeeded && run_script(catalog, "COMMIT", err);
+    if (!committed)
+        sqlite3_exec(catalog->database, "ROLLBACK", NULL, NULL, NULL);
+    sqlite3_exec(catalog->database, "PRAGMA synchronous = NORMAL", NULL, NULL, NULL);
+    g_rec_mutex_unlock(&catalog->lock);
+    return committed;
+}
+
+/* Folding the write-ahead log into the file waits for the disk, so a short log is left as it is. */
+static void catalog_close(void *handle)
+{
+    Catalog *catalog = handle;
+    g_autofree char *log = g_strconcat(catalog->file, "-wal", NULL);
+    struct stat status;
+    if (catalog->database && stat(log, &status) == 0 && status.st_size < SHORT_WAL_BYTES)
+        sqlite3_db_config(catalog->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_close(catalog->database);
+    g_rec_mutex_clear(&catalog->lock);
+}
+
+static bool make_home(Arena *arena, const char *home, Error *err)
+{
+    if (store_exists(home))
+        return true;
+    if (!store_make_folder(store_parent(arena, home), err))
+        return false;
+    return mkdir(home, 0700) == 0 || errno == EEXIST || fail_errno(err, "make the folder", home);
+}
+
+/* 0 for a file that is still empty, -1 on error. */
+static int read_format(Arena *arena, Catalog *catalog, Error *err)
+{
+    Rows rows = { 0 };
+    if (!database_run(arena, catalog, "PRAGMA user_version", NULL, &rows, err))
+        return -1;
+    return (int)g_ascii_strtoull(rows.items[0][0], NULL, 10);
+}
+
+static bool check_format(Catalog *catalog, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    int format = read_format(arena, catalog, err);
+    if (format == 0) {
+        if (!store_lock_waiting(arena, store_join(arena, catalog->home, "locks/catalog"), err))
+            return false;
+        format = read_format(arena, catalog, err);
+    }
+    if (format == 0)
+        return run_script(catalog, first_contents, err);
+    if (format <= FORMAT_VERSION)
+        return format > 0;
+    fail(err, "UNSUPPORTED_FORMAT_VERSION", NOWHERE,
+         "the lakehouse %s has format %d, and this lochan knows formats up to %d", catalog->home,
+         format, FORMAT_VERSION);
+    return error_hint(err, "Use a newer lochan, or set LOCHAN_HOME to another folder.");
+}
+
+char *catalog_default_home(Arena *arena)
+{
+    const char *home = g_getenv("LOCHAN_HOME");
+    if (!home || !*home)
+        home = store_join(arena, g_get_user_data_dir(), "lochan");
+    return arena_own(arena, g_canonicalize_filename(home, NULL), g_free);
+}
+
+Catalog *catalog_open(Arena *arena, const char *home, Error *err)
+{
+    home = arena_own(arena, g_canonicalize_filename(home, NULL), g_free);
+    if (!make_home(arena, home, err))
+        return NULL;
+    Catalog *catalog = NEW(arena, Catalog, .home = home, .scratch = store_join(arena, home, "tmp"),
+                           .file = store_join(arena, home, "catalog.db"));
+    g_rec_mutex_init(&catalog->lock);
+    arena_own(arena, catalog, catalog_close);
+    if (sqlite3_open(catalog->file, &catalog->database) != SQLITE_OK) {
+        fail_database(catalog, err);
+        return NULL;
+    }
+    sqlite3_busy_timeout(catalog->database, BUSY_TIMEOUT_MS);
+    bool ready = check_format(catalog, err) && store_make_folder(catalog->scratch, err) &&
+                 run_script(catalog, "PRAGMA synchronous = NORMAL", err);
+    return ready ? catalog : NULL;
+}
+
+const char *catalog_home(const Catalog *catalog)
+{
+    return catalog->home;
+}
+
+const char *catalog_scratch(const Catalog *catalog)
+{
+    return catalog->scratch;
+}

@@ -1,0 +1,25 @@
+/* catalog/database.h: the SQLite file behind the catalog. Private to catalog/. */
+#pragma once
+#include "catalog/catalog.h"
+
+#include <sqlite3.h>
+
+struct Catalog {
+    const char *home, *scratch, *file;
+    sqlite3 *database;
+    GRecMutex lock; /* held for a statement or a whole transaction */
+};
+
+/* A statement's result: every value as text or NULL. */
+typedef VEC(const char **) Rows;
+
+/* Runs one statement with a text parameter, maybe NULL, for each `?`. `arena` and `rows` may be
+ * NULL if no result is wanted. */
+[[nodiscard]] bool database_run(Arena *arena, Catalog *catalog, const char *sql,
+                                const char *const *parameters, Rows *rows, Error *err);
+#define PARAMETERS(...) ((const char *const[]){ __VA_ARGS__ })
+
+/* Starts a transaction that excludes other writers. If this succeeds, call database_end. */
+[[nodiscard]] bool database_begin(Catalog *catalog, Error *err);
+/* Commits durably if `succeeded`, else rolls back. Returns whether it committed. */
+[[nodiscard]] bool database_end(Catalog *catalog, bool succeeded, Error *err);

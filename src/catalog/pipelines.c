@@ -1,0 +1,73 @@
+/* A pipeline's folder in the lakehouse, and its event log. */
+#include "catalog/pipelines.h"
+
+#include "catalog/database.h"
+
+char *catalog_pipeline_uuid(Arena *arena, PipelineId pipeline)
+{
+    char *identity = arena_printf(arena, "%s\n%s", pipeline.name, pipeline.spec);
+    g_autofree char *hex = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+    return arena_printf(arena, "%.8s-%.4s-8%.3s-8%.3s-%.12s", hex, hex + 8, hex + 12, hex + 15,
+                        hex + 18);
+}
+
+char *catalog_pipeline_lock(Arena *arena, const Catalog *catalog, PipelineId pipeline)
+{
+    return arena_printf(arena, "%s/locks/%s", catalog->home,
+                        catalog_pipeline_uuid(arena, pipeline));
+}
+
+char *catalog_private_location(Arena *arena, const Catalog *catalog, PipelineId pipeline,
+                               const char *table)
+{
+    return arena_printf(arena, "%s/Pipelines/%s/%s", catalog->home,
+                        catalog_pipeline_uuid(arena, pipeline), arena_lower(arena, table));
+}
+
+#define COLUMNS                                                                                    \
+    "timestamp, update_id, flow_name, dataset_name, batch_id, level, event_type, message, "        \
+    "details, error"
+
+bool catalog_append_event(Catalog *catalog, PipelineId pipeline, const Event *event, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *const *values = PARAMETERS(
+        arena_printf(arena, "%" G_GINT64_FORMAT, event->timestamp), event->update_id,
+        event->flow_name, event->dataset_name,
+        arena_printf(arena, "%" G_GINT64_FORMAT, event->batch_id), event->level, event->event_type,
+        event->message, event->details, event->error, catalog_pipeline_uuid(arena, pipeline));
+    return database_run(NULL, catalog,
+                        "INSERT INTO events (" COLUMNS ", pipeline) VALUES (?,?,?,?,?,?,?,?,?,?,?)",
+                        values, NULL, err);
+}
+
+static Event read_event(const char **row)
+{
+    return (Event){
+        .timestamp = g_ascii_strtoll(row[0], NULL, 10),
+        .update_id = row[1],
+        .flow_name = row[2],
+        .dataset_name = row[3],
+        .batch_id = g_ascii_strtoll(row[4], NULL, 10),
+        .level = row[5],
+        .event_type = row[6],
+        .message = row[7],
+        .details = row[8],
+        .error = row[9],
+        .sequence = g_ascii_strtoll(row[10], NULL, 10),
+    };
+}
+
+bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline, Events *events,
+                         Error *err)
+{
+    Rows rows = { 0 };
+    *events = (Events){ 0 };
+    if (!database_run(arena, catalog,
+                      "SELECT " COLUMNS ", sequence FROM events WHERE pipeline = ? ORDER BY sequence",
+                      PARAMETERS(catalog_pipeline_uuid(arena, pipeline)), &rows, err))
+        return false;
+    EACH (row, rows)
+        PUSH(arena, *events, read_event(*row));
+    return true;
+}
