@@ -5,6 +5,7 @@
  * change to the store. A test that tries each N in turn sees every state a crash can leave. */
 #pragma once
 #include "base/error.h"
+#include "base/names.h"
 
 typedef struct StoreEntry {
     const char *name; /* without its folder */
