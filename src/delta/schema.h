@@ -7,6 +7,12 @@
 char *delta_schema_to_json(Arena *arena, const Type *schema);
 [[nodiscard]] const Type *delta_schema_from_json(Arena *arena, const char *json, Error *err);
 
+/* Whether a field at any depth has metadata whose key starts so. */
+bool delta_schema_has(const Type *type, const char *key_prefix);
+
+#define MAPPING_MODE_PROPERTY "delta.columnMapping.mode"
+#define MAPPING_LAST_ID_PROPERTY "delta.columnMapping.maxColumnId"
+
 typedef enum ColumnMapping { MAPPING_NONE, MAPPING_NAME, MAPPING_ID } ColumnMapping;
 ColumnMapping delta_column_mapping(const DeltaMetadata *metadata);
 
@@ -18,3 +24,9 @@ const Type *delta_physical_schema(Arena *arena, const DeltaMetadata *metadata);
 const Type *delta_data_schema(Arena *arena, const DeltaMetadata *metadata);
 /* The Parquet field id of a field of those schemas, or 0 without column mapping. */
 int delta_field_id(const Field *field);
+/* The name in data files of a field of metadata->schema. */
+const char *delta_physical_name(Arena *arena, const DeltaMetadata *metadata, const Field *field);
+
+/* Gives the fields their ids and physical names: those that they have in `old`, or new ones; none
+ * without column mapping. Changes metadata->properties in place. */
+void delta_map_columns(Arena *arena, DeltaMetadata *metadata, const DeltaMetadata *old);

@@ -24,9 +24,10 @@ typedef struct DeltaFile {
     const char *stats; /* JSON, or NULL */
     Options tags;
     const DeletionVector *deleted; /* or NULL */
-    /* The bounds of the file's ARRIVAL_COLUMN, kept in its tags: */
+    /* Kept in the tags: the bounds of its rows' arrival, which is the file's ARRIVAL_COLUMN plus
+     * the shift. Only a commit that had to pass a concurrent one sets a shift. */
     bool has_arrival;
-    int64_t arrival_min, arrival_max;
+    int64_t arrival_min, arrival_max, arrival_shift;
 } DeltaFile;
 
 /* A list, as VEC makes them. */
@@ -37,6 +38,8 @@ typedef struct DeltaFiles {
 
 /* A BIGINT column of our data files that is not in the table's schema. */
 #define ARRIVAL_COLUMN "_lochan_arrival"
+
+enum { READER_WITH_FEATURES = 3, WRITER_WITH_FEATURES = 7 };
 
 typedef struct DeltaProtocol {
     int reader, writer;
@@ -50,7 +53,7 @@ typedef struct DeltaMetadata {
     Names partition_columns;
     Options properties;
     int64_t created; /* milliseconds since 1970 */
-    /* The schema as the log has it; NULL in metadata that has not been committed. */
+    /* The schema as the log has it. delta_set_metadata sets this, the id and the time. */
     const char *schema_json;
 } DeltaMetadata;
 
@@ -80,6 +83,7 @@ typedef struct DeltaSnapshot {
     DeltaFiles tombstones;
     DeltaDomains domains;
     int64_t checkpoint_version; /* of the last that is known, or -1 */
+    int64_t commit_time;        /* of the version's file, which tells it from a namesake's */
 } DeltaSnapshot;
 
 /* The latest version. Fails with DELTA_MISSING_DELTA_TABLE where there is no table. */
@@ -90,7 +94,8 @@ typedef struct DeltaSnapshot {
                                                   const char *location, Error *err);
 [[nodiscard]] DeltaSnapshot *delta_open_version(Arena *arena, struct Duck *duck,
                                                 const char *location, int64_t version, Error *err);
-/* The last version committed at or before a time in microseconds since 1970. */
+/* The last version committed at or before a time in microseconds since 1970. As in Spark, a
+ * time after the latest version is refused. */
 [[nodiscard]] DeltaSnapshot *delta_open_timestamp(Arena *arena, struct Duck *duck,
                                                   const char *location, int64_t micros, Error *err);
 /* Version -1 of a table; the first commit on it creates the table. Touches no file. */
@@ -98,11 +103,13 @@ DeltaSnapshot *delta_absent(Arena *arena, struct Duck *duck, const char *locatio
 
 /* The version that the last txn action of that application holds, or -1. */
 int64_t delta_txn_version(const DeltaSnapshot *snapshot, const char *app_id);
-/* A number above the arrival of every row that the table holds or lately held. */
+/* A number above the arrival of every row of the files. */
+int64_t delta_arrival_end(DeltaFiles files);
+/* The same for every row that the table holds or lately held. */
 int64_t delta_next_arrival(const DeltaSnapshot *snapshot);
 /* The rows that are not deleted, or -1 if some file does not say. */
 int64_t delta_row_count(DeltaFiles files);
-/* Where the file is in the store. */
+/* Where the file is in the store. Refuses a place outside the table's folder. */
 [[nodiscard]] char *delta_file_location(Arena *arena, const DeltaSnapshot *snapshot,
                                         const DeltaFile *file, Error *err);
 

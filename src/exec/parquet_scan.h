@@ -21,7 +21,8 @@ typedef struct ParquetScan {
     const Batch *constants;
     Attributes constant_columns;
     Attribute *arrival; /* or NULL */
-    /* If set, fields are matched by Parquet field id instead of by name. */
+    int64_t rows;       /* an estimate for the planner, or 0 */
+    /* If set, columns are matched by Parquet field id; the fields inside them still by name. */
     int (*field_id)(const Field *field);
 } ParquetScan;
 

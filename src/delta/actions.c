@@ -1,0 +1,282 @@
+/* Actions to and from the JSON lines of a commit. Unknown actions and members are ignored. */
+#include "delta/log.h"
+#include "delta/schema.h"
+
+#define ARRIVAL_TAG "lochan.arrival."
+
+static int64_t read_row_count(const char *stats)
+{
+    static const char usual_start[] = "{\"numRecords\":";
+    if (g_str_has_prefix(stats, usual_start) && g_ascii_isdigit(stats[strlen(usual_start)]))
+        return g_ascii_strtoll(stats + strlen(usual_start), NULL, 10);
+    g_autoptr(json_object) json = delta_json_parse(stats, strlen(stats));
+    return member_integer(json, "numRecords", -1);
+}
+
+static bool read_arrival_tag(const DeltaFile *file, const char *key, int64_t *value)
+{
+    const char *text = options_get(file->tags, key);
+    return text && g_ascii_string_to_signed(text, 10, 0, INT64_MAX / 2, value, NULL);
+}
+
+void actions_add_file(Arena *arena, DeltaCommit *commit, DeltaFile *file, bool is_add)
+{
+    if (file->stats)
+        file->rows = read_row_count(file->stats);
+    file->has_arrival = read_arrival_tag(file, ARRIVAL_TAG "min", &file->arrival_min) &&
+                        read_arrival_tag(file, ARRIVAL_TAG "max", &file->arrival_max);
+    read_arrival_tag(file, ARRIVAL_TAG "shift", &file->arrival_shift);
+    DeltaFiles *changes = is_add ? &commit->adds : &commit->removes;
+    DeltaFiles *moves = is_add ? &commit->compaction_adds : &commit->compaction_removes;
+    PUSH(arena, *(file->data_change ? changes : moves), file);
+}
+
+static void set_number(Arena *arena, Options *tags, const char *key, int64_t value)
+{
+    options_set(arena, tags, key, arena_printf(arena, "%" G_GINT64_FORMAT, value));
+}
+
+Options actions_file_tags(Arena *arena, const DeltaFile *file)
+{
+    if (!file->has_arrival)
+        return file->tags;
+    Options tags = VEC_COPY(arena, file->tags);
+    set_number(arena, &tags, ARRIVAL_TAG "min", file->arrival_min);
+    set_number(arena, &tags, ARRIVAL_TAG "max", file->arrival_max);
+    if (file->arrival_shift)
+        set_number(arena, &tags, ARRIVAL_TAG "shift", file->arrival_shift);
+    return tags;
+}
+
+static bool fail_incomplete(const char *action, Error *err)
+{
+    return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "its %s action is incomplete", action);
+}
+
+static bool parse_file(Arena *arena, json_object *json, bool is_add, DeltaCommit *commit,
+                       Error *err)
+{
+    DeltaFile *file = NEW(
+        arena, DeltaFile, .path = member_text(arena, json, "path"),
+        .partition_values = member_options(arena, json, "partitionValues"),
+        .size = member_integer(json, "size", 0),
+        .modified = member_integer(json, is_add ? "modificationTime" : "deletionTimestamp", 0),
+        .data_change = member_flag(json, "dataChange", true), .rows = -1,
+        .stats = member_text(arena, json, "stats"), .tags = member_options(arena, json, "tags"));
+    json_object *vector = member(json, "deletionVector");
+    const char *storage = json_object_get_string(member(vector, "storageType"));
+    const char *data = member_text(arena, vector, "pathOrInlineDv");
+    if (!file->path || (vector && !(storage && data)))
+        return fail_incomplete(is_add ? "add" : "remove", err);
+    if (vector)
+        file->deleted =
+            NEW(arena, DeletionVector, *storage, data, member_integer(vector, "offset", -1),
+                member_integer(vector, "sizeInBytes", 0), member_integer(vector, "cardinality", 0));
+    actions_add_file(arena, commit, file, is_add);
+    return true;
+}
+
+static bool parse_metadata(Arena *arena, json_object *json, DeltaCommit *commit, Error *err)
+{
+    DeltaMetadata *metadata =
+        NEW(arena, DeltaMetadata, .id = member_text(arena, json, "id"),
+            .name = member_text(arena, json, "name"),
+            .description = member_text(arena, json, "description"),
+            .partition_columns = member_names(arena, json, "partitionColumns"),
+            .properties = member_options(arena, json, "configuration"),
+            .created = member_integer(json, "createdTime", 0),
+            .schema_json = member_text(arena, json, "schemaString"));
+    if (!metadata->id || !metadata->schema_json)
+        return fail_incomplete("metaData", err);
+    const char *format = member_text(arena, member(json, "format"), "provider");
+    if (format && !name_equal(format, "parquet"))
+        return fail_unsupported(err, NOWHERE, arena_printf(arena, "data files in %s", format));
+    if (!(metadata->schema = delta_schema_from_json(arena, metadata->schema_json, err)))
+        return false;
+    EACH (column, metadata->partition_columns) {
+        int found = type_find_field(metadata->schema, *column);
+        if (found < 0 || type_is_nested(metadata->schema->fields.items[found].type))
+            return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "`%s` cannot be a partition column",
+                        *column);
+    }
+    commit->metadata = metadata;
+    return true;
+}
+
+static bool parse_action(Arena *arena, json_object *line, DeltaCommit *commit, Names *sidecars,
+                         Error *err)
+{
+    json_object *json;
+    if ((json = member(line, "add")))
+        return parse_file(arena, json, true, commit, err);
+    if ((json = member(line, "remove")))
+        return parse_file(arena, json, false, commit, err);
+    if ((json = member(line, "metaData")))
+        return parse_metadata(arena, json, commit, err);
+    if ((json = member(line, "protocol"))) {
+        commit->protocol = NEW(arena, DeltaProtocol, member_integer(json, "minReaderVersion", 1),
+                               member_integer(json, "minWriterVersion", 1),
+                               member_names(arena, json, "readerFeatures"),
+                               member_names(arena, json, "writerFeatures"));
+    } else if ((json = member(line, "txn"))) {
+        PUSH(arena, commit->txns,
+             (DeltaTxn){ member_text(arena, json, "appId"), member_integer(json, "version", -1),
+                         member_integer(json, "lastUpdated", 0) });
+        return LAST(commit->txns).app_id || fail_incomplete("txn", err);
+    } else if ((json = member(line, "domainMetadata"))) {
+        PUSH(arena, commit->domains,
+             (DeltaDomain){ member_text(arena, json, "domain"),
+                            member_text(arena, json, "configuration"),
+                            member_flag(json, "removed", false) });
+        return LAST(commit->domains).name || fail_incomplete("domainMetadata", err);
+    } else if ((json = member(line, "commitInfo"))) {
+        commit->operation = member_text(arena, json, "operation");
+        commit->info = delta_json_print(arena, json);
+        commit->timestamp = member_integer(json, "inCommitTimestamp", commit->timestamp);
+    } else if ((json = member(line, "sidecar")) && sidecars) {
+        PUSH(arena, *sidecars, member_text(arena, json, "path"));
+        return LAST(*sidecars) || fail_incomplete("sidecar", err);
+    }
+    return true;
+}
+
+bool actions_parse(Arena *arena, const char *path, const char *text, DeltaCommit *commit,
+                   Names *sidecars, Error *err)
+{
+    if (!*text)
+        return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "%s is empty", path);
+    for (int number = 1; *text; number++) {
+        size_t length = strcspn(text, "\n");
+        if (strspn(text, " \t\r") < length) {
+            g_autoptr(json_object) line = delta_json_parse(text, length);
+            if (!line)
+                fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "it is not a JSON object");
+            if (!line || !parse_action(arena, line, commit, sidecars, err))
+                return error_prefix(err, "cannot read line %d of %s: ", number, path);
+        }
+        text += length + (text[length] == '\n');
+    }
+    return true;
+}
+
+static void print_text(GString *out, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    delta_json_key(out, key);
+    delta_json_text(out, text);
+}
+
+static void print_integer(GString *out, const char *key, int64_t value)
+{
+    g_string_append_printf(out, ",\"%s\":%" G_GINT64_FORMAT, key, value);
+}
+
+static void print_names(GString *out, const char *key, Names names)
+{
+    delta_json_key(out, key);
+    g_string_append_c(out, '[');
+    EACH (name, names) {
+        g_string_append(out, name == names.items ? "" : ",");
+        delta_json_text(out, *name);
+    }
+    g_string_append_c(out, ']');
+}
+
+void actions_print_options(GString *out, const char *key, Options options)
+{
+    delta_json_key(out, key);
+    g_string_append_c(out, '{');
+    EACH (option, options) {
+        delta_json_key(out, option->key);
+        delta_json_text(out, option->value);
+    }
+    g_string_append_c(out, '}');
+}
+
+static void print_protocol(GString *out, const DeltaProtocol *protocol)
+{
+    g_string_append_printf(out, "{\"protocol\":{\"minReaderVersion\":%d,\"minWriterVersion\":%d",
+                           protocol->reader, protocol->writer);
+    if (protocol->reader >= READER_WITH_FEATURES)
+        print_names(out, "readerFeatures", protocol->reader_features);
+    if (protocol->writer >= WRITER_WITH_FEATURES)
+        print_names(out, "writerFeatures", protocol->writer_features);
+    g_string_append(out, "}}\n");
+}
+
+static void print_metadata(GString *out, const DeltaMetadata *metadata)
+{
+    g_string_append(out, "{\"metaData\":{");
+    print_text(out, "id", metadata->id);
+    print_text(out, "name", metadata->name);
+    print_text(out, "description", metadata->description);
+    g_string_append(out, ",\"format\":{\"provider\":\"parquet\",\"options\":{}}");
+    print_text(out, "schemaString", metadata->schema_json);
+    print_names(out, "partitionColumns", metadata->partition_columns);
+    actions_print_options(out, "configuration", metadata->properties);
+    print_integer(out, "createdTime", metadata->created);
+    g_string_append(out, "}}\n");
+}
+
+static void print_vector(GString *out, const DeletionVector *vector)
+{
+    g_string_append_printf(out, ",\"deletionVector\":{\"storageType\":\"%c\"", vector->storage);
+    print_text(out, "pathOrInlineDv", vector->data);
+    if (vector->offset >= 0)
+        print_integer(out, "offset", vector->offset);
+    print_integer(out, "sizeInBytes", vector->size);
+    print_integer(out, "cardinality", vector->cardinality);
+    g_string_append_c(out, '}');
+}
+
+static void print_files(Arena *arena, GString *out, DeltaFiles files, bool is_add)
+{
+    EACH (item, files) {
+        const DeltaFile *file = *item;
+        g_string_append(out, is_add ? "{\"add\":{" : "{\"remove\":{");
+        print_text(out, "path", file->path);
+        actions_print_options(out, "partitionValues", file->partition_values);
+        print_integer(out, "size", file->size);
+        print_integer(out, is_add ? "modificationTime" : "deletionTimestamp", file->modified);
+        g_string_append_printf(out, ",\"dataChange\":%s", file->data_change ? "true" : "false");
+        if (is_add)
+            print_text(out, "stats", file->stats);
+        else
+            g_string_append(out, ",\"extendedFileMetadata\":true");
+        if (file->tags.len || file->has_arrival)
+            actions_print_options(out, "tags", actions_file_tags(arena, file));
+        if (file->deleted)
+            print_vector(out, file->deleted);
+        g_string_append(out, "}}\n");
+    }
+}
+
+void actions_print(GString *out, const DeltaCommit *commit)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (commit->info)
+        g_string_append_printf(out, "{\"commitInfo\":%s}\n", commit->info);
+    if (commit->protocol)
+        print_protocol(out, commit->protocol);
+    if (commit->metadata)
+        print_metadata(out, commit->metadata);
+    EACH (txn, commit->txns) {
+        g_string_append(out, "{\"txn\":{");
+        print_text(out, "appId", txn->app_id);
+        print_integer(out, "version", txn->version);
+        if (txn->updated)
+            print_integer(out, "lastUpdated", txn->updated);
+        g_string_append(out, "}}\n");
+    }
+    EACH (domain, commit->domains) {
+        g_string_append(out, "{\"domainMetadata\":{");
+        print_text(out, "domain", domain->name);
+        print_text(out, "configuration", domain->configuration);
+        g_string_append_printf(out, ",\"removed\":%s}}\n", domain->removed ? "true" : "false");
+    }
+    print_files(arena, out, commit->removes, false);
+    print_files(arena, out, commit->compaction_removes, false);
+    print_files(arena, out, commit->adds, true);
+    print_files(arena, out, commit->compaction_adds, true);
+}

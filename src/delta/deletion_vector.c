@@ -1,0 +1,103 @@
+/* A vector's payload is a magic number and a portable 64-bit Roaring bitmap. It stands in the log
+ * as Z85 text, or in a file between its length and its CRC-32, both big-endian. */
+#include "delta/deletion_vector.h"
+
+#include "delta/log.h"
+#include "store/store.h"
+
+#include <zlib.h>
+
+enum { MAGIC = 1681511377, WORD = 4, Z85_GROUP = 5, UUID_BYTES = 16, UUID_CHARACTERS = 20 };
+
+static const char z85_digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                 ".-:+=^!/*?&<>()[]{}@%$#";
+
+static uint32_t word_at(const void *bytes)
+{
+    uint32_t word;
+    memcpy(&word, bytes, WORD);
+    return word;
+}
+
+/* NULL unless the text is Z85 for at least `size` bytes. */
+static const uint8_t *z85_decode(Arena *arena, const char *text, size_t size)
+{
+    size_t length = strlen(text), groups = length / Z85_GROUP;
+    if (length % Z85_GROUP || groups * WORD < size || strspn(text, z85_digits) < length)
+        return NULL;
+    uint32_t *words = NEW_ARRAY(arena, uint32_t, groups);
+    for (size_t i = 0; i < groups; i++) {
+        uint32_t word = 0;
+        for (int digit = 0; digit < Z85_GROUP; digit++)
+            word = word * 85 + (strchr(z85_digits, *text++) - z85_digits);
+        words[i] = GUINT32_TO_BE(word);
+    }
+    return (const uint8_t *)words;
+}
+
+static void *fail_damaged(const DeltaSnapshot *snapshot, const char *fault, Error *err)
+{
+    return fail(err, "DELTA_DELETION_VECTOR_CORRUPT", NOWHERE, "a deletion vector of %s %s",
+                snapshot->location, fault);
+}
+
+static const char *vector_path(Arena *arena, const DeltaSnapshot *snapshot,
+                               const DeletionVector *vector, Error *err)
+{
+    if (vector->storage == 'p')
+        return log_resolve(arena, snapshot->location, vector->data, err);
+    int folder_length = (int)strlen(vector->data) - UUID_CHARACTERS;
+    const uint8_t *uuid = vector->storage == 'u' && folder_length >= 0
+                              ? z85_decode(arena, vector->data + folder_length, UUID_BYTES)
+                              : NULL;
+    if (!uuid)
+        return fail_damaged(snapshot, "names no file", err);
+    GString *name = arena_string(arena);
+    g_string_printf(name, "./%.*s/deletion_vector_", folder_length, vector->data);
+    for (int i = 0; i < UUID_BYTES; i++)
+        g_string_append_printf(name, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", uuid[i]);
+    g_string_append(name, ".bin");
+    return log_resolve(arena, snapshot->location, name->str, err);
+}
+
+static const uint8_t *read_payload(Arena *arena, const DeltaSnapshot *snapshot,
+                                   const DeletionVector *vector, Error *err)
+{
+    if (vector->size < WORD || vector->size > INT32_MAX)
+        return fail_damaged(snapshot, "has an impossible size", err);
+    if (vector->storage == 'i') {
+        const uint8_t *payload = z85_decode(arena, vector->data, vector->size);
+        return payload ? payload : fail_damaged(snapshot, "is not valid Z85", err);
+    }
+    const char *path = vector_path(arena, snapshot, vector, err);
+    size_t size = WORD + vector->size + WORD;
+    uint8_t *framed = (uint8_t *)arena_bytes(arena, size), *payload = framed + WORD;
+    if (!path || !store_read_at(path, vector->offset < 0 ? 1 : vector->offset, framed, size, err))
+        return NULL;
+    if (GUINT32_FROM_BE(word_at(framed)) != vector->size ||
+        GUINT32_FROM_BE(word_at(payload + vector->size)) != crc32(0, payload, vector->size))
+        return fail(err, "DELTA_DELETION_VECTOR_CHECKSUM_MISMATCH", NOWHERE,
+                    "the deletion vector in %s is damaged", path);
+    return payload;
+}
+
+roaring64_bitmap_t *deletion_vector_read(Arena *arena, const DeltaSnapshot *snapshot,
+                                         const DeletionVector *vector, Error *err)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    const uint8_t *payload = read_payload(scratch, snapshot, vector, err);
+    if (!payload)
+        return NULL;
+    if (GUINT32_FROM_LE(word_at(payload)) != MAGIC)
+        return fail_damaged(snapshot, "is in an unknown format", err);
+    roaring64_bitmap_t *rows = roaring64_bitmap_portable_deserialize_safe(
+        (const char *)payload + WORD, vector->size - WORD);
+    if (rows)
+        OWN(arena, rows, roaring64_bitmap_free);
+    const char *reason;
+    if (!rows || !roaring64_bitmap_internal_validate(rows, &reason))
+        return fail_damaged(snapshot, "is not a valid bitmap", err);
+    if (roaring64_bitmap_get_cardinality(rows) != (uint64_t)vector->cardinality)
+        return fail_damaged(snapshot, "holds another number of rows than the log says", err);
+    return rows;
+}

@@ -1,0 +1,37 @@
+/* delta/log.h: the files in _delta_log and the actions in them. Private to delta/. */
+#pragma once
+#include "delta/json.h"
+#include "delta/snapshot.h"
+
+/* <location>/_delta_log/<version in 20 digits><suffix> */
+char *log_path(Arena *arena, const char *location, int64_t version, const char *suffix);
+/* The place of a file that the log names by a URI, which must be inside `folder`. */
+[[nodiscard]] char *log_resolve(Arena *arena, const char *folder, const char *uri, Error *err);
+/* When the commit's file was written, in microseconds, or -1 if there is none. */
+int64_t log_commit_time(const char *location, int64_t version);
+/* Fails with PATH_NOT_FOUND if there is no such commit. */
+[[nodiscard]] bool log_read_commit(Arena *arena, const char *location, int64_t version,
+                                   DeltaCommit *commit, Error *err);
+/* The table after further commits. */
+DeltaSnapshot *log_advance(Arena *arena, const DeltaSnapshot *base, DeltaCommits commits);
+
+/* Adds the actions in `text`, one to a line, to *commit. The paths that sidecar actions name go
+ * to *sidecars, unless that is NULL. `path` is for messages. */
+[[nodiscard]] bool actions_parse(Arena *arena, const char *path, const char *text,
+                                 DeltaCommit *commit, Names *sidecars, Error *err);
+/* Files a file that was just read under the commit's adds or removes, and fills in what its
+ * statistics and tags say. */
+void actions_add_file(Arena *arena, DeltaCommit *commit, DeltaFile *file, bool is_add);
+/* The file's tags, with those for its arrival. */
+Options actions_file_tags(Arena *arena, const DeltaFile *file);
+/* Appends a line for each of the commit's actions. */
+void actions_print(GString *out, const DeltaCommit *commit);
+void actions_print_options(GString *out, const char *key, Options options);
+
+/* A set of DeltaFile pointers in which a file is its path and its deletion vector. */
+GHashTable *file_set_new(Arena *arena);
+
+/* Adds the actions of a checkpoint, given by its files, to *commit. */
+[[nodiscard]] bool checkpoint_read(Arena *arena, const DeltaSnapshot *table, Names paths,
+                                   DeltaCommit *commit, Error *err);
+[[nodiscard]] bool checkpoint_write(const DeltaSnapshot *snapshot, Error *err);

@@ -1,0 +1,306 @@
+/* Opening a table: the newest whole checkpoint, then the commits after it. */
+#include "delta/log.h"
+#include "delta/protocol.h"
+#include "store/store.h"
+
+enum { VERSION_DIGITS = 20, PART_DIGITS = 10 };
+
+char *log_path(Arena *arena, const char *location, int64_t version, const char *suffix)
+{
+    return arena_printf(arena, "%s/_delta_log/%020" G_GINT64_FORMAT "%s", location, version, suffix);
+}
+
+int64_t log_commit_time(const char *location, int64_t version)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_auto(Error) missing = { 0 };
+    StoreEntry entry;
+    return store_stat(log_path(arena, location, version, ".json"), &entry, &missing) ? entry.modified
+                                                                                     : -1;
+}
+
+bool log_read_commit(Arena *arena, const char *location, int64_t version, DeltaCommit *commit,
+                     Error *err)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    const char *path = log_path(scratch, location, version, ".json");
+    const char *text = store_read(scratch, path, NULL, err);
+    *commit = (DeltaCommit){ version, log_commit_time(location, version) / 1000 };
+    return text && actions_parse(arena, path, text, commit, NULL, err);
+}
+
+static bool read_commits(Arena *arena, const char *location, int64_t first, int64_t last,
+                         DeltaCommits *commits, Error *err)
+{
+    for (int64_t version = first; version <= last; version++) {
+        DeltaCommit commit;
+        if (log_read_commit(arena, location, version, &commit, err))
+            PUSH(arena, *commits, commit);
+        else if (error_is(err, "PATH_NOT_FOUND"))
+            return fail(err, "DELTA_MISSING_FILES_UNEXPECTED_VERSION", NOWHERE,
+                        "version %" G_GINT64_FORMAT " is missing from the log of %s", version,
+                        location);
+        else
+            return false;
+    }
+    return true;
+}
+
+bool delta_commits_since(Arena *arena, const DeltaSnapshot *snapshot, int64_t after,
+                         DeltaCommits *commits, Error *err)
+{
+    *commits = (DeltaCommits){ 0 };
+    return read_commits(arena, snapshot->location, after + 1, snapshot->version, commits, err);
+}
+
+/* The version that a name in the log starts with, or -1. */
+static int64_t version_of(const char *name)
+{
+    bool numbered = strspn(name, G_CSET_DIGITS) == VERSION_DIGITS && name[VERSION_DIGITS] == '.';
+    return numbered ? g_ascii_strtoll(name, NULL, 10) : -1;
+}
+
+static bool is_commit(const char *name)
+{
+    return version_of(name) >= 0 && g_str_equal(name + VERSION_DIGITS, ".json");
+}
+
+/* The paths of the checkpoint that has a file of this name; none unless all are there. */
+static Names checkpoint_paths(Arena *arena, const char *location, const char *name)
+{
+    int64_t version = version_of(name);
+    Names paths = { 0 };
+    if (version < 0 || !g_str_has_prefix(name + VERSION_DIGITS, ".checkpoint.") ||
+        !(g_str_has_suffix(name, ".parquet") || g_str_has_suffix(name, ".json")))
+        return paths;
+    const char *part = name + VERSION_DIGITS + strlen(".checkpoint.");
+    if (strspn(part, G_CSET_DIGITS) != PART_DIGITS || part[PART_DIGITS] != '.')
+        return VEC_OF(arena, Names, log_path(arena, location, version, name + VERSION_DIGITS));
+    long long parts = g_ascii_strtoll(part + PART_DIGITS + 1, NULL, 10);
+    for (long long i = 1; i <= parts; i++) {
+        char *suffix = arena_printf(arena, ".checkpoint.%010lld.%010lld.parquet", i, parts);
+        PUSH(arena, paths, log_path(arena, location, version, suffix));
+        if (!store_exists(LAST(paths)))
+            return (Names){ 0 };
+    }
+    return paths;
+}
+
+/* The names in the log, sorted, and the last version that they hold: -1 if there is none. */
+typedef struct Listing {
+    Names names;
+    int64_t latest;
+} Listing;
+
+static bool list_log(Arena *arena, const char *location, Listing *listing, Error *err)
+{
+    *listing = (Listing){ .latest = -1 };
+    if (!store_list_names(arena, store_join(arena, location, "_delta_log"), &listing->names, err))
+        return false;
+    for (int i = listing->names.len; i-- > 0 && listing->latest < 0;) {
+        const char *name = listing->names.items[i];
+        if (is_commit(name) || checkpoint_paths(arena, location, name).len)
+            listing->latest = version_of(name);
+    }
+    return true;
+}
+
+static bool list_table(Arena *arena, const char *location, Listing *listing, Error *err)
+{
+    if (!list_log(arena, location, listing, err))
+        return false;
+    return listing->latest >= 0 ||
+           fail(err, "DELTA_MISSING_DELTA_TABLE", NOWHERE, "%s is not a Delta table", location);
+}
+
+/* Starts *commits with the last checkpoint up to that version, if there is one. */
+static bool read_last_checkpoint(Arena *arena, DeltaSnapshot *table, Names names, int64_t version,
+                                 DeltaCommits *commits, Error *err)
+{
+    for (int i = names.len; i-- > 0;) {
+        DeltaCommit state = { .version = version_of(names.items[i]) };
+        Names paths = { 0 };
+        if (state.version <= version)
+            paths = checkpoint_paths(arena, table->location, names.items[i]);
+        if (!paths.len)
+            continue;
+        if (!checkpoint_read(arena, table, paths, &state, err))
+            return error_prefix(err, "cannot read the checkpoint %s: ", paths.items[0]);
+        table->checkpoint_version = state.version;
+        PUSH(arena, *commits, state);
+        break;
+    }
+    return true;
+}
+
+/* When a version was committed, in milliseconds. Only in-commit timestamps need the contents. */
+static bool read_timestamp(const DeltaSnapshot *table, int64_t version, int64_t *timestamp,
+                           Error *err)
+{
+    int64_t written = log_commit_time(table->location, version);
+    *timestamp = written / 1000;
+    if (written < 0 || !protocol_stamps_commits(&table->protocol, &table->metadata))
+        return true;
+    g_autoptr(Arena) arena = arena_new();
+    DeltaCommit commit;
+    if (!log_read_commit(arena, table->location, version, &commit, err))
+        return false;
+    *timestamp = commit.timestamp;
+    return true;
+}
+
+static DeltaSnapshot *load(Arena *arena, DeltaSnapshot *absent, Names names, int64_t version,
+                           Error *err)
+{
+    DeltaCommits commits = { 0 };
+    if (!read_last_checkpoint(arena, absent, names, version, &commits, err) ||
+        !read_commits(arena, absent->location, absent->checkpoint_version + 1, version, &commits,
+                      err))
+        return NULL;
+    DeltaSnapshot *snapshot = log_advance(arena, absent, commits);
+    if (!snapshot->metadata.id || !snapshot->protocol.reader)
+        return fail(err, "DELTA_STATE_RECOVER_ERROR", NOWHERE,
+                    "the log of %s has no protocol or no metadata", absent->location);
+    if (!protocol_check_readable(snapshot, err))
+        return NULL;
+    bool timed = version > snapshot->checkpoint_version ||
+                 read_timestamp(snapshot, version, &snapshot->timestamp, err);
+    return timed ? snapshot : NULL;
+}
+
+DeltaSnapshot *delta_absent(Arena *arena, struct Duck *duck, const char *location)
+{
+    return NEW(arena, DeltaSnapshot, .location = arena_strdup(arena, location), .duck = duck,
+               .version = -1, .metadata.schema = type_of(T_STRUCT), .checkpoint_version = -1,
+               .commit_time = -1);
+}
+
+DeltaSnapshot *delta_open_or_absent(Arena *arena, struct Duck *duck, const char *location,
+                                    Error *err)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    Listing log;
+    if (!list_log(scratch, location, &log, err))
+        return NULL;
+    DeltaSnapshot *absent = delta_absent(arena, duck, location);
+    return log.latest < 0 ? absent : load(arena, absent, log.names, log.latest, err);
+}
+
+DeltaSnapshot *delta_open(Arena *arena, struct Duck *duck, const char *location, Error *err)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    Listing log;
+    if (!list_table(scratch, location, &log, err))
+        return NULL;
+    return load(arena, delta_absent(arena, duck, location), log.names, log.latest, err);
+}
+
+DeltaSnapshot *delta_open_version(Arena *arena, struct Duck *duck, const char *location,
+                                  int64_t version, Error *err)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    Listing log;
+    if (!list_table(scratch, location, &log, err))
+        return NULL;
+    if (version < 0 || version > log.latest)
+        return fail(err, "DELTA_VERSION_NOT_FOUND", NOWHERE,
+                    "%s has no version %" G_GINT64_FORMAT "; its latest is %" G_GINT64_FORMAT,
+                    location, version, log.latest);
+    return load(arena, delta_absent(arena, duck, location), log.names, version, err);
+}
+
+DeltaSnapshot *delta_open_timestamp(Arena *arena, struct Duck *duck, const char *location,
+                                    int64_t micros, Error *err)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    Listing log;
+    const DeltaSnapshot *latest = delta_open(scratch, duck, location, err);
+    if (!latest || !list_table(scratch, location, &log, err))
+        return NULL;
+    /* Files' times need not rise, so a version counts as at least a millisecond after the last.
+     * In-commit timestamps do rise, and a copied table's files may be younger than they are. */
+    bool stamped = protocol_stamps_commits(&latest->protocol, &latest->metadata);
+    int64_t found = -1, time = INT64_MIN;
+    EACH (name, log.names) {
+        int64_t own;
+        if (!is_commit(*name))
+            continue;
+        if (!read_timestamp(latest, version_of(*name), &own, err))
+            return NULL;
+        time = stamped ? own : MAX(own, time + 1);
+        if (time <= micros / 1000)
+            found = version_of(*name);
+    }
+    if (found < 0)
+        return fail(err, "DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION", NOWHERE,
+                    "that time is before the earliest version that %s has", location);
+    if (time < micros / 1000) {
+        fail(err, "DELTA_TIMESTAMP_GREATER_THAN_COMMIT", NOWHERE,
+             "that time is after the latest version of %s", location);
+        return error_hint(err, "Use VERSION AS OF %" G_GINT64_FORMAT ".", found);
+    }
+    return load(arena, delta_absent(arena, duck, location), log.names, found, err);
+}
+
+int64_t delta_txn_version(const DeltaSnapshot *snapshot, const char *app_id)
+{
+    EACH (txn, snapshot->txns)
+        if (g_str_equal(txn->app_id, app_id))
+            return txn->version;
+    return -1;
+}
+
+int64_t delta_arrival_end(DeltaFiles files)
+{
+    int64_t end = 0;
+    EACH (file, files)
+        if ((*file)->has_arrival)
+            end = MAX(end, (*file)->arrival_max + 1);
+    return end;
+}
+
+int64_t delta_next_arrival(const DeltaSnapshot *snapshot)
+{
+    int64_t live = delta_arrival_end(snapshot->files);
+    int64_t removed = delta_arrival_end(snapshot->tombstones);
+    return MAX(live, removed);
+}
+
+int64_t delta_row_count(DeltaFiles files)
+{
+    int64_t rows = 0;
+    EACH (file, files) {
+        if ((*file)->rows < 0)
+            return -1;
+        rows += (*file)->rows - ((*file)->deleted ? (*file)->deleted->cardinality : 0);
+    }
+    return rows;
+}
+
+char *log_resolve(Arena *arena, const char *folder, const char *uri, Error *err)
+{
+    g_autofree char *decoded = g_uri_unescape_string(uri, NULL);
+    const char *path = decoded ? decoded : uri, *scheme = g_uri_peek_scheme(uri);
+    if (scheme && uri[strlen(scheme) + 1] != '/')
+        scheme = NULL; /* a colon in a relative path that its writer left as it was */
+    if (!scheme && *path != '/' && !strstr(path, ".."))
+        return store_join(arena, folder, path);
+
+    bool is_local = !scheme || g_str_equal(scheme, "file");
+    if (scheme)
+        path += strlen(scheme) + strspn(path + strlen(scheme) + 1, "/");
+    g_autofree char *root = g_canonicalize_filename(folder, NULL);
+    g_autofree char *resolved = g_canonicalize_filename(path, root);
+    if (is_local && g_str_has_prefix(resolved, root) && resolved[strlen(root)] == '/')
+        return arena_strdup(arena, resolved);
+    return fail_unsupported(
+        err, NOWHERE,
+        arena_printf(arena, "a Delta log that names a file outside its table: %s is not in %s", uri,
+                     folder));
+}
+
+char *delta_file_location(Arena *arena, const DeltaSnapshot *snapshot, const DeltaFile *file,
+                          Error *err)
+{
+    return log_resolve(arena, snapshot->location, file->path, err);
+}

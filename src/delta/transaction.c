@@ -1,0 +1,282 @@
+/* A commit claims the next version's file. Whoever finds it taken reads the winner, and tries the
+ * version after it unless the two changes conflict. */
+#include "delta/transaction.h"
+
+#include "delta/log.h"
+#include "delta/protocol.h"
+#include "delta/schema.h"
+#include "store/store.h"
+
+enum { DEFAULT_CHECKPOINT_INTERVAL = 10 };
+
+static int64_t now_in_millis(void)
+{
+    return g_get_real_time() / 1000;
+}
+
+DeltaTransaction *delta_begin(Arena *arena, const DeltaSnapshot *base, const char *operation)
+{
+    return NEW(arena, DeltaTransaction, .arena = arena, .base = base, .metadata = base->metadata,
+               .protocol = base->protocol, .operation = operation);
+}
+
+static bool same_partitions(const DeltaMetadata *a, const DeltaMetadata *b)
+{
+    bool same = a->partition_columns.len == b->partition_columns.len;
+    for (int i = 0; same && i < a->partition_columns.len; i++)
+        same = name_equal(a->partition_columns.items[i], b->partition_columns.items[i]);
+    return same;
+}
+
+static bool same_metadata(Arena *arena, const DeltaMetadata *a, const DeltaMetadata *b)
+{
+    EACH (property, a->properties)
+        if (g_strcmp0(property->value, options_get(b->properties, property->key)) != 0)
+            return false;
+    return a->properties.len == b->properties.len && same_partitions(a, b) &&
+           g_strcmp0(a->name, b->name) == 0 && g_strcmp0(a->description, b->description) == 0 &&
+           g_str_equal(delta_schema_to_json(arena, a->schema),
+                       delta_schema_to_json(arena, b->schema));
+}
+
+bool delta_set_metadata(DeltaTransaction *change, DeltaMetadata wanted, Error *err)
+{
+    Arena *arena = change->arena;
+    const DeltaMetadata *old = &change->base->metadata;
+    DeltaProtocol protocol = change->base->protocol;
+    wanted.properties = VEC_COPY(arena, wanted.properties);
+    if (!metadata_check(&wanted, old, err))
+        return false;
+    delta_map_columns(arena, &wanted, old);
+    wanted.partition_columns = VEC_COPY(arena, wanted.partition_columns);
+    EACH (column, wanted.partition_columns)
+        *column = wanted.schema->fields.items[type_find_field(wanted.schema, *column)].name;
+    wanted.id = old->id ? old->id : store_unique_name(arena);
+    wanted.created = old->id ? old->created : now_in_millis();
+    wanted.schema_json = delta_schema_to_json(arena, wanted.schema);
+
+    bool changed = !old->id || !same_metadata(arena, &wanted, old);
+    if (changed && !protocol_raise(arena, &protocol, &wanted, err))
+        return false;
+    change->metadata_changed = changed;
+    change->metadata = changed ? wanted : *old;
+    change->protocol = protocol;
+    return true;
+}
+
+bool delta_check_writable(const DeltaTransaction *change, Error *err)
+{
+    const DeltaSnapshot *base = change->base;
+    if (!change->metadata.id)
+        return fail(err, "DELTA_MISSING_DELTA_TABLE", NOWHERE, "%s is not a Delta table",
+                    base->location);
+    if (change->removes.len && !change->compaction &&
+        options_flag(change->metadata.properties, "delta.appendOnly", false))
+        return fail(err, "DELTA_CANNOT_MODIFY_APPEND_ONLY", NOWHERE,
+                    "cannot change or remove rows of %s, where delta.appendOnly is true",
+                    base->location);
+    return protocol_check_writable(base->location, &change->protocol, &change->metadata, err);
+}
+
+/* A table that was dropped and made again may have reached the same version. */
+static bool check_same_table(const DeltaSnapshot *base, Error *err)
+{
+    return base->version < 0 ||
+           log_commit_time(base->location, base->version) == base->commit_time ||
+           fail(err, "DELTA_METADATA_CHANGED", NOWHERE,
+                "%s was dropped or replaced while this write was running", base->location);
+}
+
+static bool holds_any(GHashTable *set, DeltaFiles files)
+{
+    EACH (file, files)
+        if (g_hash_table_contains(set, *file))
+            return true;
+    return false;
+}
+
+static bool shares_application(DeltaTxns ours, DeltaTxns theirs)
+{
+    EACH (a, ours)
+        EACH (b, theirs)
+            if (g_str_equal(a->app_id, b->app_id))
+                return true;
+    return false;
+}
+
+static bool fail_conflict(const DeltaTransaction *change, const DeltaCommit *winner,
+                          const char *code, const char *deed, Error *err)
+{
+    fail(err, code, NOWHERE, "a concurrent commit to %s (version %" G_GINT64_FORMAT ", %s) %s",
+         change->base->location, winner->version,
+         winner->operation ? winner->operation : "unnamed", deed);
+    return error_hint(err, "Nothing was written. Try again.");
+}
+
+static bool check_no_conflict(const DeltaTransaction *change, GHashTable *removed,
+                              const DeltaCommit *winner, Error *err)
+{
+    bool read_table = change->read_table || (change->removes.len && !change->compaction) ||
+                      !same_partitions(&change->metadata, &change->base->metadata);
+    if (winner->protocol)
+        return fail_conflict(change, winner, "DELTA_PROTOCOL_CHANGED",
+                             winner->version ? "changed its protocol" : "created it", err);
+    if (winner->metadata)
+        return fail_conflict(change, winner, "DELTA_METADATA_CHANGED",
+                             "changed its schema or properties", err);
+    if (shares_application(change->txns, winner->txns))
+        return fail_conflict(change, winner, "DELTA_CONCURRENT_TRANSACTION",
+                             "came from the same stream", err);
+    if (read_table && winner->adds.len)
+        return fail_conflict(change, winner, "DELTA_CONCURRENT_APPEND",
+                             "added rows that this write should have read", err);
+    if (holds_any(removed, winner->removes) || holds_any(removed, winner->compaction_removes))
+        return fail_conflict(change, winner, "DELTA_CONCURRENT_DELETE_DELETE",
+                             "removed a file that this write removes too", err);
+    if (read_table && winner->removes.len)
+        return fail_conflict(change, winner, "DELTA_CONCURRENT_DELETE_READ",
+                             "removed rows that this write has read", err);
+    return true;
+}
+
+bool delta_is_conflict(const Error *err)
+{
+    return (err->code && g_str_has_prefix(err->code, "DELTA_CONCURRENT_")) ||
+           error_is(err, "DELTA_METADATA_CHANGED") || error_is(err, "DELTA_PROTOCOL_CHANGED");
+}
+
+/* Two appends to one version number their rows from the same start. The loser's come later. */
+static void arrive_after(Arena *arena, DeltaFiles adds, const DeltaCommit *winner)
+{
+    int64_t end = delta_arrival_end(winner->adds), shift = 0;
+    EACH (file, adds)
+        if ((*file)->has_arrival)
+            shift = MAX(shift, end - (*file)->arrival_min);
+    EACH (file, adds) {
+        if (!shift || !(*file)->has_arrival)
+            continue;
+        DeltaFile *later = arena_copy(arena, *file, sizeof **file);
+        later->arrival_shift += shift;
+        later->arrival_min += shift;
+        later->arrival_max += shift;
+        *file = later;
+    }
+}
+
+static DeltaCommit gather_actions(DeltaTransaction *change)
+{
+    Arena *arena = change->arena;
+    int64_t now = now_in_millis();
+    DeltaCommit commit = { .operation = change->operation, .txns = VEC_COPY(arena, change->txns) };
+    if (!protocol_equal(&change->protocol, &change->base->protocol))
+        commit.protocol = &change->protocol;
+    if (change->metadata_changed)
+        commit.metadata = &change->metadata;
+    EACH (txn, commit.txns)
+        txn->updated = now;
+    EACH (file, change->adds)
+        PUSH(arena, *((*file)->data_change ? &commit.adds : &commit.compaction_adds), *file);
+    EACH (file, change->removes) {
+        DeltaFile *removal = arena_copy(arena, *file, sizeof **file);
+        removal->modified = now;
+        removal->data_change = !change->compaction;
+        PUSH(arena, *(change->compaction ? &commit.compaction_removes : &commit.removes), removal);
+    }
+    return commit;
+}
+
+/* A table that starts stamping its commits late in life records from where on it does. */
+static void note_first_stamp(DeltaTransaction *change, const DeltaCommit *commit)
+{
+    Arena *arena = change->arena;
+    const DeltaSnapshot *base = change->base;
+    if (base->version < 0 || protocol_stamps_commits(&base->protocol, &base->metadata))
+        return;
+    options_set(arena, &change->metadata.properties, "delta.inCommitTimestampEnablementVersion",
+                arena_printf(arena, "%" G_GINT64_FORMAT, commit->version));
+    options_set(arena, &change->metadata.properties, "delta.inCommitTimestampEnablementTimestamp",
+                arena_printf(arena, "%" G_GINT64_FORMAT, commit->timestamp));
+}
+
+static void describe_commit(DeltaTransaction *change, DeltaCommit *commit)
+{
+    GString *info = arena_string(change->arena);
+    g_string_printf(info, "{\"timestamp\":%" G_GINT64_FORMAT, commit->timestamp);
+    if (protocol_stamps_commits(&change->protocol, &change->metadata)) {
+        g_string_append_printf(info, ",\"inCommitTimestamp\":%" G_GINT64_FORMAT, commit->timestamp);
+        note_first_stamp(change, commit);
+    }
+    delta_json_key(info, "operation");
+    delta_json_text(info, change->operation);
+    actions_print_options(info, "operationParameters", change->parameters);
+    actions_print_options(info, "operationMetrics", change->metrics);
+    if (change->base->version >= 0)
+        g_string_append_printf(info, ",\"readVersion\":%" G_GINT64_FORMAT, change->base->version);
+    g_string_append_printf(info,
+                           ",\"isolationLevel\":\"Serializable\",\"isBlindAppend\":%s,"
+                           "\"engineInfo\":\"lochan\",\"txnId\":\"%s\"}",
+                           change->read_table || change->removes.len ? "false" : "true",
+                           store_unique_name(change->arena));
+    commit->info = info->str;
+}
+
+/* Fails with PATH_ALREADY_EXISTS if the version is taken. */
+static bool claim_version(DeltaTransaction *change, DeltaCommit *commit, const char *path,
+                          Error *err)
+{
+    if (store_exists(path))
+        return fail(err, "PATH_ALREADY_EXISTS", NOWHERE, "%s exists", path);
+    g_autoptr(GString) text = g_string_new(NULL);
+    describe_commit(change, commit);
+    actions_print(text, commit);
+    return store_put_if_absent(path, text->str, text->len, err);
+}
+
+/* The commit stands whatever happens here, and the next one makes up for a missed checkpoint. */
+static void checkpoint_if_due(DeltaSnapshot *snapshot)
+{
+    const char *text = options_get(snapshot->metadata.properties, INTERVAL_PROPERTY);
+    int64_t interval = text ? g_ascii_strtoll(text, NULL, 10) : 0;
+    if (interval < 1)
+        interval = DEFAULT_CHECKPOINT_INTERVAL;
+    if (snapshot->version / interval <= MAX(snapshot->checkpoint_version, 0) / interval)
+        return;
+    g_auto(Error) err = { 0 };
+    if (checkpoint_write(snapshot, &err))
+        snapshot->checkpoint_version = snapshot->version;
+    else
+        notice("could not write a checkpoint of %s: %s", snapshot->location, err.message);
+}
+
+DeltaSnapshot *delta_commit(DeltaTransaction *change, Error *err)
+{
+    Arena *arena = change->arena;
+    const DeltaSnapshot *base = change->base;
+    if (!delta_check_writable(change, err) || !check_same_table(base, err))
+        return NULL;
+    GHashTable *removed = file_set_new(arena);
+    EACH (file, change->removes)
+        g_hash_table_add(removed, (void *)*file);
+
+    DeltaCommits commits = { 0 };
+    DeltaCommit ours = gather_actions(change), last = { base->version, base->timestamp };
+    for (;;) {
+        int64_t now = now_in_millis();
+        ours.version = last.version + 1;
+        ours.timestamp = MAX(now, last.timestamp + 1);
+        if (claim_version(change, &ours, log_path(arena, base->location, ours.version, ".json"), err))
+            break;
+        if (!error_is(err, "PATH_ALREADY_EXISTS"))
+            return NULL;
+        error_clear(err);
+        if (!log_read_commit(arena, base->location, ours.version, &last, err) ||
+            !check_no_conflict(change, removed, &last, err))
+            return NULL;
+        arrive_after(arena, ours.adds, &last);
+        PUSH(arena, commits, last);
+    }
+    PUSH(arena, commits, ours);
+    DeltaSnapshot *snapshot = log_advance(arena, base, commits);
+    checkpoint_if_due(snapshot);
+    return snapshot;
+}

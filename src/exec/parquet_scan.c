@@ -1,0 +1,207 @@
+/* What is known per file reaches the query through functions of read_parquet's file_index, so the
+ * SQL does not grow with it and DuckDB drops what is not used. */
+#include "exec/parquet_scan.h"
+
+#include "delta/snapshot.h"
+#include "parquet/duck_read.h"
+
+#include <roaring/roaring64.h>
+
+static void *argument(duckdb_data_chunk input, int index)
+{
+    return duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, index));
+}
+
+/* Strings stay where they are. Arrays and maps are never constants of a file. */
+static void gather(duckdb_vector output, const Column *column, const uint64_t *files, int64_t rows)
+{
+    char *values = duckdb_vector_get_data(output);
+    int64_t width = type_width(column->type);
+    for (int64_t first = 0, end; first < rows; first = end) {
+        for (end = first + 1; end < rows && files[end] == files[first];)
+            end++;
+        if (column_is_null(column, files[first])) {
+            duckdb_vector_ensure_validity_writable(output);
+            uint64_t *validity = duckdb_vector_get_validity(output);
+            for (int64_t row = first; row < end; row++)
+                duckdb_validity_set_row_invalid(validity, row);
+        } else if (width) {
+            char *run = values + first * width;
+            memcpy(run, VALUES(char, column) + files[first] * width, width);
+            for (int64_t done = width, all = (end - first) * width; done < all; done *= 2)
+                memcpy(run + done, run, MIN(done, all - done));
+        }
+    }
+    for (int i = 0; i < column->type->fields.len; i++)
+        gather(duckdb_struct_vector_get_child(output, i), &column->children[i], files, rows);
+}
+
+/* (a Column with a row per file, file_index) */
+static void file_constant([[maybe_unused]] duckdb_function_info info, duckdb_data_chunk input,
+                          duckdb_vector output)
+{
+    int64_t rows = duckdb_data_chunk_get_size(input);
+    if (rows)
+        gather(output, *(const Column **)argument(input, 0), argument(input, 1), rows);
+}
+
+/* (the ParquetScanFiles, file_index, file_row_number) */
+static void row_is_live([[maybe_unused]] duckdb_function_info info, duckdb_data_chunk input,
+                        duckdb_vector output)
+{
+    const ParquetScanFile *const *files = argument(input, 0);
+    const uint64_t *indexes = argument(input, 1), *positions = argument(input, 2);
+    bool *live = duckdb_vector_get_data(output);
+    roaring64_bulk_context_t last_container = { 0 };
+    for (int64_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; row++) {
+        if (row && indexes[row] != indexes[row - 1])
+            last_container = (roaring64_bulk_context_t){ 0 };
+        const roaring64_bitmap_t *deleted = files[0][indexes[row]].deleted;
+        live[row] =
+            !deleted || !roaring64_bitmap_contains_bulk(deleted, &last_container, positions[row]);
+    }
+}
+
+typedef struct FileFunction {
+    duckdb_scalar_function_t compute;
+    int arguments;
+    const Type *result;
+} FileFunction;
+
+static void define_file_function(duckdb_connection connection, const char *name, const void *data)
+{
+    const FileFunction *wanted = data;
+    duckdb_scalar_function function = duckdb_create_scalar_function();
+    duckdb_scalar_function_set_name(function, name);
+    duckdb_scalar_function_set_function(function, wanted->compute);
+    for (int i = 0; i < wanted->arguments; i++) {
+        duckdb_logical_type type =
+            duckdb_create_logical_type(i == 1 ? DUCKDB_TYPE_UBIGINT : DUCKDB_TYPE_BIGINT);
+        duckdb_scalar_function_add_parameter(function, type);
+        duckdb_destroy_logical_type(&type);
+    }
+    duckdb_logical_type result = duck_logical_type(wanted->result);
+    duckdb_scalar_function_set_return_type(function, result);
+    duckdb_destroy_logical_type(&result);
+    duckdb_register_scalar_function(connection, function);
+    duckdb_destroy_scalar_function(&function);
+}
+
+static void emit_file_function(Emitter *out, const char *name, FileFunction function,
+                               const void *handle)
+{
+    if (out->err->code ||
+        !duck_define(out->session->duck, name, define_file_function, &function, out->err))
+        return;
+    emit(out, "%s(", name);
+    emit_handle(out, handle);
+    emit(out, function.arguments == 2 ? ", file_index)" : ", file_index, file_row_number)");
+}
+
+static void emit_constant(Emitter *out, const Column *column)
+{
+    g_autofree char *type =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, type_name(out->arena, column->type), -1);
+    emit_file_function(out, arena_printf(out->arena, "file_constant_%.16s", type),
+                       (FileFunction){ file_constant, 2, column->type }, column);
+}
+
+/* `stored` is the field that holds the files' own arrival, or -1 if none has one. */
+static void emit_arrival(Emitter *out, const ParquetScan *scan, const ParquetRead *read, int stored)
+{
+    Column *firsts = NEW_ARRAY(out->arena, Column, 2), *is_stored = firsts + 1;
+    column_init(out->arena, firsts, type_of(T_LONG));
+    column_init(out->arena, is_stored, type_of(T_BOOLEAN));
+    bool same_first = true, all_stored = true;
+    EACH (file, scan->files) {
+        APPEND(int64_t, firsts, file->first_arrival);
+        APPEND(bool, is_stored, file->stored_arrival);
+        same_first &= file->first_arrival == scan->files.items->first_arrival;
+        all_stored &= file->stored_arrival;
+    }
+    if (same_first)
+        emit(out, "(%" G_GINT64_FORMAT ")::BIGINT", scan->files.items->first_arrival);
+    else
+        emit_constant(out, firsts);
+    emit(out, " + ");
+    if (stored < 0) {
+        emit(out, "file_row_number");
+    } else if (all_stored) {
+        parquet_read_field(out->sql, read, stored);
+    } else {
+        emit(out, "CASE WHEN ");
+        emit_constant(out, is_stored);
+        emit(out, " THEN ");
+        parquet_read_field(out->sql, read, stored);
+        emit(out, " ELSE file_row_number END");
+    }
+}
+
+static void emit_name(Emitter *out, const Attribute *attribute)
+{
+    emit(out, " AS ");
+    emit_attribute(out, attribute);
+    emit(out, ", ");
+}
+
+static void emit_nulls(Emitter *out, Attributes attributes)
+{
+    EACH (attribute, attributes) {
+        emit(out, "NULL::");
+        duck_type_sql(out->sql, (*attribute)->type);
+        emit_name(out, *attribute);
+    }
+}
+
+static void emit_no_rows(Emitter *out, const ParquetScan *scan)
+{
+    emit(out, "SELECT ");
+    emit_nulls(out, scan->columns);
+    emit_nulls(out, scan->constant_columns);
+    if (scan->arrival)
+        emit_nulls(out, VEC_OF(out->arena, Attributes, scan->arrival));
+    emit(out, "0 AS file_index WHERE false");
+}
+
+void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
+{
+    if (!scan->files.len) {
+        emit_no_rows(out, scan);
+        return;
+    }
+    ParquetRead read = { .schema = scan->schema, .rows = scan->rows, .field_id = scan->field_id };
+    bool any_deleted = false;
+    int stored = -1;
+    EACH (file, scan->files) {
+        PUSH(out->arena, read.paths, file->path);
+        any_deleted |= file->deleted != NULL;
+        if (file->stored_arrival && scan->arrival)
+            stored = scan->schema->fields.len;
+    }
+    if (stored >= 0) {
+        Fields fields = VEC_COPY(out->arena, scan->schema->fields);
+        PUSH(out->arena, fields, (Field){ ARRIVAL_COLUMN, type_of(T_LONG) });
+        read.schema = type_struct(out->arena, fields);
+    }
+
+    emit(out, "SELECT ");
+    for (int i = 0; i < scan->columns.len; i++) {
+        parquet_read_field(out->sql, &read, i);
+        emit_name(out, scan->columns.items[i]);
+    }
+    for (int i = 0; i < scan->constant_columns.len; i++) {
+        emit_constant(out, &scan->constants->columns[i]);
+        emit_name(out, scan->constant_columns.items[i]);
+    }
+    if (scan->arrival) {
+        emit_arrival(out, scan, &read, stored);
+        emit_name(out, scan->arrival);
+    }
+    emit(out, "file_index FROM ");
+    parquet_read_source(out->sql, &read);
+    if (any_deleted) {
+        emit(out, " WHERE ");
+        emit_file_function(out, "row_is_live", (FileFunction){ row_is_live, 3, type_of(T_BOOLEAN) },
+                           scan->files.items);
+    }
+}
