@@ -36,10 +36,10 @@ static const Type *checkpoint_schema(Arena *arena, bool reading)
     LAST(remove) = (Field){ "extendedFileMetadata", flag };
     if (reading)
         PUSH(arena, add, (Field){ "stats_parsed", STRUCT({ "numRecords", number }) });
-
+    const Type *format = STRUCT({ "provider", text }, { "options", map });
     const Type *metadata = STRUCT(
         { "id", text }, { "name", text }, { "description", text },
-        { "format", STRUCT({ "provider", text }, { "options", map }) }, { "schemaString", text },
+        { "format", format }, { "schemaString", text },
         { "partitionColumns", list }, { "configuration", map }, { "createdTime", number });
     const Type *protocol = STRUCT({ "minReaderVersion", small }, { "minWriterVersion", small },
                                   { "readerFeatures", list }, { "writerFeatures", list });

@@ -1,0 +1,188 @@
+/* Scans a Delta table: its files through the Parquet scan, with what the log knows about each. */
+#include "delta/add.h"
+#include "delta/deletion_vector.h"
+#include "delta/schema.h"
+#include "duck/duck.h"
+#include "exec/parquet_scan.h"
+#include "parquet/duck_read.h"
+
+/* Room left in the arrival order for a file that does not say how many rows it has. */
+#define UNKNOWN_ROWS (INT64_C(1) << 32)
+
+typedef struct Placed {
+    const DeltaFile *file;
+    ParquetScanFile *scanned;
+} Placed;
+typedef VEC(Placed) Placements;
+
+static int by_arrival(const void *left, const void *right)
+{
+    const DeltaFile *a = ((const Placed *)left)->file, *b = ((const Placed *)right)->file;
+    return (a->arrival_min > b->arrival_min) - (a->arrival_min < b->arrival_min);
+}
+
+static int by_age(const void *left, const void *right)
+{
+    const DeltaFile *a = ((const Placed *)left)->file, *b = ((const Placed *)right)->file;
+    return a->modified == b->modified ? strcmp(a->path, b->path) : a->modified < b->modified ? -1 : 1;
+}
+
+/* Files that store their rows' arrival keep it, less the least. The others are numbered by row, and
+ * go by age into the gaps between the stored ranges, moving the later ones up. */
+static void place_in_arrival_order(Placements stored, Placements numbered)
+{
+    if (stored.len)
+        qsort(stored.items, stored.len, sizeof(Placed), by_arrival);
+    if (numbered.len)
+        qsort(numbered.items, numbered.len, sizeof(Placed), by_age);
+    int64_t end = stored.len ? stored.items->file->arrival_min : 0, offset = -end;
+    for (int s = 0, n = 0; s < stored.len || n < numbered.len;) {
+        const DeltaFile *next = s < stored.len ? stored.items[s].file : NULL;
+        const DeltaFile *other = n < numbered.len ? numbered.items[n].file : NULL;
+        if (!next || (other && next->arrival_min >= end && other->modified < next->modified)) {
+            numbered.items[n++].scanned->first_arrival = end + offset;
+            offset += other->rows < 0 ? UNKNOWN_ROWS : other->rows;
+        } else {
+            stored.items[s++].scanned->first_arrival = next->arrival_shift + offset;
+            end = MAX(end, next->arrival_max + 1);
+        }
+    }
+}
+
+static bool describe_files(Arena *arena, const DeltaSnapshot *snapshot, DeltaFiles files,
+                           ParquetScan *scan, Error *err)
+{
+    enum { GUESSED_ROW_BYTES = 50 };
+    Placements stored = { 0 }, numbered = { 0 };
+    scan->files.items = NEW_ARRAY(arena, ParquetScanFile, files.len);
+    EACH (item, files) {
+        const DeltaFile *file = *item;
+        ParquetScanFile *scanned = &scan->files.items[scan->files.len++];
+        if (!(scanned->path = delta_file_location(arena, snapshot, file, err)))
+            return false;
+        if (file->deleted &&
+            !(scanned->deleted = deletion_vector_read(arena, snapshot, file->deleted, err)))
+            return false;
+        scanned->stored_arrival = file->has_arrival && !scan->field_id;
+        PUSH(arena, *(scanned->stored_arrival ? &stored : &numbered), (Placed){ file, scanned });
+        scan->rows += file->rows < 0 ? file->size / GUESSED_ROW_BYTES : file->rows;
+    }
+    place_in_arrival_order(stored, numbered);
+    return true;
+}
+
+static void append_file_metadata(Arena *arena, Column *column, const DeltaFile *file,
+                                 const char *path)
+{
+    column_append_row(column);
+    for (int i = 0; i < column->type->fields.len; i++) {
+        const char *name = column->type->fields.items[i].name;
+        Column *field = &column->children[i];
+        if (g_str_equal(name, "file_path"))
+            column_append_string(field, arena_printf(arena, "file:%s", path));
+        else if (g_str_equal(name, "file_name"))
+            column_append_string(field, strrchr(path, '/') + 1);
+        else if (g_str_equal(name, "file_size") || g_str_equal(name, "file_block_length"))
+            column_append_integer(field, file->size);
+        else if (g_str_equal(name, "file_block_start"))
+            column_append_integer(field, 0);
+        else if (g_str_equal(name, "file_modification_time"))
+            column_append_integer(field, (Int128)file->modified * 1000);
+        else
+            column_append_null(field);
+    }
+}
+
+/* `constants` are the partition columns, and then `_metadata` if the scan has it. */
+static bool collect_constants(Emitter *out, const Scan *source, DeltaFiles files, Fields constants,
+                              ParquetScan *scan)
+{
+    Batch *batch = batch_new(out->arena, type_struct(out->arena, constants));
+    int partitions = constants.len - (source->metadata != NULL);
+    for (; batch->rows < files.len; batch->rows++) {
+        const DeltaFile *file = files.items[batch->rows];
+        for (int i = 0; i < partitions; i++)
+            if (!delta_append_partition_value(&batch->columns[i], &constants.items[i], file,
+                                              out->session->zone, out->err))
+                return false;
+        if (source->metadata)
+            append_file_metadata(out->arena, &batch->columns[partitions], file,
+                                 scan->files.items[batch->rows].path);
+    }
+    scan->constants = batch;
+    return true;
+}
+
+/* Appends `, (id, 'name')` for each field inside the type. */
+static void list_inner_fields(GString *sql, const Type *type)
+{
+    EACH (field, type->fields) {
+        if (delta_field_id(field)) {
+            g_string_append_printf(sql, ", (%d, ", delta_field_id(field));
+            duck_quote(sql, field->name, strlen(field->name));
+            g_string_append_c(sql, ')');
+        }
+        list_inner_fields(sql, field->type);
+    }
+    if (type->element)
+        list_inner_fields(sql, type->element);
+}
+
+/* DuckDB matches nested fields by name only, which is right if the files use the physical names. */
+static bool check_inner_names(Emitter *out, const ParquetScan *scan)
+{
+    Arena *arena = out->arena;
+    GString *fields = arena_string(arena), *sql = arena_string(arena);
+    Names paths = { 0 };
+    EACH (column, scan->schema->fields)
+        list_inner_fields(fields, column->type);
+    EACH (file, scan->files)
+        PUSH(arena, paths, file->path);
+    if (!fields->len || !paths.len)
+        return true;
+    g_string_append(sql, "SELECT name FROM parquet_schema(");
+    parquet_read_paths(sql, paths);
+    g_string_append_printf(sql,
+                           "), (VALUES %s) wanted(id, physical) "
+                           "WHERE field_id = id AND name <> physical LIMIT 1",
+                           fields->str + strlen(", "));
+    const Type *result = type_struct(arena, VEC_OF(arena, Fields, { "name", type_of(T_STRING) }));
+    const Batch *renamed = duck_collect(arena, out->session->duck, sql->str, result, out->err);
+    return renamed && (!renamed->rows ||
+                       fail_unsupported(out->err, NOWHERE,
+                                        "column mapping by id where a nested field has another "
+                                        "name in a data file than its physical one"));
+}
+
+void emit_delta_scan(Emitter *out, const Plan *plan)
+{
+    Arena *arena = out->arena;
+    const Scan *source = plan->scan;
+    const DeltaMetadata *metadata = &source->snapshot->metadata;
+    const Type *physical = delta_physical_schema(arena, metadata);
+    ParquetScan scan = { .arrival = source->arrival };
+    if (delta_column_mapping(metadata) == MAPPING_ID)
+        scan.field_id = delta_field_id;
+
+    Fields stored = { 0 }, constants = { 0 };
+    EACH (output, plan->outputs) {
+        int found = type_find_field(metadata->schema, (*output)->name);
+        Field field = { (*output)->name, (*output)->type };
+        if (found >= 0 && physical != metadata->schema)
+            field = physical->fields.items[found];
+        bool is_partition = names_find(metadata->partition_columns, (*output)->name) >= 0;
+        PUSH(arena, *(is_partition ? &constants : &stored), field);
+        PUSH(arena, *(is_partition ? &scan.constant_columns : &scan.columns), *output);
+    }
+    if (source->metadata) {
+        PUSH(arena, constants, (Field){ source->metadata->name, source->metadata->type });
+        PUSH(arena, scan.constant_columns, source->metadata);
+    }
+    scan.schema = type_struct(arena, stored);
+
+    DeltaFiles files = source->files ? *source->files : source->snapshot->files;
+    if (!out->err->code && describe_files(arena, source->snapshot, files, &scan, out->err) &&
+        collect_constants(out, source, files, constants, &scan) &&
+        (!scan.field_id || check_inner_names(out, &scan)))
+        emit_parquet_scan(out, &scan);
+}
