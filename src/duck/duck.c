@@ -53,6 +53,18 @@ static int64_t memory_limit(const Duck *duck)
     return duck->memory_limit ? duck->memory_limit : MIN(wanted, half_of_machine);
 }
 
+/* Reading Parquet casts between timestamps with and without a zone, which must not follow the
+ * machine's. These settings exist only once DuckDB is open. */
+static void settle(duckdb_database database)
+{
+    duckdb_connection connection;
+    duckdb_connect(database, &connection);
+    duckdb_query(connection, "SET GLOBAL TimeZone = 'UTC'", NULL);
+    duckdb_query(connection, "SET GLOBAL Calendar = 'gregorian'", NULL);
+    duckdb_query(connection, "SET lock_configuration = true", NULL);
+    duckdb_disconnect(&connection);
+}
+
 static bool start(Duck *duck, Error *err)
 {
     g_autofree char *unique = g_uuid_string_random();
@@ -67,7 +79,6 @@ static bool start(Duck *duck, Error *err)
         { "temp_directory", arena_printf(duck->arena, "%s/spill-%s", duck->scratch, unique) },
         { "threads", arena_printf(duck->arena, "%d", duck_threads(duck)) },
         { "memory_limit", arena_printf(duck->arena, "%" G_GINT64_FORMAT "B", memory_limit(duck)) },
-        { "lock_configuration", "true" },
     };
     duckdb_config config;
     duckdb_create_config(&config);
@@ -76,6 +87,8 @@ static bool start(Duck *duck, Error *err)
     char *message = NULL;
     if (duckdb_open_ext(NULL, &duck->database, config, &message) != DuckDBSuccess)
         fail(err, "INTERNAL_ERROR", NOWHERE, "cannot start DuckDB: %s", message);
+    else
+        settle(duck->database);
     duckdb_free(message);
     duckdb_destroy_config(&config);
     return duck->database;
