@@ -68,10 +68,11 @@ void *arena_grow(Arena *arena, const void *items, int len, int *cap, size_t item
                     (vec).len })
 
 /* A list of type List that holds the given items. */
-#define VEC_OF(arena, List, ...)                                                                   \
+#define VEC_OF(arena, List, ...) VEC_NAMED(G_PASTE(of_, __COUNTER__), arena, List, __VA_ARGS__)
+#define VEC_NAMED(of, arena, List, ...)                                                            \
     ({                                                                                             \
-        typeof(*(List){ 0 }.items) of_[] = { __VA_ARGS__ };                                        \
-        (List){ arena_copy(arena, of_, sizeof of_), G_N_ELEMENTS(of_), G_N_ELEMENTS(of_) };        \
+        typeof(*(List){ 0 }.items)(of)[] = { __VA_ARGS__ };                                        \
+        (List){ arena_copy(arena, of, sizeof(of)), G_N_ELEMENTS(of), G_N_ELEMENTS(of) };           \
     })
 
 #define LAST(vec) ((vec).items[(vec).len - 1])

@@ -1,8 +1,7 @@
 /* source/file_source.h: landing files as a table: which files to read, and their schema.
  * A FileSource lives in the arena that it was opened in. exec/ reads its rows. */
 #pragma once
-#include "base/column.h"
-#include "base/error.h"
+#include "plan/definition.h"
 
 struct Duck;
 struct json_object;
@@ -15,13 +14,6 @@ typedef enum FileFlavour {
     FILES_CLOUD_FILES, /* cloud_files(...) */
     FILES_SPARK,       /* USING csv OPTIONS (...), json.`path` */
 } FileFlavour;
-
-/* One entry of schemaHints: `a.element.id INT`. */
-typedef struct SchemaHint {
-    Names path;
-    const Type *type;
-} SchemaHint;
-typedef VEC(SchemaHint) SchemaHints;
 
 typedef struct FileRequest {
     const char *path;       /* a local file, folder or glob */
@@ -54,6 +46,8 @@ typedef struct FileRequest {
 /* After that error, if this source raised it: infers the schema from all files of the batch.
  * Otherwise does nothing. Bind again with the same source, and it will not raise it again. */
 [[nodiscard]] bool file_source_reinfer(FileSource *source, Error *err);
+/* The same whether or not it raised the error, if its schema is a guess. */
+[[nodiscard]] bool file_source_infer_fully(FileSource *source, Error *err);
 
 const Type *file_source_schema(const FileSource *source);
 /* The type of `_metadata`. */
