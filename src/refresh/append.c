@@ -1,0 +1,23 @@
+/* The append strategy: a batch is whatever the flow's streams gained since its last commit.
+ * AUTO CDC reads its events in the same way. */
+#include "refresh/batch.h"
+
+bool append_choose(FlowBatch *batch, Error *err)
+{
+    const Flow *flow = batch->flow;
+    Strategy strategy = flow->kind == FLOW_CDC ? STRATEGY_REPLACE_BY_KEY : STRATEGY_APPEND;
+    bool edited = batch_note_definition(batch);
+    const char *news = NULL;
+    if (!inputs_advance(batch->inputs, batch->rows, batch->state, &news, err))
+        return false;
+    if (flow->full_refresh)
+        return batch_choose(batch, strategy, "full refresh");
+    if (!batch->previous->content)
+        return batch_choose(batch, strategy, "first load");
+    batch->edited = edited;
+    if (edited && flow->kind == FLOW_CDC && !news) /* TRACK HISTORY applies to all events */
+        news = "its definition changed";
+    if (news)
+        return batch_choose(batch, strategy, news);
+    return batch_choose(batch, STRATEGY_SKIP, "no new input");
+}

@@ -1,0 +1,54 @@
+/* refresh/batch.h: one attempt at a flow's next commit, as the strategies share it. */
+#pragma once
+#include "refresh/expectations.h"
+#include "refresh/inputs.h"
+#include "write/state.h"
+
+typedef struct FlowBatch {
+    Arena *arena;
+    const Flow *flow;
+    DeltaSnapshot *target;
+    const Type *schema_so_far; /* of the target; NULL if it is new or starts afresh */
+    FlowState *previous;       /* without content if the flow starts afresh */
+    Inputs *inputs;
+
+    /* From binding: */
+    Binder *binder;
+    Quality *quality;
+    bool recomputes;         /* each batch replaces the table */
+    Plan *rows;              /* with the expectations; for AUTO CDC, the events */
+    DeltaMetadata *metadata; /* that the target is to have */
+    struct CdcBatch *cdc;
+    bool edited; /* since its last commit, whose rows stay */
+
+    json_object *state; /* the next one, filled in along the way */
+    FlowResult *result;
+} FlowBatch;
+
+static inline bool batch_choose(FlowBatch *batch, Strategy strategy, const char *reason)
+{
+    batch->result->strategy = strategy;
+    batch->result->reason = reason;
+    return true;
+}
+
+/* Notes what the flow's rows mean: its query, views, expectations, columns and settings. Returns
+ * whether that differs from its last commit. */
+bool batch_note_definition(FlowBatch *batch);
+
+/* Refuses a flow that would mix its rows with those of a flow that writes in another way. */
+[[nodiscard]] bool batch_note_mode(FlowBatch *batch, Error *err);
+
+/* Adds the advice of a full refresh of the flow's table to an error, and returns NULL. */
+void *advise_full_refresh(Error *err, const Flow *flow);
+
+/* The strategies. Choosing sets the result's strategy and reason. */
+
+[[nodiscard]] bool append_choose(FlowBatch *batch, Error *err);
+[[nodiscard]] bool recompute_choose(FlowBatch *batch, Error *err);
+
+/* The name under which a table's AUTO CDC flows share their memory of events, as a state. */
+#define CDC_MEMORY "_auto_cdc"
+/* Sets the batch's rows and metadata from the bound source. */
+[[nodiscard]] bool cdc_bind(FlowBatch *batch, Plan *source, Error *err);
+[[nodiscard]] bool cdc_write(FlowBatch *batch, TableWrite *write, Error *err);

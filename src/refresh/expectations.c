@@ -1,0 +1,248 @@
+/* A dataset's expectations are one Observer. It sees a BOOLEAN per rule and then, if a rule can
+ * drop or fail a row, the columns with which to show that row. */
+#include "refresh/expectations.h"
+
+#include "base/json_text.h"
+
+typedef struct Rule {
+    const char *dataset;
+    const Expectation *expectation;
+    _Atomic int64_t seen, failed;
+} Rule;
+typedef VEC(Rule *) Rules;
+
+struct Quality {
+    Arena *arena;
+    const Flow *flow;
+    Rules rules;
+    RejectedRows *rejected;
+    _Atomic int64_t dropped;
+    RowsPassed *passed;
+    void *data;
+};
+
+typedef struct Checkpoint {
+    Quality *quality;
+    const char *view; /* NULL at the table */
+    Rules rules;
+    const Type *shown;
+} Checkpoint;
+
+Quality *quality_new(Arena *arena, const Flow *flow, RowsPassed *passed, void *data)
+{
+    return NEW(arena, Quality, .arena = arena, .flow = flow, .passed = passed, .data = data);
+}
+
+void quality_append_row(GString *out, const Session *session, const Type *schema,
+                        const Column *columns, int64_t row)
+{
+    JsonStyle style = { .zone = session->zone, .keep_nulls = true, .microseconds = true };
+    json_append_row(out, schema, columns, row, &style);
+}
+
+static bool violates(const Column *verdicts, int64_t row)
+{
+    return column_is_null(verdicts, row) || !VALUES(uint8_t, verdicts)[row];
+}
+
+static int64_t count_violations(const Column *verdicts, int64_t rows)
+{
+    const uint8_t *values = verdicts->values;
+    int64_t passed = 0;
+    for (int64_t start = 0; start < rows; start += 64) {
+        uint64_t valid = verdicts->validity ? verdicts->validity[start >> 6] : UINT64_MAX;
+        if (valid == UINT64_MAX && start + 64 <= rows) {
+            uint8_t in_word = 0; /* of a fixed length, so that the compiler vectorises it */
+            for (int i = 0; i < 64; i++)
+                in_word += values[start + i] != 0;
+            passed += in_word;
+        } else {
+            for (int64_t row = start; row < MIN(rows, start + 64); row++)
+                passed += !violates(verdicts, row);
+        }
+    }
+    return rows - passed;
+}
+
+/* Lists the rules with that action which the row breaks. Returns the first, or NULL. */
+static const Rule *list_broken(GString *names, const Checkpoint *point, const Batch *batch,
+                               int64_t row, ViolationAction action)
+{
+    const Rule *first = NULL;
+    g_string_truncate(names, 0);
+    for (int i = 0; i < point->rules.len; i++) {
+        const Rule *rule = point->rules.items[i];
+        if (rule->expectation->action != action || !violates(&batch->columns[i], row))
+            continue;
+        g_string_append(names, first ? ", " : "");
+        if (point->view)
+            g_string_append_printf(names, "%s.", point->view);
+        g_string_append(names, rule->expectation->name);
+        first = first ? first : rule;
+    }
+    return first;
+}
+
+static void show_row(GString *out, const Checkpoint *point, const Batch *batch, int64_t row)
+{
+    g_string_truncate(out, 0);
+    quality_append_row(out, point->quality->flow->session, point->shown,
+                       batch->columns + point->rules.len, row);
+}
+
+static bool fail_update(const Checkpoint *point, const Batch *batch, Error *err)
+{
+    g_autoptr(GString) names = g_string_new(NULL), record = g_string_new(NULL);
+    const Rule *rule = NULL;
+    int64_t row = 0;
+    while (!(rule = list_broken(names, point, batch, row, VIOLATION_FAIL)))
+        row++;
+    show_row(record, point, batch, row);
+    fail(err, "EXPECTATION_VIOLATION", rule->expectation->span,
+         "flow %s failed the expectation %s on the row %s", point->quality->flow->name, names->str,
+         record->str);
+    return error_hint(err, "Nothing was written. ON VIOLATION DROP ROW would set such rows aside.");
+}
+
+static bool drop_rows(const Checkpoint *point, const Batch *batch, const bool *keep, Error *err)
+{
+    g_autoptr(GString) names = g_string_new(NULL), record = g_string_new(NULL);
+    int64_t dropped = 0;
+    for (int64_t row = 0; row < batch->rows; row++) {
+        if (keep[row])
+            continue;
+        dropped++;
+        list_broken(names, point, batch, row, VIOLATION_DROP);
+        show_row(record, point, batch, row);
+        RejectedRow rejected = { names->str, .record = record->str, .record_length = record->len };
+        if (!rejected_add(point->quality->rejected, &rejected, err))
+            return false;
+    }
+    point->quality->dropped += dropped;
+    return true;
+}
+
+static bool check_rows(void *data, [[maybe_unused]] void **local, const Batch *batch, bool *keep,
+                       Error *err)
+{
+    const Checkpoint *point = data;
+    bool drops = false;
+    for (int i = 0; i < point->rules.len; i++) {
+        Rule *rule = point->rules.items[i];
+        int64_t failed = count_violations(&batch->columns[i], batch->rows);
+        rule->seen += batch->rows;
+        rule->failed += failed;
+        if (!failed || rule->expectation->action == VIOLATION_WARN)
+            continue;
+        if (rule->expectation->action == VIOLATION_FAIL)
+            return fail_update(point, batch, err);
+        for (int64_t row = 0; row < batch->rows; row++)
+            keep[row] &= !violates(&batch->columns[i], row);
+        drops = true;
+    }
+    if (!point->view)
+        point->quality->passed(point->quality->data, batch->rows);
+    return !drops || drop_rows(point, batch, keep, err);
+}
+
+/* A view that is read twice counts toward the same rules. */
+static Rule *rule_for(Quality *quality, const char *dataset, const Expectation *expectation)
+{
+    EACH (rule, quality->rules)
+        if ((*rule)->expectation == expectation)
+            return *rule;
+    Arena *arena = quality->arena;
+    PUSH(arena, quality->rules, NEW(arena, Rule, dataset, expectation));
+    return LAST(quality->rules);
+}
+
+static bool is_subquery(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->query;
+}
+
+static Expr *bind_rule(Binder *binder, Plan **rows, const Expectation *rule,
+                       const Expectation *first, Error *err)
+{
+    for (const Expectation *earlier = first; earlier < rule; earlier++)
+        if (name_equal(earlier->name, rule->name))
+            return fail(err, "DUPLICATE_EXPECTATION", rule->span,
+                        "two expectations of one dataset are named %s", rule->name);
+    if (expr_any(rule->condition, is_subquery, NULL)) {
+        fail(err, "INVALID_EXPECTATION", rule->span, "the expectation %s has a subquery",
+             rule->name);
+        return error_hint(err, "Join the other table in the query, and check the joined column.");
+    }
+    Expr *condition = bind_condition(binder, rows, rule->condition, err);
+    return condition ? condition : error_prefix(err, "in the expectation %s: ", rule->name);
+}
+
+static Plan *observe(Checkpoint *point, Binder *binder, Expectations expectations, Plan *rows,
+                     Expr *exempt, Attributes shown, Error *err)
+{
+    Quality *quality = point->quality;
+    Arena *arena = quality->arena;
+    Attributes outputs = rows->outputs;
+    Exprs exprs = { 0 };
+    bool shows_rows = false;
+    EACH (expectation, expectations) {
+        Expr *verdict = bind_rule(binder, &rows, expectation, expectations.items, err);
+        if (verdict && exempt)
+            verdict = bind_expression(
+                binder, rows, CALL(arena, "case", exempt, expr_boolean(arena, true), verdict), err);
+        if (!verdict)
+            return NULL;
+        PUSH(arena, exprs, verdict);
+        PUSH(arena, point->rules,
+             rule_for(quality, point->view ? point->view : quality->flow->target, expectation));
+        shows_rows |= expectation->action != VIOLATION_WARN;
+    }
+    point->shown = plan_schema(arena, &(Plan){ .outputs = shown });
+    for (int i = 0; shows_rows && i < shown.len; i++)
+        PUSH(arena, exprs, expr_column(arena, shown.items[i]));
+    Plan *checked = plan_observe(arena, rows, exprs, NEW(arena, Observer, check_rows, point));
+    return checked->outputs.len == outputs.len ? checked : plan_keep(arena, checked, outputs);
+}
+
+Plan *quality_check_view(Quality *quality, Binder *binder, const char *view,
+                         Expectations expectations, Plan *rows, Error *err)
+{
+    if (!expectations.len)
+        return rows;
+    Checkpoint *point = NEW(quality->arena, Checkpoint, quality, view);
+    return observe(point, binder, expectations, rows, NULL, rows->outputs, err);
+}
+
+Plan *quality_check_table(Quality *quality, Binder *binder, Plan *rows, Expr *exempt,
+                          Attributes shown, Error *err)
+{
+    Checkpoint *point = NEW(quality->arena, Checkpoint, quality);
+    return observe(point, binder, quality->flow->table->expectations, rows, exempt, shown, err);
+}
+
+const char *quality_text(const Quality *quality)
+{
+    GString *text = arena_string(quality->arena);
+    EACH (rule, quality->rules) {
+        const Expectation *expectation = (*rule)->expectation;
+        g_string_append_printf(text, "%s %d %s\n", expectation->name, expectation->action,
+                               expectation->text);
+    }
+    return text->str;
+}
+
+void quality_start(Quality *quality, RejectedRows *rejected)
+{
+    quality->rejected = rejected;
+}
+
+void quality_report(const Quality *quality, FlowResult *result)
+{
+    result->rows_dropped = quality->dropped;
+    EACH (rule, quality->rules) {
+        const Expectation *expectation = (*rule)->expectation;
+        PUSH(quality->arena, result->expectations,
+             (ExpectationCount){ (*rule)->dataset, expectation->name, expectation->action,
+                                 (*rule)->seen - (*rule)->failed, (*rule)->failed });
+    }
+}

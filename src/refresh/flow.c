@@ -1,0 +1,332 @@
+/* Takes a flow from its definition to a commit: bind, choose a strategy, write, save the state. */
+#include "refresh/flow.h"
+
+#include "base/json.h"
+#include "refresh/shape.h"
+#include "refresh/table_stream.h"
+#include "refresh/target.h"
+#include "write/metadata.h"
+
+/* What all attempts at a batch share, and what the binder's hooks need. */
+typedef struct FlowRun {
+    FlowBatch start; /* as each attempt finds it */
+    FlowBatch batch;
+    FlowProgress *progress;
+} FlowRun;
+
+const char *strategy_name(Strategy strategy)
+{
+    static const char *const names[] = { "skip", "append", "replace by key", "recompute" };
+    return names[strategy];
+}
+
+static FileSource *open_files(void *data, [[maybe_unused]] Binder *binder,
+                              const FileRequest *request, Error *err)
+{
+    return inputs_open_files(((FlowRun *)data)->batch.inputs, request, err);
+}
+
+static bool find_table_function(void *data, Binder *binder, const Plan *call, Plan **found,
+                                Error *err)
+{
+    const FlowBatch *batch = data;
+    TableFunctionHook hook = batch->flow->table_functions;
+    if (hook.find && !hook.find(hook.data, binder, call, found, err))
+        return false;
+    if (*found)
+        inputs_add_unversioned(batch->inputs, call->name);
+    return true;
+}
+
+static void count_rows(void *data, int64_t rows)
+{
+    FlowRun *run = data;
+    run->progress->rows += rows;
+    inputs_report(run->batch.inputs, run->progress);
+}
+
+Plan *flow_read_view(Binder *binder, const char *view, const char *text, Expectations expectations,
+                     Plan *rows, Error *err)
+{
+    FlowRun *run = binder->files.data;
+    PUSH(binder->arena, binder->view_texts, text);
+    return quality_check_view(run->batch.quality, binder, view, expectations, rows, err);
+}
+
+Plan *flow_rejected_rows(Binder *binder, const DeltaSnapshot *table, Error *err)
+{
+    Arena *arena = binder->arena;
+    Names flows = state_flows(arena, table), files = { 0 };
+    EACH (flow, flows) {
+        if (strcmp(*flow, CDC_MEMORY) == 0)
+            continue;
+        const FlowState *state = state_load(arena, table, *flow, err);
+        if (!state)
+            return NULL;
+        PUSH_ALL(arena, files, state->side_files);
+    }
+    return side_scan(binder, table->location, rejected_schema(arena), files, err);
+}
+
+static FlowRun *open_run(Arena *arena, const Flow *flow, FlowProgress *progress, Error *err)
+{
+    DeltaSnapshot *target = delta_open_or_absent(arena, flow->session->duck, flow->location, err);
+    if (!target)
+        return NULL;
+    bool afresh = flow->full_refresh || target->version < 0;
+    FlowState *previous =
+        afresh ? NEW(arena, FlowState, .version = -1) : state_load(arena, target, flow->name, err);
+    if (!previous)
+        return NULL;
+    FlowBatch start = { .arena = arena_child(arena),
+                        .flow = flow,
+                        .target = target,
+                        .schema_so_far = afresh ? NULL : target->metadata.schema,
+                        .previous = previous,
+                        .inputs = inputs_new(arena, flow, previous->content) };
+    return NEW(arena, FlowRun, start,
+               .progress = progress ? progress : NEW(arena, FlowProgress, 0));
+}
+
+static void start_attempt(FlowRun *run)
+{
+    FlowBatch *batch = &run->batch;
+    *batch = run->start;
+    Arena *arena = batch->arena;
+    batch->binder = binder_new(arena, batch->flow->session);
+    batch->binder->allow_streams = true;
+    batch->binder->tables = batch->flow->tables;
+    batch->binder->files = (FileHook){ open_files, run };
+    batch->binder->table_functions = (TableFunctionHook){ find_table_function, batch };
+    batch->quality = quality_new(arena, batch->flow, count_rows, run);
+    batch->state = OWN(arena, json_object_new_object(), json_object_put);
+    batch->result = NEW(arena, FlowResult, .version = batch->target->version);
+    run->progress->rows = 0;
+}
+
+static bool runs_once(const Flow *flow)
+{
+    return flow->kind == FLOW_ONCE || flow->once;
+}
+
+static bool check_query_mode(FlowBatch *batch, const Plan *query, Error *err)
+{
+    const Flow *flow = batch->flow;
+    if (runs_once(flow)) /* a stream that is read once is as good as a batch */
+        return true;
+    batch->recomputes = flow->kind == FLOW_MATERIALIZED_VIEW;
+    if (batch->recomputes && plan_is_streaming(query)) {
+        fail(err, "INVALID_FLOW_QUERY_TYPE.STREAMING_RELATION_FOR_MATERIALIZED_VIEW", flow->span,
+             "the materialized view %s reads a stream", flow->target);
+        return error_hint(err, "Read without STREAM, or define a streaming table.");
+    }
+    StreamShape shape = SHAPE_BATCH;
+    if (batch->recomputes || !shape_of(query, &shape, err))
+        return batch->recomputes;
+    if (shape == SHAPE_BATCH) {
+        fail(err, "INVALID_FLOW_QUERY_TYPE.BATCH_RELATION_FOR_STREAMING_TABLE", flow->span,
+             "flow %s writes to the streaming table %s but reads no stream", flow->name,
+             flow->target);
+        return error_hint(err, "Write STREAM before its source, or use a materialized view or a "
+                               "ONCE flow.");
+    }
+    batch->recomputes = shape == SHAPE_AGGREGATE;
+    if (batch->recomputes && flow->kind == FLOW_CDC)
+        return fail_unsupported(err, flow->span, "AUTO CDC from an aggregate over a stream");
+    return true;
+}
+
+static bool bind_batch(FlowBatch *batch, Error *err)
+{
+    Plan *rows = bind_query(batch->binder, batch->flow->query, err);
+    if (!rows || !check_query_mode(batch, rows, err) || !batch_note_mode(batch, err))
+        return false;
+    if (batch->flow->kind == FLOW_CDC)
+        return cdc_bind(batch, rows, err);
+    if (!target_define(batch, plan_schema(batch->arena, rows), err) ||
+        !(rows = target_conform(batch, rows, err)))
+        return false;
+    batch->rows =
+        quality_check_table(batch->quality, batch->binder, rows, NULL, rows->outputs, err);
+    return batch->rows;
+}
+
+/* A failure may come of a schema that was guessed from too small a sample. */
+static bool bind_with_retry(FlowRun *run, Error *err)
+{
+    start_attempt(run);
+    if (bind_batch(&run->batch, err))
+        return true;
+    bool changed = false;
+    if (!inputs_infer_fully(run->batch.inputs, &changed, err) || !changed)
+        return false;
+    error_clear(err);
+    start_attempt(run);
+    return bind_batch(&run->batch, err);
+}
+
+/* Its query is not bound, since what it read may be long gone. */
+static bool skip_finished(FlowRun *run, Error *err)
+{
+    start_attempt(run);
+    FlowBatch *batch = &run->batch;
+    return target_define(batch, batch->schema_so_far, err) &&
+           batch_choose(batch, STRATEGY_SKIP, "it runs once, and has run");
+}
+
+static bool is_finished(const FlowRun *run)
+{
+    return runs_once(run->start.flow) && run->start.previous->content;
+}
+
+static bool choose(FlowBatch *batch, Error *err)
+{
+    if (!batch->recomputes)
+        return append_choose(batch, err);
+    /* The rows that stay may have a wider schema than this run's sample showed. */
+    return recompute_choose(batch, err) && (batch->result->strategy != STRATEGY_SKIP ||
+                                            target_define(batch, batch->schema_so_far, err));
+}
+
+FlowCheck *flow_check(Arena *arena, const Flow *flow, const Type *schema, Error *err)
+{
+    FlowRun *run = open_run(arena, flow, NULL, err);
+    if (!run)
+        return NULL;
+    if (schema)
+        run->start.schema_so_far = schema;
+    FlowBatch *batch = &run->batch;
+    if (is_finished(run) ? !skip_finished(run, err) : !bind_with_retry(run, err))
+        return NULL;
+    if (!is_finished(run) && !choose(batch, err)) {
+        if (!table_stream_is_broken(err))
+            return NULL;
+        /* That fails this flow when its turn comes; the rest of the pipeline may still run. */
+        batch_choose(batch, flow->kind == FLOW_CDC ? STRATEGY_REPLACE_BY_KEY : STRATEGY_APPEND,
+                     arena_printf(arena, "will fail: %s", err->message));
+        error_clear(err);
+    }
+    return NEW(arena, FlowCheck, batch->metadata->schema, batch->result->strategy,
+               batch->result->reason);
+}
+
+static bool write_rows(FlowBatch *batch, TableWrite *write, Error *err)
+{
+    if (batch->result->strategy == STRATEGY_SKIP)
+        return true;
+    if (batch->cdc)
+        return cdc_write(batch, write, err);
+    return batch->recomputes || batch->flow->full_refresh ? write_overwrite(write, batch->rows, err)
+                                                          : write_append(write, batch->rows, err);
+}
+
+static void note_counts(FlowBatch *batch)
+{
+    const FlowResult *result = batch->result;
+    json_object *counts = json_object_new_object(), *rules = json_object_new_array();
+    json_set_integer(counts, "written", result->rows_written);
+    json_set_integer(counts, "dropped", result->rows_dropped);
+    json_set_integer(counts, "rejected", result->rows_rejected);
+    EACH (count, result->expectations) {
+        json_object *rule = json_object_new_object();
+        json_set_string(rule, "dataset", count->dataset);
+        json_set_string(rule, "name", count->name);
+        json_set_integer(rule, "passed", count->passed);
+        json_set_integer(rule, "failed", count->failed);
+        json_object_array_add(rules, rule);
+    }
+    json_object_object_add(counts, "expectations", rules);
+    json_object_object_add(batch->state, "counts", counts);
+}
+
+/* Those of flows that are no longer defined too. */
+static bool forget_other_states(FlowBatch *batch, TableWrite *write, Error *err)
+{
+    Names flows = state_flows(batch->arena, batch->target);
+    EACH (other, flows) {
+        bool is_saved = strcmp(*other, batch->flow->name) == 0 ||
+                        (batch->cdc && strcmp(*other, CDC_MEMORY) == 0);
+        if (!is_saved && !state_save(write, *other, NULL, (Names){ 0 }, err))
+            return false;
+    }
+    return true;
+}
+
+static bool write_batch(FlowBatch *batch, TableWrite *write, Error *err)
+{
+    FlowResult *result = batch->result;
+    RejectedRows *rejected = rejected_begin(write, batch->flow->name, batch->binder->now);
+    Names rejected_files = { 0 }; /* those of rows that are replaced go with them */
+    if (!batch->recomputes)
+        rejected_files = VEC_COPY(batch->arena, batch->previous->side_files);
+    quality_start(batch->quality, rejected);
+    inputs_start(batch->inputs, rejected);
+    if (!write_rows(batch, write, err) || !inputs_finish(batch->inputs, err) ||
+        !rejected_finish(rejected, &rejected_files, &result->rows_rejected, err))
+        return false;
+    result->rows_written = write_counts(write).rows_added;
+    if (result->strategy != STRATEGY_SKIP)
+        quality_report(batch->quality, result);
+    note_counts(batch);
+    return (!batch->flow->full_refresh || forget_other_states(batch, write, err)) &&
+           state_save(write, batch->flow->name, batch->state, rejected_files, err);
+}
+
+static const char *operation_of(const FlowBatch *batch)
+{
+    static const char *const operations[] = {
+        [STRATEGY_SKIP] = "SET TBLPROPERTIES",
+        [STRATEGY_APPEND] = "STREAMING UPDATE",
+        [STRATEGY_REPLACE_BY_KEY] = "MERGE",
+        [STRATEGY_RECOMPUTE] = "WRITE",
+    };
+    return batch->flow->full_refresh ? FULL_REFRESH_OPERATION : operations[batch->result->strategy];
+}
+
+static bool commit_batch(FlowBatch *batch, Error *err)
+{
+    const Flow *flow = batch->flow;
+    FlowResult *result = batch->result;
+    result->schema = batch->metadata->schema;
+    bool redefines =
+        batch->target->version < 0 || !metadata_equal(&batch->target->metadata, batch->metadata);
+    bool advances = result->strategy != STRATEGY_SKIP || batch->edited;
+    if (!advances && !redefines)
+        return true;
+    TableWrite *write = write_begin(batch->arena, flow->session, flow->target, batch->target,
+                                    redefines ? batch->metadata : NULL, err);
+    if (!write || (advances && !write_batch(batch, write, err)))
+        return false;
+    Options parameters =
+        VEC_OF(batch->arena, Options, { "flow", flow->name },
+               { "strategy", strategy_name(result->strategy) }, { "reason", result->reason });
+    result->version = write_commit(write, operation_of(batch), parameters, err);
+    result->committed = result->version >= 0;
+    if (result->committed && batch->edited)
+        notice("flow %s was edited: the rows already in %s keep the old logic, until `lochan run "
+               "--full-refresh %s`",
+               flow->name, flow->target, flow->target);
+    return result->committed;
+}
+
+FlowResult *flow_run(Arena *arena, const Flow *flow, FlowProgress *progress, Error *err)
+{
+    FlowRun *run = open_run(arena, flow, progress, err);
+    if (!run)
+        return NULL;
+    FlowBatch *batch = &run->batch;
+    if (is_finished(run))
+        return skip_finished(run, err) && commit_batch(batch, err) ? batch->result : NULL;
+    /* This ends, since a source asks for another schema only once. */
+    while (bind_with_retry(run, err) && choose(batch, err)) {
+        if (commit_batch(batch, err))
+            return batch->result;
+        if (!error_is(err, FILE_SCHEMA_CHANGED))
+            break;
+        error_clear(err);
+        if (!inputs_reinfer(batch->inputs, err))
+            break;
+        run->start.arena = arena_child(arena);
+    }
+    return NULL;
+}

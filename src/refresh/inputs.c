@@ -1,0 +1,283 @@
+/* A flow's state has, for streams, "tables" {name: {id, version}} and "files" [{path, options,
+ * memory}]; or, for a query that is recomputed, "inputs" {name: version}. A stream that an edit
+ * takes out keeps its entry, so that putting it back loads nothing twice. */
+#include "refresh/inputs.h"
+
+#include "base/json.h"
+#include "refresh/table_stream.h"
+
+typedef struct FileInput {
+    const char *path, *options;
+    bool streaming, skips_existing;
+    FileSource *source;
+    json_object *entry; /* in `file_entries`, for a stream */
+} FileInput;
+
+struct Inputs {
+    Arena *arena;
+    const Flow *flow;
+    json_object *previous;
+    json_object *file_entries;
+    VEC(FileInput) files;
+    const char *unversioned;
+    bool infers_fully;
+    RejectedRows *rejected;
+    Error reject_error;
+};
+
+static json_object *copy_or_new(json_object *original, json_object *(*make)(void))
+{
+    json_object *copy = NULL;
+    return original && json_object_deep_copy(original, &copy, NULL) == 0 ? copy : make();
+}
+
+Inputs *inputs_new(Arena *arena, const Flow *flow, json_object *previous)
+{
+    Inputs *inputs = NEW(arena, Inputs, arena, flow, previous, .infers_fully = flow->infer_fully);
+    inputs->file_entries = OWN(arena, json_object_new_array(), json_object_put);
+    json_object *entries = json_member(previous, "files");
+    for (size_t i = 0; entries && i < json_object_array_length(entries); i++)
+        json_object_array_add(inputs->file_entries,
+                              json_object_get(json_object_array_get_idx(entries, i)));
+    OWN(arena, &inputs->reject_error, error_clear);
+    return inputs;
+}
+
+static const char *options_text(Arena *arena, const FileRequest *request)
+{
+    GString *text = arena_string(arena);
+    g_string_printf(text, "%d", request->flavour);
+    EACH (option, request->options)
+        g_string_append_printf(text, " %s=%s", option->key, option->value ? option->value : "");
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
+    return arena_strndup(arena, digest, 16);
+}
+
+static bool is_claimed(const Inputs *inputs, const json_object *entry)
+{
+    EACH (input, inputs->files)
+        if (input->entry == entry)
+            return true;
+    return false;
+}
+
+/* A stream is known by its path, so that editing its options loads nothing twice. The options only
+ * tell apart several streams of one path. */
+static json_object *claim_entry(Inputs *inputs, const FileInput *input)
+{
+    json_object *claimed = NULL;
+    for (size_t i = 0; i < json_object_array_length(inputs->file_entries); i++) {
+        json_object *entry = json_object_array_get_idx(inputs->file_entries, i);
+        if (g_strcmp0(json_string(entry, "path"), input->path) != 0 || is_claimed(inputs, entry))
+            continue;
+        if (!claimed || g_strcmp0(json_string(entry, "options"), input->options) == 0)
+            claimed = entry;
+    }
+    if (!claimed) {
+        claimed = json_object_new_object();
+        json_set_string(claimed, "path", input->path);
+        json_object_array_add(inputs->file_entries, claimed);
+    }
+    json_set_string(claimed, "options", input->options);
+    return claimed;
+}
+
+static bool skips_existing(Options options)
+{
+    return !options_flag(options, "includeExistingFiles", true) ||
+           !options_flag(options, "cloudFiles.includeExistingFiles", true);
+}
+
+FileSource *inputs_open_files(Inputs *inputs, const FileRequest *request, Error *err)
+{
+    Arena *arena = inputs->arena;
+    char *path = arena_strdup(arena, request->shown_path);
+    for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
+        path[end - 1] = '\0';
+    FileInput input = { path, options_text(arena, request), request->streaming,
+                        request->streaming && skips_existing(request->options) };
+    EACH (open, inputs->files)
+        if (open->streaming == input.streaming && strcmp(open->path, input.path) == 0 &&
+            strcmp(open->options, input.options) == 0)
+            return open->source;
+    if (input.streaming)
+        input.entry = claim_entry(inputs, &input);
+    input.source = file_source_resume(arena, request, json_member(input.entry, "memory"), err);
+    if (!input.source || (inputs->infers_fully && !file_source_infer_fully(input.source, err)))
+        return NULL;
+    PUSH(arena, inputs->files, input);
+    return input.source;
+}
+
+void inputs_add_unversioned(Inputs *inputs, const char *name)
+{
+    inputs->unversioned = arena_strdup(inputs->arena, name);
+}
+
+bool inputs_infer_fully(Inputs *inputs, bool *changed, Error *err)
+{
+    *changed = false;
+    inputs->infers_fully = true;
+    EACH (input, inputs->files) {
+        const Type *guess = file_source_schema(input->source);
+        if (!file_source_infer_fully(input->source, err))
+            return false;
+        *changed |= !type_equal(guess, file_source_schema(input->source));
+    }
+    return true;
+}
+
+bool inputs_reinfer(Inputs *inputs, Error *err)
+{
+    EACH (input, inputs->files)
+        if (!file_source_reinfer(input->source, err))
+            return false;
+    return true;
+}
+
+static bool is_unmade(const Scan *scan)
+{
+    return !scan->snapshot && !scan->source && !scan->rows;
+}
+
+static const char *stream_news(Arena *arena, const Scan *scan)
+{
+    if (is_unmade(scan))
+        return arena_printf(arena, "%s is yet to be written", scan->name);
+    int count = scan->source ? file_source_file_count(scan->source) : scan->files->len;
+    if (!count)
+        return NULL;
+    return arena_printf(arena, "%d new file%s in %s", count, count == 1 ? "" : "s", scan->name);
+}
+
+/* Every stream of one table stops at the same version, though a commit came between their opening.
+ */
+static const DeltaSnapshot *first_snapshot(Scans scans, const Scan *scan)
+{
+    const Scan *const *first = (const Scan *const *)scans.items;
+    while (!(*first)->streaming || !(*first)->snapshot || strcmp((*first)->name, scan->name) != 0)
+        first++;
+    return (*first)->snapshot;
+}
+
+static bool advance_table(Inputs *inputs, Scan *scan, const DeltaSnapshot *to, json_object *tables,
+                          Error *err)
+{
+    json_object *last = json_member(json_member(inputs->previous, "tables"), scan->name);
+    StreamPosition from = { json_string(last, "id"), json_integer(last, "version", -1) };
+    json_object *next = json_object_new_object();
+    json_set_string(next, "id", to->metadata.id);
+    json_set_integer(next, "version", to->version);
+    json_object_object_add(tables, scan->name, next);
+    return table_stream_advance(inputs->arena, inputs->flow, scan, from, to, err);
+}
+
+bool inputs_advance(Inputs *inputs, const Plan *plan, json_object *state, const char **news,
+                    Error *err)
+{
+    json_object *tables =
+        copy_or_new(json_member(inputs->previous, "tables"), json_object_new_object);
+    json_object_object_add(state, "tables", tables);
+    json_object_object_add(state, "files", json_object_get(inputs->file_entries));
+    Scans scans = plan_scans(inputs->arena, plan);
+    *news = NULL;
+    EACH (each, scans) {
+        Scan *scan = *each;
+        if (!scan->streaming)
+            continue;
+        if (scan->rows)
+            return fail_unsupported(err, inputs->flow->span,
+                                    "a stream of rows that are in no table");
+        if (scan->snapshot &&
+            !advance_table(inputs, scan, first_snapshot(scans, scan), tables, err))
+            return false;
+        if (!*news)
+            *news = stream_news(inputs->arena, scan);
+    }
+    return true;
+}
+
+static const char *version_of(Arena *arena, const Scan *scan)
+{
+    if (scan->source)
+        return file_source_fingerprint(scan->source);
+    return arena_printf(arena, "%s@%" G_GINT64_FORMAT, scan->snapshot->metadata.id,
+                        scan->snapshot->version);
+}
+
+static bool starts_late(const Inputs *inputs, const Scan *scan)
+{
+    EACH (input, inputs->files)
+        if (input->source == scan->source)
+            return input->skips_existing;
+    return scan->streaming && options_get(scan->options, "startingVersion");
+}
+
+bool inputs_compare(Inputs *inputs, const Plan *plan, json_object *state, const char **news,
+                    Error *err)
+{
+    Arena *arena = inputs->arena;
+    json_object *versions = json_object_new_object();
+    json_object_object_add(state, "inputs", versions);
+    *news = inputs->unversioned ? arena_printf(arena, "it reads %s", inputs->unversioned) : NULL;
+    Scans scans = plan_scans(arena, plan);
+    for (int i = 0; i < scans.len; i++) {
+        const Scan *scan = scans.items[i];
+        if (starts_late(inputs, scan))
+            return fail_unsupported(err, inputs->flow->span,
+                                    "an aggregate over a stream that leaves out its earlier rows");
+        if (is_unmade(scan) && !*news)
+            *news = stream_news(arena, scan);
+        if (!scan->source && !scan->snapshot)
+            continue;
+        const char *key = arena_printf(arena, "%d %s", i, scan->name);
+        const char *version = version_of(arena, scan);
+        json_set_string(versions, key, version);
+        if (!*news && g_strcmp0(version, json_string(json_member(inputs->previous, "inputs"), key)))
+            *news = arena_printf(arena, "%s changed", scan->name);
+    }
+    return true;
+}
+
+static void reject_record(void *data, const RejectedRecord *record)
+{
+    Inputs *inputs = data;
+    RejectedRow row = { record->reason, record->file, record->line, record->text,
+                        strlen(record->text) };
+    g_auto(Error) err = { 0 };
+    if (rejected_add(inputs->rejected, &row, &err))
+        return;
+    static GMutex lock; /* several sources may be read at once */
+    G_MUTEX_AUTO_LOCK(&lock, locked);
+    error_move(&inputs->reject_error, &err);
+}
+
+void inputs_start(Inputs *inputs, RejectedRows *rejected)
+{
+    inputs->rejected = rejected;
+    EACH (input, inputs->files)
+        file_source_on_reject(input->source, reject_record, inputs);
+}
+
+void inputs_report(const Inputs *inputs, FlowProgress *progress)
+{
+    int64_t read = 0, total = 0;
+    EACH (input, inputs->files) {
+        read += file_source_bytes_read(input->source);
+        total += file_source_bytes(input->source);
+    }
+    progress->bytes_read = read;
+    progress->bytes_total = total;
+}
+
+bool inputs_finish(Inputs *inputs, Error *err)
+{
+    if (inputs->reject_error.code) {
+        error_move(err, &inputs->reject_error);
+        return false;
+    }
+    EACH (input, inputs->files)
+        if (input->entry)
+            json_object_object_add(input->entry, "memory", file_source_memory(input->source));
+    return true;
+}

@@ -1,0 +1,40 @@
+/* refresh/inputs.h: what a flow has read of each input, and what it is to read next. */
+#pragma once
+#include "refresh/flow.h"
+#include "source/file_source.h"
+#include "write/side.h"
+
+#include <json-c/json.h>
+
+/* Lasts through all attempts at a batch, so that files are listed and inferred from once. */
+typedef struct Inputs Inputs;
+
+/* `previous` is the flow's last state, or NULL. */
+Inputs *inputs_new(Arena *arena, const Flow *flow, json_object *previous);
+
+/* For the FileHook. Equal requests share a source. */
+[[nodiscard]] FileSource *inputs_open_files(Inputs *inputs, const FileRequest *request, Error *err);
+/* Notes an input that has no version, such as the event log. */
+void inputs_add_unversioned(Inputs *inputs, const char *name);
+
+/* Replaces the schemas that were guessed from samples by inference from all files, now and in
+ * sources that are opened later. *changed says whether binding again could make a difference. */
+[[nodiscard]] bool inputs_infer_fully(Inputs *inputs, bool *changed, Error *err);
+
+/* After a scan stopped with FILE_SCHEMA_CHANGED: the same, for the sources that stopped. */
+[[nodiscard]] bool inputs_reinfer(Inputs *inputs, Error *err);
+
+/* Narrows each stream of the bound plan to what is new, and notes in `state` how far that leads.
+ * Sets *news to a few words on what is new, or to NULL if nothing is. */
+[[nodiscard]] bool inputs_advance(Inputs *inputs, const Plan *plan, json_object *state,
+                                  const char **news, Error *err);
+/* The same for a plan that reads all of every input, streams too: notes their versions. */
+[[nodiscard]] bool inputs_compare(Inputs *inputs, const Plan *plan, json_object *state,
+                                  const char **news, Error *err);
+
+/* Before the plan runs: where records that cannot be read go. */
+void inputs_start(Inputs *inputs, RejectedRows *rejected);
+/* Any thread may call it while the plan runs. */
+void inputs_report(const Inputs *inputs, FlowProgress *progress);
+/* After it has run: completes what inputs_advance noted. */
+[[nodiscard]] bool inputs_finish(Inputs *inputs, Error *err);

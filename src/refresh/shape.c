@@ -1,0 +1,113 @@
+/* Sorts streaming queries into those that append, those that are recomputed and the rest. */
+#include "refresh/shape.h"
+
+static bool streams(const Plan *plan);
+
+static bool is_stream_leaf(const Plan *plan, [[maybe_unused]] void *data)
+{
+    if (plan->kind == PLAN_CTE_READ)
+        return streams(plan->cte);
+    return plan->scan && plan->scan->streaming;
+}
+
+static bool streams(const Plan *plan)
+{
+    return plan_any(plan, is_stream_leaf, NULL);
+}
+
+static bool is_watermark(const Plan *plan, void *data)
+{
+    return plan->kind == PLAN_WATERMARK ||
+           (plan->kind == PLAN_CTE_READ && plan_any(plan->cte, is_watermark, data));
+}
+
+static bool aggregates_stream(const Plan *plan, [[maybe_unused]] void *data)
+{
+    return plan->kind == PLAN_AGGREGATE && streams(plan);
+}
+
+static bool is_window_call(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->window;
+}
+
+static bool is_streaming_subquery(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->query && streams(expr->query);
+}
+
+static const char *join_obstacle(const Plan *join)
+{
+    bool left = streams(join->inputs.items[0]), right = streams(join->inputs.items[1]);
+    if (left && right)
+        return "a join of two streams";
+    if (join->join == JOIN_INNER || (join->join == JOIN_RIGHT ? right : left))
+        return join->join == JOIN_FULL ? "a FULL JOIN of a stream" : NULL;
+    if (join->join == JOIN_SEMI || join->join == JOIN_ANTI)
+        return "a stream on the right of a SEMI or ANTI join";
+    return "a stream on the side of an outer join that gets NULLs";
+}
+
+static const char *set_obstacle(const Plan *set)
+{
+    if (set->set != SET_UNION)
+        return "INTERSECT or EXCEPT on a stream";
+    if (set->distinct)
+        return "UNION without ALL on a stream";
+    EACH (input, set->inputs)
+        if (!streams(*input))
+            return "UNION ALL of a stream and a batch query";
+    return NULL;
+}
+
+/* What keeps this one node from working batch by batch, or NULL. */
+static const char *obstacle(const Plan *plan)
+{
+    if (plan_any_expr(plan, is_streaming_subquery, NULL))
+        return "a stream in a subquery expression";
+    switch (plan->kind) {
+    case PLAN_PROJECT:
+        return plan_any_expr(plan, is_window_call, NULL) ? "a window function on a stream" : NULL;
+    case PLAN_DISTINCT:
+        return "DISTINCT on a stream";
+    case PLAN_LIMIT:
+        return "LIMIT or OFFSET on a stream";
+    case PLAN_SORT:
+        return "ORDER BY on a stream";
+    case PLAN_JOIN:
+        return join_obstacle(plan);
+    case PLAN_SET:
+        return set_obstacle(plan);
+    default:
+        return NULL;
+    }
+}
+
+static bool refuse_obstacle(const Plan *plan, void *err)
+{
+    const char *what = obstacle(plan);
+    if (!what || !streams(plan))
+        return false;
+    fail_unsupported(err, plan->span, what);
+    error_hint(err, "Define a materialized view instead, and read its inputs without STREAM.");
+    return true;
+}
+
+static bool refuse_watermarked_aggregate(const Plan *plan, void *err)
+{
+    if (!aggregates_stream(plan, NULL) || !plan_any(plan, is_watermark, NULL))
+        return false;
+    fail_unsupported(err, plan->span, "an aggregate over a stream with a WATERMARK");
+    error_hint(err, "Without the WATERMARK, the aggregate is recomputed over the whole source.");
+    return true;
+}
+
+bool shape_of(const Plan *plan, StreamShape *shape, Error *err)
+{
+    if (plan_any(plan, aggregates_stream, NULL)) {
+        *shape = SHAPE_AGGREGATE;
+        return !plan_any(plan, refuse_watermarked_aggregate, err);
+    }
+    *shape = streams(plan) ? SHAPE_APPEND : SHAPE_BATCH;
+    return !plan_any(plan, refuse_obstacle, err);
+}
