@@ -14,6 +14,7 @@ struct Duck {
     GMutex lock; /* over the rest */
     duckdb_database database;
     GHashTable *defined;
+    GSList *running; /* connections */
 };
 
 static void duck_close(void *handle)
@@ -163,6 +164,7 @@ static bool read_error(const char *message, Error *err)
           "Cast to a wider type, or use a try_ function." },
         { "More than one row returned by a subquery", "SCALAR_SUBQUERY_TOO_MANY_ROWS", NULL },
         { "Out of Memory Error", "OUT_OF_MEMORY", "Raise the setting lochan.memory_limit." },
+        { "INTERRUPT Error", "OPERATION_CANCELED", NULL },
         { "IO Error", "FAILED_READ_FILE", NULL },
     };
     if (read_own_error(message, err))
@@ -228,6 +230,8 @@ bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *h
 {
     g_mutex_lock(&duck->lock);
     duckdb_connection connection = connect_to(duck, err);
+    if (connection)
+        duck->running = g_slist_prepend(duck->running, connection);
     g_mutex_unlock(&duck->lock);
     if (!connection)
         return false;
@@ -247,8 +251,17 @@ bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *h
         done = check_types(&result, schema, err) && read_chunks(&result, schema, handle, data, err);
     duckdb_destroy_result(&result);
     duckdb_destroy_prepare(&statement);
+    G_MUTEX_AUTO_LOCK(&duck->lock, locked);
+    duck->running = g_slist_remove(duck->running, connection);
     duckdb_disconnect(&connection);
     return done;
+}
+
+void duck_interrupt(Duck *duck)
+{
+    G_MUTEX_AUTO_LOCK(&duck->lock, locked);
+    for (const GSList *link = duck->running; link; link = link->next)
+        duckdb_interrupt(link->data);
 }
 
 static bool append_batch(void *data, const Batch *batch, [[maybe_unused]] Error *err)

@@ -28,6 +28,8 @@ typedef bool BatchHandler(void *data, const Batch *batch, Error *err);
  * from duck_error_text() or from error('[CLASS] message') in SQL. */
 [[nodiscard]] bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *handle,
                               void *data, Error *err);
+/* From any thread: makes the queries that are running fail with OPERATION_CANCELED. */
+void duck_interrupt(Duck *duck);
 /* The whole result in one batch. */
 [[nodiscard]] Batch *duck_collect(Arena *arena, Duck *duck, const char *sql, const Type *schema,
                                   Error *err);
