@@ -4,12 +4,14 @@
 #include <stdio.h>
 
 #define THREE_POWERS(base) (base), (base) * 10, (base) * 100
-#define NINE_POWERS(base) THREE_POWERS(base), THREE_POWERS((base) * 1000), THREE_POWERS((base) * 1000000)
+#define NINE_POWERS(base)                                                                          \
+    THREE_POWERS(base), THREE_POWERS((base) * 1000), THREE_POWERS((base) * 1000000)
 #define E9 ((Int128)1000000000)
 #define E18 ((Int128)1000000000000000000)
 
 const Int128 decimal_powers[DECIMAL_MAX_PRECISION + 1] = {
-    NINE_POWERS((Int128)1), NINE_POWERS(E9), NINE_POWERS(E18), NINE_POWERS((E18) * (E9)), THREE_POWERS((E18) * (E18)),
+    NINE_POWERS((Int128)1),      NINE_POWERS(E9), NINE_POWERS(E18), NINE_POWERS((E18) * (E9)),
+    THREE_POWERS((E18) * (E18)),
 };
 
 typedef struct Wide {

@@ -6,8 +6,8 @@
 static void format_nested(GString *out, const Column *column, int64_t row, GTimeZone *zone)
 {
     TypeKind kind = column->type->kind;
-    Slice slice = kind == T_STRUCT ? (Slice){ 0, column->type->fields.len }
-                                   : VALUES(Slice, column)[row];
+    Slice slice =
+        kind == T_STRUCT ? (Slice){ 0, column->type->fields.len } : VALUES(Slice, column)[row];
     g_string_append_c(out, kind == T_ARRAY ? '[' : '{');
     for (uint64_t i = 0; i < slice.length; i++) {
         if (i)
@@ -58,7 +58,7 @@ void value_format(GString *out, const Column *column, int64_t row, GTimeZone *zo
         format_nested(out, column, row, zone);
     } else if (type->kind == T_BOOLEAN) {
         g_string_append(out, VALUES(bool, column)[row] ? "true" : "false");
-    } else if (type->kind == T_YEAR_MONTH || type->kind == T_DAY_TIME) {
+    } else if (type_is_interval(type)) {
         interval_format(out, type, column_integer(column, row));
     } else {
         char text[NUMBER_TEXT_MAX + DATETIME_TEXT_MAX];
@@ -69,7 +69,9 @@ void value_format(GString *out, const Column *column, int64_t row, GTimeZone *zo
 
 bool value_parse_boolean(const char *text, size_t length, bool *value)
 {
-    static const char *const words[] = { "false", "true", "f", "t", "no", "yes", "n", "y", "0", "1" };
+    static const char *const words[] = {
+        "false", "true", "f", "t", "no", "yes", "n", "y", "0", "1"
+    };
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
         if (strlen(words[i]) == length && g_ascii_strncasecmp(text, words[i], length) == 0) {
             *value = i % 2;

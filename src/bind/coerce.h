@@ -20,6 +20,11 @@ const Type *coerce_wider_of(Binder *binder, Exprs exprs);
 /* Casts both, in place, to the type in which = and < compare them. */
 [[nodiscard]] bool coerce_comparison(Binder *binder, Expr **left, Expr **right, Error *err);
 
+/* Casts a value and the items that IN compares it with, in place. */
+[[nodiscard]] bool coerce_list(Binder *binder, Exprs exprs, Error *err);
+/* Fails if the expression's values have no order, as maps have none. */
+[[nodiscard]] bool coerce_orderable(Binder *binder, const Expr *expr, Error *err);
+
 /* Whether a function that wants `to` takes a value of type `from`, by a cast. */
 bool coerce_is_implicit(const Binder *binder, const Type *from, const Type *to);
 

@@ -12,13 +12,13 @@ typedef enum FunctionFlags {
     FN_ANSI = 1 << 1,   /* fails it in ANSI mode, else gives NULL */
     FN_TRY = 1 << 2,    /* gives NULL; add FN_RAISES if the kernel also calls kernel_fail */
 
-    FN_SEES_NULLS = 1 << 3, /* the RowKernel is called for NULL arguments too */
-    FN_RANDOM = 1 << 4,     /* sets CALL_RANDOM */
-    FN_CLOCK = 1 << 5,      /* sets CALL_CLOCK */
-    FN_GENERATOR = 1 << 6,  /* sets CALL_GENERATOR */
-    FN_OUTER = 1 << 7,      /* sets CALL_OUTER */
-    FN_AGGREGATE = 1 << 8,  /* sets CALL_AGGREGATE, also under OVER */
-    FN_WINDOW = 1 << 9,     /* needs OVER */
+    FN_SEES_NULLS = 1 << 3,   /* the RowKernel is called for NULL arguments too */
+    FN_RANDOM = 1 << 4,       /* sets CALL_RANDOM */
+    FN_CLOCK = 1 << 5,        /* sets CALL_CLOCK */
+    FN_GENERATOR = 1 << 6,    /* sets CALL_GENERATOR */
+    FN_OUTER = 1 << 7,        /* sets CALL_OUTER */
+    FN_AGGREGATE = 1 << 8,    /* sets CALL_AGGREGATE, also under OVER */
+    FN_WINDOW = 1 << 9,       /* needs OVER */
     FN_SKIPS_NULLS = 1 << 10, /* takes IGNORE NULLS */
     FN_ORDERED = 1 << 11,     /* takes WITHIN GROUP */
     FN_HIDDEN = 1 << 12,      /* is left out of SHOW FUNCTIONS */
@@ -68,12 +68,11 @@ struct Function {
 };
 
 /* The families. Each ends with a row of zeros. */
-extern const Function cast_functions[], arithmetic_functions[], logic_functions[],
-    math_functions[], rounding_functions[], session_functions[], aggregate_functions[],
-    window_functions[];
-extern const Function string_functions[], regex_functions[], hash_functions[],
-    datetime_functions[], array_functions[], map_functions[], lambda_functions[],
-    generator_functions[], json_functions[];
+extern const Function cast_functions[], arithmetic_functions[], logic_functions[], math_functions[],
+    rounding_functions[], number_text_functions[], session_functions[], aggregate_functions[],
+    statistic_functions[], window_functions[];
+extern const Function string_functions[], regex_functions[], hash_functions[], datetime_functions[],
+    array_functions[], map_functions[], lambda_functions[], generator_functions[], json_functions[];
 
 /* Binds a call whose operands are bound, except for lambdas; an EXPR_NAMED holds a bound value.
  * An aggregate may become a tree around several calls with CALL_AGGREGATE, each with the
@@ -91,6 +90,10 @@ extern const Function string_functions[], regex_functions[], hash_functions[],
 Expr *function_apply(Arena *arena, const Function *row, const Type *type, Exprs args);
 #define APPLY(arena, row, type, ...)                                                               \
     function_apply(arena, row, type, VEC_OF(arena, Exprs, __VA_ARGS__))
+
+/* A value that DuckDB orders as Spark orders `expr`: itself, unless it is nested. Spark puts a
+ * NULL inside an array or a struct first, and DuckDB last. */
+Expr *function_sort_key(Arena *arena, Expr *expr);
 
 /* For resolvers: fails with DATATYPE_MISMATCH.<subclass>, naming the call. */
 void *function_mismatch(Binder *binder, const Expr *call, const char *subclass, Error *err,

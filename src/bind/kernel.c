@@ -22,11 +22,11 @@ bool kernel_can_fail(const Expr *expr)
 
 KernelCall *kernel_new(Arena *arena, const Expr *expr, GTimeZone *zone)
 {
-    KernelCall *call = NEW(arena, KernelCall, .expr = expr, .arg_count = expr->args.len,
-                           .result = NEW_ARRAY(arena, Column, 1), .zone = zone,
-                           .ansi = expr->cast_mode != CAST_LEGACY, .lenient = is_lenient(expr),
-                           .arena = arena, .scratch = arena_child(arena),
-                           .buffer = arena_string(arena));
+    KernelCall *call =
+        NEW(arena, KernelCall, .expr = expr, .arg_count = expr->args.len,
+            .result = NEW_ARRAY(arena, Column, 1), .zone = zone,
+            .ansi = expr->cast_mode != CAST_LEGACY, .lenient = is_lenient(expr), .arena = arena,
+            .scratch = arena_child(arena), .buffer = arena_string(arena));
     column_init(arena, call->result, expr->type);
     OWN(arena, &call->error, error_clear);
     return call;

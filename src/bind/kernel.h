@@ -16,7 +16,7 @@ typedef struct KernelCall {
     bool ansi;       /* as it was when the call was bound */
     bool lenient;    /* kernel_reject gives NULL instead of an error */
 
-    int instance;    /* counts the threads that run this call, from 0 */
+    int instance; /* counts the threads that run this call, from 0 */
 
     void *state;     /* the kernel's own, kept from batch to batch; starts as NULL */
     Arena *arena;    /* lives as long as `state` */

@@ -10,6 +10,7 @@ typedef struct Emitter {
     Session *session;
     GString *sql;
     Error *err; /* set by the first failure; writing goes on, and the caller checks at the end */
+    VEC(struct KernelSite *) kernels;
 } Emitter;
 
 void emit(Emitter *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

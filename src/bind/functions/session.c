@@ -1,0 +1,90 @@
+/* Functions whose values come from the session, or from chance. */
+#include "bind/function.h"
+
+#include <math.h>
+
+static Expr *resolve_typeof(Binder *binder, Expr *call, [[maybe_unused]] Error *err)
+{
+    return expr_string(binder->arena, type_name(binder->arena, call->args.items[0]->type));
+}
+
+typedef enum Fact { FACT_USER, FACT_CATALOG, FACT_SCHEMA } Fact;
+
+static Expr *resolve_fact(Binder *binder, Expr *call, [[maybe_unused]] Error *err)
+{
+    const char *facts[] = { g_get_user_name(), binder->session->current_catalog,
+                            binder->session->current_schema };
+    return expr_string(binder->arena, arena_strdup(binder->arena, facts[call->function->variant]));
+}
+
+/* Spark's generator, so that a seed gives the numbers that it gives in one partition there. */
+typedef struct Generator {
+    uint64_t state;
+    double spare; /* Gaussian numbers come in pairs */
+    bool has_spare;
+} Generator;
+
+static void seed_generator(KernelCall *call)
+{
+    enum { SCALA_ARRAY_SEED = 0x3c074a61 };
+    uint64_t seed = call->arg_count ? (uint64_t)kernel_constant(call, 0)->integer + call->instance
+                                    : (uint64_t)g_random_int() << 32 | g_random_int();
+    call->state = NEW(call->arena, Generator, .state = seed * SCALA_ARRAY_SEED | 1);
+}
+
+static uint64_t next_bits(Generator *generator, int count)
+{
+    generator->state ^= generator->state << 21;
+    generator->state ^= generator->state >> 35;
+    generator->state ^= generator->state << 4;
+    return generator->state & ((UINT64_C(1) << count) - 1);
+}
+
+static double next_uniform(Generator *generator)
+{
+    uint64_t high = next_bits(generator, 26);
+    return (high << 27 | next_bits(generator, 27)) * 0x1p-53;
+}
+
+/* Marsaglia's polar method. */
+static double next_gaussian(Generator *generator)
+{
+    generator->has_spare = !generator->has_spare;
+    if (!generator->has_spare)
+        return generator->spare;
+    double x, y, square;
+    do {
+        x = 2 * next_uniform(generator) - 1;
+        y = 2 * next_uniform(generator) - 1;
+        square = x * x + y * y;
+    } while (square >= 1 || square == 0);
+    double factor = sqrt(-2 * log(square) / square);
+    generator->spare = y * factor;
+    return x * factor;
+}
+
+static void rand_row(KernelCall *call, [[maybe_unused]] int64_t row)
+{
+    APPEND(double, call->result, next_uniform(call->state));
+}
+
+static void randn_row(KernelCall *call, [[maybe_unused]] int64_t row)
+{
+    APPEND(double, call->result, next_gaussian(call->state));
+}
+
+const Function session_functions[] = {
+    { "typeof", "any", .resolve = resolve_typeof, .doc = "The name of the value's type." },
+    { "current_user user session_user", "", .resolve = resolve_fact, .variant = FACT_USER,
+      .doc = "The name of the user who runs lochan." },
+    { "current_catalog", "", .resolve = resolve_fact, .variant = FACT_CATALOG,
+      .doc = "The catalog in use." },
+    { "current_schema current_database", "", .resolve = resolve_fact, .variant = FACT_SCHEMA,
+      .doc = "The schema in use." },
+    { "rand random", "const bigint?", "double", FN_RANDOM | FN_SEES_NULLS, .row = rand_row,
+      .setup = seed_generator, .doc = "A random number from 0 up to 1." },
+    { "randn", "const bigint?", "double", FN_RANDOM | FN_SEES_NULLS, .row = randn_row,
+      .setup = seed_generator, .doc = "A random number from the standard normal distribution." },
+    { "uuid", "", "string", FN_RANDOM, .sql = "uuid()", .doc = "A random UUID." },
+    { 0 },
+};

@@ -1,0 +1,310 @@
+/* Writes bound expressions as DuckDB SQL. */
+#include "base/decimal.h"
+#include "bind/function.h"
+#include "exec/emit_kernel.h"
+
+#include <stdlib.h>
+
+static void emit_type_and_close(Emitter *out, const Type *type)
+{
+    emit(out, " AS ");
+    duck_type_sql(out->sql, type);
+    emit(out, ")");
+}
+
+static void emit_value(Emitter *out, const Type *type, const Value *value)
+{
+    char text[NUMBER_TEXT_MAX];
+    if (value->is_null) {
+        emit(out, "NULL");
+    } else if (type->kind == T_STRING) {
+        duck_quote(out->sql, value->text, value->length);
+    } else if (type->kind == T_BINARY) {
+        emit(out, "'");
+        for (size_t i = 0; i < value->length; i++)
+            emit(out, "\\x%02X", (unsigned char)value->text[i]);
+        emit(out, "'");
+    } else if (type->kind == T_FLOAT || type->kind == T_DOUBLE) {
+        number_format_double(text, value->real);
+        emit(out, "CAST('%s' AS DOUBLE)", text);
+    } else {
+        decimal_format(text, (Decimal){ value->integer, type->scale });
+        if (type->kind == T_DATE)
+            emit(out, "DATE '1970-01-01' + %s", text);
+        else if (type->kind == T_TIMESTAMP || type->kind == T_TIMESTAMP_NTZ)
+            emit(out, "make_timestamp(CAST(%s AS BIGINT))", text);
+        else
+            emit(out, type->kind == T_DECIMAL ? "'%s'" : "%s", text);
+    }
+}
+
+static void emit_exprs_from(Emitter *out, Exprs exprs, int first)
+{
+    for (int i = first; i < exprs.len; i++) {
+        if (i > first)
+            emit(out, ", ");
+        emit_expr(out, exprs.items[i]);
+    }
+}
+
+void emit_exprs(Emitter *out, Exprs exprs)
+{
+    emit_exprs_from(out, exprs, 0);
+}
+
+/* Writes what the mark after a dollar stands for, and returns where the mark ends. */
+static const char *emit_placeholder(Emitter *out, const Expr *call, const char *mark)
+{
+    char *end = (char *)mark + 1;
+    int number = *mark == '{' ? strtol(mark + 1, &end, 10) : *mark - '0';
+    end += *mark == '{';
+    if (*mark == '$')
+        emit(out, "$");
+    else if (*mark == 'T')
+        duck_type_sql(out->sql, call->type);
+    else if (*mark == '*')
+        emit_exprs(out, call->args);
+    else if (*end == '*')
+        emit_exprs_from(out, call->args, number - 1), end++;
+    else if (number >= 1 && number <= call->args.len)
+        emit_expr(out, call->args.items[number - 1]);
+    else
+        fail(out->err, "INTERNAL_ERROR", call->span, "`%s` has no argument %d", call->name, number);
+    return end;
+}
+
+static void emit_template(Emitter *out, const Expr *call, const char *at, const char *end)
+{
+    while (at < end) {
+        if (*at == '$')
+            at = emit_placeholder(out, call, at + 1);
+        else
+            g_string_append_c(out->sql, *at++);
+    }
+}
+
+static void emit_clause(Emitter *out, const char *keyword, Exprs exprs)
+{
+    if (exprs.len)
+        emit(out, " %s ", keyword);
+    emit_exprs(out, exprs);
+}
+
+static void emit_frame_bound(Emitter *out, const Window *window, FrameBound bound)
+{
+    static const char *const words[] = { "UNBOUNDED PRECEDING", " PRECEDING", "CURRENT ROW",
+                                         " FOLLOWING", "UNBOUNDED FOLLOWING" };
+    if (bound.offset) {
+        const Type *type = bound.offset->type;
+        /* Our intervals are integers, and need DuckDB's own to be added to a time. */
+        if (type_is_interval(type) &&
+            !type_is_interval(window->order.items[0]->args.items[0]->type))
+            emit(out, type->kind == T_YEAR_MONTH ? "to_months" : "to_microseconds");
+        emit(out, "(");
+        emit_expr(out, bound.offset);
+        emit(out, ")");
+    }
+    emit(out, "%s", words[bound.kind]);
+}
+
+static void emit_window(Emitter *out, const Window *window)
+{
+    emit(out, " OVER (");
+    emit_clause(out, "PARTITION BY", window->partition);
+    emit_clause(out, "ORDER BY", window->order);
+    if (window->frame != FRAME_DEFAULT) {
+        emit(out, " %s BETWEEN ", window->frame == FRAME_ROWS ? "ROWS" : "RANGE");
+        emit_frame_bound(out, window, window->start);
+        emit(out, " AND ");
+        emit_frame_bound(out, window, window->end);
+    }
+    emit(out, ")");
+}
+
+static void emit_aggregate(Emitter *out, const Expr *call, const char *sql)
+{
+    const char *inside = strchr(sql, '(') + 1;
+    emit_template(out, call, sql, inside);
+    if (call->flags & CALL_DISTINCT)
+        emit(out, "DISTINCT ");
+    emit_template(out, call, inside, strrchr(sql, ')'));
+    emit_clause(out, "ORDER BY", call->order);
+    emit(out, call->flags & CALL_IGNORE_NULLS ? " IGNORE NULLS)" : ")");
+    if (call->filter) {
+        emit(out, " FILTER (WHERE ");
+        emit_expr(out, call->filter);
+        emit(out, ")");
+    }
+    if (call->window)
+        emit_window(out, call->window);
+}
+
+static bool can_fail(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return kernel_can_fail(expr);
+}
+
+static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->kind == EXPR_COLUMN;
+}
+
+static bool is_unrepeatable(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->query || (expr->flags & CALL_RANDOM);
+}
+
+/* It may be the key of a hash join, which DuckDB finds only if it is written plainly. */
+static bool may_join(const Expr *term)
+{
+    return (expr_is_call(term, "=") || expr_is_call(term, "<=>")) &&
+           expr_any(term->args.items[0], is_column, NULL) &&
+           expr_any(term->args.items[1], is_column, NULL);
+}
+
+static void collect_terms(Arena *arena, Expr *expr, const Function *connective, Exprs *terms)
+{
+    if (expr->function != connective)
+        PUSH(arena, *terms, expr);
+    else
+        EACH (arg, expr->args)
+            collect_terms(arena, *arg, connective, terms);
+}
+
+/* Writes a term so that it is computed only if none of the terms before it is `decisive`. */
+static void emit_guarded_term(Emitter *out, Exprs before, const Expr *term, const char *decisive)
+{
+    emit(out, "CASE WHEN false THEN NULL");
+    EACH (earlier, before) {
+        if (expr_any(*earlier, is_unrepeatable, NULL))
+            continue;
+        emit(out, " WHEN ");
+        emit_expr(out, *earlier);
+        emit(out, " IS %s THEN %s", decisive, decisive);
+    }
+    emit(out, " ELSE ");
+    emit_expr(out, term);
+    emit(out, " END");
+}
+
+/* Spark stops at the term that decides, so `b <> 0 AND a / b > 1` is safe. DuckDB may compute
+ * them all, in any order. */
+static void emit_connective(Emitter *out, const Expr *call)
+{
+    bool is_and = expr_is_call(call, "and");
+    Exprs terms = { 0 };
+    collect_terms(out->arena, (Expr *)call, call->function, &terms);
+    for (int i = 0; i < terms.len; i++) {
+        const Expr *term = terms.items[i];
+        emit(out, !i ? "(" : is_and ? " AND " : " OR ");
+        if (i && expr_any(term, can_fail, NULL) && !(is_and && may_join(term)))
+            emit_guarded_term(out, (Exprs){ terms.items, i }, term, is_and ? "false" : "true");
+        else
+            emit_expr(out, term);
+    }
+    emit(out, ")");
+}
+
+/* The subquery as a table whose columns k0, k1, ... hide none of the outer query's. */
+static void emit_renamed(Emitter *out, const Plan *query)
+{
+    emit(out, "(SELECT ");
+    for (int i = 0; i < query->outputs.len; i++) {
+        emit(out, i ? ", " : " ");
+        emit_attribute(out, query->outputs.items[i]);
+        emit(out, " AS k%d", i);
+    }
+    emit(out, " FROM (");
+    emit_plan(out, query);
+    emit(out, "))");
+}
+
+/* DuckDB's IN of several columns is NULL whenever a row holds a NULL, even if another of its
+ * columns differs. Under NOT, a row matches unless some column is known to differ. */
+static void emit_row_in(Emitter *out, const Expr *in, bool negated)
+{
+    emit(out, "(%sEXISTS (SELECT 1 FROM ", negated ? "NOT " : "");
+    emit_renamed(out, in->query);
+    for (int i = 0; i < in->args.len; i++) {
+        emit(out, " %s (k%d = ", i ? "AND" : "WHERE", i);
+        emit_expr(out, in->args.items[i]);
+        emit(out, negated ? ") IS NOT FALSE" : ")");
+    }
+    emit(out, "))");
+}
+
+static bool is_row_in(const Expr *expr)
+{
+    return expr->kind == EXPR_IN_SUBQUERY && expr->args.len > 1;
+}
+
+static void emit_call(Emitter *out, const Expr *call)
+{
+    const Function *function = call->function;
+    const char *sql = function->make_sql ? function->make_sql(out->arena, call) : function->sql;
+    if (expr_is_call(call, "and") || expr_is_call(call, "or")) {
+        emit_connective(out, call);
+    } else if (expr_is_call(call, "not") && is_row_in(call->args.items[0])) {
+        emit_row_in(out, call->args.items[0], true);
+    } else if (!sql) {
+        emit_kernel(out, call);
+    } else {
+        /* DuckDB drops a cast that changes nothing. */
+        emit(out, "CAST(");
+        if (call->window || (call->flags & CALL_AGGREGATE))
+            emit_aggregate(out, call, sql);
+        else
+            emit_template(out, call, sql, sql + strlen(sql));
+        emit_type_and_close(out, call->type);
+    }
+}
+
+static void emit_lambda(Emitter *out, const Expr *lambda)
+{
+    EACH (parameter, lambda->parameters) {
+        emit(out, parameter == lambda->parameters.items ? "lambda " : ", ");
+        emit_attribute(out, *parameter);
+    }
+    emit(out, ": ");
+    emit_expr(out, lambda->args.items[0]);
+}
+
+static void emit_subquery(Emitter *out, const Expr *expr)
+{
+    if (is_row_in(expr)) {
+        emit_row_in(out, expr, false);
+    } else if (expr->kind == EXPR_EXISTS) {
+        emit(out, "(EXISTS (");
+        emit_plan(out, expr->query);
+        emit(out, "))");
+    } else {
+        emit(out, "(");
+        emit_exprs(out, expr->args);
+        emit(out, expr->args.len ? " IN " : " ");
+        emit_renamed(out, expr->query);
+        emit(out, ")");
+    }
+}
+
+void emit_expr(Emitter *out, const Expr *expr)
+{
+    if (expr->kind == EXPR_COLUMN) {
+        emit_attribute(out, expr->attribute);
+    } else if (expr->kind == EXPR_LITERAL) {
+        emit(out, "CAST(");
+        emit_value(out, expr->type, &expr->value);
+        emit_type_and_close(out, expr->type);
+    } else if (expr->kind == EXPR_SORT) {
+        emit_expr(out, function_sort_key(out->arena, expr->args.items[0]));
+        emit(out, " %s NULLS %s", expr->descending ? "DESC" : "ASC",
+             expr->nulls_first ? "FIRST" : "LAST");
+    } else if (expr->kind == EXPR_LAMBDA) {
+        emit_lambda(out, expr);
+    } else if (expr->query) {
+        emit_subquery(out, expr);
+    } else if (expr->function) {
+        emit_call(out, expr);
+    } else {
+        fail(out->err, "INTERNAL_ERROR", expr->span, "an expression was left unbound");
+    }
+}
