@@ -101,3 +101,43 @@ roaring64_bitmap_t *deletion_vector_read(Arena *arena, const DeltaSnapshot *snap
         return fail_damaged(snapshot, "holds another number of rows than the log says", err);
     return rows;
 }
+
+static const char *new_z85_uuid(Arena *arena)
+{
+    char *text = NEW_ARRAY(arena, char, UUID_CHARACTERS + 1);
+    for (char *group = text; group < text + UUID_CHARACTERS; group += Z85_GROUP) {
+        uint32_t word = g_random_int();
+        for (int digit = Z85_GROUP; digit-- > 0; word /= 85)
+            group[digit] = z85_digits[word % 85];
+    }
+    return text;
+}
+
+static void append_word(GString *out, uint32_t word)
+{
+    g_string_append_len(out, (const char *)&word, WORD);
+}
+
+bool deletion_vectors_write(Arena *arena, const DeltaSnapshot *snapshot,
+                            roaring64_bitmap_t *const *rows, int count, DeletionVector *vectors,
+                            Error *err)
+{
+    const char *uuid = new_z85_uuid(arena);
+    g_autoptr(GString) file = g_string_new("\x01"); /* the format's version */
+    for (int i = 0; i < count; i++) {
+        roaring64_bitmap_run_optimize(rows[i]);
+        size_t size = WORD + roaring64_bitmap_portable_size_in_bytes(rows[i]);
+        if (file->len + size > INT32_MAX)
+            return fail_unsupported(err, NOWHERE, "more than 2 GiB of deletion vectors in a file");
+        vectors[i] = (DeletionVector){ 'u', uuid, file->len, size,
+                                       roaring64_bitmap_get_cardinality(rows[i]) };
+        append_word(file, GUINT32_TO_BE(size));
+        size_t payload = file->len;
+        append_word(file, GUINT32_TO_LE(MAGIC));
+        g_string_set_size(file, payload + size);
+        roaring64_bitmap_portable_serialize(rows[i], file->str + payload + WORD);
+        append_word(file, GUINT32_TO_BE(crc32(0, (const uint8_t *)file->str + payload, size)));
+    }
+    const char *path = count ? vector_path(arena, snapshot, vectors, err) : NULL;
+    return !count || (path && store_put_if_absent(path, file->str, file->len, err));
+}

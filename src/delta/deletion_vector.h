@@ -7,3 +7,10 @@
 /* Freed with the arena. */
 [[nodiscard]] roaring64_bitmap_t *deletion_vector_read(Arena *arena, const DeltaSnapshot *snapshot,
                                                        const DeletionVector *vector, Error *err);
+
+/* Stores `count` vectors in one new file in the table's folder, and describes each in `vectors`.
+ * A data file's new vector must include its old one; commit it as a remove of the file as it was
+ * and an add of a copy that has the vector. */
+[[nodiscard]] bool deletion_vectors_write(Arena *arena, const DeltaSnapshot *snapshot,
+                                          roaring64_bitmap_t *const *rows, int count,
+                                          DeletionVector *vectors, Error *err);

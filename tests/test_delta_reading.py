@@ -1,0 +1,160 @@
+"""Tables that other engines wrote read as they should."""
+
+import base64
+import json
+import re
+import struct
+from datetime import datetime
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable, write_deltalake
+
+
+def type_arguments(kind):
+    """The parts between a nested type's angle brackets."""
+    parts, depth = [""], 0
+    for character in kind[kind.index("<") + 1 : -1]:
+        depth += (character in "<(") - (character in ">)")
+        if character == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return parts
+
+
+def canonical(value, kind, printed):
+    """One form for a value that lochan `printed` as JSON, or that expected.json holds."""
+    if value is None:
+        return None
+    if kind.startswith("array"):
+        return [canonical(item, type_arguments(kind)[0], printed) for item in value]
+    if kind.startswith("struct"):
+        fields = [field.split(":", 1) for field in type_arguments(kind)]
+        return [canonical(value.get(name), inner, printed) for name, inner in fields]
+    if kind.startswith("map"):
+        key_kind, value_kind = type_arguments(kind)
+        parse = json.loads if printed and key_kind != "string" else lambda key: key
+        return sorted(
+            repr((canonical(parse(key), key_kind, printed), canonical(item, value_kind, printed)))
+            for key, item in (value.items() if printed else value)
+        )
+    if kind == "binary":
+        return base64.b64decode(value) if printed else bytes.fromhex(value)
+    if kind.startswith("decimal"):
+        return Decimal(value).as_integer_ratio()
+    if kind.startswith("timestamp"):
+        return datetime.fromisoformat(value)
+    if kind in ("float", "double"):
+        return struct.pack(kind[0], float(value))
+    return value
+
+
+@pytest.fixture
+def tables(shared):
+    folder = shared / "conformance" / "delta-tables"
+    expected = json.loads((folder / "expected.json").read_text())["tables"]
+    return {folder / name: table for name, table in expected.items()}
+
+
+def test_reference_tables(lakehouse, tables):
+    lakehouse.env["TZ"] = "Asia/Kolkata"
+    for path, table in tables.items():
+        query = f"SELECT * FROM delta.`{path}`"
+        lines = lakehouse.run("sql", "--format", "json", "-e", query).stdout.splitlines()
+        assert len(lines) == table["row_count"], path.name
+        columns = table["columns"]
+        rows = [json.loads(line, parse_float=Decimal) for line in lines]
+        actual = [[canonical(row[c["name"]], c["type"], True) for c in columns] for row in rows]
+        if table["rows"] is not None:
+            wanted = [
+                [canonical(v, c["type"], False) for v, c in zip(row, columns, strict=True)]
+                for row in table["rows"]
+            ]
+            assert sorted(map(repr, actual)) == sorted(map(repr, wanted)), path.name
+
+
+def test_earlier_versions_of_reference_tables(lakehouse, tables):
+    for path, table in tables.items():
+        counts = table.get("row_count_by_version")
+        if counts:
+            query = " UNION ALL ".join(
+                f"SELECT '{version}' v, count(*) n FROM delta.`{path}` VERSION AS OF {version}"
+                for version in counts
+            )
+            assert dict(lakehouse.rows(query)) == counts, path.name
+
+
+@pytest.fixture
+def foreign(lakehouse):
+    """Three commits by delta-rs, in a folder whose name looks like a glob and a partition."""
+    path = lakehouse.root / "id=9" / "t*[1]?"
+    for version in range(3):
+        write_deltalake(lakehouse.root / "made", pa.table({"id": [version]}), mode="append")
+    path.parent.mkdir()
+    return (lakehouse.root / "made").rename(path)
+
+
+def commit_path(table, version):
+    return table / "_delta_log" / f"{version:020}.json"
+
+
+def test_awkward_folder_and_file_metadata(lakehouse, foreign):
+    rows = lakehouse.rows(f"SELECT id, _metadata.file_name, _metadata.file_size FROM delta.`{foreign}`")
+    assert sorted(row[0] for row in rows) == [0, 1, 2]
+    for value, name, size in rows:
+        assert (foreign / name).stat().st_size == size
+        assert pq.ParquetFile(foreign / name).read()["id"].to_pylist() == [value]
+
+
+def protocol(*features):
+    fields = {"readerFeatures": features, "writerFeatures": features}
+    return json.dumps({"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **fields}})
+
+
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        (None, "DELTA_MISSING_FILES_UNEXPECTED_VERSION"),
+        ("", "DELTA_CORRUPT_LOG"),
+        ('{"add": {"path": "x', "DELTA_CORRUPT_LOG.*line 1"),
+        ('{"add": {}}', "DELTA_CORRUPT_LOG"),
+        ('{"add": {"path": "gone.parquet"}}', "FAILED_READ_FILE.*gone.parquet"),
+        ('{"add": {"path": "%2E%2E/other.parquet"}}', "outside its table"),
+        (protocol("catalogManaged"), "DELTA_UNSUPPORTED_FEATURES_FOR_READ.*catalogManaged"),
+    ],
+)
+def test_a_bad_log_is_refused(lakehouse, foreign, text, error):
+    commit_path(foreign, 1).unlink()
+    if text is not None:
+        commit_path(foreign, 1).write_text(text)
+    assert re.search(error, lakehouse.sql_error(f"SELECT * FROM delta.`{foreign}`"))
+
+
+def test_unknown_actions_and_a_partial_checkpoint_are_passed_over(lakehouse, foreign):
+    commit_path(foreign, 3).write_text('{"somethingNew": {"path": "x"}}\n')
+    (foreign / "_delta_log" / f"{3:020}.checkpoint.{1:010}.{2:010}.parquet").write_text("half")
+    (foreign / "_delta_log" / "_last_checkpoint").write_text('{"version": 3}')
+    assert lakehouse.rows(f"SELECT sum(id) FROM delta.`{foreign}`") == [(3,)]
+
+
+def test_an_unknown_writer_feature_stops_writes_only(lakehouse, foreign):
+    wanted = {"minReaderVersion": 1, "minWriterVersion": 7, "writerFeatures": ["rowTracking"]}
+    commit_path(foreign, 3).write_text(json.dumps({"protocol": wanted}))
+    assert lakehouse.rows(f"SELECT count(*) FROM delta.`{foreign}`") == [(3,)]
+    error = lakehouse.sql_error(f"INSERT INTO delta.`{foreign}` VALUES (4)")
+    assert "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE" in error and "rowTracking" in error
+
+
+def test_nested_fields_that_older_files_lack_are_null(lakehouse):
+    path = lakehouse.root / "t"
+    write_deltalake(path, pa.Table.from_pylist([{"s": {"a": 1}, "l": [{"x": 1}]}]))
+    newer = [{"s": {"a": 2, "b": "b"}, "l": [{"x": 2, "y": 3}], "c": True}]
+    write_deltalake(path, pa.Table.from_pylist(newer), mode="append", schema_mode="merge")
+    DeltaTable(path).create_checkpoint()
+    assert lakehouse.rows(f"SELECT s.a, s.b, l[0].y, c FROM delta.`{path}` ORDER BY 1") == [
+        (1, None, None, None),
+        (2, "b", 3, True),
+    ]
