@@ -35,11 +35,14 @@ struct Binder {
     TableFunctionHook table_functions;
     /* The text of each catalog view that was expanded, since it is part of what a query means. */
     Names view_texts;
+    /* Whether the clock went into a constant, such as a path, where no CALL_CLOCK shows it. */
+    bool folded_clock;
 
     /* Private: where in the tree the binder is. */
     const struct Scope *scope;
-    const struct CteScope *ctes;
-    int depth;
+    struct CteScope *ctes;
+    int depth, view_depth, plan_nodes;
+    VEC(struct DeltaSnapshot *) snapshots; /* so that a query sees one version of each table */
 };
 
 Binder *binder_new(Arena *arena, Session *session);
@@ -63,6 +66,9 @@ Binder *binder_new(Arena *arena, Session *session);
 /* The literal that a bound expression of a type that is not nested comes to; `what` names it
  * in the error if it is not constant. */
 [[nodiscard]] Expr *bind_constant(Binder *binder, Expr *expr, const char *what, Error *err);
+
+/* The parts of the name that IDENTIFIER(expr) stands for. Empty on error. */
+Names bind_identifier_name(Binder *binder, const Expr *expr, Error *err);
 
 /* A scan of a Delta table for the PLAN_TABLE `table`, which gives the span, options and mode. */
 [[nodiscard]] Plan *bind_delta_scan(Binder *binder, const Plan *table, const char *name,

@@ -19,8 +19,9 @@ struct Session {
     PlanEvaluator *evaluate;
 
     const char *current_catalog, *current_schema;
-    Options conf;       /* change with session_set; ${key} reads it */
-    Options parameters; /* :key, as strings */
+    Options conf;               /* change with session_set; ${key} reads it */
+    Options parameters;         /* :key, as strings */
+    const char *working_folder; /* for relative paths; NULL for the process's own */
     bool ansi;
     GTimeZone *zone;
     VEC(TemporaryView) views;

@@ -32,13 +32,21 @@ Duck *duck_new(Arena *arena, const char *scratch)
     return arena_own(own, duck, duck_close);
 }
 
+static void stop(Duck *duck)
+{
+    duckdb_close(&duck->database);
+    g_hash_table_remove_all(duck->defined);
+}
+
 void duck_set_threads(Duck *duck, int threads)
 {
+    stop(duck);
     duck->threads = threads;
 }
 
 void duck_set_memory_limit(Duck *duck, int64_t bytes)
 {
+    stop(duck);
     duck->memory_limit = bytes;
 }
 

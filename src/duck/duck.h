@@ -11,7 +11,7 @@ typedef struct Duck Duck;
 
 /* Starts nothing until first used. Spills go to a private folder under `scratch`. */
 Duck *duck_new(Arena *arena, const char *scratch);
-/* Both only before first use. Zero keeps the default. */
+/* Both start DuckDB anew, so no query may be running. Zero means the default. */
 void duck_set_threads(Duck *duck, int threads);
 void duck_set_memory_limit(Duck *duck, int64_t bytes);
 int duck_threads(const Duck *duck);

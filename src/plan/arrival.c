@@ -29,11 +29,9 @@ static Attribute *expose_in_union(Arena *arena, Plan **plan)
     EACH (input, wider->inputs)
         if (!(*input = plan_with_arrival(arena, *input)))
             return NULL;
-    Attribute *arrival = attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG));
-    PUSH(arena, wider->outputs, arrival);
-    *plan = plan_keep(arena, wider, (*plan)->outputs);
-    PUSH(arena, (*plan)->hidden, arrival);
-    return arrival;
+    PUSH(arena, wider->outputs, attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG)));
+    *plan = plan_hide_last(arena, wider);
+    return LAST(wider->outputs);
 }
 
 static Attribute *hide(Arena *arena, Plan *plan, Attribute *arrival)

@@ -72,6 +72,18 @@ Expr *expr_value(Arena *arena, const Column *column, int64_t row)
                             .length = text->length });
 }
 
+void value_append(Column *column, const Value *value)
+{
+    if (value->is_null)
+        column_append_null(column);
+    else if (column->type->kind == T_FLOAT || column->type->kind == T_DOUBLE)
+        column_append_real(column, value->real);
+    else if (type_is_text(column->type))
+        column_append_text(column, value->text, value->length);
+    else
+        column_append_integer(column, value->integer);
+}
+
 Expr *expr_sort(Arena *arena, Expr *key, bool descending)
 {
     return NEW(arena, Expr, .kind = EXPR_SORT, .span = key->span, .type = key->type,
@@ -231,4 +243,21 @@ static bool equal_within(const Expr *a, const Expr *b, const LambdaPair *lambdas
 bool expr_equal(const Expr *a, const Expr *b)
 {
     return equal_within(a, b, NULL);
+}
+
+int exprs_find(Exprs exprs, const Expr *expr)
+{
+    for (int i = 0; i < exprs.len; i++)
+        if (expr_equal(exprs.items[i], expr))
+            return i;
+    return -1;
+}
+
+int expr_intern(Arena *arena, Exprs *exprs, Expr *expr)
+{
+    int position = exprs_find(*exprs, expr);
+    if (position >= 0)
+        return position;
+    PUSH(arena, *exprs, expr);
+    return exprs->len - 1;
 }

@@ -128,6 +128,8 @@ Expr *expr_real(Arena *arena, const Type *type, double value);
 Expr *expr_string(Arena *arena, const char *text);
 /* The literal for one value of a column that is not nested. */
 Expr *expr_value(Arena *arena, const Column *column, int64_t row);
+/* The other way: appends a literal's value to a column of its type. */
+void value_append(Column *column, const Value *value);
 Expr *expr_sort(Arena *arena, Expr *key, bool descending); /* with Spark's place for NULLs */
 
 /* Unbound nodes. Their operands may be bound already: binding passes over those. */
@@ -153,3 +155,7 @@ Expr *expr_rewrite(Arena *arena, Expr *expr, ExprRewrite *rewrite, void *data);
 Expr *expr_map(Arena *arena, const Expr *expr, ExprRewrite *map, void *data);
 /* Whether two bound expressions compute the same. */
 bool expr_equal(const Expr *a, const Expr *b);
+/* The position of an equal expression, or -1. */
+int exprs_find(Exprs exprs, const Expr *expr);
+/* The same, after adding the expression if there is none. */
+int expr_intern(Arena *arena, Exprs *exprs, Expr *expr);

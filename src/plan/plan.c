@@ -42,8 +42,7 @@ Plan *plan_rows(Arena *arena, const Type *schema, const Batch *rows)
     return plan_scan(arena, schema, NEW(arena, Scan, .name = "rows", .rows = rows));
 }
 
-/* A node with its input's outputs. */
-static Plan *above(Arena *arena, PlanKind kind, Plan *input)
+Plan *plan_above(Arena *arena, PlanKind kind, Plan *input)
 {
     return NEW(arena, Plan, .kind = kind, .span = input->span,
                .inputs = VEC_OF(arena, Plans, input), .outputs = VEC_COPY(arena, input->outputs),
@@ -52,7 +51,7 @@ static Plan *above(Arena *arena, PlanKind kind, Plan *input)
 
 Plan *plan_project(Arena *arena, Plan *input, Exprs exprs, Names names)
 {
-    Plan *plan = above(arena, PLAN_PROJECT, input);
+    Plan *plan = plan_above(arena, PLAN_PROJECT, input);
     plan->exprs = exprs;
     plan->outputs.len = plan->hidden.len = 0;
     for (int i = 0; i < exprs.len; i++) {
@@ -85,16 +84,25 @@ Plan *plan_extend(Arena *arena, Plan *input, Expr *expr, const char *name)
     return plan;
 }
 
+Plan *plan_hide_last(Arena *arena, Plan *plan)
+{
+    Plan *shorter =
+        plan_keep(arena, plan, (Attributes){ plan->outputs.items, plan->outputs.len - 1 });
+    shorter->hidden = VEC_COPY(arena, plan->hidden);
+    PUSH(arena, shorter->hidden, LAST(plan->outputs));
+    return shorter;
+}
+
 Plan *plan_filter(Arena *arena, Plan *input, Expr *condition)
 {
-    Plan *plan = above(arena, PLAN_FILTER, input);
+    Plan *plan = plan_above(arena, PLAN_FILTER, input);
     plan->condition = condition;
     return plan;
 }
 
 Plan *plan_join(Arena *arena, JoinKind join, Plan *left, Plan *right, Expr *condition)
 {
-    Plan *plan = above(arena, PLAN_JOIN, left);
+    Plan *plan = plan_above(arena, PLAN_JOIN, left);
     PUSH(arena, plan->inputs, right);
     plan->join = join;
     plan->condition = condition;
@@ -107,7 +115,7 @@ Plan *plan_join(Arena *arena, JoinKind join, Plan *left, Plan *right, Expr *cond
 
 Plan *plan_union(Arena *arena, Plans inputs)
 {
-    Plan *plan = above(arena, PLAN_SET, inputs.items[0]);
+    Plan *plan = plan_above(arena, PLAN_SET, inputs.items[0]);
     plan->inputs = inputs;
     plan->hidden.len = 0;
     EACH (output, plan->outputs)
@@ -117,7 +125,7 @@ Plan *plan_union(Arena *arena, Plans inputs)
 
 Plan *plan_observe(Arena *arena, Plan *input, Exprs exprs, const Observer *observer)
 {
-    Plan *plan = above(arena, PLAN_OBSERVE, input);
+    Plan *plan = plan_above(arena, PLAN_OBSERVE, input);
     plan->exprs = exprs;
     plan->observer = observer;
     return plan;

@@ -110,6 +110,8 @@ Attribute *plan_output(const Plan *plan, const char *name);
 
 /* Builders of bound nodes, from bound parts. */
 
+/* A node of one input, with that input's columns. */
+Plan *plan_above(Arena *arena, PlanKind kind, Plan *input);
 /* A new attribute per field of the schema; sets scan->arrival. */
 Plan *plan_scan(Arena *arena, const Type *schema, Scan *scan);
 Plan *plan_rows(Arena *arena, const Type *schema, const Batch *rows);
@@ -118,6 +120,8 @@ Plan *plan_project(Arena *arena, Plan *input, Exprs exprs, Names names);
 /* The input's columns, the hidden ones too, and then one more output. */
 Plan *plan_extend(Arena *arena, Plan *input, Expr *expr, const char *name);
 Plan *plan_keep(Arena *arena, Plan *input, Attributes outputs);
+/* Makes the last output a hidden column. */
+Plan *plan_hide_last(Arena *arena, Plan *plan);
 Plan *plan_filter(Arena *arena, Plan *input, Expr *condition);
 Plan *plan_join(Arena *arena, JoinKind join, Plan *left, Plan *right, Expr *condition);
 /* UNION ALL by position, of inputs with equal types; named as the first. */

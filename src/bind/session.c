@@ -1,0 +1,152 @@
+#include "bind/session.h"
+
+#include "base/zone.h"
+#include "catalog/catalog.h"
+#include "duck/duck.h"
+
+Session *session_open(Arena *arena, PlanEvaluator *evaluate, Error *err)
+{
+    Catalog *catalog = catalog_open(arena, catalog_default_home(arena), err);
+    if (!catalog)
+        return NULL;
+    return NEW(arena, Session, .arena = arena, .catalog = catalog,
+               .duck = duck_new(arena, catalog_scratch(catalog)), .evaluate = evaluate,
+               .current_catalog = "main", .current_schema = "default", .ansi = true,
+               .zone = zone_find("UTC", strlen("UTC")));
+}
+
+Session *session_fork(Arena *arena, const Session *parent)
+{
+    Session *session = arena_copy(arena, parent, sizeof *parent);
+    session->arena = arena;
+    session->conf = VEC_COPY(arena, session->conf);
+    session->parameters = VEC_COPY(arena, session->parameters);
+    session->views = VEC_COPY(arena, session->views);
+    return session;
+}
+
+/* Spark's settings that only tune its own speed, by prefix, in lower case. */
+static const char *const tuning_prefixes[] = {
+    "spark.sql.adaptive.",
+    "spark.sql.autobroadcast",
+    "spark.sql.broadcast",
+    "spark.sql.cbo.",
+    "spark.sql.codegen.",
+    "spark.sql.execution.arrow.",
+    "spark.sql.files.max",
+    "spark.sql.files.min",
+    "spark.sql.files.opencost",
+    "spark.sql.inmemorycolumnarstorage.",
+    "spark.sql.optimizer.",
+    "spark.sql.parquet.compression.",
+    "spark.sql.shuffle.",
+    "spark.sql.streaming.statestore.",
+    "spark.sql.warehouse.",
+    "spark.sql.extensions",
+    "spark.sql.catalog.spark_catalog",
+    "spark.databricks.adaptive.",
+    "spark.databricks.cluster.",
+    "spark.databricks.delta.autocompact.",
+    "spark.databricks.delta.optimize",
+    "spark.databricks.delta.preview.",
+    "spark.databricks.io.",
+    "spark.databricks.optimizer.",
+    "spark.databricks.photon.",
+};
+
+/* Settings that lochan follows at this one value. */
+static const Option fixed_settings[] = {
+    { "spark.sql.caseSensitive", "false" },
+    { "spark.sql.decimalOperations.allowPrecisionLoss", "true" },
+    { "spark.sql.legacy.timeParserPolicy", "CORRECTED" },
+    { "spark.sql.mapKeyDedupPolicy", "EXCEPTION" },
+    { "spark.sql.storeAssignmentPolicy", "ANSI" },
+    { "spark.sql.timestampType", "TIMESTAMP_LTZ" },
+};
+
+static bool check_spark_setting(Arena *arena, const char *key, const char *value, Error *err)
+{
+    const char *lower = arena_lower(arena, key);
+    if (!g_str_has_prefix(lower, "spark.sql.") && !g_str_has_prefix(lower, "spark.databricks."))
+        return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(tuning_prefixes); i++)
+        if (g_str_has_prefix(lower, tuning_prefixes[i]))
+            return true;
+    const char *fixed =
+        options_get((Options){ (Option *)fixed_settings, G_N_ELEMENTS(fixed_settings) }, key);
+    if (fixed && name_equal(value, fixed))
+        return true;
+    fail_unsupported(err, NOWHERE, arena_printf(arena, "the setting %s = %s", key, value));
+    return fixed ? error_hint(err, "It is always %s.", fixed)
+                 : error_hint(err, "It could change results, so it is not ignored. Remove it.");
+}
+
+static bool fail_value(const char *key, const char *value, const char *wanted, Error *err)
+{
+    return fail(err, "INVALID_CONF_VALUE", NOWHERE, "%s must be %s, not '%s'", key, wanted, value);
+}
+
+/* Such as 512m or 2GiB, in powers of 1,024. Zero if it is not a size. */
+static int64_t parse_size(const char *text)
+{
+    static const char units[] = "kmgt";
+    char *end;
+    double amount = g_ascii_strtod(text, &end);
+    end += strspn(end, " ");
+    const char *unit = *end ? strchr(units, g_ascii_tolower(*end)) : NULL;
+    if (!unit || !(amount > 0 && amount < 1e6) ||
+        (end[1] && !name_equal(end + 1, "b") && !name_equal(end + 1, "ib")))
+        return 0;
+    return amount * (INT64_C(1) << 10 * (unit - units + 1));
+}
+
+static bool apply_setting(Session *session, const char *key, const char *value, Error *err)
+{
+    if (name_equal(key, "spark.sql.ansi.enabled")) {
+        if (!name_equal(value, "true") && !name_equal(value, "false"))
+            return fail_value(key, value, "true or false", err);
+        session->ansi = name_equal(value, "true");
+    } else if (name_equal(key, "spark.sql.session.timeZone")) {
+        GTimeZone *zone = zone_require(value, strlen(value), NOWHERE, err);
+        if (!zone)
+            return false;
+        session->zone = zone;
+    } else if (name_equal(key, "lochan.threads")) {
+        guint64 threads;
+        if (!g_ascii_string_to_unsigned(value, 10, 1, 1024, &threads, NULL))
+            return fail_value(key, value, "from 1 to 1024", err);
+        duck_set_threads(session->duck, threads);
+    } else if (name_equal(key, "lochan.memory_limit")) {
+        int64_t bytes = parse_size(value);
+        if (!bytes)
+            return fail_value(key, value, "a size such as 2GiB", err);
+        duck_set_memory_limit(session->duck, bytes);
+    } else {
+        return check_spark_setting(session->arena, key, value, err);
+    }
+    return true;
+}
+
+bool session_set(Session *session, const char *key, const char *value, Error *err)
+{
+    if (!apply_setting(session, key, value, err))
+        return false;
+    Arena *arena = session->arena;
+    options_set(arena, &session->conf, arena_strdup(arena, key), arena_strdup(arena, value));
+    return true;
+}
+
+Names session_qualify(Arena *arena, const Session *session, Names name, Span span, Error *err)
+{
+    Names full = VEC_OF(arena, Names, session->current_catalog, session->current_schema);
+    if (name.len < 1 || name.len > 3) {
+        fail(err, "IDENTIFIER_TOO_MANY_NAME_PARTS", span,
+             "%s has more parts than catalog.schema.name", names_join(arena, name, "."));
+        return (Names){ 0 };
+    }
+    full.len = 3 - name.len;
+    PUSH_ALL(arena, full, name);
+    EACH (part, full)
+        *part = arena_lower(arena, *part);
+    return full;
+}

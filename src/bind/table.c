@@ -1,0 +1,195 @@
+/* Binds what FROM names: CTEs, views, tables and table functions. */
+#include "bind/clauses.h"
+#include "bind/function.h"
+#include "catalog/catalog.h"
+#include "delta/snapshot.h"
+#include "source/file_source.h"
+#include "sql/parse.h"
+
+enum { MOST_VIEW_DEPTH = 100 };
+
+Plan *bind_delta_scan(Binder *binder, const Plan *table, const char *name, DeltaSnapshot *snapshot,
+                      Error *err)
+{
+    static const char *const known[] = { "skipChangeCommits", "ignoreDeletes", "ignoreChanges",
+                                         "versionAsOf", "timestampAsOf" };
+    Arena *arena = binder->arena;
+    EACH (option, table->options)
+        if (names_find((Names){ (const char **)known, G_N_ELEMENTS(known) }, option->key) < 0)
+            return fail_unsupported(err, table->span,
+                                    arena_printf(arena, "the option %s on a table", option->key));
+    const char *version = options_get(table->options, "versionAsOf"),
+               *time = options_get(table->options, "timestampAsOf");
+    if (version || time) {
+        if (table->streaming)
+            return fail(err, "UNSUPPORTED_FEATURE.TIME_TRAVEL", table->span,
+                        "a stream cannot be read as of a version or time");
+        Expr *point = bind_literal(binder, expr_string(arena, version ? version : time),
+                                   version ? T_LONG : T_TIMESTAMP, "the point in time", err);
+        snapshot = point ? (version ? delta_open_version : delta_open_timestamp)(
+                               arena, snapshot->duck, snapshot->location, point->value.integer, err)
+                         : NULL;
+        if (!snapshot)
+            return NULL;
+    }
+    Scan *scan = NEW(arena, Scan, .name = name, .streaming = table->streaming,
+                     .options = table->options, .snapshot = snapshot);
+    return plan_file_scan(arena, snapshot->metadata.schema, scan, table->span);
+}
+
+Plan *plan_file_scan(Arena *arena, const Type *schema, Scan *scan, Span span)
+{
+    Plan *plan = plan_scan(arena, schema, scan);
+    plan->span = span;
+    scan->metadata = attribute_new(arena, "_metadata", file_metadata_type());
+    PUSH(arena, plan->hidden, scan->metadata);
+    return plan;
+}
+
+static Plan *bind_view_query(Binder *binder, const Plan *table, const Plan *query, Session *session,
+                             Error *err)
+{
+    const char *name = names_join(binder->arena, table->names, ".");
+    if (table->streaming || table->options.len)
+        return fail_unsupported(
+            err, table->span,
+            arena_printf(binder->arena, "STREAM, time travel or options on the view %s", name));
+    if (binder->view_depth >= MOST_VIEW_DEPTH)
+        return fail(err, "VIEW_EXCEED_MAX_NESTED_DEPTH", table->span,
+                    "the view %s reads itself, or views nest more than %d deep", name,
+                    MOST_VIEW_DEPTH);
+    Session *before = binder->session;
+    binder->session = session;
+    binder->view_depth++;
+    Plan *rows = bind_query(binder, query, err);
+    binder->view_depth--;
+    binder->session = before;
+    return rows;
+}
+
+static Plan *bind_stored_view(Binder *binder, const Plan *table, const CatalogEntry *view,
+                              Error *err)
+{
+    Session *session = session_fork(binder->arena, binder->session);
+    session->current_catalog = view->view_catalog;
+    session->current_schema = view->view_schema;
+    session->views.len = 0;
+    PUSH(binder->arena, binder->view_texts, view->view_text);
+    Plan *query = parse_query(binder->arena, view->view_text, err);
+    Plan *rows = query ? bind_view_query(binder, table, query, session, err) : NULL;
+    return rows ? bind_alias(binder, rows, view->name, view->view_columns, table->span, err) : NULL;
+}
+
+static Plan *bind_from_catalog(Binder *binder, const Plan *table, Error *err)
+{
+    Arena *arena = binder->arena;
+    Session *session = binder->session;
+    Names name = session_qualify(arena, session, table->names, table->span, err);
+    CatalogEntry *entry =
+        name.len ? catalog_get(arena, session->catalog, ENTRY_TABLE, name, err) : NULL;
+    if (!entry)
+        return NULL;
+    const char *full_name = names_join(arena, name, ".");
+    if (entry->is_private)
+        return fail(err, "TABLE_OR_VIEW_NOT_FOUND", table->span, "%s is private to the pipeline %s",
+                    full_name, entry->owner.name);
+    if (entry->kind == ENTRY_VIEW)
+        return bind_stored_view(binder, table, entry, err);
+    DeltaSnapshot *snapshot = bind_snapshot(binder, entry->location, err);
+    return snapshot ? bind_delta_scan(binder, table, full_name, snapshot, err) : NULL;
+}
+
+DeltaSnapshot *bind_snapshot(Binder *binder, const char *location, Error *err)
+{
+    EACH (opened, binder->snapshots)
+        if (strcmp((*opened)->location, location) == 0)
+            return *opened;
+    DeltaSnapshot *snapshot = delta_open(binder->arena, binder->session->duck, location, err);
+    if (snapshot)
+        PUSH(binder->arena, binder->snapshots, snapshot);
+    return snapshot;
+}
+
+static bool find_temporary_view(Binder *binder, const Plan *table, Plan **found, Error *err)
+{
+    EACH (view, binder->session->views)
+        if (table->names.len == 1 && name_equal(view->name, table->names.items[0]))
+            return (*found = bind_view_query(binder, table, view->query, binder->session, err));
+    return true;
+}
+
+static bool check_stream(Binder *binder, const Plan *plan, Error *err)
+{
+    if (!plan->streaming || binder->allow_streams)
+        return true;
+    fail(err, "UNSUPPORTED_STREAMING_QUERY", plan->span,
+         "STREAM can be read only by a flow into a streaming table");
+    return error_hint(err, "Leave out STREAM to read what is there now.");
+}
+
+Plan *bind_table(Binder *binder, const Plan *written, Error *err)
+{
+    Arena *arena = binder->arena;
+    Plan *table = plan_copy(arena, written), *rows = NULL;
+    if (table->exprs.len &&
+        !(table->names = bind_identifier_name(binder, table->exprs.items[0], err)).len)
+        return NULL;
+    table->exprs.len = 0;
+    if (!check_stream(binder, table, err) || !bind_cte_reference(binder, table, &rows, err) || rows)
+        return rows;
+    TableHook hook = binder->tables;
+    if ((hook.find && !hook.find(hook.data, binder, table, &rows, err)) ||
+        (!rows && !find_temporary_view(binder, table, &rows, err)) ||
+        (!rows && !bind_path_table(binder, table, &rows, err)) ||
+        (!rows && !(rows = bind_from_catalog(binder, table, err))))
+        return NULL;
+    Names qualifier =
+        VEC_OF(arena, Names, binder->session->current_catalog, binder->session->current_schema);
+    qualifier.len = MAX(3 - table->names.len, 0);
+    PUSH_ALL(arena, qualifier, table->names);
+    return bind_alias(binder, rows, qualifier, (Names){ 0 }, table->span, err);
+}
+
+/* range([start,] end [, step [, partitions]]) */
+static Plan *bind_range(Binder *binder, const Plan *call, Error *err)
+{
+    Arena *arena = binder->arena;
+    Exprs args = call->exprs;
+    if (args.len < 1 || args.len > 4)
+        return fail(err, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", call->span,
+                    "range takes an end, or a start, an end and maybe a step");
+    Expr *zero = expr_integer(arena, type_of(T_LONG), 0),
+         *one = expr_integer(arena, type_of(T_LONG), 1);
+    Exprs bounds = VEC_OF(arena, Exprs, args.len > 1 ? args.items[0] : zero,
+                          args.items[args.len > 1], args.len > 2 ? args.items[2] : one);
+    EACH (bound, bounds)
+        if (!(*bound = bind_literal(binder, *bound, T_LONG, "an argument of range", err)))
+            return NULL;
+    if (!LAST(bounds)->value.integer)
+        return fail(err, "FAILED_FUNCTION_CALL", call->span, "the step of range must not be zero");
+    return NEW(arena, Plan, .kind = PLAN_RANGE, .span = call->span, .exprs = bounds,
+               .outputs = VEC_OF(arena, Attributes, attribute_new(arena, "id", type_of(T_LONG))));
+}
+
+Plan *bind_table_function(Binder *binder, const Plan *call, Error *err)
+{
+    Arena *arena = binder->arena;
+    TableFunctionHook hook = binder->table_functions;
+    Plan *rows = NULL;
+    if (!check_stream(binder, call, err) || !bind_file_function(binder, call, &rows, err) || rows)
+        return rows;
+    if (call->streaming)
+        return fail_unsupported(err, call->span,
+                                arena_printf(arena, "a stream of %s()", call->name));
+    if (hook.find && (!hook.find(hook.data, binder, call, &rows, err) || rows))
+        return rows;
+    if (strcmp(call->name, "range") == 0)
+        return bind_range(binder, call, err);
+    if (!function_is_generator(call->name))
+        return fail(err, "UNRESOLVABLE_TABLE_VALUED_FUNCTION", call->span,
+                    "there is no table function named `%s`", call->name);
+    Expr *generator = expr_call(arena, call->name, call->exprs);
+    generator->span = call->span;
+    return bind_plan(
+        binder, &(Plan){ PLAN_SELECT, call->span, .exprs = VEC_OF(arena, Exprs, generator) }, err);
+}

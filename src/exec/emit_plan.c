@@ -1,0 +1,293 @@
+/* Each kind of bound plan node as a DuckDB SELECT. */
+#include "exec/emit.h"
+#include "exec/observer.h"
+
+#include <stdarg.h>
+
+void emit(Emitter *out, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (strchr(format, '%'))
+        g_string_append_vprintf(out->sql, format, args);
+    else
+        g_string_append(out->sql, format);
+    va_end(args);
+}
+
+void emit_attribute(Emitter *out, const Attribute *attribute)
+{
+    emit(out, "c%d", attribute->id);
+}
+
+void emit_handle(Emitter *out, const void *handle)
+{
+    emit(out, "%" G_GINT64_FORMAT "::BIGINT", (int64_t)(intptr_t)handle);
+}
+
+static void emit_attributes(Emitter *out, Attributes attributes)
+{
+    EACH (attribute, attributes)
+        emit(out, "%sc%d", attribute == attributes.items ? "" : ", ", (*attribute)->id);
+}
+
+/* SQL has no empty select list, so a plan without outputs gets a column that nobody reads. */
+static void emit_select(Emitter *out, Exprs exprs, Attributes names)
+{
+    emit(out, names.len ? "SELECT " : "SELECT 0");
+    for (int i = 0; i < names.len; i++) {
+        emit_expr(out, exprs.items[i]);
+        emit(out, " AS c%d%s", names.items[i]->id, i + 1 < names.len ? ", " : "");
+    }
+}
+
+void emit_from(Emitter *out, const Plan *plan)
+{
+    emit(out, " FROM (");
+    emit_plan(out, plan);
+    emit(out, ")");
+}
+
+void emit_outputs(Emitter *out, const Plan *plan, Attributes names)
+{
+    emit_select(out, expr_columns(out->arena, plan->outputs), names);
+    emit_from(out, plan);
+}
+
+static void emit_values(Emitter *out, const Plan *plan)
+{
+    if (plan->rows.len == 1) {
+        emit_select(out, plan->rows.items[0], plan->outputs);
+        return;
+    }
+    emit(out, "SELECT * FROM (VALUES ");
+    EACH (row, plan->rows) {
+        emit(out, row == plan->rows.items ? "(" : ", (");
+        emit_exprs(out, *row);
+        emit(out, ")");
+    }
+    emit(out, ") AS t(");
+    emit_attributes(out, plan->outputs);
+    emit(out, ")");
+}
+
+static void emit_join(Emitter *out, const Plan *plan)
+{
+    static const char *const kinds[] = {
+        [JOIN_INNER] = "INNER", [JOIN_LEFT] = "LEFT", [JOIN_RIGHT] = "RIGHT",
+        [JOIN_FULL] = "FULL",   [JOIN_SEMI] = "SEMI", [JOIN_ANTI] = "ANTI",
+    };
+    emit(out, "SELECT *");
+    emit_from(out, plan->inputs.items[0]);
+    emit(out, " %s JOIN (", kinds[plan->join]);
+    emit_plan(out, plan->inputs.items[1]);
+    emit(out, ") ON ");
+    if (plan->condition)
+        emit_expr(out, plan->condition);
+    else
+        emit(out, "true");
+}
+
+static void emit_set(Emitter *out, const Plan *plan)
+{
+    static const char *const kinds[] = { [SET_UNION] = "UNION",
+                                         [SET_INTERSECT] = "INTERSECT",
+                                         [SET_EXCEPT] = "EXCEPT" };
+    EACH (input, plan->inputs) {
+        if (input != plan->inputs.items)
+            emit(out, " %s%s ", kinds[plan->set], plan->distinct ? "" : " ALL");
+        emit(out, "(");
+        emit_outputs(out, *input, plan->outputs);
+        emit(out, ")");
+    }
+}
+
+static void emit_limit(Emitter *out, const Plan *plan)
+{
+    emit(out, "SELECT *");
+    emit_from(out, plan->inputs.items[0]);
+    if (plan->limit)
+        emit(out, " LIMIT %" G_GINT64_FORMAT, (int64_t)plan->limit->value.integer);
+    if (plan->offset)
+        emit(out, " OFFSET %" G_GINT64_FORMAT, (int64_t)plan->offset->value.integer);
+}
+
+static void emit_generate(Emitter *out, const Plan *plan)
+{
+    const Plan *input = plan->inputs.items[0];
+    int first = input->outputs.len, id = plan->outputs.items[first]->id;
+    emit(out, "SELECT *");
+    for (int i = first; i < plan->outputs.len; i++)
+        emit(out, ", element%d.f%d AS c%d", id, i - first, plan->outputs.items[i]->id);
+    emit(out, " FROM (SELECT *, unnest(");
+    if (plan->outer)
+        emit(out, "CASE WHEN len(list%d) > 0 THEN list%d ELSE [NULL] END", id, id);
+    else
+        emit(out, "list%d", id);
+    emit(out, ") AS element%d FROM (SELECT *, ", id);
+    emit_expr(out, plan->exprs.items[0]);
+    emit(out, " AS list%d", id);
+    emit_from(out, input);
+    emit(out, "))");
+}
+
+static void emit_with(Emitter *out, const Plan *plan)
+{
+    for (int i = 0; i < plan->inputs.len - 1; i++) {
+        const Plan *cte = plan->inputs.items[i];
+        emit(out, "%s cte%d AS MATERIALIZED (", i ? "," : "WITH", cte->outputs.items[0]->id);
+        emit_outputs(out, cte->inputs.items[0], cte->outputs);
+        emit(out, ")");
+    }
+    emit(out, " SELECT *");
+    emit_from(out, LAST(plan->inputs));
+}
+
+static void emit_aggregate(Emitter *out, const Plan *plan)
+{
+    Exprs computed = VEC_COPY(out->arena, plan->keys);
+    PUSH_ALL(out->arena, computed, plan->exprs);
+    emit_select(out, computed, plan->outputs);
+    emit_from(out, plan->inputs.items[0]);
+    if (!plan->grouping_sets.len) {
+        emit(out, plan->keys.len ? " GROUP BY " : " GROUP BY ()");
+        emit_exprs(out, plan->keys);
+        return;
+    }
+    emit(out, " GROUP BY GROUPING SETS (");
+    EACH (set, plan->grouping_sets) {
+        emit(out, set == plan->grouping_sets.items ? "(" : ", (");
+        emit_exprs(out, *set);
+        emit(out, ")");
+    }
+    /* The empty set would give a row even for no input, which Spark's does not. */
+    emit(out, ") HAVING count(*) > 0");
+}
+
+static void emit_project(Emitter *out, const Plan *plan)
+{
+    emit_select(out, plan->exprs, plan->outputs);
+    emit(out, plan->hidden.len ? ", " : "");
+    emit_attributes(out, plan->hidden);
+    emit_from(out, plan->inputs.items[0]);
+}
+
+typedef struct RowCursor {
+    const Batch *rows;
+    int64_t next;
+    Batch *part;
+} RowCursor;
+
+static void *start_rows(void *data, Arena *arena, [[maybe_unused]] const bool *wanted)
+{
+    const RowCursor *plan = data;
+    Fields fields = { 0 };
+    for (int i = 0; i < plan->rows->width; i++)
+        PUSH(arena, fields, (Field){ "", plan->rows->columns[i].type });
+    PUSH(arena, fields, (Field){ "", type_of(T_LONG) });
+    return NEW(arena, RowCursor, plan->rows, .part = batch_new(arena, type_struct(arena, fields)));
+}
+
+static bool next_rows(void *state, [[maybe_unused]] Arena *arena, [[maybe_unused]] void **local,
+                      const Batch **batch, [[maybe_unused]] Error *err)
+{
+    RowCursor *cursor = state;
+    Batch *part = cursor->part;
+    batch_clear(part);
+    for (; cursor->next < cursor->rows->rows && part->rows < BATCH_ROWS;
+         cursor->next++, part->rows++) {
+        for (int i = 0; i < cursor->rows->width; i++)
+            column_append_from(&part->columns[i], &cursor->rows->columns[i], cursor->next);
+        column_append_integer(&part->columns[part->width - 1], cursor->next);
+    }
+    *batch = part->rows ? part : NULL;
+    return true;
+}
+
+static void emit_rows(Emitter *out, const Plan *plan)
+{
+    Plan columns = { .outputs = VEC_COPY(out->arena, plan->outputs) };
+    PUSH(out->arena, columns.outputs, plan->scan->arrival);
+    BatchSource *source =
+        NEW(out->arena, BatchSource, .schema = plan_schema(out->arena, &columns),
+            .estimated_rows = plan->scan->rows->rows, .max_threads = 1, .start = start_rows,
+            .next = next_rows, .data = NEW(out->arena, RowCursor, plan->scan->rows));
+    emit_batch_source(out, source, columns.outputs);
+}
+
+static void emit_no_rows(Emitter *out, const Plan *plan)
+{
+    Attributes columns = VEC_COPY(out->arena, plan->outputs);
+    PUSH(out->arena, columns, plan->scan->arrival);
+    if (plan->scan->metadata)
+        PUSH(out->arena, columns, plan->scan->metadata);
+    Exprs nulls = { 0 };
+    EACH (column, columns)
+        PUSH(out->arena, nulls, expr_null(out->arena, (*column)->type));
+    emit_select(out, nulls, columns);
+    emit(out, " WHERE false");
+}
+
+static void emit_scan(Emitter *out, const Plan *plan)
+{
+    if (plan->scan->snapshot)
+        emit_delta_scan(out, plan);
+    else if (plan->scan->source)
+        emit_file_scan(out, plan);
+    else if (plan->scan->rows)
+        emit_rows(out, plan);
+    else
+        emit_no_rows(out, plan);
+}
+
+void emit_plan(Emitter *out, const Plan *plan)
+{
+    const Plan *input = plan->inputs.len ? plan->inputs.items[0] : NULL;
+    switch (plan->kind) {
+    case PLAN_SCAN:
+        return emit_scan(out, plan);
+    case PLAN_VALUES:
+        return emit_values(out, plan);
+    case PLAN_PROJECT:
+        return emit_project(out, plan);
+    case PLAN_JOIN:
+        return emit_join(out, plan);
+    case PLAN_SET:
+        return emit_set(out, plan);
+    case PLAN_AGGREGATE:
+        return emit_aggregate(out, plan);
+    case PLAN_LIMIT:
+        return emit_limit(out, plan);
+    case PLAN_GENERATE:
+        return emit_generate(out, plan);
+    case PLAN_WITH:
+        return emit_with(out, plan);
+    case PLAN_OBSERVE:
+        return emit_observer(out, plan);
+    case PLAN_WATERMARK:
+        return emit_plan(out, input);
+    case PLAN_FILTER:
+        emit(out, "SELECT *");
+        emit_from(out, input);
+        emit(out, " WHERE ");
+        return emit_expr(out, plan->condition);
+    case PLAN_SORT:
+        emit(out, "SELECT *");
+        emit_from(out, input);
+        emit(out, " ORDER BY ");
+        return emit_exprs(out, plan->order);
+    case PLAN_DISTINCT:
+        emit(out, "SELECT DISTINCT ");
+        emit_attributes(out, plan->outputs);
+        return emit_from(out, input);
+    case PLAN_RANGE:
+        emit(out, "SELECT range AS c%d FROM range(", plan->outputs.items[0]->id);
+        emit_exprs(out, plan->exprs);
+        return emit(out, ")");
+    case PLAN_CTE_READ:
+        emit_select(out, expr_columns(out->arena, plan->cte->outputs), plan->outputs);
+        return emit(out, " FROM cte%d", plan->cte->outputs.items[0]->id);
+    default:
+        g_assert_not_reached(); /* unbound */
+    }
+}

@@ -1,0 +1,96 @@
+/* An observer is a volatile DuckDB function of the observed columns that says which rows stay. */
+#include "exec/observer.h"
+
+typedef struct ObservingThread {
+    GThread *thread;
+    Arena *views;
+    void *local;
+} ObservingThread;
+
+typedef struct Observation {
+    const Observer *observer;
+    Exprs exprs;
+    GMutex lock; /* over the rest */
+    Arena *arena;
+    VEC(ObservingThread *) threads;
+} Observation;
+
+static ObservingThread *this_thread(Observation *observation)
+{
+    G_MUTEX_AUTO_LOCK(&observation->lock, locked);
+    EACH (known, observation->threads)
+        if ((*known)->thread == g_thread_self())
+            return *known;
+    Arena *arena = observation->arena;
+    PUSH(arena, observation->threads,
+         NEW(arena, ObservingThread, g_thread_self(), arena_child(arena)));
+    return LAST(observation->threads);
+}
+
+static void observe(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output)
+{
+    int64_t rows = duckdb_data_chunk_get_size(input);
+    if (!rows)
+        return;
+    Observation *observation =
+        *(Observation **)duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, 0));
+    ObservingThread *thread = this_thread(observation);
+    arena_reset(thread->views);
+    Exprs exprs = observation->exprs;
+    Batch batch = { rows, exprs.len, NEW_ARRAY(thread->views, Column, exprs.len) };
+    for (int i = 0; i < exprs.len; i++)
+        duck_view(thread->views, duckdb_data_chunk_get_vector(input, i + 1), exprs.items[i]->type,
+                  rows, &batch.columns[i]);
+
+    bool *keep = memset(duckdb_vector_get_data(output), true, rows);
+    Error err = { 0 };
+    if (!observation->observer->see(observation->observer->data, &thread->local, &batch, keep,
+                                    &err)) {
+        g_autofree char *text = duck_error_text(&err);
+        duckdb_scalar_function_set_error(info, text);
+    }
+}
+
+static void define_observe(duckdb_connection connection, const char *name,
+                           [[maybe_unused]] const void *data)
+{
+    duckdb_logical_type any = duckdb_create_logical_type(DUCKDB_TYPE_ANY);
+    duckdb_logical_type boolean = duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN);
+    duckdb_scalar_function function = duckdb_create_scalar_function();
+    duckdb_scalar_function_set_name(function, name);
+    duckdb_scalar_function_set_varargs(function, any);
+    duckdb_scalar_function_set_return_type(function, boolean);
+    duckdb_scalar_function_set_special_handling(function);
+    duckdb_scalar_function_set_volatile(function);
+    duckdb_scalar_function_set_function(function, observe);
+    duckdb_register_scalar_function(connection, function);
+    duckdb_destroy_scalar_function(&function);
+    duckdb_destroy_logical_type(&boolean);
+    duckdb_destroy_logical_type(&any);
+}
+
+/* Every column is made to depend on the verdict, though it is true by then. Otherwise DuckDB
+ * would move later filters below the observer, which would miss rows. */
+static void emit_pinned(Emitter *out, Attributes columns, int verdict)
+{
+    EACH (column, columns)
+        emit(out, ", CASE WHEN keep%d THEN c%d END AS c%d", verdict, (*column)->id, (*column)->id);
+}
+
+void emit_observer(Emitter *out, const Plan *plan)
+{
+    if (!duck_define(out->session->duck, "lochan_observe", define_observe, NULL, out->err))
+        return;
+    int verdict = attribute_new(out->arena, "keep", type_of(T_BOOLEAN))->id;
+    emit(out, "SELECT 0");
+    emit_pinned(out, plan->outputs, verdict);
+    emit_pinned(out, plan->hidden, verdict);
+    emit(out, " FROM (SELECT *, lochan_observe(");
+    emit_handle(out, NEW(out->arena, Observation, plan->observer, plan->exprs,
+                         .arena = arena_child(out->arena)));
+    emit(out, plan->exprs.len ? ", " : "");
+    emit_exprs(out, plan->exprs);
+    emit(out, ") AS keep%d", verdict);
+    emit_from(out, plan->inputs.items[0]);
+    emit(out, ") WHERE keep%d", verdict);
+}

@@ -1,0 +1,5 @@
+/* exec/observer.h: shows a plan's rows to C code as they pass through DuckDB. */
+#pragma once
+#include "exec/emit.h"
+
+void emit_observer(Emitter *out, const Plan *plan);
