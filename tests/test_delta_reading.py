@@ -2,6 +2,7 @@
 
 import base64
 import json
+import random
 import re
 import struct
 from datetime import datetime
@@ -158,3 +159,53 @@ def test_nested_fields_that_older_files_lack_are_null(lakehouse):
         (1, None, None, None),
         (2, "b", 3, True),
     ]
+
+
+def test_files_that_cannot_match_are_not_opened(lakehouse):
+    path = lakehouse.root / "t"
+    write_deltalake(path, pa.table({"id": [1, 2], "s": ["a", None], "p": ["x"] * 2}), partition_by="p")
+    write_deltalake(path, pa.table({"id": [8, 9], "s": ["m", "n"], "p": ["y"] * 2}), mode="append")
+    next(path.glob("p=y/*")).unlink()
+    for condition in ("p = 'x'", "3L > id", "id IN (1, 2, NULL)", "s < 'c' OR s IS NULL"):
+        query = f"SELECT sum(id) FROM (SELECT * FROM delta.`{path}`) t WHERE {condition}"
+        assert lakehouse.rows(query) == [(3,)]
+    assert "FAILED_READ_FILE" in lakehouse.sql_error(f"SELECT id FROM delta.`{path}` WHERE id <= 8")
+
+
+def test_skipping_files_changes_no_answer(lakehouse):
+    rng = random.Random(7)
+    values = {
+        "n": ["-1", "0", "1", "9007199254740993"],
+        "s": ["''", "'a'", "'ab'", f"'{'a' * 40}'", f"'{'a' * 40}b'", "'é'"],
+        "at": [f"TIMESTAMP'2024-01-01 00:00:00.{micros:06}'" for micros in (0, 1, 999, 1000)],
+        "d": ["-1D", "0D", "double('NaN')"],
+        "m": ["-0.01", "0.10", "7.00"],
+        "p": ["'a'", "'ab'", "'b'"],
+    }
+
+    def value(column):
+        return rng.choice([*values[column], "NULL"])
+
+    def condition(depth):
+        if depth:
+            joiner = rng.choice(["AND", "OR", "AND NOT"])
+            return f"({condition(depth - 1)} {joiner} {condition(depth - 1)})"
+        column = rng.choice(list(values))
+        operator = rng.choice(["=", "<", "<=", ">", ">=", "<>", "<=>"])
+        return rng.choice([
+            f"{column} {operator} {value(column)}",
+            f"{value(column)} {operator} {column}",
+            f"{column} IN ({value(column)}, {value(column)})",
+            f"{column} IS {rng.choice(['', 'NOT'])} NULL",
+        ])  # fmt: skip
+
+    rows = ", ".join(f"({', '.join(map(value, values))}, {i // 3})" for i in range(30))
+    conditions = [condition(i % 2) for i in range(120)]
+    filtered = " UNION ALL ".join(
+        f"SELECT {i} i, count(*) n FROM t WHERE {text}" for i, text in enumerate(conditions)
+    )
+    skipping = lakehouse.rows(f"""
+        CREATE TABLE t (n BIGINT, s STRING, at TIMESTAMP, d DOUBLE, m DECIMAL(9,2), p STRING, g INT)
+        PARTITIONED BY (g, p); INSERT INTO t VALUES {rows}; {filtered}""")
+    counts = ", ".join(f"count_if({text}) c{i}" for i, text in enumerate(conditions))
+    assert sorted(skipping) == list(enumerate(lakehouse.rows(f"SELECT {counts} FROM t")[0]))

@@ -3,6 +3,7 @@
 #include "delta/deletion_vector.h"
 #include "delta/schema.h"
 #include "duck/duck.h"
+#include "exec/file_skipping.h"
 #include "exec/parquet_scan.h"
 #include "parquet/duck_read.h"
 
@@ -49,25 +50,45 @@ static void place_in_arrival_order(Placements stored, Placements numbered)
     }
 }
 
-static bool describe_files(Arena *arena, const DeltaSnapshot *snapshot, DeltaFiles files,
-                           ParquetScan *scan, Error *err)
+/* One for each file, with nothing but its arrival set. */
+static ParquetScanFile *number_rows(Arena *arena, DeltaFiles files, bool by_field_id)
 {
-    enum { GUESSED_ROW_BYTES = 50 };
     Placements stored = { 0 }, numbered = { 0 };
-    scan->files.items = NEW_ARRAY(arena, ParquetScanFile, files.len);
-    EACH (item, files) {
-        const DeltaFile *file = *item;
-        ParquetScanFile *scanned = &scan->files.items[scan->files.len++];
-        if (!(scanned->path = delta_file_location(arena, snapshot, file, err)))
-            return false;
-        if (file->deleted &&
-            !(scanned->deleted = deletion_vector_read(arena, snapshot, file->deleted, err)))
-            return false;
-        scanned->stored_arrival = file->has_arrival && !scan->field_id;
-        PUSH(arena, *(scanned->stored_arrival ? &stored : &numbered), (Placed){ file, scanned });
-        scan->rows += file->rows < 0 ? file->size / GUESSED_ROW_BYTES : file->rows;
+    ParquetScanFile *all = NEW_ARRAY(arena, ParquetScanFile, files.len);
+    for (int i = 0; i < files.len; i++) {
+        all[i].stored_arrival = files.items[i]->has_arrival && !by_field_id;
+        PUSH(arena, *(all[i].stored_arrival ? &stored : &numbered),
+             (Placed){ files.items[i], &all[i] });
     }
     place_in_arrival_order(stored, numbered);
+    return all;
+}
+
+/* Fills scan->files, and *chosen in step with it. Skipping a file changes no row's arrival. */
+static bool choose_files(Emitter *out, const Plan *plan, const Type *physical, DeltaFiles *chosen,
+                         ParquetScan *scan)
+{
+    enum { GUESSED_ROW_BYTES = 50 };
+    g_autoptr(Arena) scratch = arena_new();
+    Arena *arena = out->arena;
+    const DeltaSnapshot *snapshot = plan->scan->snapshot;
+    DeltaFiles files = plan->scan->files ? *plan->scan->files : snapshot->files;
+    ParquetScanFile *all = number_rows(arena, files, scan->field_id);
+    for (int i = 0; i < files.len; i++) {
+        const DeltaFile *file = files.items[i];
+        arena_reset(scratch);
+        if (plan->condition &&
+            !skipping_may_match(scratch, plan, physical, file, out->session->zone))
+            continue;
+        if (!(all[i].path = delta_file_location(arena, snapshot, file, out->err)))
+            return false;
+        if (file->deleted &&
+            !(all[i].deleted = deletion_vector_read(arena, snapshot, file->deleted, out->err)))
+            return false;
+        PUSH(arena, *chosen, file);
+        PUSH(arena, scan->files, all[i]);
+        scan->rows += file->rows < 0 ? file->size / GUESSED_ROW_BYTES : file->rows;
+    }
     return true;
 }
 
@@ -180,8 +201,8 @@ void emit_delta_scan(Emitter *out, const Plan *plan)
     }
     scan.schema = type_struct(arena, stored);
 
-    DeltaFiles files = source->files ? *source->files : source->snapshot->files;
-    if (!out->err->code && describe_files(arena, source->snapshot, files, &scan, out->err) &&
+    DeltaFiles files = { 0 };
+    if (!out->err->code && choose_files(out, plan, physical, &files, &scan) &&
         collect_constants(out, source, files, constants, &scan) &&
         (!scan.field_id || check_inner_names(out, &scan)))
         emit_parquet_scan(out, &scan);

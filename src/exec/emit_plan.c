@@ -1,5 +1,6 @@
 /* Each kind of bound plan node as a DuckDB SELECT. */
 #include "exec/emit.h"
+#include "exec/file_skipping.h"
 #include "exec/observer.h"
 
 #include <stdarg.h>
@@ -268,7 +269,7 @@ void emit_plan(Emitter *out, const Plan *plan)
         return emit_plan(out, input);
     case PLAN_FILTER:
         emit(out, "SELECT *");
-        emit_from(out, input);
+        emit_from(out, skipping_push(out->arena, input, plan->condition));
         emit(out, " WHERE ");
         return emit_expr(out, plan->condition);
     case PLAN_SORT:

@@ -26,7 +26,7 @@ typedef enum PlanKind {
     PLAN_PIVOT,          /* inputs[0] PIVOT (exprs FOR keys IN (rows[0], each maybe an alias)) */
     PLAN_UNPIVOT,        /* inputs[0] UNPIVOT (names FOR name IN (exprs)); `outer` includes NULLs */
     /* Only after binding: */
-    PLAN_SCAN,      /* scan */
+    PLAN_SCAN,      /* scan; files in which `condition` cannot hold may be skipped */
     PLAN_RANGE,     /* exprs: start, end, step, all literals */
     PLAN_PROJECT,   /* outputs[i] = exprs[i], which may hold window calls */
     PLAN_FILTER,    /* condition */
