@@ -161,12 +161,12 @@ static CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char 
 
 static bool write_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry, Error *err)
 {
-    const char *const *values = PARAMETERS(
-        KEY(arena, entry->kind, entry->name), catalog_kind_name(entry->kind), entry->comment,
-        entry->external ? entry->location : NULL, entry->is_private ? "true" : NULL,
-        entry->owner.name, entry->owner.spec, entry->view_text, entry->view_catalog,
-        entry->view_schema, pack_names(arena, entry->view_columns),
-        pack_options(arena, entry->properties));
+    const char *const *values =
+        PARAMETERS(KEY(arena, entry->kind, entry->name), catalog_kind_name(entry->kind),
+                   entry->comment, entry->external ? entry->location : NULL,
+                   entry->is_private ? "true" : NULL, entry->owner.name, entry->owner.spec,
+                   entry->view_text, entry->view_catalog, entry->view_schema,
+                   pack_names(arena, entry->view_columns), pack_options(arena, entry->properties));
     return database_run(NULL, catalog,
                         "REPLACE INTO entries (" COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
                         values, NULL, err);
@@ -388,7 +388,8 @@ static void delete_empty_folders(Arena *arena, const char *path, int levels)
     if (levels > 1 && store_list(arena, path, &entries, &ignored))
         EACH (entry, entries)
             delete_empty_folders(arena, store_join(arena, path, entry->name), levels - 1);
-    if (store_list(arena, path, &entries, &ignored) && !entries.len && !store_delete(path, &ignored))
+    if (store_list(arena, path, &entries, &ignored) && !entries.len &&
+        !store_delete(path, &ignored))
         g_debug("%s", ignored.message);
 }
 

@@ -89,6 +89,6 @@ char *catalog_resolve_path(Arena *arena, Catalog *catalog, Options conf, const c
     if (!scheme || path[strlen(scheme) + 1] != '/')
         return absolute(arena, path);
     fail_unsupported(err, NOWHERE, arena_printf(arena, "%s: paths such as %s", scheme, path));
-    return error_hint(err, "Map it to a folder with the setting " MOUNTS_SETTING ": %s=/some/folder",
-                      path);
+    return error_hint(
+        err, "Map it to a folder with the setting " MOUNTS_SETTING ": %s=/some/folder", path);
 }

@@ -64,7 +64,8 @@ bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline, Ev
     Rows rows = { 0 };
     *events = (Events){ 0 };
     if (!database_run(arena, catalog,
-                      "SELECT " COLUMNS ", sequence FROM events WHERE pipeline = ? ORDER BY sequence",
+                      "SELECT " COLUMNS
+                      ", sequence FROM events WHERE pipeline = ? ORDER BY sequence",
                       PARAMETERS(catalog_pipeline_uuid(arena, pipeline)), &rows, err))
         return false;
     EACH (row, rows)

@@ -48,8 +48,8 @@ static bool append_time_bound(GString *out, const Type *type, int64_t micros, Se
     if (day < FIRST_DAY || day > LAST_DAY)
         return false;
     char text[DATETIME_TEXT_MAX];
-    json_append_string(out, text,
-                       timestamp_format_iso(text, millis * 1000, NULL, 3, type->kind == T_TIMESTAMP));
+    json_append_string(
+        out, text, timestamp_format_iso(text, millis * 1000, NULL, 3, type->kind == T_TIMESTAMP));
     return true;
 }
 
@@ -80,7 +80,8 @@ static bool append_bound(GString *out, const Type *type, const ParquetBound *bou
     }
 }
 
-/* An object with a member for each field that has something to say, until *budget leaves run out. */
+/* An object with a member for each field that has something to say, until *budget leaves run out.
+ */
 static bool append_section(GString *out, Fields fields, const ParquetStats *stats, Section section,
                            int64_t *budget)
 {

@@ -25,9 +25,9 @@ static const Type *checkpoint_schema(Arena *arena, bool reading)
     const Type *text = type_of(T_STRING), *flag = type_of(T_BOOLEAN), *small = type_of(T_INT);
     const Type *number = type_of(T_LONG), *map = type_map(arena, text, text);
     const Type *list = type_array(arena, text);
-    const Type *vector = STRUCT({ "storageType", text }, { "pathOrInlineDv", text },
-                                { "offset", small }, { "sizeInBytes", small },
-                                { "cardinality", number });
+    const Type *vector =
+        STRUCT({ "storageType", text }, { "pathOrInlineDv", text }, { "offset", small },
+               { "sizeInBytes", small }, { "cardinality", number });
     Fields add = VEC_OF(arena, Fields, { "path", text }, { "partitionValues", map },
                         { "size", number }, { "modificationTime", number }, { "dataChange", flag },
                         { "tags", map }, { "deletionVector", vector }, { "stats", text });
@@ -37,10 +37,10 @@ static const Type *checkpoint_schema(Arena *arena, bool reading)
     if (reading)
         PUSH(arena, add, (Field){ "stats_parsed", STRUCT({ "numRecords", number }) });
     const Type *format = STRUCT({ "provider", text }, { "options", map });
-    const Type *metadata = STRUCT(
-        { "id", text }, { "name", text }, { "description", text },
-        { "format", format }, { "schemaString", text },
-        { "partitionColumns", list }, { "configuration", map }, { "createdTime", number });
+    const Type *metadata =
+        STRUCT({ "id", text }, { "name", text }, { "description", text }, { "format", format },
+               { "schemaString", text }, { "partitionColumns", list }, { "configuration", map },
+               { "createdTime", number });
     const Type *protocol = STRUCT({ "minReaderVersion", small }, { "minWriterVersion", small },
                                   { "readerFeatures", list }, { "writerFeatures", list });
     const Type *txn = STRUCT({ "appId", text }, { "version", number }, { "lastUpdated", number });
@@ -85,11 +85,11 @@ static const DeletionVector *vector_at(Arena *arena, const Column *column, int64
         column_is_null(&fields[VECTOR_DATA], row))
         return NULL;
     char storage = *text_at(arena, &fields[STORAGE], row);
-    return !storage ? NULL
-                    : NEW(arena, DeletionVector, storage, text_at(arena, &fields[VECTOR_DATA], row),
-                          integer_at(&fields[OFFSET], row, -1),
-                          integer_at(&fields[VECTOR_SIZE], row, 0),
-                          integer_at(&fields[CARDINALITY], row, 0));
+    return !storage
+               ? NULL
+               : NEW(arena, DeletionVector, storage, text_at(arena, &fields[VECTOR_DATA], row),
+                     integer_at(&fields[OFFSET], row, -1), integer_at(&fields[VECTOR_SIZE], row, 0),
+                     integer_at(&fields[CARDINALITY], row, 0));
 }
 
 typedef struct Reader {
@@ -129,8 +129,8 @@ static bool read_batch(void *data, const Batch *batch, Error *err)
             if (column_is_null(column, row))
                 continue;
             if (action >= FIRST_OTHER_ACTION) {
-                g_string_append_printf(reader->other_actions, "{\"%s\":",
-                                       reader->schema->fields.items[action].name);
+                g_string_append_printf(reader->other_actions,
+                                       "{\"%s\":", reader->schema->fields.items[action].name);
                 json_append_value(reader->other_actions, column, row, &(JsonStyle){ 0 });
                 g_string_append(reader->other_actions, "}\n");
             } else if (!read_file(reader, column->children, row, action == ADD, err)) {
@@ -304,7 +304,8 @@ static DeltaFiles unexpired_tombstones(Arena *arena, const DeltaSnapshot *snapsh
 bool checkpoint_write(const DeltaSnapshot *snapshot, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *path = log_path(arena, snapshot->location, snapshot->version, ".checkpoint.parquet");
+    const char *path =
+        log_path(arena, snapshot->location, snapshot->version, ".checkpoint.parquet");
     const char *folder = store_parent(arena, path);
     const char *draft = arena_printf(arena, "%s/.%s.tmp", folder, store_unique_name(arena));
     const Type *schema = checkpoint_schema(arena, false);

@@ -62,8 +62,8 @@ static bool check_schema(Arena *arena, const DeltaMetadata *metadata, Error *err
     fail(err, "DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES", NOWHERE,
          "column names may not be empty or hold any of ' ,;{}()\\n\\t=': %s",
          names_join(arena, check.unsafe_names, ", "));
-    return error_hint(err, "Rename them, or set TBLPROPERTIES ('" MAPPING_MODE_PROPERTY
-                           "' = 'name').");
+    return error_hint(err,
+                      "Rename them, or set TBLPROPERTIES ('" MAPPING_MODE_PROPERTY "' = 'name').");
 }
 
 static bool check_partitions(Arena *arena, const DeltaMetadata *metadata, Error *err)

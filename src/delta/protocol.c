@@ -1,12 +1,13 @@
-/* Before writer version 7, a version stands for all features up to it; from 7 on they are listed. */
+/* Before writer version 7, a version stands for all features up to it; from 7 on they are listed.
+ */
 #include "delta/protocol.h"
 
 #include "delta/schema.h"
 
 typedef struct Feature {
     const char *name;
-    int writer;      /* the first version that implies it; 0 if it must be listed */
-    int reader;      /* the version that readers need; 0 if it does not concern them */
+    int writer; /* the first version that implies it; 0 if it must be listed */
+    int reader; /* the version that readers need; 0 if it does not concern them */
     /* A table needs it if it has one of these: */
     const char *flag;            /* a property that is true */
     const char *property_prefix; /* a property */
@@ -40,8 +41,8 @@ static const VEC(const Feature) features = { known, G_N_ELEMENTS(known) };
 static const Feature *find_feature(const char *name)
 {
     EACH (feature, features)
-    if (name_equal(feature->name, name))
-        return feature;
+        if (name_equal(feature->name, name))
+            return feature;
     return NULL;
 }
 
@@ -110,8 +111,8 @@ static void list_features(Arena *arena, DeltaProtocol *protocol)
     if (protocol->writer >= WRITER_WITH_FEATURES)
         return;
     EACH (feature, features)
-    if (has_feature(protocol, feature))
-        PUSH(arena, protocol->writer_features, feature->name);
+        if (has_feature(protocol, feature))
+            PUSH(arena, protocol->writer_features, feature->name);
     protocol->writer = WRITER_WITH_FEATURES;
 }
 
@@ -167,15 +168,16 @@ bool protocol_raise(Arena *arena, DeltaProtocol *protocol, const DeltaMetadata *
     /* Listed features come first, so that a version does not drag in others that are unused. */
     for (int legacy = 0; legacy <= 1; legacy++) {
         EACH (feature, features)
-        if ((feature->writer > 0) == legacy && is_used(feature, metadata))
-            add_feature(arena, protocol, feature);
+            if ((feature->writer > 0) == legacy && is_used(feature, metadata))
+                add_feature(arena, protocol, feature);
     }
     if (!add_asked(arena, protocol, metadata, err))
         return false;
     EACH (feature, features)
-    if (protocol->reader >= READER_WITH_FEATURES && feature->reader &&
-        has_feature(protocol, feature) && names_find(protocol->reader_features, feature->name) < 0)
-        PUSH(arena, protocol->reader_features, feature->name);
+        if (protocol->reader >= READER_WITH_FEATURES && feature->reader &&
+            has_feature(protocol, feature) &&
+            names_find(protocol->reader_features, feature->name) < 0)
+            PUSH(arena, protocol->reader_features, feature->name);
     return true;
 }
 

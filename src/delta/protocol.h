@@ -20,5 +20,4 @@ bool protocol_stamps_commits(const DeltaProtocol *protocol, const DeltaMetadata 
 
 /* Refuses names, types, partition columns and properties that a table may not have. Mends the
  * case of property keys in place. */
-[[nodiscard]] bool metadata_check(DeltaMetadata *metadata, const DeltaMetadata *old,
-                                  Error *err);
+[[nodiscard]] bool metadata_check(DeltaMetadata *metadata, const DeltaMetadata *old, Error *err);

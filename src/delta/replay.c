@@ -62,12 +62,12 @@ static void reverse(DeltaFiles files)
 
 DeltaSnapshot *log_advance(Arena *arena, const DeltaSnapshot *base, DeltaCommits commits)
 {
-    DeltaSnapshot *result = NEW(arena, DeltaSnapshot, .location = base->location,
-                                .duck = base->duck, .version = LAST(commits).version,
-                                .timestamp = LAST(commits).timestamp, .protocol = base->protocol,
-                                .metadata = base->metadata,
-                                .checkpoint_version = base->checkpoint_version,
-                                .commit_time = log_commit_time(base->location, LAST(commits).version));
+    DeltaSnapshot *result =
+        NEW(arena, DeltaSnapshot, .location = base->location, .duck = base->duck,
+            .version = LAST(commits).version, .timestamp = LAST(commits).timestamp,
+            .protocol = base->protocol, .metadata = base->metadata,
+            .checkpoint_version = base->checkpoint_version,
+            .commit_time = log_commit_time(base->location, LAST(commits).version));
     EACH (commit, commits) {
         if (commit->protocol)
             result->protocol = *commit->protocol;

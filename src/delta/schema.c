@@ -193,8 +193,8 @@ static const Type *change_fields(Arena *arena, const Type *type, const Type *old
     if (old && old->kind != type->kind)
         old = NULL;
     if (type->kind == T_ARRAY)
-        return type_array(arena,
-                          change_fields(arena, type->element, old ? old->element : NULL, change, data));
+        return type_array(
+            arena, change_fields(arena, type->element, old ? old->element : NULL, change, data));
     if (type->kind == T_MAP) {
         const Type *key =
             change_fields(arena, type_map_key(type), old ? type_map_key(old) : NULL, change, data);
@@ -259,7 +259,8 @@ static void map_field(Arena *arena, Field *field, const Field *old, void *data)
         json_object_object_add(metadata, ID_KEY, json_object_new_int(id ? id : ++mapper->last_id));
         json_object_object_add(metadata, PHYSICAL_NAME_KEY, json_object_new_string(name));
     }
-    field->metadata = json_object_object_length(metadata) ? delta_json_print(arena, metadata) : NULL;
+    field->metadata =
+        json_object_object_length(metadata) ? delta_json_print(arena, metadata) : NULL;
 }
 
 static void note_id([[maybe_unused]] Arena *arena, Field *field, [[maybe_unused]] const Field *old,

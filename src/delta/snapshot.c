@@ -7,7 +7,8 @@ enum { VERSION_DIGITS = 20, PART_DIGITS = 10 };
 
 char *log_path(Arena *arena, const char *location, int64_t version, const char *suffix)
 {
-    return arena_printf(arena, "%s/_delta_log/%020" G_GINT64_FORMAT "%s", location, version, suffix);
+    return arena_printf(arena, "%s/_delta_log/%020" G_GINT64_FORMAT "%s", location, version,
+                        suffix);
 }
 
 int64_t log_commit_time(const char *location, int64_t version)
@@ -15,8 +16,9 @@ int64_t log_commit_time(const char *location, int64_t version)
     g_autoptr(Arena) arena = arena_new();
     g_auto(Error) missing = { 0 };
     StoreEntry entry;
-    return store_stat(log_path(arena, location, version, ".json"), &entry, &missing) ? entry.modified
-                                                                                     : -1;
+    return store_stat(log_path(arena, location, version, ".json"), &entry, &missing)
+               ? entry.modified
+               : -1;
 }
 
 bool log_read_commit(Arena *arena, const char *location, int64_t version, DeltaCommit *commit,

@@ -116,12 +116,12 @@ int64_t delta_row_count(DeltaFiles files);
 /* The actions of one version. */
 typedef struct DeltaCommit {
     int64_t version;
-    int64_t timestamp;             /* milliseconds since 1970 */
-    const char *operation;         /* NULL if the commit does not say */
-    const char *info;              /* the commitInfo as JSON, or NULL */
-    const DeltaProtocol *protocol; /* NULL if unchanged */
-    const DeltaMetadata *metadata; /* NULL if unchanged */
-    DeltaFiles adds, removes;      /* with data_change */
+    int64_t timestamp;                              /* milliseconds since 1970 */
+    const char *operation;                          /* NULL if the commit does not say */
+    const char *info;                               /* the commitInfo as JSON, or NULL */
+    const DeltaProtocol *protocol;                  /* NULL if unchanged */
+    const DeltaMetadata *metadata;                  /* NULL if unchanged */
+    DeltaFiles adds, removes;                       /* with data_change */
     DeltaFiles compaction_adds, compaction_removes; /* without */
     DeltaTxns txns;
     DeltaDomains domains;

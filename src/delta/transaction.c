@@ -108,8 +108,8 @@ static bool fail_conflict(const DeltaTransaction *change, const DeltaCommit *win
                           const char *code, const char *deed, Error *err)
 {
     fail(err, code, NOWHERE, "a concurrent commit to %s (version %" G_GINT64_FORMAT ", %s) %s",
-         change->base->location, winner->version,
-         winner->operation ? winner->operation : "unnamed", deed);
+         change->base->location, winner->version, winner->operation ? winner->operation : "unnamed",
+         deed);
     return error_hint(err, "Nothing was written. Try again.");
 }
 
@@ -264,7 +264,8 @@ DeltaSnapshot *delta_commit(DeltaTransaction *change, Error *err)
         int64_t now = now_in_millis();
         ours.version = last.version + 1;
         ours.timestamp = MAX(now, last.timestamp + 1);
-        if (claim_version(change, &ours, log_path(arena, base->location, ours.version, ".json"), err))
+        if (claim_version(change, &ours, log_path(arena, base->location, ours.version, ".json"),
+                          err))
             break;
         if (!error_is(err, "PATH_ALREADY_EXISTS"))
             return NULL;

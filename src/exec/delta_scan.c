@@ -25,7 +25,9 @@ static int by_arrival(const void *left, const void *right)
 static int by_age(const void *left, const void *right)
 {
     const DeltaFile *a = ((const Placed *)left)->file, *b = ((const Placed *)right)->file;
-    return a->modified == b->modified ? strcmp(a->path, b->path) : a->modified < b->modified ? -1 : 1;
+    return a->modified == b->modified  ? strcmp(a->path, b->path)
+           : a->modified < b->modified ? -1
+                                       : 1;
 }
 
 /* Files that store their rows' arrival keep it, less the least. The others are numbered by row, and

@@ -84,9 +84,9 @@ void parquet_read_source(GString *sql, const ParquetRead *read)
 
 static bool needs_conversion(const Type *type)
 {
-    return type->kind == T_ARRAY ? needs_conversion(type->element)
-                                 : type->kind == T_TIMESTAMP || type->kind == T_MAP ||
-                                       type->fields.len;
+    return type->kind == T_ARRAY
+               ? needs_conversion(type->element)
+               : type->kind == T_TIMESTAMP || type->kind == T_MAP || type->fields.len;
 }
 
 static void append_converted(GString *sql, const char *value, const Type *type, int depth);

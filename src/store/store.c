@@ -224,7 +224,8 @@ static const char *write_draft(Arena *arena, const char *path, const void *data,
                                Error *err)
 {
     char *name = arena_printf(arena, ".%s.tmp", store_unique_name(arena));
-    StoreWriter *draft = store_create(arena, store_join(arena, store_parent(arena, path), name), err);
+    StoreWriter *draft =
+        store_create(arena, store_join(arena, store_parent(arena, path), name), err);
     bool written = draft && store_write_at(draft, 0, data, size, err) && sync_and_close(draft, err);
     return written ? draft->path : NULL;
 }
@@ -295,7 +296,8 @@ static bool take_lock(Arena *arena, const char *path, int flags, Error *err)
         return false;
     while (flock(file, LOCK_EX | flags) != 0)
         if (errno != EINTR)
-            return errno == EWOULDBLOCK ? fail_held(file, err) : (bool)fail_errno(err, "lock", path);
+            return errno == EWOULDBLOCK ? fail_held(file, err)
+                                        : (bool)fail_errno(err, "lock", path);
 
     /* The NUL ends the text in place of truncating, which makes some file systems flush. */
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();

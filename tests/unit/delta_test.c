@@ -46,7 +46,15 @@ static int tear_down([[maybe_unused]] void **state)
     return !deleted;
 }
 
-typedef enum Change { APPEND_ROWS, READ_AND_APPEND, DELETE_A, DELETE_B, COMPACT_A, STREAM, ALTER } Change;
+typedef enum Change {
+    APPEND_ROWS,
+    READ_AND_APPEND,
+    DELETE_A,
+    DELETE_B,
+    COMPACT_A,
+    STREAM,
+    ALTER
+} Change;
 
 static DeltaSnapshot *commit(const DeltaSnapshot *base, Change kind)
 {
