@@ -1,0 +1,104 @@
+/* The side file of the rows that a flow drops. */
+#include "parquet/writer.h"
+#include "store/store.h"
+#include "write/side.h"
+#include "write/table_write.h"
+
+enum { PENDING_BYTES = 4 << 20 };
+
+struct RejectedRows {
+    TableWrite *write;
+    const char *flow, *name;
+    int64_t time;
+
+    GMutex lock; /* over the rest */
+    Arena *arena;
+    const Type *schema;
+    Batch *pending;
+    size_t pending_bytes;
+    ParquetFile *file;
+};
+
+const Type *rejected_schema(Arena *arena)
+{
+    const Type *string = type_of(T_STRING);
+    return type_struct(arena, VEC_OF(arena, Fields, { "time", type_of(T_TIMESTAMP) },
+                                     { "flow", string }, { "reason", string }, { "file", string },
+                                     { "line", type_of(T_LONG) }, { "record", string }));
+}
+
+RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time)
+{
+    Arena *arena = arena_child(write->arena);
+    const Type *schema = rejected_schema(arena);
+    RejectedRows *rejected =
+        NEW(arena, RejectedRows, .write = write, .flow = arena_strdup(arena, flow), .time = time,
+            .name = arena_printf(arena, "%s%s.parquet", state_side_prefix(write, flow),
+                                 store_unique_name(arena)),
+            .arena = arena, .schema = schema, .pending = batch_new(arena, schema));
+    g_mutex_init(&rejected->lock);
+    OWN(arena, &rejected->lock, g_mutex_clear);
+    return rejected;
+}
+
+static bool write_pending(RejectedRows *rejected, Error *err)
+{
+    Arena *arena = rejected->arena;
+    if (!rejected->file) {
+        const ParquetLayout *layout = parquet_layout(arena, rejected->schema, err);
+        const char *path = write_claim_path(rejected->write, arena, rejected->name);
+        if (!layout || !(rejected->file = parquet_create(arena, layout, path, err)))
+            return false;
+    }
+    bool ok = parquet_write(rejected->file, rejected->pending, err);
+    batch_clear(rejected->pending);
+    rejected->pending_bytes = 0;
+    return ok;
+}
+
+static void append_valid(Column *column, const char *text, size_t length)
+{
+    if (!text) {
+        column_append_null(column);
+    } else if (g_utf8_validate_len(text, length, NULL)) {
+        column_append_text(column, text, length);
+    } else {
+        g_autofree char *valid = g_utf8_make_valid(text, length);
+        column_append_string(column, valid);
+    }
+}
+
+bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err)
+{
+    G_MUTEX_AUTO_LOCK(&rejected->lock, locked);
+    Column *column = rejected->pending->columns;
+    column_append_integer(column++, rejected->time);
+    column_append_string(column++, rejected->flow);
+    append_valid(column++, row->reason, strlen(row->reason));
+    append_valid(column++, row->file, row->file ? strlen(row->file) : 0);
+    if (row->line)
+        column_append_integer(column++, row->line);
+    else
+        column_append_null(column++);
+    append_valid(column, row->record, row->record_length);
+    rejected->pending_bytes += row->record_length;
+    return (++rejected->pending->rows < BATCH_ROWS && rejected->pending_bytes < PENDING_BYTES) ||
+           write_pending(rejected, err);
+}
+
+bool rejected_finish(RejectedRows *rejected, Names *files, int64_t *count, Error *err)
+{
+    if (count)
+        *count = 0;
+    if (rejected->pending->rows && !write_pending(rejected, err))
+        return false;
+    if (!rejected->file)
+        return true;
+    const ParquetSummary *summary = parquet_finish(rejected->arena, rejected->file, err);
+    if (!summary)
+        return false;
+    PUSH(rejected->write->arena, *files, rejected->name);
+    if (count)
+        *count = summary->rows;
+    return true;
+}

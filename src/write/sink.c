@@ -1,0 +1,428 @@
+/* The first few partitions to appear are written as their rows pass. The rows of any others go on
+ * to be sorted, which DuckDB can do on disk, and are then written a partition at a time. So memory
+ * and open files are bounded, and yet no partition is split into small files. */
+#include "write/sink.h"
+
+#include "delta/add.h"
+#include "exec/exec.h"
+#include "parquet/buffer.h"
+#include "store/store.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum {
+    FILE_BYTES = 128 << 20,
+    THREAD_BYTES = 96 << 20, /* for all of a thread's encoders */
+    MAX_DIRECT_PARTITIONS = 32,
+    MAX_DIRECT_COLUMNS = 512, /* over all those partitions */
+};
+
+typedef struct OpenFile {
+    Arena *arena;
+    const char *name;
+    ParquetFile *parquet;
+    int users; /* flushes under way, and the partition for as long as this is its file */
+} OpenFile;
+
+typedef struct Partition {
+    Buffer key;
+    Options values;
+    OpenFile *file; /* or NULL; under the sink's lock */
+} Partition;
+
+/* One thread's row group for one partition. */
+typedef struct Lane {
+    Partition *partition;
+    Arena *arena; /* NULL while there is no encoder */
+    ParquetEncoder *encoder;
+    int64_t peak_bytes; /* an encoder keeps its memory */
+    Buffer rows;        /* uint32_t: its rows of the present batch */
+} Lane;
+
+typedef struct Sink Sink;
+
+typedef struct Worker {
+    Sink *sink;
+    Lane lanes[MAX_DIRECT_PARTITIONS];
+    uint64_t hashes[MAX_DIRECT_PARTITIONS]; /* of their keys */
+    int lane_count;
+    Column *columns;
+    Buffer key, arrival;
+} Worker;
+
+struct Sink {
+    TableWrite *write;
+    const SinkRequest *request;
+    const ParquetLayout *layout;
+    int width; /* of the files; in a batch, the partition columns come after these */
+    int max_direct;
+    Worker *sorted; /* takes the sorted rows, in its first lane */
+
+    GMutex lock;  /* over the rest */
+    Arena *arena; /* outlives the sink */
+    VEC(Partition *) direct;
+    VEC(Worker *) workers;
+    GHashTable *open_files;
+    SinkFiles files;
+};
+
+static void free_open_file(void *file)
+{
+    arena_free(((OpenFile *)file)->arena);
+}
+
+static OpenFile *open_file(Sink *sink, const Partition *partition, Error *err)
+{
+    Arena *arena = arena_new();
+    const char *prefix = sink->request->prefix;
+    const char *name = prefix ? arena_printf(sink->arena, "%s%s", prefix, store_unique_name(arena))
+                              : delta_new_file_name(sink->arena, partition->values);
+    OpenFile *file = NEW(arena, OpenFile, arena, name, .users = 1);
+    g_hash_table_add(sink->open_files, file);
+    const char *path = write_claim_path(sink->write, arena, name);
+    return (file->parquet = parquet_create(arena, sink->layout, path, err)) ? file : NULL;
+}
+
+/* The last user finishes the file. */
+static bool release_file(Sink *sink, const Partition *partition, OpenFile *file, Error *err)
+{
+    if (!g_atomic_int_dec_and_test(&file->users))
+        return true;
+    g_mutex_lock(&sink->lock);
+    Arena *kept = arena_child(sink->arena);
+    g_mutex_unlock(&sink->lock);
+    const ParquetSummary *summary = parquet_finish(kept, file->parquet, err);
+    if (!summary)
+        return false;
+    SinkFile done = { file->name, partition->values, summary };
+    if (sink->request->arrival) {
+        const ParquetStats *arrival = &summary->columns[sink->width - 1];
+        done.has_arrival = arrival->has_bounds;
+        done.arrival_min = arrival->min.integer;
+        done.arrival_max = arrival->max.integer;
+    }
+    G_MUTEX_AUTO_LOCK(&sink->lock, locked);
+    PUSH(sink->arena, sink->files, done);
+    g_hash_table_remove(sink->open_files, file);
+    return true;
+}
+
+/* Ends the partition's use of that file, unless another thread has already. */
+static bool retire_file(Sink *sink, Partition *partition, OpenFile *file, Error *err)
+{
+    g_mutex_lock(&sink->lock);
+    bool is_current = file && partition->file == file;
+    if (is_current)
+        partition->file = NULL;
+    g_mutex_unlock(&sink->lock);
+    return !is_current || release_file(sink, partition, file, err);
+}
+
+static OpenFile *acquire_file(Sink *sink, Partition *partition, Error *err)
+{
+    G_MUTEX_AUTO_LOCK(&sink->lock, locked);
+    if (!partition->file && !(partition->file = open_file(sink, partition, err)))
+        return NULL;
+    g_atomic_int_inc(&partition->file->users);
+    return partition->file;
+}
+
+static bool flush_lane(Sink *sink, Lane *lane, Error *err)
+{
+    if (!lane->encoder || !parquet_encoder_rows(lane->encoder))
+        return true;
+    OpenFile *file = acquire_file(sink, lane->partition, err);
+    return file && parquet_flush(file->parquet, lane->encoder, err) &&
+           (parquet_size(file->parquet) < FILE_BYTES ||
+            retire_file(sink, lane->partition, file, err)) &&
+           release_file(sink, lane->partition, file, err);
+}
+
+static void drop_encoder(Lane *lane)
+{
+    g_clear_pointer(&lane->arena, arena_free);
+    lane->encoder = NULL;
+    lane->peak_bytes = 0;
+}
+
+static bool fill_lane(Sink *sink, Lane *lane, const Batch *batch, const uint32_t *rows,
+                      int64_t count, Error *err)
+{
+    if (!count)
+        return true;
+    if (!lane->encoder) {
+        lane->arena = arena_new();
+        lane->encoder = parquet_encoder_new(lane->arena, sink->layout);
+    }
+    parquet_encode(lane->encoder, batch, count == batch->rows ? NULL : rows, count);
+    lane->peak_bytes = MAX(lane->peak_bytes, parquet_encoder_bytes(lane->encoder));
+    return !parquet_encoder_is_full(lane->encoder) || flush_lane(sink, lane, err);
+}
+
+/* Encodes the rows that the lane has listed. */
+static bool fill_listed(Sink *sink, Lane *lane, const Batch *batch, Error *err)
+{
+    size_t count = lane->rows.length / sizeof(uint32_t);
+    lane->rows.length = 0;
+    return fill_lane(sink, lane, batch, ITEMS(uint32_t, lane->rows), count, err);
+}
+
+static bool limit_memory(Worker *worker, Error *err)
+{
+    for (;;) {
+        int64_t total = 0;
+        Lane *largest = worker->lanes;
+        for (Lane *lane = worker->lanes; lane < worker->lanes + worker->lane_count; lane++) {
+            total += lane->peak_bytes;
+            largest = lane->peak_bytes > largest->peak_bytes ? lane : largest;
+        }
+        if (total <= THREAD_BYTES)
+            return true;
+        if (!flush_lane(worker->sink, largest, err))
+            return false;
+        drop_encoder(largest);
+    }
+}
+
+static void release_worker(Worker *worker)
+{
+    for (int i = 0; i < MAX_DIRECT_PARTITIONS; i++) {
+        drop_encoder(&worker->lanes[i]);
+        buffer_free(&worker->lanes[i].rows);
+    }
+    buffer_free(&worker->key);
+    buffer_free(&worker->arrival);
+}
+
+static Worker *worker_new(Sink *sink)
+{
+    G_MUTEX_AUTO_LOCK(&sink->lock, locked);
+    Worker *worker = NEW(sink->arena, Worker, .sink = sink,
+                         .columns = NEW_ARRAY(sink->arena, Column, sink->width));
+    PUSH(sink->arena, sink->workers, worker);
+    return worker;
+}
+
+/* The files' columns of the batch, with arrival moved up to its place in the table. */
+static bool file_columns(Worker *worker, const Batch *batch, Batch *result, Error *err)
+{
+    const Sink *sink = worker->sink;
+    memcpy(worker->columns, batch->columns, sink->width * sizeof(Column));
+    *result = (Batch){ batch->rows, sink->width, worker->columns };
+    if (!sink->request->arrival)
+        return true;
+    Column *arrival = &worker->columns[sink->width - 1];
+    int64_t *shifted = buffer_scratch(&worker->arrival, batch->rows * sizeof *shifted);
+    bool overflows = false;
+    for (int64_t row = 0; row < batch->rows; row++) {
+        int64_t value = column_is_null(arrival, row) ? 0 : VALUES(int64_t, arrival)[row];
+        overflows |= __builtin_add_overflow(value, sink->request->arrival_base, &shifted[row]);
+    }
+    arrival->values = shifted;
+    arrival->validity = NULL;
+    return !overflows || fail(err, "ARITHMETIC_OVERFLOW", NOWHERE,
+                              "%s has used up its arrival numbers", sink->write->name);
+}
+
+/* Sets worker->key to bytes that only rows of the same partition have. */
+static void make_key(Worker *worker, const Batch *batch, int64_t row)
+{
+    Buffer *key = &worker->key;
+    key->length = 0;
+    for (int i = worker->sink->width; i < batch->width; i++) {
+        const Column *column = &batch->columns[i];
+        buffer_byte(key, column_is_null(column, row));
+        if (column_is_null(column, row))
+            continue;
+        if (type_is_text(column->type)) {
+            const Text *text = &VALUES(Text, column)[row];
+            buffer_varint(key, text->length);
+            buffer_append(key, text_data(text), text->length);
+        } else {
+            int width = type_width(column->type);
+            buffer_append(key, VALUES(char, column) + row * width, width);
+        }
+    }
+}
+
+static bool has_key(const Partition *partition, const Buffer *key)
+{
+    return partition->key.length == key->length &&
+           memcmp(partition->key.bytes, key->bytes, key->length) == 0;
+}
+
+/* The partition of the row whose key the worker holds. Call with the lock held. */
+static Partition *partition_new(Worker *worker, const Batch *batch, int64_t row, Error *err)
+{
+    Sink *sink = worker->sink;
+    Buffer key = { arena_copy(sink->arena, worker->key.bytes, worker->key.length),
+                   worker->key.length };
+    Partition *partition = NEW(sink->arena, Partition, key);
+    return delta_partition_values(sink->arena, &sink->write->change->metadata,
+                                  batch->columns + sink->width, row, &partition->values, err)
+               ? partition
+               : NULL;
+}
+
+static Lane *find_lane(Worker *worker)
+{
+    uint64_t hash = XXH3_64bits(worker->key.bytes, worker->key.length);
+    for (int i = 0; i < worker->lane_count; i++)
+        if (worker->hashes[i] == hash && has_key(worker->lanes[i].partition, &worker->key))
+            return &worker->lanes[i];
+    return NULL;
+}
+
+static void adopt_direct_partitions(Worker *worker)
+{
+    for (; worker->lane_count < worker->sink->direct.len; worker->lane_count++) {
+        Partition *partition = worker->sink->direct.items[worker->lane_count];
+        worker->lanes[worker->lane_count].partition = partition;
+        worker->hashes[worker->lane_count] =
+            XXH3_64bits(partition->key.bytes, partition->key.length);
+    }
+}
+
+/* Sets *lane to NULL for a row whose partition is not written directly. */
+static bool route(Worker *worker, const Batch *batch, int64_t row, Lane **lane, Error *err)
+{
+    Sink *sink = worker->sink;
+    make_key(worker, batch, row);
+    if ((*lane = find_lane(worker)) || worker->lane_count == sink->max_direct)
+        return true;
+    G_MUTEX_AUTO_LOCK(&sink->lock, locked);
+    adopt_direct_partitions(worker);
+    if ((*lane = find_lane(worker)) || worker->lane_count == sink->max_direct)
+        return true;
+    Partition *partition = partition_new(worker, batch, row, err);
+    if (!partition)
+        return false;
+    PUSH(sink->arena, sink->direct, partition);
+    adopt_direct_partitions(worker);
+    *lane = &worker->lanes[worker->lane_count - 1];
+    return true;
+}
+
+/* The Observer. It keeps the rows that it did not write. */
+static bool write_direct(void *data, void **local, const Batch *batch, bool *keep, Error *err)
+{
+    Sink *sink = data;
+    Worker *worker = *local ? *local : (*local = worker_new(sink));
+    Batch columns;
+    if (!file_columns(worker, batch, &columns, err))
+        return false;
+    if (!sink->request->partition.len) {
+        adopt_direct_partitions(worker);
+        memset(keep, false, batch->rows);
+        return fill_lane(sink, worker->lanes, &columns, NULL, batch->rows, err);
+    }
+    for (uint32_t row = 0; row < batch->rows; row++) {
+        Lane *lane;
+        if (!route(worker, batch, row, &lane, err))
+            return false;
+        keep[row] = !lane;
+        if (lane)
+            buffer_append(&lane->rows, &row, sizeof row);
+    }
+    for (int i = 0; i < worker->lane_count; i++)
+        if (!fill_listed(sink, &worker->lanes[i], &columns, err))
+            return false;
+    return limit_memory(worker, err);
+}
+
+static bool close_lane(Sink *sink, Lane *lane, Error *err)
+{
+    return !lane->partition || (flush_lane(sink, lane, err) &&
+                                retire_file(sink, lane->partition, lane->partition->file, err));
+}
+
+static bool write_sorted(void *data, const Batch *batch, Error *err)
+{
+    Sink *sink = data;
+    Worker *worker = sink->sorted;
+    Lane *lane = worker->lanes;
+    Batch columns;
+    if (!file_columns(worker, batch, &columns, err))
+        return false;
+    for (uint32_t row = 0; row < batch->rows; row++) {
+        make_key(worker, batch, row);
+        if (!lane->partition || !has_key(lane->partition, &worker->key)) {
+            if (!fill_listed(sink, lane, &columns, err) || !close_lane(sink, lane, err))
+                return false;
+            G_MUTEX_AUTO_LOCK(&sink->lock, locked);
+            if (!(lane->partition = partition_new(worker, batch, row, err)))
+                return false;
+        }
+        buffer_append(&lane->rows, &row, sizeof row);
+    }
+    return fill_listed(sink, lane, &columns, err);
+}
+
+static bool run_plan(Sink *sink, Error *err)
+{
+    Arena *arena = sink->write->arena;
+    const SinkRequest *request = sink->request;
+    Exprs exprs = VEC_COPY(arena, request->columns);
+    if (request->arrival)
+        PUSH(arena, exprs, request->arrival);
+    PUSH_ALL(arena, exprs, request->partition);
+    Names names = { 0 };
+    EACH (expr, exprs)
+        PUSH(arena, names, "");
+    Plan *plan = plan_project(arena, request->rows, exprs, names);
+    exprs = expr_columns(arena, plan->outputs);
+    plan = plan_observe(arena, plan, exprs, NEW(arena, Observer, write_direct, sink));
+    Session *session = sink->write->binder->session;
+    if (!request->partition.len) {
+        PUSH(sink->arena, sink->direct, NEW_ARRAY(sink->arena, Partition, 1));
+        return exec_drain(session, plan, err);
+    }
+    plan = NEW(arena, Plan, .kind = PLAN_SORT, .inputs = VEC_OF(arena, Plans, plan),
+               .outputs = plan->outputs);
+    for (int i = sink->width; i < exprs.len; i++)
+        PUSH(arena, plan->order, expr_sort(arena, exprs.items[i], false));
+    sink->sorted = worker_new(sink);
+    return exec_stream(session, plan, write_sorted, sink, err) &&
+           close_lane(sink, sink->sorted->lanes, err);
+}
+
+static bool finish_direct(Sink *sink, Error *err)
+{
+    for (int i = 0; i < sink->direct.len; i++) {
+        EACH (worker, sink->workers)
+            if (!flush_lane(sink, &(*worker)->lanes[i], err))
+                return false;
+        if (!retire_file(sink, sink->direct.items[i], sink->direct.items[i]->file, err))
+            return false;
+    }
+    return true;
+}
+
+bool sink_run(TableWrite *write, const SinkRequest *request, SinkFiles *files, Error *err)
+{
+    Arena *arena = write->arena;
+    Fields fields = VEC_COPY(arena, request->schema->fields);
+    if (request->arrival)
+        PUSH(arena, fields, (Field){ ARRIVAL_COLUMN, type_of(T_LONG) });
+    const ParquetLayout *layout = parquet_layout(arena, type_struct(arena, fields), err);
+    if (!layout)
+        return false;
+    Sink sink = {
+        .write = write,
+        .request = request,
+        .layout = layout,
+        .width = fields.len,
+        .max_direct = CLAMP(MAX_DIRECT_COLUMNS / fields.len, 1, MAX_DIRECT_PARTITIONS),
+        .arena = arena_child(arena),
+        .open_files = g_hash_table_new_full(NULL, NULL, free_open_file, NULL),
+    };
+    g_mutex_init(&sink.lock);
+    bool ok = run_plan(&sink, err) && finish_direct(&sink, err);
+    EACH (worker, sink.workers)
+        release_worker(*worker);
+    g_hash_table_unref(sink.open_files);
+    g_mutex_clear(&sink.lock);
+    *files = VEC_COPY(arena, sink.files);
+    return ok;
+}

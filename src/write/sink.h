@@ -1,0 +1,28 @@
+/* write/sink.h: runs a plan into Parquet files, a series of them for each partition.
+ * Every thread encodes row groups of its own and adds them to files that all share. */
+#pragma once
+#include "parquet/writer.h"
+#include "write/table_write.h"
+
+typedef struct SinkFile {
+    const char *name; /* from the table's folder */
+    Options partition_values;
+    const ParquetSummary *summary;
+    bool has_arrival;
+    int64_t arrival_min, arrival_max;
+} SinkFile;
+typedef VEC(SinkFile) SinkFiles;
+
+typedef struct SinkRequest {
+    Plan *rows;
+    const Type *schema;   /* of the files, less the arrival column */
+    Exprs columns;        /* one for each of its fields */
+    Expr *arrival;        /* or NULL */
+    int64_t arrival_base; /* added to it */
+    Exprs partition;      /* one for each of the table's partition columns, or none */
+    const char *prefix;   /* of the names of side files; NULL for data files */
+} SinkRequest;
+
+/* The files are durable, and none is empty. */
+[[nodiscard]] bool sink_run(TableWrite *write, const SinkRequest *request, SinkFiles *files,
+                            Error *err);

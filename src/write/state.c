@@ -1,0 +1,170 @@
+/* A txn version is a sequence number, one higher at each commit, above some random bits that tell
+ * attempts apart. Every file in a flow's folder starts with the version or the sequence number
+ * that it was made for, and that says when it can no longer be committed. */
+#include "write/state.h"
+
+#include "store/store.h"
+#include "write/table_write.h"
+
+enum { STATE_FORMAT = 1, ATTEMPT_BITS = 20, LONGEST_FOLDER_NAME = 100 };
+
+static const char application_prefix[] = "lochan:";
+
+static const char *application_id(Arena *arena, const char *flow)
+{
+    return arena_printf(arena, "%s%s", application_prefix, flow);
+}
+
+/* From the table's folder. A name that had to change gets a hash, so that no two flows share. */
+static const char *flow_folder(Arena *arena, const char *flow)
+{
+    char *safe = arena_strndup(arena, flow, MIN(strlen(flow), LONGEST_FOLDER_NAME));
+    g_strcanon(safe, G_CSET_a_2_z G_CSET_DIGITS "_.", '_');
+    if (*safe == '.')
+        *safe = '_';
+    if (*safe && strcmp(safe, flow) == 0)
+        return arena_printf(arena, "_lochan/%s", safe);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, flow, -1);
+    return arena_printf(arena, "_lochan/%s-%.16s", safe, hash);
+}
+
+static const char *state_name(Arena *arena, const char *flow, int64_t version)
+{
+    return arena_printf(arena, "%s/%" G_GINT64_FORMAT, flow_folder(arena, flow), version);
+}
+
+static int64_t next_sequence(TableWrite *write, const char *flow)
+{
+    int64_t version = delta_txn_version(write->change->base, application_id(write->arena, flow));
+    return (MAX(version, 0) >> ATTEMPT_BITS) + 1;
+}
+
+const char *state_side_prefix(TableWrite *write, const char *flow)
+{
+    return arena_printf(write->arena, "%s-",
+                        state_name(write->arena, flow, next_sequence(write, flow)));
+}
+
+static bool parse_state(Arena *arena, const char *path, FlowState *state, Error *err)
+{
+    const char *text = store_read(arena, path, NULL, err);
+    if (!text)
+        return false;
+    json_object *document = OWN(arena, json_tokener_parse(text), json_object_put);
+    int format = json_object_get_int(json_object_object_get(document, "format"));
+    json_object *files = json_object_object_get(document, "side_files");
+    if (format > STATE_FORMAT)
+        return fail(err, "FLOW_STATE_TOO_NEW", NOWHERE,
+                    "%s has format %d, and this lochan reads up to format %d", path, format,
+                    STATE_FORMAT);
+    bool valid = format == STATE_FORMAT && json_object_is_type(files, json_type_array);
+    for (size_t i = 0; valid && i < json_object_array_length(files); i++) {
+        PUSH(arena, state->side_files, json_object_get_string(json_object_array_get_idx(files, i)));
+        valid = LAST(state->side_files);
+    }
+    state->content = json_object_object_get(document, "content");
+    return valid || fail(err, "FLOW_STATE_DAMAGED", NOWHERE, "%s is damaged", path);
+}
+
+FlowState *state_load(Arena *arena, const DeltaSnapshot *snapshot, const char *flow, Error *err)
+{
+    FlowState *state =
+        NEW(arena, FlowState, .version = delta_txn_version(snapshot, application_id(arena, flow)));
+    const char *path = store_join(arena, snapshot->location, state_name(arena, flow, state->version));
+    if (state->version < 0 || parse_state(arena, path, state, err))
+        return state;
+    error_prefix(err, "cannot load the state of the flow %s: ", flow);
+    return error_hint(err, error_is(err, "FLOW_STATE_TOO_NEW")
+                               ? "Use the newer lochan that wrote it."
+                               : "Restore the file, or rebuild the table with a full refresh.");
+}
+
+Names state_flows(Arena *arena, const DeltaSnapshot *snapshot)
+{
+    Names flows = { 0 };
+    EACH (txn, snapshot->txns)
+        if (g_str_has_prefix(txn->app_id, application_prefix))
+            PUSH(arena, flows, txn->app_id + strlen(application_prefix));
+    return flows;
+}
+
+static const char *state_text(Arena *arena, const char *flow, json_object *content, Names side_files)
+{
+    json_object *document = json_object_new_object(), *files = json_object_new_array();
+    EACH (file, side_files)
+        json_object_array_add(files, json_object_new_string(*file));
+    json_object_object_add(document, "format", json_object_new_int(STATE_FORMAT));
+    json_object_object_add(document, "flow", json_object_new_string(flow));
+    json_object_object_add(document, "side_files", files);
+    json_object_object_add(document, "content", json_object_get(content));
+    const char *text = arena_printf(
+        arena, "%s\n", json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(document);
+    return text;
+}
+
+bool state_save(TableWrite *write, const char *flow, json_object *content, Names side_files,
+                Error *err)
+{
+    Arena *arena = write->arena;
+    const char *text = state_text(arena, flow, content, side_files), *name;
+    int64_t version;
+    for (;; error_clear(err)) {
+        version =
+            next_sequence(write, flow) << ATTEMPT_BITS | g_random_int_range(0, 1 << ATTEMPT_BITS);
+        name = state_name(arena, flow, version);
+        const char *path = store_join(arena, write->change->base->location, name);
+        if (store_put_if_absent(path, text, strlen(text), err))
+            break;
+        if (!error_is(err, "PATH_ALREADY_EXISTS"))
+            return false;
+    }
+    write_claim_path(write, arena, name);
+    /* With no time of update, Delta never lets the txn expire. */
+    PUSH(arena, write->change->txns, (DeltaTxn){ application_id(arena, flow), version });
+    PUSH(arena, write->states,
+         (SavedState){ arena_strdup(arena, flow), version, VEC_COPY(arena, side_files) });
+    return true;
+}
+
+/* The sequence number that a file in a flow's folder was made for, or -1. */
+static int64_t made_for(const char *name)
+{
+    char *end;
+    int64_t number = g_ascii_strtoll(name, &end, 10);
+    return end == name ? -1 : !*end ? number >> ATTEMPT_BITS : *end == '-' ? number : -1;
+}
+
+static void keep_state(Arena *arena, GHashTable *kept, const char *flow, int64_t version,
+                       Names side_files)
+{
+    g_hash_table_add(kept, (char *)state_name(arena, flow, version));
+    EACH (file, side_files)
+        g_hash_table_add(kept, (char *)*file);
+}
+
+/* The state before stays too, for readers that opened the table just before the commit. */
+void state_clean(TableWrite *write, const SavedState *saved)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
+    g_auto(Error) err = { 0 };
+    const DeltaSnapshot *base = write->change->base;
+    const FlowState *before = state_load(arena, base, saved->flow, &err);
+    if (before)
+        keep_state(arena, kept, saved->flow, before->version, before->side_files);
+    keep_state(arena, kept, saved->flow, saved->version, saved->side_files);
+
+    const char *folder = flow_folder(arena, saved->flow);
+    Names names = { 0 };
+    bool ok = store_list_names(arena, store_join(arena, base->location, folder), &names, &err);
+    for (int i = 0; ok && i < names.len; i++) {
+        int64_t sequence = made_for(names.items[i]);
+        const char *name = store_join(arena, folder, names.items[i]);
+        if (sequence >= 0 && sequence <= saved->version >> ATTEMPT_BITS &&
+            !g_hash_table_contains(kept, name))
+            ok = store_delete(store_join(arena, base->location, name), &err);
+    }
+    if (!ok)
+        notice("old state of the flow %s was left behind: %s", saved->flow, err.message);
+}
