@@ -45,8 +45,9 @@ static Expr *conform_struct(Conformer *c, Expr *value, const Type *from, const T
             const Field *given = &from->fields.items[at];
             part = NEW(arena, Expr, .kind = EXPR_FIELD, .name = given->name,
                        .args = VEC_OF(arena, Exprs, value));
-            part = conform_value(c, part, given->type, field->type,
-                                 arena_printf(arena, "%s.%s", path, name_quote(arena, field->name)));
+            part =
+                conform_value(c, part, given->type, field->type,
+                              arena_printf(arena, "%s.%s", path, name_quote(arena, field->name)));
         }
         if (!part)
             return NULL;
@@ -70,9 +71,9 @@ static Expr *conform_each(Conformer *c, const char *function, int parameters, in
     Expr *body = conform_value(c, expr_name(arena, names.items[chosen]), from, to, path);
     if (!body)
         return NULL;
-    return CALL(arena, function, value,
-                NEW(arena, Expr, .kind = EXPR_LAMBDA, .names = names,
-                    .args = VEC_OF(arena, Exprs, body)));
+    return CALL(
+        arena, function, value,
+        NEW(arena, Expr, .kind = EXPR_LAMBDA, .names = names, .args = VEC_OF(arena, Exprs, body)));
 }
 
 /* An unbound expression of the type `to`. */

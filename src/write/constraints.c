@@ -48,7 +48,8 @@ static Expr *bind_text(Binder *binder, const Plan *input, const char *text, Erro
 Expr *field_bind_value(Binder *binder, const Plan *input, const Field *field, const char *text,
                        Error *err)
 {
-    Expr *value = cast_to(binder, bind_text(binder, input, text, err), field->type, CAST_STORE, err);
+    Expr *value =
+        cast_to(binder, bind_text(binder, input, text, err), field->type, CAST_STORE, err);
     return value ? value
                  : error_prefix(err, "in the definition of the column %s: ",
                                 name_quote(binder->arena, field->name));

@@ -9,8 +9,8 @@
  * table: its id and creation time carry over, and so do properties that the definition does not
  * set. Checks names, types, partition columns, constraints, defaults and generated columns. */
 [[nodiscard]] DeltaMetadata *metadata_define(Binder *binder, const TableDefinition *definition,
-                                             const Type *query_schema,
-                                             const DeltaMetadata *current, Error *err);
+                                             const Type *query_schema, const DeltaMetadata *current,
+                                             Error *err);
 
 /* Whether committing `b` over `a` would change nothing. */
 bool metadata_equal(const DeltaMetadata *a, const DeltaMetadata *b);

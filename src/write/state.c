@@ -3,6 +3,7 @@
  * that it was made for, and that says when it can no longer be committed. */
 #include "write/state.h"
 
+#include "base/json.h"
 #include "store/store.h"
 #include "write/table_write.h"
 
@@ -51,8 +52,8 @@ static bool parse_state(Arena *arena, const char *path, FlowState *state, Error 
     if (!text)
         return false;
     json_object *document = OWN(arena, json_tokener_parse(text), json_object_put);
-    int format = json_object_get_int(json_object_object_get(document, "format"));
-    json_object *files = json_object_object_get(document, "side_files");
+    int format = json_integer(document, "format", 0);
+    json_object *files = json_member(document, "side_files");
     if (format > STATE_FORMAT)
         return fail(err, "FLOW_STATE_TOO_NEW", NOWHERE,
                     "%s has format %d, and this lochan reads up to format %d", path, format,
@@ -62,16 +63,41 @@ static bool parse_state(Arena *arena, const char *path, FlowState *state, Error 
         PUSH(arena, state->side_files, json_object_get_string(json_object_array_get_idx(files, i)));
         valid = LAST(state->side_files);
     }
-    state->content = json_object_object_get(document, "content");
+    state->content = json_member(document, "content");
     return valid || fail(err, "FLOW_STATE_DAMAGED", NOWHERE, "%s is damaged", path);
+}
+
+/* The sequence number that a file in a flow's folder was made for, or -1. */
+static int64_t made_for(const char *name)
+{
+    char *end;
+    int64_t number = g_ascii_strtoll(name, &end, 10);
+    return end == name ? -1 : !*end ? number >> ATTEMPT_BITS : *end == '-' ? number : -1;
+}
+
+/* Another engine may let a txn expire. Starting afresh would then load every row again. */
+static bool check_never_committed(Arena *arena, const char *folder, Error *err)
+{
+    Names names = { 0 };
+    if (!store_list_names(arena, folder, &names, err))
+        return false;
+    EACH (name, names)
+        if (made_for(*name) > 1)
+            return fail(err, "FLOW_STATE_DAMAGED", NOWHERE,
+                        "the table's log has lost the txn that names one of the states in %s",
+                        folder);
+    return true;
 }
 
 FlowState *state_load(Arena *arena, const DeltaSnapshot *snapshot, const char *flow, Error *err)
 {
     FlowState *state =
         NEW(arena, FlowState, .version = delta_txn_version(snapshot, application_id(arena, flow)));
-    const char *path = store_join(arena, snapshot->location, state_name(arena, flow, state->version));
-    if (state->version < 0 || parse_state(arena, path, state, err))
+    const char *path =
+        store_join(arena, snapshot->location, state_name(arena, flow, state->version));
+    const char *folder = store_parent(arena, path);
+    if (state->version < 0 ? check_never_committed(arena, folder, err)
+                           : parse_state(arena, path, state, err))
         return state;
     error_prefix(err, "cannot load the state of the flow %s: ", flow);
     return error_hint(err, error_is(err, "FLOW_STATE_TOO_NEW")
@@ -88,13 +114,14 @@ Names state_flows(Arena *arena, const DeltaSnapshot *snapshot)
     return flows;
 }
 
-static const char *state_text(Arena *arena, const char *flow, json_object *content, Names side_files)
+static const char *state_text(Arena *arena, const char *flow, json_object *content,
+                              Names side_files)
 {
     json_object *document = json_object_new_object(), *files = json_object_new_array();
     EACH (file, side_files)
         json_object_array_add(files, json_object_new_string(*file));
-    json_object_object_add(document, "format", json_object_new_int(STATE_FORMAT));
-    json_object_object_add(document, "flow", json_object_new_string(flow));
+    json_set_integer(document, "format", STATE_FORMAT);
+    json_set_string(document, "flow", flow);
     json_object_object_add(document, "side_files", files);
     json_object_object_add(document, "content", json_object_get(content));
     const char *text = arena_printf(
@@ -120,19 +147,10 @@ bool state_save(TableWrite *write, const char *flow, json_object *content, Names
             return false;
     }
     write_claim_path(write, arena, name);
-    /* With no time of update, Delta never lets the txn expire. */
     PUSH(arena, write->change->txns, (DeltaTxn){ application_id(arena, flow), version });
     PUSH(arena, write->states,
          (SavedState){ arena_strdup(arena, flow), version, VEC_COPY(arena, side_files) });
     return true;
-}
-
-/* The sequence number that a file in a flow's folder was made for, or -1. */
-static int64_t made_for(const char *name)
-{
-    char *end;
-    int64_t number = g_ascii_strtoll(name, &end, 10);
-    return end == name ? -1 : !*end ? number >> ATTEMPT_BITS : *end == '-' ? number : -1;
 }
 
 static void keep_state(Arena *arena, GHashTable *kept, const char *flow, int64_t version,

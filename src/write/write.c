@@ -29,11 +29,10 @@ TableWrite *write_begin(Arena *arena, Session *session, const char *name, DeltaS
     if ((metadata && !delta_set_metadata(change, *metadata, err)) ||
         !delta_check_writable(change, err))
         return NULL;
-    TableWrite *write =
-        NEW(arena, TableWrite, .arena = arena, .binder = binder_new(arena, session), .name = name,
-            .change = change, .next_arrival = delta_next_arrival(base),
-            .removed = g_hash_table_new(NULL, NULL),
-            .created = g_ptr_array_new_with_free_func(g_free));
+    TableWrite *write = NEW(
+        arena, TableWrite, .arena = arena, .binder = binder_new(arena, session), .name = name,
+        .change = change, .next_arrival = delta_next_arrival(base),
+        .removed = g_hash_table_new(NULL, NULL), .created = g_ptr_array_new_with_free_func(g_free));
     g_mutex_init(&write->lock);
     return OWN(arena, write, release_write);
 }
@@ -48,8 +47,8 @@ const char *write_claim_path(TableWrite *write, Arena *arena, const char *name)
 
 Plan *scan_snapshot(Binder *binder, const char *name, DeltaSnapshot *snapshot, Error *err)
 {
-    Plan *table = NEW(binder->arena, Plan, .kind = PLAN_TABLE,
-                      .names = VEC_OF(binder->arena, Names, name));
+    Plan *table =
+        NEW(binder->arena, Plan, .kind = PLAN_TABLE, .names = VEC_OF(binder->arena, Names, name));
     return bind_delta_scan(binder, table, name, snapshot, err);
 }
 
@@ -58,7 +57,8 @@ static SinkRequest data_request(TableWrite *write, Plan *rows, int64_t arrival_b
 {
     Arena *arena = write->arena;
     const DeltaMetadata *metadata = &write->change->metadata;
-    SinkRequest request = { rows, delta_data_schema(arena, metadata), .arrival_base = arrival_base };
+    SinkRequest request = { rows, delta_data_schema(arena, metadata),
+                            .arrival_base = arrival_base };
     Exprs outputs = expr_columns(arena, rows->outputs);
     for (int i = 0; i < outputs.len; i++)
         if (names_find(metadata->partition_columns, metadata->schema->fields.items[i].name) < 0)
@@ -66,7 +66,7 @@ static SinkRequest data_request(TableWrite *write, Plan *rows, int64_t arrival_b
     EACH (name, metadata->partition_columns)
         PUSH(arena, request.partition, outputs.items[type_find_field(metadata->schema, *name)]);
     Plan *with_arrival = plan_with_arrival(arena, rows);
-    if (with_arrival && type_find_field(request.schema, ARRIVAL_COLUMN) < 0) {
+    if (with_arrival) {
         request.rows = with_arrival;
         request.arrival = expr_column(arena, LAST(with_arrival->outputs));
     }
@@ -117,17 +117,12 @@ bool write_append(TableWrite *write, Plan *rows, Error *err)
 static bool remove_files(TableWrite *write, DeltaFiles files, Error *err)
 {
     write_depends_on_table(write);
-    if (files.len && options_flag(write->change->metadata.properties, "delta.appendOnly", false)) {
-        fail(err, "DELTA_CANNOT_MODIFY_APPEND_ONLY", NOWHERE,
-             "%s is append-only, so its rows cannot be changed or removed", write->name);
-        return error_hint(err, "Set the table property delta.appendOnly to false.");
-    }
     EACH (file, files)
         if (g_hash_table_add(write->removed, (void *)*file)) {
             PUSH(write->arena, write->change->removes, *file);
             write->counts.files_removed++;
         }
-    return true;
+    return delta_check_writable(write->change, err);
 }
 
 bool write_overwrite(TableWrite *write, Plan *rows, Error *err)
@@ -151,9 +146,11 @@ static Plan *join_keys(TableWrite *write, JoinKind join, Plan *table, Names colu
     Arena *arena = write->arena;
     Expr *same = expr_boolean(arena, true);
     for (int i = 0; i < columns.len; i++) {
-        Expr *column = bind_expression(write->binder, table, expr_name(arena, columns.items[i]), err);
+        Expr *column =
+            bind_expression(write->binder, table, expr_name(arena, columns.items[i]), err);
         Expr *key = expr_column(arena, keys->outputs.items[i]);
-        same = FUNCTION(write->binder, err, "and", same, FUNCTION(write->binder, err, "<=>", column, key));
+        same = FUNCTION(write->binder, err, "and", same,
+                        FUNCTION(write->binder, err, "<=>", column, key));
     }
     return same ? plan_join(arena, join, table, keys, same) : NULL;
 }

@@ -1,0 +1,169 @@
+#include "write/metadata.h"
+
+#include "base/json.h"
+#include "delta/transaction.h"
+#include "write/constraints.h"
+
+/* What a query's type says of its columns, less what belongs to the tables that it read. */
+static const Type *plain_type(Arena *arena, const Type *type)
+{
+    if (!type_is_nested(type))
+        return type;
+    if (type->kind == T_ARRAY)
+        return type_array(arena, plain_type(arena, type->element));
+    if (type->kind == T_MAP)
+        return type_map(arena, plain_type(arena, type_map_key(type)),
+                        plain_type(arena, type_map_value(type)));
+    Fields fields = { 0 };
+    EACH (field, type->fields)
+        PUSH(arena, fields,
+             (Field){ field->name, plain_type(arena, field->type), .comment = field->comment });
+    return type_struct(arena, fields);
+}
+
+static void set_property(Arena *arena, Field *field, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    json_object *metadata = json_tokener_parse(field->metadata ? field->metadata : "{}");
+    json_set_string(metadata, key, value);
+    field->metadata =
+        arena_strdup(arena, json_object_to_json_string_ext(metadata, JSON_C_TO_STRING_PLAIN));
+    json_object_put(metadata);
+}
+
+static const Type *declared_schema(Arena *arena, const TableDefinition *definition,
+                                   const Type *query_schema, Error *err)
+{
+    ColumnDefinitions columns = definition->columns;
+    Fields given = query_schema ? plain_type(arena, query_schema)->fields : (Fields){ 0 };
+    Fields fields = columns.len ? (Fields){ 0 } : given;
+    EACH (column, columns) {
+        if (column->identity || column->mask)
+            return fail_unsupported(err, column->span,
+                                    column->mask ? "a column mask" : "an identity column");
+        Field field = column->field;
+        if (!field.type && given.len != columns.len)
+            return fail(err,
+                        given.len > columns.len
+                            ? "CREATE_VIEW_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS"
+                            : "CREATE_VIEW_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS",
+                        column->span, "%d columns are named without types, and the query gives %d",
+                        columns.len, given.len);
+        if (!field.type)
+            field.type = given.items[fields.len].type;
+        set_property(arena, &field, FIELD_GENERATED, column->generated.text);
+        set_property(arena, &field, FIELD_DEFAULT, column->default_value.text);
+        PUSH(arena, fields, field);
+    }
+    return type_struct(arena, fields);
+}
+
+static bool is_generated_column(const Expr *expr, void *columns)
+{
+    if (expr->kind == EXPR_COLUMN)
+        EACH (column, *(ColumnDefinitions *)columns)
+            if (column->generated.text && name_equal(column->field.name, expr->attribute->name))
+                return true;
+    return false;
+}
+
+/* Binds every expression that a write will need. */
+static bool check_expressions(Binder *binder, const TableDefinition *definition,
+                              const DeltaMetadata *metadata, Error *err)
+{
+    Arena *arena = binder->arena;
+    const char *table = names_join(arena, definition->name, ".");
+    Plan *rows = plan_scan(arena, metadata->schema, NEW(arena, Scan, .name = table));
+    ColumnDefinitions columns = definition->columns;
+    for (int i = 0; i < columns.len; i++) {
+        const ColumnDefinition *column = &columns.items[i];
+        const char *generated = column->generated.text;
+        const char *text = generated ? generated : column->default_value.text;
+        if (!text)
+            continue;
+        const Expr *value = field_bind_value(binder, generated ? rows : NULL,
+                                             &metadata->schema->fields.items[i], text, err);
+        if (!value)
+            return error_locate(err, column->span);
+        if (expr_any(value, is_generated_column, &columns))
+            return fail(err, "DELTA_INVALID_GENERATED_COLUMN_REFERENCES", column->span,
+                        "a generated column cannot use a generated column");
+    }
+    return constraints_enforce(binder, table, metadata, rows, err);
+}
+
+static bool check_clustering(Arena *arena, const TableDefinition *definition, const Type *schema,
+                             Error *err)
+{
+    EACH (name, definition->cluster_by)
+        if (type_find_field(schema, arena_strndup(arena, *name, strcspn(*name, "."))) < 0 &&
+            type_find_field(schema, *name) < 0)
+            return fail(err, "DELTA_COLUMN_NOT_FOUND_IN_SCHEMA", NOWHERE,
+                        "the clustering column %s is not a column of the table",
+                        name_quote(arena, *name));
+    return true;
+}
+
+/* A transaction that is never committed, to learn what Delta makes of `wanted`. */
+static DeltaTransaction *try_metadata(Arena *arena, const DeltaMetadata *current,
+                                      DeltaMetadata wanted, Error *err)
+{
+    DeltaSnapshot *base = delta_absent(arena, NULL, "");
+    if (current)
+        base->metadata = *current;
+    DeltaTransaction *change = delta_begin(arena, base, "");
+    return delta_set_metadata(change, wanted, err) ? change : NULL;
+}
+
+DeltaMetadata *metadata_define(Binder *binder, const TableDefinition *definition,
+                               const Type *query_schema, const DeltaMetadata *current, Error *err)
+{
+    Arena *arena = binder->arena;
+    if (definition->row_filter)
+        return fail_unsupported(err, definition->row_filter->span, "a row filter");
+    DeltaMetadata wanted = current ? *current : (DeltaMetadata){ 0 };
+    wanted.description = definition->comment;
+    wanted.partition_columns = definition->partition_by;
+    wanted.properties = VEC_COPY(arena, wanted.properties);
+    EACH (property, definition->properties)
+        options_set(arena, &wanted.properties, property->key, property->value);
+    if (!(wanted.schema = declared_schema(arena, definition, query_schema, err)))
+        return NULL;
+    DeltaTransaction *change = try_metadata(arena, current, wanted, err);
+    if (!change || !check_clustering(arena, definition, wanted.schema, err) ||
+        !check_expressions(binder, definition, &change->metadata, err))
+        return error_locate(err, definition->span);
+    return &change->metadata;
+}
+
+bool metadata_equal(const DeltaMetadata *a, const DeltaMetadata *b)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_auto(Error) err = { 0 };
+    const DeltaTransaction *change = try_metadata(arena, a, *b, &err);
+    return change && !change->metadata_changed;
+}
+
+const Type *schema_merge(Arena *arena, const Type *schema, const Type *incoming)
+{
+    if (schema->kind != incoming->kind || !type_is_nested(schema))
+        return schema;
+    Type merged = *schema;
+    if (schema->element)
+        merged.element = schema_merge(arena, schema->element, incoming->element);
+    bool changed = merged.element != schema->element;
+    merged.fields = VEC_COPY(arena, schema->fields);
+    EACH (field, incoming->fields) {
+        int at = type_find_field(schema, field->name);
+        if (at < 0)
+            PUSH(arena, merged.fields,
+                 (Field){ field->name, plain_type(arena, field->type), .comment = field->comment });
+        else
+            merged.fields.items[at].type =
+                schema_merge(arena, schema->fields.items[at].type, field->type);
+        changed =
+            changed || at < 0 || merged.fields.items[at].type != schema->fields.items[at].type;
+    }
+    return changed ? arena_copy(arena, &merged, sizeof merged) : schema;
+}
