@@ -121,7 +121,8 @@ static void test_a_write_does_not_outlive_its_table([[maybe_unused]] void **stat
 
 static void test_the_later_of_two_appends_arrives_later([[maybe_unused]] void **state)
 {
-    assert_true(commit(table, APPEND_ROWS) && commit(table, APPEND_ROWS));
+    for (int i = 0; i < 2; i++)
+        assert_non_null(commit(table, APPEND_ROWS));
     const DeltaFile *later = LAST(delta_open(arena, table->duck, table->location, &err)->files);
     assert_int_equal(later->arrival_min, 110);
     assert_int_equal(later->arrival_shift, 10);
