@@ -103,7 +103,9 @@ def commit_path(table, version):
 
 
 def test_awkward_folder_and_file_metadata(lakehouse, foreign):
-    rows = lakehouse.rows(f"SELECT id, _metadata.file_name, _metadata.file_size FROM delta.`{foreign}`")
+    rows = lakehouse.rows(
+        f"SELECT id, _metadata.file_name, _metadata.file_size FROM delta.`{foreign}`"
+    )
     assert sorted(row[0] for row in rows) == [0, 1, 2]
     for value, name, size in rows:
         assert (foreign / name).stat().st_size == size
@@ -163,7 +165,9 @@ def test_nested_fields_that_older_files_lack_are_null(lakehouse):
 
 def test_files_that_cannot_match_are_not_opened(lakehouse):
     path = lakehouse.root / "t"
-    write_deltalake(path, pa.table({"id": [1, 2], "s": ["a", None], "p": ["x"] * 2}), partition_by="p")
+    write_deltalake(
+        path, pa.table({"id": [1, 2], "s": ["a", None], "p": ["x"] * 2}), partition_by="p"
+    )
     write_deltalake(path, pa.table({"id": [8, 9], "s": ["m", "n"], "p": ["y"] * 2}), mode="append")
     next(path.glob("p=y/*")).unlink()
     for condition in ("p = 'x'", "3L > id", "id IN (1, 2, NULL)", "s < 'c' OR s IS NULL"):

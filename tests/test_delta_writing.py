@@ -43,7 +43,9 @@ def test_statistics_never_hide_a_row(lakehouse):
         INSERT INTO t (id) VALUES (6)""")
     rows = lakehouse.read_table("t")
     assert len(rows) == 6
-    for row, column in itertools.product(rows, ["s", "at", "d", "f", "n", "amount", "day", "flag", "raw"]):
+    for row, column in itertools.product(
+        rows, ["s", "at", "d", "f", "n", "amount", "day", "flag", "raw"]
+    ):
         if row[column] is not None and row[column] == row[column]:
             assert ids_where(lakehouse, column, row[column]) == [row["id"]]
 
@@ -95,7 +97,12 @@ def test_partition_values(lakehouse, kind, values):
         ("(a INT) TBLPROPERTIES (delta.columnMapping.mode = 'name')", [2, 5]),
         (
             "(a ARRAY<TIMESTAMP_NTZ>) TBLPROPERTIES (delta.enableChangeDataFeed = true)",
-            [3, 7, ["timestampNtz"], ["appendOnly", "invariants", "timestampNtz", "changeDataFeed"]],
+            [
+                3,
+                7,
+                ["timestampNtz"],
+                ["appendOnly", "invariants", "timestampNtz", "changeDataFeed"],
+            ],
         ),
         (
             "(a INT) TBLPROPERTIES (delta.enableInCommitTimestamps = true)",
@@ -158,7 +165,9 @@ def test_opening_needs_only_the_last_checkpoint_and_what_follows(lakehouse):
 def test_concurrent_inserts_lose_nothing(lakehouse):
     lakehouse.sql("CREATE TABLE t (id BIGINT) TBLPROPERTIES (delta.checkpointInterval = 4)")
     writers = [
-        lakehouse.start("sql", "-e", "".join(f"INSERT INTO t VALUES ({i});" for i in range(w, 40, 4)))
+        lakehouse.start(
+            "sql", "-e", "".join(f"INSERT INTO t VALUES ({i});" for i in range(w, 40, 4))
+        )
         for w in range(4)
     ]
     write_deltalake(lakehouse.table_path("t"), pa.table({"id": [40]}), mode="append")
