@@ -1,0 +1,104 @@
+/* source/bytes.h: the vector loops of the readers. They make a bitmap of the bytes that matter,
+ * so that a parser finds the end of a value with one load, whatever the processor. */
+#pragma once
+#include "base/column.h"
+
+/* Parsers may read this far beyond their text, and must find zeros there. */
+enum { PADDING = 128 };
+
+typedef struct Survey {
+    int64_t count; /* of the byte that was asked for */
+    bool beyond_ascii;
+} Survey;
+
+Survey bytes_survey(const char *text, size_t length, char counted);
+
+/* A bit for each byte of a text. */
+typedef struct Marks {
+    const char *text;
+    uint8_t *bits;
+    size_t capacity;
+} Marks;
+
+/* The bitmap is freed with the arena; *marks must stay where it is. */
+void marks_init(Arena *arena, Marks *marks);
+/* Marks control characters and the bytes a, b and c, in a text that is followed by PADDING. */
+void marks_find(Marks *marks, const char *text, size_t length, char a, char b, char c);
+
+static inline uint64_t load_word(const void *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return GUINT64_FROM_LE(word);
+}
+
+/* The first marked byte from `at` on. The NUL after the text ends the search. */
+static inline const char *marks_next(const Marks *marks, const char *at)
+{
+    for (;; at += 56) {
+        size_t offset = at - marks->text;
+        uint64_t word = load_word(marks->bits + offset / 8) >> offset % 8;
+        if (G_LIKELY(word))
+            return at + __builtin_ctzll(word);
+    }
+}
+
+/* Visits marked bytes in turn, which is quicker than searching for each. */
+typedef struct MarkCursor {
+    const char *base;
+    const uint8_t *bits;
+    uint64_t word;
+} MarkCursor;
+
+static inline MarkCursor marks_cursor(const Marks *marks, const char *at)
+{
+    size_t offset = at - marks->text;
+    const uint8_t *bits = marks->bits + offset / 8;
+    return (MarkCursor){ at - offset % 8, bits, load_word(bits) & ~UINT64_C(0) << offset % 8 };
+}
+
+static inline const char *marks_take(MarkCursor *cursor)
+{
+    while (!cursor->word) {
+        cursor->base += 64;
+        cursor->bits += 8;
+        cursor->word = load_word(cursor->bits);
+    }
+    const char *at = cursor->base + __builtin_ctzll(cursor->word);
+    cursor->word &= cursor->word - 1;
+    return at;
+}
+
+/* By length, up to the first that is not inline: which bits of a Text's words are kept. */
+typedef struct TextMask {
+    uint64_t prefix, rest, pointer, unused;
+} TextMask;
+extern const TextMask text_masks[TEXT_INLINE + 2];
+
+/* text_view without a branch, for data that is followed by padding. */
+static inline Text text_view_padded(const char *data, size_t length)
+{
+    const TextMask *mask = &text_masks[MIN(length, TEXT_INLINE + 1)];
+    return (Text){ .words = { length | (load_word(data) << 32 & mask->prefix),
+                              (load_word(data + 4) & mask->rest) |
+                                  ((uintptr_t)data & mask->pointer) } };
+}
+
+static inline bool is_line_end(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
+/* The first line break from `at` on, or `end`. */
+static inline const char *find_line_end(const char *at, const char *end)
+{
+    while (at < end && !is_line_end(*at))
+        at++;
+    return at;
+}
+
+/* Passes the LF, CRLF or CR at `at`, if there is one. */
+static inline const char *pass_line_end(const char *at)
+{
+    return at + is_line_end(*at) + (at[0] == '\r' && at[1] == '\n');
+}

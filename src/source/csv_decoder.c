@@ -1,0 +1,222 @@
+/* Converts cells. Each type's usual form has a short cut, which also bears out any guess. */
+#include "source/csv_decoder.h"
+
+#include "base/number.h"
+#include "source/csv_layout.h"
+
+typedef enum Action {
+    TAKE_STRING,
+    TAKE_INT,
+    TAKE_LONG,
+    TAKE_DOUBLE,
+    TAKE_DATE,
+    TAKE_TIMESTAMP,
+    TAKE_OTHER,
+    SKIP,
+    RESCUE,
+    DESCRIBE,
+} Action;
+
+/* What to do with the cells in one position. */
+typedef struct Slot {
+    Action action;
+    Column *column;
+    const char *name;
+    const Type *guess;
+    Shape *shape;
+} Slot;
+
+struct CsvDecoder {
+    Rows *rows;
+    Arena *slot_arena;
+    VEC(Slot) slots;
+    size_t null_length;
+};
+
+CsvDecoder *csv_decoder_new(Arena *arena, Rows *rows)
+{
+    return NEW(arena, CsvDecoder, rows, arena_child(arena),
+               .null_length = strlen(rows->options->csv.null_value));
+}
+
+static Action action_for(const ReadOptions *options, const Type *type, const Type *guess)
+{
+    switch (type->kind) {
+    case T_STRING:
+        return guess ? TAKE_OTHER : TAKE_STRING;
+    case T_INT:
+        return TAKE_INT;
+    case T_LONG:
+        return TAKE_LONG;
+    case T_DOUBLE:
+        return TAKE_DOUBLE;
+    case T_DATE:
+        return options->date_pattern ? TAKE_OTHER : TAKE_DATE;
+    case T_TIMESTAMP:
+        return options->timestamp_pattern ? TAKE_OTHER : TAKE_TIMESTAMP;
+    default:
+        return TAKE_OTHER;
+    }
+}
+
+static Slot slot_for(Rows *rows, const char *name, int position)
+{
+    const Type *schema = rows->root.type;
+    bool in_place =
+        position < schema->fields.len && g_str_equal(schema->fields.items[position].name, name);
+    int at = in_place ? position : type_find_field(schema, name);
+    Slot unread = { rows->rescued_column ? RESCUE : SKIP, .name = name };
+    if (at < 0) {
+        rows_new_column(rows, name);
+        return unread;
+    }
+    const Field *field = &schema->fields.items[at];
+    bool other_case = rows->options->case_sensitive && !g_str_equal(field->name, name);
+    if (rows_role(rows, at) >= ROLE_RESCUED || (other_case && rows->rescued_column))
+        return unread;
+    if (!rows_need(rows, at))
+        return (Slot){ SKIP, .name = name };
+    const Type *guess = rows_guess_for(rows->rules->guess, field);
+    return (Slot){ action_for(rows->options, field->type, guess), &rows->root.children[at], name,
+                   guess };
+}
+
+static Slot describing_slot(Rows *rows, const char *name, int position)
+{
+    Shape *shape = shape_field(rows->shape, name, rows->chunk->file->first_arrival + position);
+    if (shape && !rows->options->infer_types)
+        shape_add(shape, (Guess){ T_STRING });
+    return (Slot){ shape ? DESCRIBE : SKIP, .name = name, .shape = shape };
+}
+
+static bool is_mapped(const CsvDecoder *decoder, Names columns)
+{
+    if (decoder->rows->shape || columns.len != decoder->slots.len)
+        return false;
+    for (int i = 0; i < columns.len; i++)
+        if (!g_str_equal(columns.items[i], decoder->slots.items[i].name))
+            return false;
+    return true;
+}
+
+void csv_decoder_map(CsvDecoder *decoder, Names columns)
+{
+    if (is_mapped(decoder, columns))
+        return;
+    Rows *rows = decoder->rows;
+    Arena *arena = decoder->slot_arena;
+    arena_reset(arena);
+    decoder->slots = (typeof(decoder->slots)){ 0 };
+    for (int i = 0; i < columns.len; i++)
+        PUSH(arena, decoder->slots,
+             (rows->shape ? describing_slot : slot_for)(rows, arena_strdup(arena, columns.items[i]),
+                                                        i));
+}
+
+/* False for a NULL. */
+static bool cell_value(const CsvOptions *options, Cell *cell)
+{
+    if (!cell->length && !cell->quoted)
+        return false;
+    if (!cell->length)
+        *cell = (Cell){ options->empty_value, strlen(options->empty_value) };
+    return cell->length != strlen(options->null_value) ||
+           memcmp(cell->text, options->null_value, cell->length) != 0;
+}
+
+Guess csv_guess(const ReadOptions *options, Cell cell)
+{
+    return cell_value(&options->csv, &cell) && cell.length
+               ? scalar_guess(options, cell.text, cell.length)
+               : (Guess){ T_VOID };
+}
+
+static void rescue(Rows *rows, const char *name, Cell cell)
+{
+    if (rows->rescued_column && cell_value(&rows->options->csv, &cell))
+        rows_rescue_text(rows, name, cell.text, cell.length);
+}
+
+static G_NO_INLINE void decode_cell(Rows *rows, const Slot *slot, Cell cell)
+{
+    const ReadOptions *options = rows->options;
+    Cell value = cell;
+    if (slot->action == DESCRIBE && slot->shape->guess.kind != T_STRING)
+        shape_add(slot->shape, csv_guess(options, cell));
+    if (slot->action == RESCUE)
+        rescue(rows, slot->name, cell);
+    if (!slot->column)
+        return;
+    if (!cell_value(&options->csv, &value)) {
+        column_append_null(slot->column);
+        return;
+    }
+    if (slot->guess)
+        rows_check_guess(rows, slot->guess, csv_guess(options, cell));
+    if (!scalar_append(slot->column, options, value.text, value.length)) {
+        column_append_null(slot->column);
+        rows_mismatch(rows, slot->name, slot->column->type);
+        rescue(rows, slot->name, cell);
+    }
+}
+
+static inline bool take_short_cut(const Slot *slot, const char *text, size_t length,
+                                  GTimeZone *zone)
+{
+    int64_t integer;
+    int32_t days;
+    double real;
+    if (G_LIKELY(slot->action == TAKE_STRING)) {
+        APPEND(Text, slot->column, text_view_padded(text, length));
+    } else if (slot->action == TAKE_DOUBLE && number_parse_double(text, length, &real)) {
+        APPEND(double, slot->column, real);
+    } else if (slot->action == TAKE_TIMESTAMP && scalar_has_iso_date(text, length) &&
+               timestamp_parse(text, length, zone, &integer)) {
+        APPEND(int64_t, slot->column, integer);
+    } else if (slot->action == TAKE_DATE && length == 10 && scalar_has_iso_date(text, length) &&
+               date_parse(text, length, &days)) {
+        APPEND(int32_t, slot->column, days);
+    } else if (slot->action == TAKE_INT && number_parse_long(text, length, &integer) &&
+               integer == (int32_t)integer) {
+        APPEND(int32_t, slot->column, integer);
+    } else if (slot->action == TAKE_LONG && number_parse_long(text, length, &integer)) {
+        APPEND(int64_t, slot->column, integer);
+    } else {
+        return slot->action == SKIP;
+    }
+    return true;
+}
+
+void csv_decode_cells(CsvDecoder *decoder, const Cell *cells)
+{
+    Rows *rows = decoder->rows;
+    GTimeZone *zone = rows->options->zone;
+    const char *null_value = rows->options->csv.null_value;
+    size_t null_length = decoder->null_length;
+    column_append_row(&rows->root);
+    for (const Slot *slot = decoder->slots.items, *end = slot + decoder->slots.len; slot < end;
+         slot++, cells++) {
+        bool may_be_null =
+            !cells->length || (cells->length == null_length && *cells->text == *null_value);
+        if (G_UNLIKELY(may_be_null || !take_short_cut(slot, cells->text, cells->length, zone)))
+            decode_cell(rows, slot, *cells);
+    }
+}
+
+void csv_decode_record(CsvDecoder *decoder, CsvRecord *record)
+{
+    Rows *rows = decoder->rows;
+    int count = record->cells.len, width = decoder->slots.len;
+    char *text = arena_bytes(rows->heap, record->bytes->len + sizeof(Text));
+    memset(mempcpy(text, record->bytes->str, record->bytes->len), 0, sizeof(Text));
+    EACH (cell, record->cells)
+        cell->text = text + (cell->text - record->bytes->str);
+    while (record->cells.len < width)
+        PUSH(record->arena, record->cells, (Cell){ text });
+    csv_decode_cells(decoder, record->cells.items);
+    if (count == width || rows->shape)
+        return;
+    rows_ragged(rows, count, width);
+    for (int i = width; i < count; i++)
+        rescue(rows, csv_unnamed_column(rows->heap, i), record->cells.items[i]);
+}

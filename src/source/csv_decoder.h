@@ -1,0 +1,20 @@
+/* source/csv_decoder.h: the cells of one CSV record into columns, or into the shape being
+ * inferred. */
+#pragma once
+#include "source/csv_split.h"
+#include "source/rows.h"
+
+typedef struct CsvDecoder CsvDecoder;
+
+CsvDecoder *csv_decoder_new(Arena *arena, Rows *rows);
+
+/* Says which column each cell is for. Reports a name that the schema lacks as a new column. */
+void csv_decoder_map(CsvDecoder *decoder, Names columns);
+
+/* Appends a row for a cell per column. Padding must follow their text, which strings point to. */
+void csv_decode_cells(CsvDecoder *decoder, const Cell *cells);
+/* The same for what csv_split gave, which may have too few cells or too many. */
+void csv_decode_record(CsvDecoder *decoder, CsvRecord *record);
+
+/* T_VOID for a NULL. */
+Guess csv_guess(const ReadOptions *options, Cell cell);

@@ -1,0 +1,328 @@
+/* Finds a CSV file's separator, passes any title, and reads its header. Only what the options
+ * leave open is judged from the file, and each such judgement gives a notice. */
+#include "source/csv_layout.h"
+
+#include "base/number.h"
+#include "source/shape.h"
+
+enum { GLANCE_RECORDS = 16, GLANCE_BYTES = 32 << 10 };
+
+/* A record, as far as it tells a title from a header and a header from data. */
+typedef struct Outline {
+    const char *start;
+    int width, filled, numeric; /* cells: all, not empty, starting like a number */
+} Outline;
+
+/* The first records of a file, split in one way. */
+typedef struct Glance {
+    Outline records[GLANCE_RECORDS];
+    int count;
+    int usual_width;
+    int first_usual; /* the first record of that width that is more than half filled */
+} Glance;
+
+typedef struct Opener {
+    Arena *arena;
+    const ReadOptions *options;
+    Chunk *head;
+    const char *end; /* of the head's whole lines */
+    CsvDialect dialect;
+    CsvRecord record;
+    Error *err;
+} Opener;
+
+char *csv_unnamed_column(Arena *arena, int position)
+{
+    return arena_printf(arena, "_c%d", position);
+}
+
+/* Reads the next record, if a whole one is there. Returns where it starts. */
+static const char *read_record(Opener *opener, const CsvDialect *dialect, const char *at)
+{
+    at = csv_pass_ignored(dialect, at, opener->end);
+    if (at == opener->end)
+        return NULL;
+    csv_split(dialect, at, opener->end, false, &opener->record);
+    return at;
+}
+
+static Outline outline(const char *start, const CsvRecord *record)
+{
+    Outline found = { start, record->cells.len };
+    EACH (cell, record->cells) {
+        found.filled += cell->length > 0;
+        found.numeric +=
+            cell->length && number_is_digit(cell->text[cell->length > 1 && *cell->text == '-']);
+    }
+    return found;
+}
+
+static void find_usual_width(Glance *glance)
+{
+    int most = 0;
+    for (int i = 0; i < glance->count; i++) {
+        int same = 0;
+        for (int j = 0; j < glance->count; j++)
+            same += glance->records[j].width == glance->records[i].width;
+        if (same >= most && (glance->records[i].width > 1 || glance->usual_width <= 1)) {
+            most = glance->records[i].width > 1 ? same : 0;
+            glance->usual_width = glance->records[i].width;
+        }
+    }
+    for (const Outline *record = glance->records;
+         glance->first_usual < glance->count &&
+         (record->width != glance->usual_width || record->filled * 2 <= record->width);
+         record++)
+        glance->first_usual++;
+}
+
+static Glance take_glance(Opener *opener, const char *separator)
+{
+    CsvDialect dialect = opener->dialect;
+    dialect.separator = separator;
+    dialect.separator_length = strlen(separator);
+    Glance glance = { 0 };
+    const Outline *first = glance.records;
+    for (const char *at = opener->head->start;
+         glance.count < GLANCE_RECORDS && (at = read_record(opener, &dialect, at));
+         at = opener->record.end) {
+        glance.records[glance.count++] = outline(at, &opener->record);
+        if (glance.count == 2 && first->filled > 2 && first->filled == first[1].width)
+            break; /* plainly a table */
+    }
+    find_usual_width(&glance);
+    return glance;
+}
+
+/* Whether sparse lines stand above a record that is all words. */
+static bool may_have_title(const Glance *glance)
+{
+    if (!glance->first_usual || glance->first_usual == glance->count)
+        return false;
+    const Outline *header = &glance->records[glance->first_usual];
+    for (const Outline *above = glance->records; above < header; above++)
+        if (above->filled * 2 > header->width)
+            return false;
+    return header->filled == header->width && !header->numeric;
+}
+
+/* Only numbers under that record show that it is a header and not more data. */
+static bool has_title(const Glance *glance)
+{
+    for (int i = glance->first_usual + 1; may_have_title(glance) && i < glance->count; i++)
+        if (glance->records[i].numeric && glance->records[i].width == glance->usual_width)
+            return true;
+    return false;
+}
+
+static bool is_table(const Glance *glance)
+{
+    return glance->usual_width > 1 &&
+           (glance->records->width == glance->usual_width || has_title(glance));
+}
+
+static void use_separator(Opener *opener, const char *separator)
+{
+    opener->dialect.separator = separator;
+    read_note(
+        opener->options, NOTE_SEPARATOR,
+        "%s has '%s' between its fields, and is read so. Spark needs the option sep for that.",
+        opener->head->file->shown, *separator == '\t' ? "\\t" : separator);
+}
+
+/* Spreadsheets name the separator in a first line such as `sep=;`. */
+static bool take_declared_separator(Opener *opener)
+{
+    const char *at = opener->head->start;
+    if (strncmp(at, "sep=", 4) != 0 || !at[4] || !strchr(",;|\t", at[4]) || !is_line_end(at[5]))
+        return false;
+    use_separator(opener, arena_strndup(opener->arena, at + 4, 1));
+    opener->head->start = pass_line_end(at + 5);
+    return true;
+}
+
+static Glance choose_separator(Opener *opener)
+{
+    static const char *const others[] = { ";", "\t", "|" };
+    const CsvOptions *csv = &opener->options->csv;
+    bool settled = csv->separator || take_declared_separator(opener) || csv->columns.len == 1;
+    Glance best = take_glance(opener, opener->dialect.separator);
+    if (settled || (is_table(&best) && best.records->width > 1))
+        return best;
+    const char *chosen = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        Glance other = take_glance(opener, others[i]);
+        if (is_table(&other) && (!is_table(&best) || other.usual_width > best.usual_width) &&
+            other.usual_width > best.records->width) {
+            best = other;
+            chosen = others[i];
+        }
+    }
+    if (chosen)
+        use_separator(opener, chosen);
+    return best;
+}
+
+static bool fail_open(const Opener *opener, const char *problem)
+{
+    return fail(opener->err, "FAILED_READ_FILE", NOWHERE, "%s: %s", opener->head->file->shown,
+                problem);
+}
+
+static bool skip_rows(Opener *opener)
+{
+    Chunk *head = opener->head;
+    for (int i = 0; i < opener->options->csv.skip_rows && head->start < opener->end; i++)
+        head->start = pass_line_end(find_line_end(head->start, opener->end));
+    return head->last ||
+           csv_pass_ignored(&opener->dialect, head->start, opener->end) < opener->end ||
+           fail_open(opener, "no whole record is in its first block");
+}
+
+static bool pass_title(Opener *opener, const Glance *glance)
+{
+    const ReadOptions *options = opener->options;
+    Chunk *head = opener->head;
+    if (options->csv.skip_rows >= 0 || !may_have_title(glance))
+        return true;
+    const char *header = glance->records[glance->first_usual].start;
+    int lines = bytes_survey(head->start, header - head->start, head->line_end).count;
+    if (has_title(glance)) {
+        read_note(options, NOTE_TITLE,
+                  "%s has a title above its header, which is passed over. Databricks needs the "
+                  "option skipRows = %d for that.",
+                  head->file->shown, lines);
+        head->start = header;
+    } else if (glance->records->filled == 1) {
+        fail_open(opener, "the first line has one field and later ones have more");
+        return error_hint(
+            opener->err,
+            "If it is a title, set the option skipRows to %d; if it is the header, to 0.", lines);
+    }
+    return true;
+}
+
+/* As in Spark, a name that is empty or repeated takes its position. */
+static Names header_names(Opener *opener)
+{
+    Arena *arena = opener->arena;
+    g_autoptr(GHashTable) first_use = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Names spelt = { 0 };
+    EACH (cell, opener->record.cells)
+        PUSH(arena, spelt, OWN(arena, g_utf8_make_valid(cell->text, cell->length), g_free));
+    Names names = VEC_COPY(arena, spelt);
+    for (int i = 0; i < spelt.len; i++) {
+        if (!*spelt.items[i] || g_str_equal(spelt.items[i], opener->options->csv.null_value)) {
+            names.items[i] = csv_unnamed_column(arena, i);
+            continue;
+        }
+        char *lower = g_utf8_strdown(spelt.items[i], -1);
+        int earlier = GPOINTER_TO_INT(g_hash_table_lookup(first_use, lower)) - 1;
+        g_hash_table_insert(first_use, lower, GINT_TO_POINTER(i + 1));
+        if (earlier >= 0) {
+            names.items[earlier] = arena_printf(arena, "%s%d", spelt.items[earlier], earlier);
+            names.items[i] = arena_printf(arena, "%s%d", spelt.items[i], i);
+        }
+    }
+    return names;
+}
+
+typedef struct Agreement {
+    int shared, in_place;
+} Agreement;
+
+static Agreement compare_names(Names header, Names columns)
+{
+    Agreement agreement = { 0 };
+    for (int i = 0; i < header.len; i++) {
+        bool in_place = i < columns.len && name_equal(header.items[i], columns.items[i]);
+        agreement.in_place += in_place;
+        agreement.shared += in_place || names_find(columns, header.items[i]) >= 0;
+    }
+    return agreement;
+}
+
+/* Whether to go by the header's names or by position, when the columns are known already. */
+static bool match_header(Opener *opener, Names header, Names *chosen)
+{
+    const ReadOptions *options = opener->options;
+    Names columns = options->csv.columns;
+    Agreement agreement = compare_names(header, columns);
+    bool same = agreement.in_place == header.len && header.len == columns.len;
+    bool renamed = header.len == columns.len && agreement.in_place == agreement.shared;
+    bool by_name =
+        options->auto_loader && agreement.shared && (!renamed || options->rescued_column);
+    *chosen = by_name ? header : columns;
+    if (same || by_name)
+        return true;
+    const char *problem = arena_printf(opener->arena, "the header (%s) is not the schema's (%s)",
+                                       names_join(opener->arena, header, ", "),
+                                       names_join(opener->arena, columns, ", "));
+    if (!options->csv.enforce_schema)
+        return fail_open(opener, problem);
+    read_note(options, NOTE_HEADER, "%s: %s. Its fields are taken by position.",
+              opener->head->file->shown, problem);
+    return true;
+}
+
+static bool read_columns(Opener *opener, bool has_header, Names *columns)
+{
+    const ReadOptions *options = opener->options;
+    Names known = *columns = options->csv.columns;
+    if (!read_record(opener, &opener->dialect, opener->head->start))
+        return true;
+    if (opener->record.cells.len > SHAPE_FIELDS_MAX)
+        return fail_open(opener, "it has more than " G_STRINGIFY(SHAPE_FIELDS_MAX) " columns");
+    bool may_have_header = options->auto_loader && options->csv.header == CHOICE_OPEN;
+    Names header = has_header || may_have_header ? header_names(opener) : (Names){ 0 };
+    if (!has_header && header.len &&
+        compare_names(header, known).shared >= MIN(header.len, known.len))
+        has_header = true;
+    if (!has_header) {
+        for (int i = 0; !known.len && i < opener->record.cells.len; i++)
+            PUSH(opener->arena, *columns, csv_unnamed_column(opener->arena, i));
+        return true;
+    }
+    opener->head->start = pass_line_end(opener->record.end);
+    *columns = header;
+    return !known.len || match_header(opener, header, columns);
+}
+
+/* Looks for two quotes that end some text, which an empty cell and an escaped quote do not. */
+static bool shows_doubled_quotes(const Opener *opener)
+{
+    const char quote = opener->options->csv.quote, pair[] = { quote, quote };
+    const char *at = opener->head->start, *end = at + MIN(opener->end - at, GLANCE_BYTES);
+    while (++at < end && (at = memmem(at, end - at, pair, sizeof pair)))
+        if (at[-1] != '\\' && at[-1] != quote && !is_line_end(at[-1]) &&
+            !strchr(opener->dialect.separator, at[-1]))
+            return true;
+    return false;
+}
+
+bool csv_open(Arena *arena, const ReadOptions *options, Chunk *head, Error *err)
+{
+    const CsvOptions *csv = &options->csv;
+    Opener opener = { arena,
+                      options,
+                      head,
+                      head->last ? head->end : chunk_last_line(head),
+                      csv_dialect(options, csv->separator ?: ","),
+                      csv_record_new(arena),
+                      err };
+    const char *line_end = find_line_end(head->start, head->end);
+    opener.dialect.crlf = line_end[0] == '\r' && line_end[1] == '\n';
+    bool has_header = csv->header == CHOICE_YES ||
+                      (csv->header == CHOICE_OPEN && options->auto_loader && !csv->columns.len);
+    if (!skip_rows(&opener))
+        return false;
+    Glance glance = choose_separator(&opener);
+    opener.dialect.doubles_quotes = shows_doubled_quotes(&opener);
+    CsvLayout *layout = NEW(arena, CsvLayout, .dialect = opener.dialect);
+    if ((has_header && !pass_title(&opener, &glance)) ||
+        !read_columns(&opener, has_header, &layout->columns))
+        return false;
+    layout->dialect.width = layout->columns.len;
+    head->layout = layout;
+    return true;
+}

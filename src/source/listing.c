@@ -1,0 +1,284 @@
+/* Expands globs, walks folders and applies the filters on names and times. */
+#include "source/listing.h"
+
+#include "store/store.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+enum { FOLDER_DEPTH_MAX = 32, GLOB_ALTERNATIVES_MAX = 10000 };
+
+typedef struct Walk {
+    Arena *arena;
+    const ReadOptions *options;
+    Listing *listing;
+    Names name_filters;
+    Error *err;
+} Walk;
+
+/* Spells out the alternatives of each {a,b}, which fnmatch does not know. */
+static bool expand_braces(Walk *walk, const char *pattern, Names *patterns)
+{
+    const char *close = strchr(pattern, '}');
+    const char *open = close ? memrchr(pattern, '{', close - pattern) : NULL;
+    if (patterns->len > GLOB_ALTERNATIVES_MAX)
+        return fail(walk->err, "INVALID_GLOB", walk->options->span,
+                    "the glob has more than %d alternatives", GLOB_ALTERNATIVES_MAX);
+    if (!open)
+        PUSH(walk->arena, *patterns, pattern);
+    for (const char *at = open; at && at < close;) {
+        int length = strcspn(++at, ",}");
+        const char *choice = arena_printf(walk->arena, "%.*s%.*s%s", (int)(open - pattern), pattern,
+                                          length, at, close + 1);
+        if (!expand_braces(walk, choice, patterns))
+            return false;
+        at += length;
+    }
+    return true;
+}
+
+static bool is_hidden(const StoreEntry *entry)
+{
+    return entry->name[0] == '.' || g_str_has_suffix(entry->name, "._COPYING_") ||
+           (entry->name[0] == '_' && !(entry->is_folder && strchr(entry->name, '=')));
+}
+
+static bool passes_filters(const Walk *walk, const StoreEntry *entry)
+{
+    const ListingOptions *options = &walk->options->listing;
+    if (!entry->size || entry->modified <= options->modified_after ||
+        entry->modified >= options->modified_before)
+        return false;
+    EACH (filter, walk->name_filters)
+        if (!fnmatch(*filter, entry->name, 0))
+            return true;
+    return !walk->name_filters.len;
+}
+
+static const char *unescape(Arena *arena, const char *start, const char *end)
+{
+    g_autofree char *text = g_uri_unescape_segment(start, end, NULL);
+    return text && g_utf8_validate(text, -1, NULL)
+               ? arena_strdup(arena, text)
+               : OWN(arena, g_utf8_make_valid(start, end - start), g_free);
+}
+
+/* The partition of what is in the folder `name`, itself in a folder of that `partition`. */
+static Options enter_folder(const Walk *walk, Options partition, const char *name)
+{
+    const char *equals = strchr(name, '=');
+    if (!equals || equals == name ||
+        (!walk->options->auto_loader && walk->options->listing.recursive == CHOICE_YES))
+        return partition;
+    const char *value = unescape(walk->arena, equals + 1, equals + strlen(equals));
+    bool is_null = !*value || g_str_equal(value, "__HIVE_DEFAULT_PARTITION__");
+    partition = VEC_COPY(walk->arena, partition);
+    PUSH(walk->arena, partition,
+         (Option){ unescape(walk->arena, name, equals), is_null ? NULL : value });
+    return partition;
+}
+
+static void add_file(Walk *walk, const char *path, const StoreEntry *entry, Options partition)
+{
+    if (!passes_filters(walk, entry))
+        return;
+    Listing *listing = walk->listing;
+    g_autofree char *shown = g_strconcat(listing->shown_root, path + strlen(listing->root), NULL);
+    g_autofree char *valid = g_utf8_make_valid(shown, -1);
+    PUSH(walk->arena, listing->files,
+         (LandingFile){ path, arena_strdup(walk->arena, valid), entry->size, entry->modified,
+                        partition });
+}
+
+static bool descends(const Walk *walk, const char *name)
+{
+    Choice recursive = walk->options->listing.recursive;
+    return strchr(name, '=') || recursive == CHOICE_YES ||
+           (recursive == CHOICE_OPEN && walk->options->auto_loader);
+}
+
+/* Adds what is under `folder` and matches the glob's remaining `parts`, if any remain. */
+static bool walk_folder(Walk *walk, const char *folder, char **parts, Options partition, int depth)
+{
+    if (depth > FOLDER_DEPTH_MAX)
+        return fail(walk->err, "FAILED_READ_FILE", walk->options->span,
+                    "%s is more than %d folders deep; a link may lead in a circle", folder,
+                    FOLDER_DEPTH_MAX);
+    StoreEntries entries = { 0 };
+    if (!store_list(walk->arena, *folder ? folder : "/", &entries, walk->err))
+        return false;
+    /* Spark takes no partition columns from the folders that a glob names. */
+    bool partitioned = !*parts || walk->options->auto_loader || walk->options->listing.base_path;
+    bool any_depth =
+        *parts && parts[1] && g_str_equal(*parts, "*") && !walk->options->listing.strict_glob;
+    EACH (entry, entries) {
+        bool named = *parts && g_str_equal(*parts, entry->name);
+        if (!named && (is_hidden(entry) || (*parts && fnmatch(*parts, entry->name, 0))))
+            continue;
+        const char *path = arena_printf(walk->arena, "%s/%s", folder, entry->name);
+        char **rest = *parts ? parts + 1 : parts;
+        if (!entry->is_folder && !*rest)
+            add_file(walk, path, entry, partition);
+        if (!entry->is_folder || (!*parts && !descends(walk, entry->name)))
+            continue;
+        Options inner = partitioned ? enter_folder(walk, partition, entry->name) : partition;
+        if (!walk_folder(walk, path, rest, inner, depth + 1) ||
+            (any_depth && !walk_folder(walk, path, parts, inner, depth + 1)))
+            return false;
+    }
+    return true;
+}
+
+static bool walk_glob(Walk *walk, const char *glob, Options partition)
+{
+    Names patterns = { 0 };
+    if (!expand_braces(walk, glob, &patterns))
+        return false;
+    EACH (pattern, patterns) {
+        g_auto(GStrv) parts = g_strsplit(*pattern, "/", -1);
+        if (!walk_folder(walk, walk->listing->root, parts, partition, 0))
+            return false;
+    }
+    return true;
+}
+
+/* The length of the folders before the first that holds a glob; else of the whole path. */
+static size_t root_length(const char *path)
+{
+    size_t length = strcspn(path, "*?[{");
+    if (path[length]) {
+        const char *slash = memrchr(path, '/', length);
+        return slash ? slash - path : 0;
+    }
+    while (length && path[length - 1] == '/')
+        length--;
+    return length;
+}
+
+/* The key=value folders between the option basePath and the root. */
+static bool base_partition(Walk *walk, Options *partition)
+{
+    const char *base = walk->options->listing.base_path, *root = walk->listing->shown_root;
+    if (!base)
+        return true;
+    size_t length = root_length(base);
+    if (strncmp(root, base, length) != 0 || (root[length] && root[length] != '/'))
+        return fail(walk->err, "INVALID_OPTION_VALUE", walk->options->span,
+                    "the basePath %s does not hold %s", base, root);
+    g_auto(GStrv) folders = g_strsplit(root + length, "/", -1);
+    for (char **folder = folders; *folder; folder++)
+        *partition = enter_folder(walk, *partition, *folder);
+    return true;
+}
+
+static int compare_arrival(const void *left, const void *right)
+{
+    const LandingFile *a = left, *b = right;
+    return a->modified == b->modified  ? strcmp(a->path, b->path)
+           : a->modified < b->modified ? -1
+                                       : 1;
+}
+
+/* Alternatives of a glob can overlap, so a file may have been found twice. */
+static void order_files(LandingFiles *files)
+{
+    if (!files->len)
+        return;
+    qsort(files->items, files->len, sizeof *files->items, compare_arrival);
+    int kept = 1;
+    for (int i = 1; i < files->len; i++)
+        if (!g_str_equal(files->items[i].path, files->items[kept - 1].path))
+            files->items[kept++] = files->items[i];
+    files->len = kept;
+}
+
+bool listing_read(Arena *arena, const FileRequest *request, const ReadOptions *options,
+                  Listing *listing, Error *err)
+{
+    const char *path = request->path, *shown = request->shown_path;
+    bool literal = !strpbrk(shown, "*?[{") || store_exists(path);
+    const char *glob = literal ? NULL : shown + root_length(shown);
+    /* Only what the user wrote is a glob: the folders that it was resolved to are not. */
+    size_t length = strlen(path);
+    for (const char *at = glob; at && *at; at++)
+        if (*at != '/' && (at == glob || at[-1] == '/'))
+            length = (const char *)(memrchr(path, '/', length) ?: path) - path;
+    *listing = (Listing){
+        .root = arena_strndup(arena, path, length),
+        .shown_root = literal && strpbrk(shown, "*?[{")
+                          ? arena_strdup(arena, shown)
+                          : arena_strndup(arena, shown, root_length(shown)),
+    };
+    if (glob == shown && *shown != '/')
+        listing->shown_root = ".";
+
+    Walk walk = { arena, options, listing, .err = err };
+    Options partition = { 0 };
+    StoreEntry root;
+    const char *filter = options->listing.name_filter;
+    if (!store_stat(length ? listing->root : "/", &root, err)) {
+        if (error_is(err, "PATH_NOT_FOUND"))
+            fail(err, "PATH_NOT_FOUND", request->span, "the path %s does not exist", shown);
+        return false;
+    }
+    if ((filter && !expand_braces(&walk, filter, &walk.name_filters)) ||
+        !base_partition(&walk, &partition))
+        return false;
+    if (!root.is_folder)
+        add_file(&walk, listing->root, &root, partition);
+    else if (!walk_glob(&walk, path + length + (path[length] == '/'), partition))
+        return false;
+    order_files(&listing->files);
+    return true;
+}
+
+int64_t landing_files_size(LandingFiles files)
+{
+    int64_t size = 0;
+    EACH (file, files)
+        size += file->size;
+    return size;
+}
+
+const char *landing_file_name(const LandingFile *file)
+{
+    const char *slash = strrchr(file->shown, '/');
+    return slash ? slash + 1 : file->shown;
+}
+
+static bool has_extension(const char *path, size_t length, const char *extension)
+{
+    size_t size = strlen(extension);
+    return length >= size && !g_ascii_strncasecmp(path + length - size, extension, size);
+}
+
+bool landing_file_is_gzip(const LandingFile *file)
+{
+    return has_extension(file->path, strlen(file->path), ".gz");
+}
+
+static FileFormat format_by_extension(const LandingFile *file)
+{
+    static const struct {
+        const char *extension;
+        FileFormat format;
+    } known[] = {
+        { ".json", FORMAT_JSON }, { ".jsonl", FORMAT_JSON },      { ".ndjson", FORMAT_JSON },
+        { ".csv", FORMAT_CSV },   { ".tsv", FORMAT_CSV },         { ".txt", FORMAT_TEXT },
+        { ".text", FORMAT_TEXT }, { ".parquet", FORMAT_PARQUET },
+    };
+    size_t length = strlen(file->path) - (landing_file_is_gzip(file) ? strlen(".gz") : 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
+        if (has_extension(file->path, length, known[i].extension))
+            return known[i].format;
+    return FORMAT_UNKNOWN;
+}
+
+FileFormat listing_format(LandingFiles files)
+{
+    FileFormat format = files.len ? format_by_extension(files.items) : FORMAT_UNKNOWN;
+    EACH (file, files)
+        if (format_by_extension(file) != format)
+            return FORMAT_UNKNOWN;
+    return format;
+}

@@ -1,0 +1,28 @@
+/* source/listing.h: the files that a path or glob stands for, in the order of their arrival. */
+#pragma once
+#include "source/options.h"
+
+typedef struct LandingFile {
+    const char *path;
+    const char *shown; /* in the user's terms */
+    int64_t size, modified;
+    Options partition; /* from its key=value folders; a value may be NULL */
+    int64_t first_arrival;
+} LandingFile;
+typedef VEC(LandingFile) LandingFiles;
+
+typedef struct Listing {
+    /* The part of the path before any glob, in both forms. */
+    const char *root, *shown_root;
+    LandingFiles files; /* by modification time, then path; none is hidden or empty */
+} Listing;
+
+[[nodiscard]] bool listing_read(Arena *arena, const FileRequest *request,
+                                const ReadOptions *options, Listing *listing, Error *err);
+
+int64_t landing_files_size(LandingFiles files);
+const char *landing_file_name(const LandingFile *file);
+/* By its name. */
+bool landing_file_is_gzip(const LandingFile *file);
+/* The format that the files' extensions agree on, else FORMAT_UNKNOWN. */
+FileFormat listing_format(LandingFiles files);

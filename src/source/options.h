@@ -1,0 +1,102 @@
+/* source/options.h: a reader's options, checked and with each flavour's defaults filled in. */
+#pragma once
+#include "base/datetime_pattern.h"
+#include "source/file_source.h"
+
+typedef enum FileFormat {
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_TEXT,
+    FORMAT_BINARY,
+    FORMAT_PARQUET,
+    FORMAT_UNKNOWN, /* read_files goes by the files' names */
+} FileFormat;
+
+typedef enum ParseMode {
+    MODE_PERMISSIVE,
+    MODE_DROP_MALFORMED,
+    MODE_FAIL_FAST,
+    MODE_REJECT, /* PERMISSIVE, but an unreadable record does not become a row of NULLs */
+} ParseMode;
+
+typedef enum Evolution {
+    EVOLVE_ADD,
+    EVOLVE_ADD_AND_WIDEN,
+    EVOLVE_RESCUE,
+    EVOLVE_FAIL,
+    EVOLVE_NONE,
+} Evolution;
+
+/* A flag whose absence lets the reader judge by the file. */
+typedef enum Choice { CHOICE_OPEN, CHOICE_NO, CHOICE_YES } Choice;
+
+/* The things that a source says once, however many files give cause. */
+typedef enum Note {
+    NOTE_MULTI_LINE,
+    NOTE_DOUBLED_QUOTES,
+    NOTE_SEPARATOR,
+    NOTE_TITLE,
+    NOTE_HEADER,
+    NOTE_RAGGED,
+    NOTE_OPEN_QUOTE,
+    NOTE_ENCODING,
+} Note;
+
+typedef struct ListingOptions {
+    const char *name_filter, *base_path;
+    int64_t modified_after, modified_before;
+    Choice recursive;
+    bool strict_glob, include_existing, allow_overwrites;
+    const char *partition_columns; /* NULL to find them */
+} ListingOptions;
+
+typedef struct JsonOptions {
+    bool single_quotes, non_numeric_numbers, comments, unquoted_names, leading_zeros;
+    bool any_escape, control_characters;
+    bool primitives_as_string, prefer_decimal, drop_null_fields, infer_timestamp;
+} JsonOptions;
+
+typedef struct CsvOptions {
+    const char *separator;       /* NULL if not given */
+    char quote, escape, comment; /* NUL for none */
+    bool escape_given, trim_left, trim_right, prefer_date, enforce_schema;
+    Choice header;
+    int skip_rows; /* -1 if not given */
+    const char *null_value, *empty_value, *nan, *positive_infinity, *negative_infinity;
+    /* The data columns, where the user or an earlier file has named them. */
+    Names columns;
+} CsvOptions;
+
+typedef struct ReadOptions {
+    FileFormat format;
+    bool auto_loader; /* read_files or cloud_files */
+    Span span;
+    ListingOptions listing;
+
+    bool infer_types, case_sensitive;
+    Evolution evolution;
+    ParseMode mode;
+    const char *rescued_column; /* or NULL */
+    const char *corrupt_column;
+    bool corrupt_column_given;
+
+    const char *encoding; /* NULL for UTF-8 */
+    bool encoding_given, whole_text;
+    const char *line_separator; /* NULL for LF, CRLF and CR */
+    Choice multi_line;
+    GTimeZone *zone;
+    const DatetimePattern *date_pattern, *timestamp_pattern, *ntz_pattern;
+    JsonOptions json;
+    CsvOptions csv;
+
+    unsigned *noted; /* a bit for each Note that was given; NULL to give none */
+} ReadOptions;
+
+/* Refuses by name any option that is unknown or that lochan does not follow. */
+[[nodiscard]] ReadOptions *read_options_new(Arena *arena, const FileRequest *request, Error *err);
+
+/* FORMAT_UNKNOWN for any other name. */
+FileFormat format_named(const char *name);
+const char *format_name(FileFormat format);
+
+void read_note(const ReadOptions *options, Note note, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -1,0 +1,34 @@
+/* source/source_state.h: the inside of a FileSource, for the files that open and scan one. */
+#pragma once
+#include "source/infer.h"
+#include "source/parquet_files.h"
+#include "source/rows.h"
+
+#include <roaring/roaring64.h>
+
+struct FileSource {
+    Arena *arena;
+    FileRequest request;
+    ReadOptions *options;
+    Listing listing;
+    LandingFiles files;           /* to read */
+    const ParquetFooter *footers; /* of those, if they are Parquet */
+
+    struct json_object *memory;
+    const Type *kept; /* the schema of the last run, unless one is given */
+    Names partitions;
+    Inference inference; /* `seen` is NULL if none was needed */
+    const Type *schema;
+    const ColumnRole *roles;
+
+    /* Scans change these: */
+    int64_t bytes_read;
+    int outgrown, rejects_noticed;
+    GMutex reject_lock;
+    roaring64_bitmap_t *rejected; /* by place */
+    RejectHandler *on_reject;
+    void *reject_data;
+};
+
+/* What a scan must check and do. */
+RowRules source_rules(FileSource *source, const bool *wanted);
