@@ -77,6 +77,30 @@ static inline int cursor_take_micros(Cursor *in, int most)
     return micros;
 }
 
+/* Reads four hexadecimal digits, or returns -1. */
+static inline int cursor_take_hex4(Cursor *in)
+{
+    int value = 0;
+    for (int i = 0; i < 4; i++) {
+        if (!g_ascii_isxdigit(cursor_peek(in)))
+            return -1;
+        value = value * 16 + g_ascii_xdigit_value(*in->at++);
+    }
+    return value;
+}
+
+/* The code point of a \u escape, after those two letters, which may be a surrogate pair. */
+static inline int cursor_take_utf16(Cursor *in)
+{
+    int high = cursor_take_hex4(in);
+    Cursor ahead = *in;
+    int low = cursor_take(&ahead, '\\') && cursor_take(&ahead, 'u') ? cursor_take_hex4(&ahead) : -1;
+    if (high >> 10 != 0xd800 >> 10 || low >> 10 != 0xdc00 >> 10)
+        return high;
+    *in = ahead;
+    return 0x10000 + (high & 0x3ff) * 0x400 + (low & 0x3ff);
+}
+
 /* White space and control characters, which Spark's casts pass over. */
 static inline bool is_blank(char byte)
 {

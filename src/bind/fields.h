@@ -9,3 +9,6 @@
 
 /* A struct's field by position, for `x.*` and for fields that share a name. */
 Expr *field_at(Binder *binder, Expr *bound, int position);
+
+/* The name of the field that a bound expression takes, or NULL if it does something else. */
+const char *field_name(const Expr *bound);

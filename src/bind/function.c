@@ -8,11 +8,21 @@
 #include <stdlib.h>
 
 static const Function *const families[] = {
-    cast_functions,      arithmetic_functions,  logic_functions,   math_functions,
-    rounding_functions,  number_text_functions, session_functions, aggregate_functions,
-    statistic_functions, window_functions,      string_functions,  regex_functions,
-    hash_functions,      datetime_functions,    array_functions,   map_functions,
-    lambda_functions,    generator_functions,   json_functions,
+    cast_functions,           arithmetic_functions,
+    logic_functions,          math_functions,
+    rounding_functions,       number_text_functions,
+    session_functions,        aggregate_functions,
+    statistic_functions,      window_functions,
+    string_functions,         regex_functions,
+    hash_functions,           datetime_functions,
+    array_functions,          map_functions,
+    lambda_functions,         generator_functions,
+    json_functions,           letter_case_functions,
+    like_functions,           format_string_functions,
+    encoding_functions,       aes_functions,
+    datetime_field_functions, datetime_arithmetic_functions,
+    interval_functions,       struct_functions,
+    sequence_functions,       json_path_functions,
 };
 
 /* From each name to a GSList of its rows. */

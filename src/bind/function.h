@@ -72,7 +72,10 @@ extern const Function cast_functions[], arithmetic_functions[], logic_functions[
     rounding_functions[], number_text_functions[], session_functions[], aggregate_functions[],
     statistic_functions[], window_functions[];
 extern const Function string_functions[], regex_functions[], hash_functions[], datetime_functions[],
-    array_functions[], map_functions[], lambda_functions[], generator_functions[], json_functions[];
+    array_functions[], map_functions[], lambda_functions[], generator_functions[], json_functions[],
+    letter_case_functions[], like_functions[], format_string_functions[], encoding_functions[],
+    aes_functions[], datetime_field_functions[], datetime_arithmetic_functions[],
+    interval_functions[], struct_functions[], sequence_functions[], json_path_functions[];
 
 /* Binds a call whose operands are bound, except for lambdas; an EXPR_NAMED holds a bound value.
  * An aggregate may become a tree around several calls with CALL_AGGREGATE, each with the
@@ -105,7 +108,7 @@ void *function_mismatch(Binder *binder, const Expr *call, const char *subclass, 
 /* Binds + - * / div negative positive abs try_add try_subtract try_multiply try_divide, by
  * call->name, where an operand is a date, a timestamp or an interval. Nothing is coerced yet. */
 Resolver temporal_arithmetic;
-/* Binds typed_literal(text), whose `type` is a date, a timestamp or an interval. */
+/* Binds typed_literal(text), whose `type` is a date or a timestamp. */
 Resolver temporal_literal;
 
 /* The first row of that name, in lower case, or NULL. */

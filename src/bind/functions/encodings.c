@@ -1,0 +1,362 @@
+/* Functions that turn bytes into text and back: hex, base64, character sets and URLs. */
+#include "bind/functions/encodings.h"
+
+#include "bind/coerce.h"
+
+#include <inttypes.h>
+
+enum { BASE64_LINE_BYTES = 57 };
+
+void hex_append(GString *out, Bytes bytes, bool capitals)
+{
+    const char *digits = capitals ? "0123456789ABCDEF" : "0123456789abcdef";
+    size_t start = out->len;
+    char *to = g_string_set_size(out, start + 2 * bytes.length)->str + start;
+    for (size_t i = 0; i < bytes.length; i++) {
+        *to++ = digits[bytes.data[i] >> 4 & 15];
+        *to++ = digits[bytes.data[i] & 15];
+    }
+}
+
+static void hex_row(KernelCall *call, int64_t row)
+{
+    if (call->args->type->kind == T_LONG)
+        g_string_printf(call->buffer, "%" PRIX64, ARG(uint64_t, call, 0, row));
+    else
+        hex_append(call->buffer, kernel_bytes(call, 0, row), true);
+    kernel_append_buffer(call);
+}
+
+/* An odd number of digits has an unwritten zero in front. */
+static bool hex_decode(GString *out, Bytes text)
+{
+    int byte = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        int digit = g_ascii_xdigit_value(text.data[i]);
+        if (digit < 0)
+            return false;
+        byte = (byte << 4 | digit) & 0xff;
+        if ((text.length - i) % 2)
+            g_string_append_c(out, byte);
+    }
+    return true;
+}
+
+static void unhex_row(KernelCall *call, int64_t row)
+{
+    if (hex_decode(call->buffer, kernel_bytes(call, 0, row)))
+        kernel_append_buffer(call);
+}
+
+static void base64_row(KernelCall *call, int64_t row)
+{
+    Bytes bytes = kernel_bytes(call, 0, row);
+    for (size_t done = 0; done < bytes.length; done += BASE64_LINE_BYTES) {
+        g_autofree char *line = g_base64_encode((const guchar *)bytes.data + done,
+                                                MIN(bytes.length - done, BASE64_LINE_BYTES));
+        g_string_append(g_string_append(call->buffer, done ? "\r\n" : ""), line);
+    }
+    kernel_append_buffer(call);
+}
+
+/* Other characters are passed over: all of them, or if `strict` only white space. */
+static bool base64_decode(GString *out, Bytes text, bool strict)
+{
+    static const char alphabet[64] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    uint32_t bits = 0;
+    size_t digits = 0, padding = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        const char *digit = memchr(alphabet, text.data[i], sizeof alphabet);
+        padding += text.data[i] == '=';
+        if (digit ? padding : strict && text.data[i] != '=' && !g_ascii_isspace(text.data[i]))
+            return false;
+        if (!digit)
+            continue;
+        bits = bits << 6 | (digit - alphabet);
+        if (digits++ % 4)
+            g_string_append_c(out, bits >> (4 - digits % 4) % 4 * 2);
+    }
+    size_t missing = (4 - digits % 4) % 4;
+    return missing < 3 &&
+           (!padding || padding == missing || (!strict && missing && padding > missing));
+}
+
+static void append_decoded(KernelCall *call, Bytes text, bool decoded, const char *encoding)
+{
+    if (decoded)
+        kernel_append_buffer(call);
+    else
+        kernel_reject(call, "CONVERSION_INVALID_INPUT", "'%.*s' is not valid %s", BYTES_ARGS(text),
+                      encoding);
+}
+
+static void unbase64_row(KernelCall *call, int64_t row)
+{
+    Bytes text = kernel_bytes(call, 0, row);
+    append_decoded(call, text, base64_decode(call->buffer, text, false), "base64");
+}
+
+static void to_binary_row(KernelCall *call, int64_t row)
+{
+    Bytes text = kernel_bytes(call, 0, row), format = kernel_bytes(call, 1, row);
+    if (bytes_is(format, "hex"))
+        append_decoded(call, text, hex_decode(call->buffer, text), "hex");
+    else if (bytes_is(format, "base64"))
+        append_decoded(call, text, base64_decode(call->buffer, text, true), "base64");
+    else if (bytes_is(format, "utf-8") || bytes_is(format, "utf8"))
+        column_append_view(call->result, text);
+    else
+        kernel_reject(call, "DATATYPE_MISMATCH.INVALID_ARG_VALUE",
+                      "the format must be hex, base64 or utf-8, not '%.*s'", BYTES_ARGS(format));
+}
+
+/* The name that iconv has for the character set in the second argument. */
+static const char *charset_of(KernelCall *call, int64_t row)
+{
+    static const char *const names[][2] = {
+        { "UTF-8", "UTF-8" },       { "US-ASCII", "ASCII" },    { "ISO-8859-1", "ISO-8859-1" },
+        { "UTF-16BE", "UTF-16BE" }, { "UTF-16LE", "UTF-16LE" }, { "UTF-16", "UTF-16BE" },
+        { "UTF-32", "UTF-32BE" },
+    };
+    Bytes name = kernel_bytes(call, 1, row);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (bytes_is(name, names[i][0]))
+            return names[i][1];
+    kernel_fail(call, "INVALID_PARAMETER_VALUE.CHARSET",
+                "the character set must be US-ASCII, ISO-8859-1, UTF-8, UTF-16BE, UTF-16LE, UTF-16 "
+                "or UTF-32, not '%.*s'",
+                BYTES_ARGS(name));
+    return NULL;
+}
+
+static void append_converted(KernelCall *call, Bytes bytes, const char *from, const char *to)
+{
+    gsize length;
+    g_autofree char *converted = g_convert(bytes.data, bytes.length, to, from, NULL, &length, NULL);
+    if (!converted) {
+        kernel_fail(call, "MALFORMED_CHARACTER_CODING", "a value cannot be converted from %s to %s",
+                    from, to);
+        return;
+    }
+    g_string_append_len(call->buffer, converted, length);
+    kernel_append_buffer(call);
+}
+
+static void encode_row(KernelCall *call, int64_t row)
+{
+    const char *charset = charset_of(call, row);
+    Bytes text = kernel_bytes(call, 0, row);
+    if (text.length && bytes_is(kernel_bytes(call, 1, row), "UTF-16"))
+        g_string_append(call->buffer, "\xfe\xff");
+    if (charset)
+        append_converted(call, text, "UTF-8", charset);
+}
+
+static void decode_row(KernelCall *call, int64_t row)
+{
+    const char *charset = charset_of(call, row);
+    Bytes bytes = kernel_bytes(call, 0, row);
+    if (bytes.length >= 2 && bytes_is(kernel_bytes(call, 1, row), "UTF-16")) {
+        bool little = memcmp(bytes.data, "\xff\xfe", 2) == 0;
+        if (little || memcmp(bytes.data, "\xfe\xff", 2) == 0)
+            bytes = bytes_between(bytes.data + 2, bytes_end(bytes));
+        charset = little ? "UTF-16LE" : charset;
+    }
+    if (charset)
+        append_converted(call, bytes, charset, "UTF-8");
+}
+
+/* decode(x, key, result, ... [, default]) is a CASE in which NULL equals NULL. */
+static Expr *resolve_decode_case(Binder *binder, Expr *call, Error *err)
+{
+    Exprs branches = { 0 };
+    for (int i = 1; i < call->args.len; i++) {
+        Expr *arg = call->args.items[i];
+        bool key = i % 2 && i + 1 < call->args.len;
+        PUSH(binder->arena, branches,
+             key ? FUNCTION(binder, err, "<=>", call->args.items[0], arg) : arg);
+    }
+    return function_call(binder, "case", branches, err);
+}
+
+static void url_encode_row(KernelCall *call, int64_t row)
+{
+    Bytes text = kernel_bytes(call, 0, row);
+    for (const char *at = text.data; at < bytes_end(text); at++) {
+        if (g_ascii_isalnum(*at) || (*at && strchr(".-*_ ", *at)))
+            g_string_append_c(call->buffer, *at == ' ' ? '+' : *at);
+        else
+            hex_append(g_string_append_c(call->buffer, '%'), (Bytes){ at, 1 }, true);
+    }
+    kernel_append_buffer(call);
+}
+
+static void url_decode_row(KernelCall *call, int64_t row)
+{
+    Bytes text = kernel_bytes(call, 0, row);
+    for (const char *at = text.data; at < bytes_end(text); at++) {
+        if (*at != '%') {
+            g_string_append_c(call->buffer, *at == '+' ? ' ' : *at);
+        } else if (bytes_end(text) - at > 2 && hex_decode(call->buffer, (Bytes){ at + 1, 2 })) {
+            at += 2;
+        } else {
+            kernel_reject(call, "CANNOT_DECODE_URL", "in '%.*s' a %% lacks its two hex digits",
+                          BYTES_ARGS(text));
+            return;
+        }
+    }
+    kernel_append_buffer(call);
+}
+
+/* Decodes to bytes, which the cast then makes valid UTF-8. */
+static Expr *resolve_url_decode(Binder *binder, Expr *call, Error *err)
+{
+    return cast_to(binder, call, type_of(T_STRING), CAST_LEGACY, err);
+}
+
+/* A part that the URL lacks has no data. */
+typedef struct Url {
+    Bytes protocol, authority, user, host, path, query, file, fragment;
+} Url;
+
+/* Cuts *bytes at the first `mark`, and returns what followed it. */
+static Bytes cut_at(Bytes *bytes, char mark)
+{
+    const char *found = memchr(bytes->data, mark, bytes->length), *end = bytes_end(*bytes);
+    if (!found)
+        return (Bytes){ 0 };
+    bytes->length = found - bytes->data;
+    return bytes_between(found + 1, end);
+}
+
+static bool is_made_of(Bytes bytes, const char *others)
+{
+    for (size_t i = 0; i < bytes.length; i++)
+        if (!g_ascii_isalnum(bytes.data[i]) && !strchr(others, bytes.data[i]))
+            return false;
+    return bytes.length > 0;
+}
+
+static bool has_url_characters(Bytes text)
+{
+    for (const char *at = text.data, *end = bytes_end(text); at < end; at++)
+        if ((unsigned char)*at <= ' ' || strchr("\"<>\\^`{|}\x7f", *at) ||
+            (*at == '%' && (end - at < 3 || !g_ascii_isxdigit(at[1]) || !g_ascii_isxdigit(at[2]))))
+            return false;
+    return true;
+}
+
+/* As in java.net.URI, an authority that is no valid [user@]host[:port] has no parts. */
+static void split_authority(Url *url)
+{
+    Bytes user = url->authority, host = cut_at(&user, '@');
+    if (!host.data) {
+        host = user;
+        user = (Bytes){ 0 };
+    }
+    const char *bracket = memchr(host.data, ']', host.length);
+    if (bracket)
+        host.length = bracket + 1 - host.data;
+    Bytes port = bracket ? (Bytes){ 0 } : cut_at(&host, ':');
+    for (size_t i = 0; i < port.length; i++)
+        if (!g_ascii_isdigit(port.data[i]))
+            return;
+    if (is_made_of(host, bracket ? "[]:.%" : ".-")) {
+        url->host = host;
+        url->user = user;
+    }
+}
+
+static bool split_url(Bytes rest, Url *url)
+{
+    if (!has_url_characters(rest))
+        return false;
+    url->fragment = cut_at(&rest, '#');
+    Bytes scheme = rest, after = cut_at(&scheme, ':');
+    if (after.data && !memchr(scheme.data, '/', scheme.length) &&
+        !memchr(scheme.data, '?', scheme.length)) {
+        if (!is_made_of(scheme, "+-.") || !g_ascii_isalpha(*scheme.data) || !after.length)
+            return false;
+        url->protocol = scheme;
+        if (*after.data != '/')
+            return true;
+        rest = after;
+    }
+    const char *end = bytes_end(rest);
+    url->query = cut_at(&rest, '?');
+    if (rest.length >= 2 && memcmp(rest.data, "//", 2) == 0) {
+        Bytes authority = bytes_between(rest.data + 2, bytes_end(rest));
+        cut_at(&authority, '/');
+        rest = bytes_between(bytes_end(authority), bytes_end(rest));
+        if (authority.length) {
+            url->authority = authority;
+            split_authority(url);
+        }
+    }
+    url->path = rest;
+    url->file = bytes_between(rest.data, end);
+    return true;
+}
+
+static Bytes query_value(Bytes query, Bytes key)
+{
+    while (query.data) {
+        Bytes name = query;
+        query = cut_at(&name, '&');
+        Bytes value = cut_at(&name, '=');
+        if (value.data && bytes_equal(name, key))
+            return value;
+    }
+    return query;
+}
+
+static void parse_url_row(KernelCall *call, int64_t row)
+{
+    static const char *const names[] = { "QUERY", "PROTOCOL", "AUTHORITY", "USERINFO",
+                                         "HOST",  "PATH",     "FILE",      "REF" };
+    Bytes text = kernel_bytes(call, 0, row), name = kernel_bytes(call, 1, row);
+    Url url = { 0 };
+    if (!split_url(text, &url)) {
+        kernel_reject(call, "INVALID_URL", "'%.*s' is not a valid URL", BYTES_ARGS(text));
+        return;
+    }
+    Bytes parts[] = { url.query, url.protocol, url.authority, url.user,
+                      url.host,  url.path,     url.file,      url.fragment };
+    bool keyed = call->arg_count > 2;
+    if (keyed)
+        parts[0] = query_value(url.query, kernel_bytes(call, 2, row));
+    for (size_t i = 0; i < (keyed ? 1 : G_N_ELEMENTS(names)); i++)
+        if (parts[i].data && bytes_equal(name, (Bytes){ names[i], strlen(names[i]) }))
+            column_append_view(call->result, parts[i]);
+}
+
+const Function encoding_functions[] = {
+    { "hex", "bigint|binary|string", "string", .row = hex_row, .doc = "In hexadecimal digits." },
+    { "unhex", "string", "binary", .row = unhex_row,
+      .doc = "The bytes that hex digits stand for." },
+    { "base64", "binary", "string", .row = base64_row,
+      .doc = "In base 64, in lines of 76 characters." },
+    { "unbase64", "string", "binary", FN_RAISES, .row = unbase64_row,
+      .doc = "The bytes that base 64 stands for." },
+    { "to_binary", "string, const string='hex'", "binary", FN_RAISES, .row = to_binary_row,
+      .doc = "The bytes of text in hex, base64 or utf-8." },
+    { "try_to_binary", "string, const string='hex'", "binary", FN_TRY, .row = to_binary_row,
+      .doc = "to_binary, with NULL for text that is not valid." },
+    { "encode", "string, string", "binary", FN_RAISES, .row = encode_row,
+      .doc = "The bytes of a string in a character set." },
+    { "decode", "binary, string", "string", FN_RAISES, .row = decode_row,
+      .doc = "The string that bytes are in a character set, or the result for a matching key." },
+    { "decode", "any, any, any, any...", .resolve = resolve_decode_case },
+    { "url_encode", "string", "string", .row = url_encode_row,
+      .doc = "Encodes it as a form does." },
+    { "url_decode", "string", "binary", FN_RAISES, resolve_url_decode, .row = url_decode_row,
+      .doc = "Undoes url_encode." },
+    { "try_url_decode", "string", "binary", FN_TRY, resolve_url_decode, .row = url_decode_row,
+      .doc = "url_decode, with NULL for text that is not valid." },
+    { "parse_url", "string, string, string?", "string", FN_ANSI, .row = parse_url_row,
+      .doc = "A part of a URL, such as HOST, PATH or QUERY." },
+    { "try_parse_url", "string, string, string?", "string", FN_TRY, .row = parse_url_row,
+      .doc = "parse_url, with NULL for a URL that is not valid." },
+    { 0 },
+};
