@@ -33,6 +33,8 @@ ExitStatus command_misused(Error *err, const char *format, ...) G_GNUC_PRINTF(2,
 
 /* On stderr, with control characters made visible. */
 void command_print_error(const Error *err);
+/* The same for a notice; this is the handler that commands start with. */
+void command_print_notice(void *data, const char *text);
 
 /* Appends text for a terminal: control characters become escapes such as \n and \x1b. */
 void command_append_visible(GString *out, const char *text, size_t length);

@@ -22,6 +22,9 @@ typedef struct Identity {
     int64_t start, step;
 } Identity;
 
+/* The key of a STRING field's metadata under which Spark keeps "varchar(10)". */
+#define FIELD_DECLARED_TYPE "__CHAR_VARCHAR_TYPE_STRING"
+
 typedef struct ColumnDefinition {
     Field field;           /* name, type, NOT NULL, COMMENT; the type is NULL if none was written */
     WrittenExpr generated; /* GENERATED ALWAYS AS (e) */

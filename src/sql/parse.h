@@ -8,6 +8,7 @@ typedef struct Script Script;
 
 /* `path` names the file in errors, and may be NULL. */
 Script *script_open(Arena *arena, const char *path, const char *text);
+/* The path "-" is the standard input. */
 [[nodiscard]] Script *script_read_file(Arena *arena, const char *path, Error *err);
 
 /* Sets *statement to the next one, or to NULL at the end. Each ${key} in it is first replaced

@@ -126,6 +126,9 @@ static Expr *operand(Parser *p)
         return name_or_call(p);
     if (sql_at(p, "?"))
         sql_unsupported(p, p->at, "the parameter marker `?`; write :name");
+    if (p->at > 0 && sql_match(p, p->at - 1, ", FROM"))
+        sql_fail(p, "TRAILING_COMMA_IN_SELECT", sql_span(p, p->at - 1), "Remove the comma.",
+                 "no column follows this comma");
     sql_unexpected(p, "an expression");
     return expr_null(p->arena, type_of(T_VOID));
 }

@@ -32,8 +32,9 @@ bool sql_starts_query(const Parser *p, int index)
         return false;
     /* These words can also be columns. */
     if (sql_token(p, index + 1)->kind == TOKEN_SYMBOL)
-        return sql_match(p, index, "SELECT") ? !sql_match(p, index + 1, ",,),=")
-                                             : sql_match(p, index, "VALUES (,VALUES -,FROM (");
+        return sql_match(p, index, "SELECT")
+                   ? !sql_match(p, index + 1, ",,),=")
+                   : sql_match(p, index, "VALUES (,VALUES -,VALUES +,FROM (");
     return !sql_match(p, index + 1, "IS,IN,LIKE,BETWEEN,AND,OR,AS");
 }
 

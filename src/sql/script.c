@@ -1,6 +1,8 @@
 /* sql/script.c: cuts a script or a notebook into statements, and replaces ${key} in each. */
 #include "sql/parser.h"
 
+#include <stdio.h>
+
 enum { MAX_SCRIPT_BYTES = 1 << 28, MAX_VARIABLE_DEPTH = 16 };
 
 struct Script {
@@ -20,17 +22,29 @@ Script *script_open(Arena *arena, const char *path, const char *text)
     return NEW(arena, Script, .arena = arena, .source = source, .too_long = too_long);
 }
 
+/* Stops once there is more than a script may hold. */
+static bool read_all(FILE *file, GString *text)
+{
+    char block[1 << 14];
+    for (size_t got; text->len <= MAX_SCRIPT_BYTES && (got = fread(block, 1, sizeof block, file));)
+        g_string_append_len(text, block, got);
+    return !ferror(file);
+}
+
 Script *script_read_file(Arena *arena, const char *path, Error *err)
 {
-    g_autofree char *text = NULL;
-    g_autoptr(GError) error = NULL;
-    size_t length;
-    if (!g_file_get_contents(path, &text, &length, &error))
-        return fail(err, error->code == G_FILE_ERROR_NOENT ? "PATH_NOT_FOUND" : "IO_ERROR", NOWHERE,
-                    "%s", error->message);
-    if (strlen(text) == length)
-        return script_open(arena, path, text);
-    fail(err, "INVALID_UTF8_STRING", NOWHERE, "%s holds NUL bytes, so it is not SQL text", path);
+    bool piped = strcmp(path, "-") == 0;
+    const char *label = piped ? "the standard input" : path;
+    FILE *file = piped ? stdin : fopen(path, "re");
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool done = (file && read_all(file, text)) || fail_errno(err, "read", label);
+    if (file && !piped)
+        fclose(file);
+    if (!done)
+        return NULL;
+    if (strlen(text->str) == text->len)
+        return script_open(arena, piped ? NULL : path, text->str);
+    fail(err, "INVALID_UTF8_STRING", NOWHERE, "%s holds NUL bytes, so it is not SQL text", label);
     return error_hint(err, "If it is in UTF-16, save it as UTF-8.");
 }
 

@@ -113,19 +113,19 @@ static void named_constraint(Parser *p, TableDefinition *table)
         sql_unexpected(p, "EXPECT, CHECK, PRIMARY KEY or FOREIGN KEY");
 }
 
-/* Spark keeps the length of a CHAR or VARCHAR column in its metadata. */
 static void column_type(Parser *p, Field *field)
 {
     int first = p->at;
     field->type = sql_type(p);
-    if (sql_match(p, first, "VARCHAR,CHAR,CHARACTER") && !p->failed) {
-        long length = strtol(p->text + p->tokens[first + 2].start, NULL, 10);
-        field->metadata = arena_printf(p->arena, "{\"__CHAR_VARCHAR_TYPE_STRING\":\"%s(%ld)\"}",
-                                       sql_match(p, first, "VARCHAR") ? "varchar" : "char", length);
+    if (sql_match(p, first, "VARCHAR") && !p->failed)
+        field->metadata = arena_printf(p->arena, "{\"" FIELD_DECLARED_TYPE "\":\"varchar(%ld)\"}",
+                                       strtol(p->text + p->tokens[first + 2].start, NULL, 10));
+    for (int i = first; i < p->at && !p->failed; i++) {
+        if (sql_match(p, i, "CHAR (,CHARACTER ("))
+            sql_unsupported(p, i, "CHAR columns, which Spark pads; use VARCHAR or STRING");
+        else if (i > first && sql_match(p, i, "VARCHAR ("))
+            sql_unsupported(p, i, "VARCHAR inside a column's nested type; use STRING");
     }
-    for (int i = first + 1; i < p->at && !p->failed; i++)
-        if (sql_match(p, i, "VARCHAR (,CHAR (,CHARACTER ("))
-            sql_unsupported(p, i, "CHAR or VARCHAR inside a column's nested type; use STRING");
 }
 
 static void column_definition(Parser *p, TableDefinition *table)

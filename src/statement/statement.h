@@ -1,6 +1,7 @@
 /* statement/statement.h: runs the statements that need no pipeline. */
 #pragma once
 #include "bind/binder.h"
+#include "catalog/catalog.h"
 #include "sql/statement.h"
 
 /* Takes a statement's rows. */
@@ -11,7 +12,14 @@ typedef struct ResultSink {
     void *data;
 } ResultSink;
 
-/* The statement must outlive the session, which keeps temporary views' queries. */
+/* What statements need from pipeline/, which is a layer above. */
+typedef struct StatementHooks {
+    TableFunctionHook table_functions;
+    /* The pipeline of a spec; `name` picks one from a bundle, and may be NULL. */
+    const PipelineId *(*identify_pipeline)(Arena *arena, const char *spec, const char *name,
+                                           Error *err);
+} StatementHooks;
+
+/* The statement must last as long as the session, which keeps temporary views' queries. */
 [[nodiscard]] bool statement_run(Session *session, const Statement *statement,
-                                 TableFunctionHook table_functions, const ResultSink *sink,
-                                 Error *err);
+                                 const StatementHooks *hooks, const ResultSink *sink, Error *err);

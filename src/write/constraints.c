@@ -112,7 +112,7 @@ static bool add_generated(Constraints *constraints, int column, Error *err)
 static bool add_length_limit(Constraints *constraints, const Field *field, Error *err)
 {
     Arena *arena = constraints->binder->arena;
-    const char *declared = field_property(arena, field, "__CHAR_VARCHAR_TYPE_STRING");
+    const char *declared = field_property(arena, field, FIELD_DECLARED_TYPE);
     const char *length = declared ? strchr(declared, '(') : NULL;
     if (!length || field->type->kind != T_STRING)
         return true;

@@ -2,6 +2,7 @@
 #pragma once
 #include "bind/binder.h"
 #include "delta/snapshot.h"
+#include "plan/definition.h"
 
 /* Keys of a field's metadata. */
 #define FIELD_GENERATED "delta.generationExpression"

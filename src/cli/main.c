@@ -1,0 +1,133 @@
+/* cli/main.c: picks the command, reads its options and runs it. */
+#include "cli/command.h"
+
+#include <stdio.h>
+
+static const Command *const commands[] = { &init_command, &run_command, &dry_run_command,
+                                           &sql_command };
+
+static void print_overview(FILE *out)
+{
+    fputs("lochan runs Lakeflow and Spark Declarative Pipelines on Delta tables, without a JVM.\n\n"
+          "Usage: lochan COMMAND [OPTIONS]\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n`lochan COMMAND --help` lists a command's options.\n"
+          "The lakehouse is the folder $LOCHAN_HOME, by default $XDG_DATA_HOME/lochan.\n"
+          "Exit status: 0 done, 1 failed, 2 wrong usage.\n",
+          out);
+}
+
+static void print_option(const GOptionEntry *option)
+{
+    g_autoptr(GString) form = g_string_new("    ");
+    if (option->short_name)
+        g_string_printf(form, "-%c, ", option->short_name);
+    g_string_append_printf(form, "--%s %s", option->long_name, option->arg_description ?: "");
+    printf("  %-27s %s\n", form->str, option->description);
+}
+
+static const GOptionEntry help_option = { "help", 'h', .description = "Show this help" };
+
+static void print_help(const Command *command)
+{
+    printf("%s.\n\nUsage: lochan %s [OPTIONS]%s%s\n\nOptions:\n", command->summary, command->name,
+           command->arguments ? " " : "", command->arguments ?: "");
+    for (const GOptionEntry *option = command->options; option && option->long_name; option++)
+        print_option(option);
+    print_option(&help_option);
+    if (command->details)
+        printf("\n%s%s", command->details, g_str_has_suffix(command->details, "\n") ? "" : "\n");
+}
+
+static void free_option_values(const Command *command)
+{
+    for (const GOptionEntry *option = command->options; option && option->long_name; option++) {
+        if (option->arg == G_OPTION_ARG_FILENAME || option->arg == G_OPTION_ARG_STRING)
+            g_clear_pointer((char **)option->arg_data, g_free);
+        if (option->arg == G_OPTION_ARG_FILENAME_ARRAY || option->arg == G_OPTION_ARG_STRING_ARRAY)
+            g_clear_pointer((char ***)option->arg_data, g_strfreev);
+    }
+}
+
+/* argv[0] is the command's name. */
+static ExitStatus invoke(Arena *arena, const Command *command, int argc, char **argv, Error *err)
+{
+    gboolean wants_help = false;
+    GOptionEntry common[] = { help_option, G_OPTION_ENTRY_NULL };
+    common[0].arg_data = &wants_help;
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, false);
+    g_option_context_add_main_entries(context, common, NULL);
+    if (command->options)
+        g_option_context_add_main_entries(context, command->options, NULL);
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &error))
+        return command_misused(err, "%s", error->message);
+    if (wants_help) {
+        print_help(command);
+        return EXIT_DONE;
+    }
+    Names arguments = { 0 };
+    for (int i = 1; i < argc; i++)
+        if (strcmp(argv[i], "--") != 0)
+            PUSH(arena, arguments, argv[i]);
+    if (arguments.len > command->argument_count)
+        return command_misused(err, "unexpected argument '%s'",
+                               arguments.items[command->argument_count]);
+    if (arguments.len < command->argument_count)
+        return command_misused(err, "%s is missing", command->arguments);
+    return command->run(arena, arguments, err);
+}
+
+static const Command *find_command(Arena *arena, const char *name, Error *err)
+{
+    Names names = { 0 };
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        PUSH(arena, names, commands[i]->name);
+    }
+    const char *near = names_nearest(names, name);
+    command_misused(err, "there is no command '%s'", name);
+    return near ? error_hint(err, "Did you mean `lochan %s`?", near)
+                : error_hint(err, "`lochan --help` lists the commands.");
+}
+
+static ExitStatus dispatch(int argc, char **argv, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    bool wants_help =
+        argc > 1 && g_strv_contains((const char *[]){ "help", "--help", "-h", NULL }, argv[1]);
+    if (argc < 2 + wants_help) {
+        print_overview(wants_help ? stdout : stderr);
+        return wants_help ? EXIT_DONE : EXIT_USAGE;
+    }
+    const Command *command = find_command(arena, argv[1 + wants_help], err);
+    if (!command)
+        return EXIT_USAGE;
+    if (wants_help) {
+        print_help(command);
+        return EXIT_DONE;
+    }
+    ExitStatus status = invoke(arena, command, argc - 1, argv + 1, err);
+    free_option_values(command);
+    if (status == EXIT_USAGE && err->code && !err->hint)
+        error_hint(err, "See `lochan %s --help`.", command->name);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    g_auto(Error) err = { 0 };
+    notice_set_handler(command_print_notice, NULL);
+    ExitStatus status = dispatch(argc, argv, &err);
+    if (fflush(stdout) != 0 && status == EXIT_DONE) {
+        fail_errno(&err, "write to", "the standard output");
+        status = EXIT_FAILED;
+    }
+    if (err.code)
+        command_print_error(&err);
+    return status;
+}

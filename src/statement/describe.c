@@ -1,0 +1,228 @@
+/* statement/describe.c: DESCRIBE and SHOW CREATE TABLE, with Spark's result columns. */
+#include "statement/execution.h"
+
+#include "bind/function.h"
+#include "sql/unparse.h"
+#include "write/constraints.h"
+
+static void list_column(Execution *run, const Field *field)
+{
+    const char *declared = field_property(run->arena, field, FIELD_DECLARED_TYPE);
+    LIST_ROW(run, field->name, declared ?: type_name(run->arena, field->type), field->comment);
+}
+
+static void list_columns(Execution *run, const Type *schema)
+{
+    listing_begin(run, "col_name STRING, data_type STRING, comment STRING");
+    EACH (field, schema->fields)
+        list_column(run, field);
+}
+
+bool run_describe_query(Execution *run, Error *err)
+{
+    const Plan *plan = bind_query(run->binder, run->statement->query, err);
+    if (plan)
+        list_columns(run, plan_schema(run->arena, plan));
+    return plan;
+}
+
+static void list_partitions(Execution *run, const DeltaMetadata *metadata)
+{
+    if (!metadata->partition_columns.len)
+        return;
+    LIST_ROW(run, "# Partition Information", "", "");
+    LIST_ROW(run, "# col_name", "data_type", "comment");
+    EACH (name, metadata->partition_columns)
+        list_column(run, &metadata->schema->fields.items[type_find_field(metadata->schema, *name)]);
+}
+
+static void list_detail(Execution *run, const char *name, const char *value)
+{
+    if (value)
+        LIST_ROW(run, name, value, "");
+}
+
+static const char *comment_of(const Target *target)
+{
+    const char *described = target->table ? target->table->metadata.description : NULL;
+    return described || !target->entry ? described : target->entry->comment;
+}
+
+static Options properties_of(Arena *arena, const Target *target)
+{
+    return options_sorted(arena, target->table ? target->table->metadata.properties
+                                               : target->entry->properties);
+}
+
+static const char *type_of_entry(const CatalogEntry *entry)
+{
+    return entry->kind == ENTRY_VIEW                ? "VIEW"
+           : entry->kind == ENTRY_STREAMING_TABLE   ? "STREAMING_TABLE"
+           : entry->kind == ENTRY_MATERIALIZED_VIEW ? "MATERIALIZED_VIEW"
+           : entry->external                        ? "EXTERNAL"
+                                                    : "MANAGED";
+}
+
+static void list_details(Execution *run, const Target *target)
+{
+    const CatalogEntry *entry = target->entry;
+    LIST_ROW(run, "", "", "");
+    LIST_ROW(run, "# Detailed Table Information", "", "");
+    if (entry) {
+        list_detail(run, "Catalog", entry->name.items[0]);
+        list_detail(run, "Database", entry->name.items[1]);
+        list_detail(run, "Table", entry->name.items[2]);
+        list_detail(run, "Type", type_of_entry(entry));
+        list_detail(run, "Pipeline", entry->owner.name);
+        list_detail(run, "Pipeline Spec", entry->owner.spec);
+        list_detail(run, "View Text", entry->view_text);
+    }
+    list_detail(run, "Comment", comment_of(target));
+    if (target->table) {
+        list_detail(run, "Location", target->table->location);
+        list_detail(run, "Provider", "delta");
+    }
+    Options properties = properties_of(run->arena, target);
+    Names pairs = { 0 };
+    EACH (property, properties)
+        PUSH(run->arena, pairs, arena_printf(run->arena, "%s=%s", property->key, property->value));
+    list_detail(run, "Table Properties",
+                arena_printf(run->arena, "[%s]", names_join(run->arena, pairs, ",")));
+}
+
+static bool describe_table(Execution *run, Error *err)
+{
+    const Target *target = target_open(run, err);
+    if (!target)
+        return false;
+    list_columns(run, target->schema);
+    if (target->table)
+        list_partitions(run, &target->table->metadata);
+    if (run->statement->extended && (target->entry || target->table))
+        list_details(run, target);
+    return true;
+}
+
+static bool describe_container(Execution *run, Error *err)
+{
+    EntryKind kind = target_kind(run->statement->object);
+    Names name = target_name(run, kind, err);
+    const CatalogEntry *entry =
+        name.len ? catalog_get(run->arena, run->session->catalog, kind, name, err) : NULL;
+    if (!entry)
+        return false;
+    if (kind == ENTRY_VOLUME) {
+        listing_begin(run, "name STRING, catalog STRING, database STRING, storage_location STRING, "
+                           "volume_type STRING, comment STRING");
+        LIST_ROW(run, name.items[2], name.items[0], name.items[1], entry->location,
+                 type_of_entry(entry), entry->comment);
+        return true;
+    }
+    listing_begin(run, "info_name STRING, info_value STRING");
+    LIST_ROW(run, "Catalog Name", name.items[0]);
+    if (kind == ENTRY_SCHEMA)
+        LIST_ROW(run, "Namespace Name", name.items[1]);
+    LIST_ROW(run, "Comment", entry->comment ?: "");
+    return true;
+}
+
+static bool describe_function(Execution *run, Error *err)
+{
+    const char *name = arena_lower(run->arena, names_join(run->arena, run->statement->name, "."));
+    const Function *function = function_find(name);
+    if (!function) {
+        fail(err, "UNRESOLVED_ROUTINE", NOWHERE, "there is no function `%s`", name);
+        return error_hint(err, "SHOW FUNCTIONS lists them.");
+    }
+    listing_begin(run, "function_desc STRING");
+    LIST_ROW(run, arena_printf(run->arena, "Function: %s", name));
+    LIST_ROW(run, arena_printf(run->arena, "Usage: %s(%s) - %s", name, function->args ?: "...",
+                               function->doc ?: ""));
+    return true;
+}
+
+bool run_describe(Execution *run, Error *err)
+{
+    ObjectKind object = run->statement->object;
+    return object == OBJECT_FUNCTION ? describe_function(run, err)
+           : object == OBJECT_TABLE  ? describe_table(run, err)
+                                     : describe_container(run, err);
+}
+
+static const char *column_definition(Arena *arena, const Field *field)
+{
+    const char *declared = field_property(arena, field, FIELD_DECLARED_TYPE);
+    const char *generated = field_property(arena, field, FIELD_GENERATED);
+    const char *fallback = field_property(arena, field, FIELD_DEFAULT);
+    GString *text = arena_string(arena);
+    g_string_printf(text, "%s %s%s", unparse_identifier(arena, field->name),
+                    declared ?: unparse_type(arena, field->type),
+                    field->not_null ? " NOT NULL" : "");
+    if (generated)
+        g_string_append_printf(text, " GENERATED ALWAYS AS (%s)", generated);
+    if (fallback)
+        g_string_append_printf(text, " DEFAULT %s", fallback);
+    if (field->comment)
+        g_string_append_printf(text, " COMMENT %s", unparse_string(arena, field->comment));
+    return text->str;
+}
+
+static void append_list(Arena *arena, GString *text, const char *opening, Names items)
+{
+    if (items.len)
+        g_string_append_printf(text, "%s(\n  %s)", opening, names_join(arena, items, ",\n  "));
+}
+
+static Names identifiers(Arena *arena, Names names)
+{
+    names = VEC_COPY(arena, names);
+    EACH (name, names)
+        *name = unparse_identifier(arena, *name);
+    return names;
+}
+
+static void append_table(Arena *arena, GString *text, const Target *target)
+{
+    Names columns = { 0 };
+    EACH (field, target->schema->fields)
+        PUSH(arena, columns, column_definition(arena, field));
+    append_list(arena, text, " ", columns);
+    g_string_append(text, "\nUSING delta");
+    append_list(arena, text, "\nPARTITIONED BY ",
+                identifiers(arena, target->table->metadata.partition_columns));
+    if (target->entry->external)
+        g_string_append_printf(text, "\nLOCATION %s",
+                               unparse_string(arena, target->entry->location));
+}
+
+bool run_show_create(Execution *run, Error *err)
+{
+    Arena *arena = run->arena;
+    const Target *target = target_open(run, err);
+    if (!target)
+        return false;
+    if (!target->entry)
+        return fail(err, "EXPECT_PERMANENT_VIEW_NOT_TEMP", NOWHERE, "%s is not in the catalog",
+                    target->label);
+    g_autofree char *kind = g_ascii_strup(catalog_kind_name(target->entry->kind), -1);
+    GString *text = arena_string(arena);
+    g_string_printf(text, "CREATE %s %s", kind, unparse_name(arena, target->name));
+    if (target->table)
+        append_table(arena, text, target);
+    else
+        append_list(arena, text, " ", identifiers(arena, type_field_names(arena, target->schema)));
+    if (comment_of(target))
+        g_string_append_printf(text, "\nCOMMENT %s", unparse_string(arena, comment_of(target)));
+    Options properties = properties_of(arena, target);
+    Names pairs = { 0 };
+    EACH (property, properties)
+        PUSH(arena, pairs,
+             arena_printf(arena, "%s = %s", unparse_string(arena, property->key),
+                          unparse_string(arena, property->value ?: "")));
+    append_list(arena, text, "\nTBLPROPERTIES ", pairs);
+    if (!target->table)
+        g_string_append_printf(text, "\nAS %s", target->entry->view_text);
+    listing_begin(run, "createtab_stmt STRING");
+    LIST_ROW(run, text->str);
+    return true;
+}

@@ -1,0 +1,100 @@
+/* statement/entry.c: statements that change the catalog's entries alone. */
+#include "statement/execution.h"
+
+#include "catalog/pipelines.h"
+#include "store/store.h"
+
+bool run_create_container(Execution *run, Error *err)
+{
+    const Statement *statement = run->statement;
+    EntryKind kind = target_kind(statement->object);
+    CatalogEntry entry = { kind, target_name(run, kind, err), statement->comment };
+    return entry.name.len &&
+           catalog_create(run->session->catalog, &entry,
+                          statement->if_exists ? IF_EXISTS_KEEP : IF_EXISTS_FAIL, err);
+}
+
+/* Keeps the pipelines that own the entry, or anything in it, from running until the statement
+ * ends. `held` lists the locks that are taken. */
+static bool hold_owners(Execution *run, const CatalogEntry *entry, Names *held, Error *err)
+{
+    Catalog *catalog = run->session->catalog;
+    if (entry->kind <= ENTRY_SCHEMA) {
+        CatalogEntries children;
+        EntryKind kind = entry->kind == ENTRY_CATALOG ? ENTRY_SCHEMA : ENTRY_TABLE;
+        if (!catalog_list(run->arena, catalog, kind, entry->name, &children, err))
+            return false;
+        EACH (child, children)
+            if (!hold_owners(run, child, held, err))
+                return false;
+    }
+    if (!entry->owner.name)
+        return true;
+    const char *lock = catalog_pipeline_lock(run->arena, catalog, entry->owner);
+    if (names_find(*held, lock) >= 0)
+        return true;
+    PUSH(run->arena, *held, lock);
+    if (store_lock(run->arena, lock, err))
+        return true;
+    if (error_is(err, "LOCK_HELD")) {
+        error_prefix(err, "`%s` belongs to the pipeline %s, which is running in ",
+                     LAST(entry->name), entry->owner.name);
+        error_hint(err, "Try again when that run has ended.");
+    }
+    return false;
+}
+
+static bool drop_temporary_view(Session *session, TemporaryView *view)
+{
+    memmove(view, view + 1, (&LAST(session->views) - view) * sizeof *view);
+    session->views.len--;
+    return true;
+}
+
+static bool check_dropped_kind(const Statement *statement, const CatalogEntry *entry, Error *err)
+{
+    bool is_view = entry->kind == ENTRY_VIEW;
+    if (is_view == (statement->object == OBJECT_VIEW))
+        return true;
+    fail(err, "WRONG_COMMAND_FOR_OBJECT_TYPE", NOWHERE, "`%s` is a %s", LAST(entry->name),
+         catalog_kind_name(entry->kind));
+    return error_hint(err, "Use DROP %s.", is_view ? "VIEW" : "TABLE");
+}
+
+bool run_drop(Execution *run, Error *err)
+{
+    const Statement *statement = run->statement;
+    Catalog *catalog = run->session->catalog;
+    EntryKind kind = target_kind(statement->object);
+    TemporaryView *view =
+        kind == ENTRY_TABLE ? temporary_view_find(run->session, statement->name) : NULL;
+    if (view)
+        return drop_temporary_view(run->session, view);
+    Names name = target_name(run, kind, err), held = { 0 };
+    CatalogEntry *entry;
+    if (!name.len || !catalog_find(run->arena, catalog, kind, name, &entry, err))
+        return false;
+    if (!entry)
+        return statement->if_exists || catalog_get(run->arena, catalog, kind, name, err);
+    return check_dropped_kind(statement, entry, err) && hold_owners(run, entry, &held, err) &&
+           catalog_drop(catalog, kind, name, statement->cascade, err);
+}
+
+bool run_set_pipeline(Execution *run, Error *err)
+{
+    Catalog *catalog = run->session->catalog;
+    Names name = target_name(run, ENTRY_TABLE, err), held = { 0 };
+    const CatalogEntry *entry =
+        name.len ? catalog_get(run->arena, catalog, ENTRY_TABLE, name, err) : NULL;
+    if (!entry)
+        return false;
+    if (!entry->owner.name) {
+        fail(err, "WRONG_COMMAND_FOR_OBJECT_TYPE", NOWHERE, "no pipeline made the %s `%s`",
+             catalog_kind_name(entry->kind), LAST(name));
+        return error_hint(err, "To free its name for a pipeline, DROP it.");
+    }
+    const PipelineId *owner =
+        run->hooks->identify_pipeline(run->arena, run->statement->value, run->statement->key, err);
+    return owner && hold_owners(run, entry, &held, err) &&
+           catalog_set_owner(catalog, name, *owner, err);
+}

@@ -1,0 +1,62 @@
+/* statement/execution.h: one statement while it runs. Private to statement/. */
+#pragma once
+#include "delta/snapshot.h"
+#include "statement/statement.h"
+
+typedef struct Execution {
+    Arena *arena; /* freed when the statement ends */
+    Session *session;
+    Binder *binder;
+    const Statement *statement;
+    const StatementHooks *hooks;
+    const ResultSink *sink;
+    /* A result that the statement lists itself, which goes to the sink if it succeeds: */
+    const Type *listed_schema;
+    Batch *listed;
+} Execution;
+
+/* Starts such a result; `columns` is a schema in text. */
+void listing_begin(Execution *run, const char *columns);
+/* A value in text, or NULL, for each column. */
+void listing_add(Execution *run, const char *const *values);
+#define LIST_ROW(run, ...) listing_add(run, (const char *[]){ __VA_ARGS__ })
+
+/* target.c: from the statement's name to what it stands for. */
+
+EntryKind target_kind(ObjectKind object);
+/* The name in full, taken as one of that kind; the current catalog or schema if there is no
+ * name. Empty on error. */
+Names target_name(const Execution *run, EntryKind kind, Error *err);
+/* The temporary view that the name stands for, or NULL. */
+TemporaryView *temporary_view_find(const Session *session, Names name);
+
+typedef struct Target {
+    Names name;           /* empty for delta.`path` and for a temporary view */
+    const char *label;    /* for messages */
+    CatalogEntry *entry;  /* NULL unless it is in the catalog */
+    DeltaSnapshot *table; /* NULL for a view */
+    const Type *schema;
+} Target;
+
+/* The table or view, which must exist. A view's schema is found by binding it. */
+[[nodiscard]] Target *target_open(Execution *run, Error *err);
+/* Sets *location to the folder that delta.`path` names, or to NULL for any other name. */
+[[nodiscard]] bool target_path(const Execution *run, const char **location, Error *err);
+/* Resolves a folder that the user gives for a table, which cannot be one of the catalog's own. */
+[[nodiscard]] const char *target_location(const Execution *run, const char *path, Error *err);
+/* Fails, saying that the entry's pipeline forbids `action`. */
+bool target_refuse_owned(const CatalogEntry *entry, const char *action, Error *err);
+
+/* The statements, a file for each group. */
+
+typedef bool StatementRunner(Execution *run, Error *err);
+
+StatementRunner run_create_container, run_drop, run_set_pipeline;  /* entry.c */
+StatementRunner run_create_table, run_insert;                      /* table.c */
+StatementRunner run_create_view;                                   /* view.c */
+StatementRunner run_use, run_set, run_reset;                       /* setting.c */
+StatementRunner run_show;                                          /* show.c */
+StatementRunner run_describe, run_describe_query, run_show_create; /* describe.c */
+
+/* show.c: a copy that is sorted by key. */
+Options options_sorted(Arena *arena, Options options);

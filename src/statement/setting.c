@@ -1,0 +1,64 @@
+/* statement/setting.c: USE, SET and RESET, which change only the session. */
+#include "statement/execution.h"
+
+static Option default_settings[] = {
+    { "spark.sql.ansi.enabled", "true" },
+    { "spark.sql.session.timeZone", "UTC" },
+};
+static const Options defaults = { default_settings, G_N_ELEMENTS(default_settings) };
+
+/* `USE name` means a schema, or else the catalog of that name. */
+bool run_use(Execution *run, Error *err)
+{
+    Session *session = run->session;
+    EntryKind kind = target_kind(run->statement->object);
+    Names name = target_name(run, kind, err);
+    if (!name.len)
+        return false;
+    CatalogEntry *entry = catalog_get(run->arena, session->catalog, kind, name, err);
+    if (!entry && error_is(err, "SCHEMA_NOT_FOUND") && run->statement->name.len == 1 &&
+        !catalog_find(run->arena, session->catalog, ENTRY_CATALOG, run->statement->name, &entry,
+                      err))
+        return false;
+    if (!entry)
+        return false;
+    error_clear(err);
+    name = entry->name;
+    session->current_catalog = arena_strdup(session->arena, name.items[0]);
+    session->current_schema =
+        name.len > 1 ? arena_strdup(session->arena, name.items[1]) : "default";
+    return true;
+}
+
+bool run_set(Execution *run, Error *err)
+{
+    const char *key = run->statement->key, *value = run->statement->value;
+    if (value && !session_set(run->session, key, value, err))
+        return false;
+    Options conf = run->session->conf;
+    listing_begin(run, "key STRING, value STRING");
+    if (key) {
+        LIST_ROW(run, key, options_get(conf, key) ?: options_get(defaults, key) ?: "<undefined>");
+        return true;
+    }
+    conf = options_sorted(run->arena, conf);
+    EACH (setting, conf)
+        LIST_ROW(run, setting->key, setting->value);
+    return true;
+}
+
+bool run_reset(Execution *run, Error *err)
+{
+    Session *session = run->session;
+    const char *key = run->statement->key;
+    EACH (setting, defaults)
+        if ((!key || name_equal(key, setting->key)) &&
+            !session_set(session, setting->key, setting->value, err))
+            return false;
+    Options kept = { 0 };
+    EACH (setting, session->conf)
+        if (key && !name_equal(key, setting->key))
+            PUSH(session->arena, kept, *setting);
+    session->conf = kept;
+    return true;
+}

@@ -1,0 +1,78 @@
+/* statement/statement.c: hands each statement to its runner, and its rows to the sink. */
+#include "statement/execution.h"
+
+#include "base/value_text.h"
+#include "exec/exec.h"
+#include "sql/parse.h"
+
+void listing_begin(Execution *run, const char *columns)
+{
+    g_auto(Error) err = { 0 };
+    run->listed_schema = parse_schema(run->arena, columns, &err);
+    g_assert(run->listed_schema);
+    run->listed = batch_new(run->arena, run->listed_schema);
+}
+
+void listing_add(Execution *run, const char *const *values)
+{
+    for (int i = 0; i < run->listed->width; i++) {
+        Column *column = &run->listed->columns[i];
+        if (!values[i] || value_parse(column, values[i], strlen(values[i]), NULL) != PARSE_OK)
+            column_append_null(column);
+    }
+    run->listed->rows++;
+}
+
+static bool run_query(Execution *run, Error *err)
+{
+    const ResultSink *sink = run->sink;
+    Plan *plan = bind_query(run->binder, run->statement->query, err);
+    return plan && sink->begin(sink->data, plan_schema(run->arena, plan), err) &&
+           exec_stream(run->session, plan, sink->rows, sink->data, err);
+}
+
+static bool refuse_outside_pipeline(Execution *run, Error *err)
+{
+    const Statement *statement = run->statement;
+    fail(err, "PIPELINE_STATEMENT_OUTSIDE_PIPELINE", statement->span,
+         "%s can be defined only in a pipeline",
+         statement->kind == STATEMENT_FLOW                ? "a flow"
+         : statement->kind == STATEMENT_STREAMING_TABLE   ? "a streaming table"
+         : statement->kind == STATEMENT_MATERIALIZED_VIEW ? "a materialized view"
+                                                          : "an expectation");
+    return error_hint(err, "Put it in a pipeline's source file and use `lochan run`. "
+                           "`lochan init DIR` starts a pipeline.");
+}
+
+bool statement_run(Session *session, const Statement *statement, const StatementHooks *hooks,
+                   const ResultSink *sink, Error *err)
+{
+    static StatementRunner *const runners[] = {
+        [STATEMENT_QUERY] = run_query,
+        [STATEMENT_CREATE_CONTAINER] = run_create_container,
+        [STATEMENT_CREATE_TABLE] = run_create_table,
+        [STATEMENT_CREATE_VIEW] = run_create_view,
+        [STATEMENT_INSERT] = run_insert,
+        [STATEMENT_DROP] = run_drop,
+        [STATEMENT_SET_PIPELINE] = run_set_pipeline,
+        [STATEMENT_USE] = run_use,
+        [STATEMENT_SET] = run_set,
+        [STATEMENT_RESET] = run_reset,
+        [STATEMENT_SHOW] = run_show,
+        [STATEMENT_SHOW_CREATE] = run_show_create,
+        [STATEMENT_DESCRIBE] = run_describe,
+        [STATEMENT_DESCRIBE_QUERY] = run_describe_query,
+        [STATEMENT_STREAMING_TABLE] = refuse_outside_pipeline,
+        [STATEMENT_MATERIALIZED_VIEW] = refuse_outside_pipeline,
+        [STATEMENT_FLOW] = refuse_outside_pipeline,
+    };
+    g_autoptr(Arena) arena = arena_new();
+    Execution run = { arena, session, binder_new(arena, session), statement, hooks, sink };
+    run.binder->table_functions = hooks->table_functions;
+    StatementRunner *runner =
+        statement->table.expectations.len ? refuse_outside_pipeline : runners[statement->kind];
+    if (!runner(&run, err))
+        return error_locate(err, statement->name.len ? statement->name_span : statement->span);
+    return !run.listed || (sink->begin(sink->data, run.listed_schema, err) &&
+                           sink->rows(sink->data, run.listed, err));
+}

@@ -1,0 +1,235 @@
+/* statement/table.c: CREATE TABLE and INSERT, each of which is one Delta commit. */
+#include "statement/execution.h"
+
+#include "sql/parse.h"
+#include "write/conform.h"
+#include "write/constraints.h"
+#include "write/metadata.h"
+#include "write/write.h"
+
+/* A replaced table keeps its id, and of its properties only those that describe its files. */
+static const DeltaMetadata *replaced_metadata(Arena *arena, const DeltaSnapshot *base)
+{
+    if (base->version < 0)
+        return NULL;
+    DeltaMetadata *kept = NEW(arena, DeltaMetadata, .id = base->metadata.id,
+                              .schema = type_of(T_STRUCT), .created = base->metadata.created);
+    EACH (property, base->metadata.properties)
+        if (g_str_has_prefix(property->key, "delta.columnMapping."))
+            PUSH(arena, kept->properties, *property);
+    return kept;
+}
+
+/* `rows` is NULL for an empty table. */
+static bool write_definition(Execution *run, const char *label, const char *location, Plan *rows,
+                             Error *err)
+{
+    const Statement *statement = run->statement;
+    DeltaSnapshot *base = delta_open_or_absent(run->arena, run->session->duck, location, err);
+    const DeltaMetadata *metadata =
+        base ? metadata_define(run->binder, &statement->table,
+                               rows ? plan_schema(run->arena, rows) : NULL,
+                               replaced_metadata(run->arena, base), err)
+             : NULL;
+    if (!metadata)
+        return false;
+    if (base->version >= 0 && !statement->replace)
+        return fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", NOWHERE,
+                    "there is a Delta table at %s already", location);
+    const char *operation =
+        arena_printf(run->arena, "CREATE %sTABLE%s", statement->replace ? "OR REPLACE " : "",
+                     rows ? " AS SELECT" : "");
+    Conform how = { label, statement->name_span, .by_name = true };
+    if (rows && !(rows = conform_plan(run->binder, rows, metadata->schema, how, err)))
+        return false;
+    TableWrite *write = write_begin(run->arena, run->session, label, base, metadata, err);
+    return write && write_overwrite(write, rows, err) &&
+           write_commit(write, operation, (Options){ 0 }, err) >= 0;
+}
+
+/* Whether the statement only gives a name to the table that is at its LOCATION. */
+static bool check_adoption(Execution *run, const DeltaSnapshot *found, Error *err)
+{
+    const TableDefinition *table = &run->statement->table;
+    const DeltaMetadata *actual = &found->metadata;
+    Fields declared = { 0 };
+    EACH (column, table->columns)
+        if (column->field.type)
+            PUSH(run->arena, declared, column->field);
+    bool same =
+        !table->columns.len || type_equal(type_struct(run->arena, declared), actual->schema);
+    same &= !table->partition_by.len ||
+            name_equal(names_join(run->arena, table->partition_by, ","),
+                       names_join(run->arena, actual->partition_columns, ","));
+    EACH (property, table->properties)
+        same &= g_strcmp0(options_get(actual->properties, property->key), property->value) == 0;
+    if (same)
+        return true;
+    fail(err, "DELTA_CREATE_TABLE_SCHEME_MISMATCH", NOWHERE,
+         "the table at %s has other columns, partitions or properties; its schema is %s",
+         found->location, type_name(run->arena, actual->schema));
+    return error_hint(err, "Give only the name and the LOCATION to take the table as it is.");
+}
+
+static bool fill_location(Execution *run, const char *label, const char *location, Error *err)
+{
+    const Statement *statement = run->statement;
+    const DeltaSnapshot *found =
+        delta_open_or_absent(run->arena, run->session->duck, location, err);
+    if (!found)
+        return false;
+    bool defines = statement->query || statement->table.columns.len;
+    if (found->version >= 0 && !statement->query && !(statement->replace && defines))
+        return check_adoption(run, found, err);
+    if (!defines) {
+        fail(err, "DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_SCHEMA", NOWHERE, "%s has no columns",
+             label);
+        return error_hint(err, "List them, add AS SELECT, or give the LOCATION of a Delta table.");
+    }
+    Plan *rows = statement->query ? bind_query(run->binder, statement->query, err) : NULL;
+    return (rows || !statement->query) && write_definition(run, label, location, rows, err);
+}
+
+/* Sets the location of `entry`, which takes the place of `existing` if that is not NULL. */
+static bool choose_location(Execution *run, CatalogEntry *entry, const CatalogEntry *existing,
+                            Error *err)
+{
+    const char *given = run->statement->table.location;
+    if (given && !(entry->location = target_location(run, given, err)))
+        return false;
+    if (existing) {
+        if (given && strcmp(entry->location, existing->location) != 0)
+            return fail(err, "DELTA_TABLE_LOCATION_MISMATCH", NOWHERE,
+                        "the table to replace is at %s", existing->location);
+        entry->location = existing->location;
+        entry->external = existing->external;
+        return true;
+    }
+    const char *managed =
+        catalog_reserve_table(run->arena, run->session->catalog, entry->name, err);
+    entry->external = given;
+    if (!given)
+        entry->location = managed;
+    return managed;
+}
+
+static bool create_at_path(Execution *run, const char *location, Error *err)
+{
+    const DeltaSnapshot *found =
+        delta_open_or_absent(run->arena, run->session->duck, location, err);
+    if (!found || (found->version >= 0 && run->statement->if_exists))
+        return found;
+    return fill_location(run, location, location, err);
+}
+
+bool run_create_table(Execution *run, Error *err)
+{
+    const Statement *statement = run->statement;
+    Catalog *catalog = run->session->catalog;
+    const char *path;
+    if (statement->table.options.len)
+        return fail_unsupported(err, NOWHERE, "OPTIONS on a table; use LOCATION or TBLPROPERTIES");
+    if (!target_path(run, &path, err))
+        return false;
+    if (path)
+        return create_at_path(run, path, err);
+
+    CatalogEntry entry = { ENTRY_TABLE, target_name(run, ENTRY_TABLE, err),
+                           statement->table.comment };
+    CatalogEntry *existing;
+    if (!entry.name.len ||
+        !catalog_find(run->arena, catalog, ENTRY_TABLE, entry.name, &existing, err))
+        return false;
+    if (existing && statement->if_exists)
+        return true;
+    if (existing && statement->replace && existing->owner.name)
+        return target_refuse_owned(existing, "replace", err);
+    bool replaces = existing && statement->replace && existing->kind != ENTRY_VIEW;
+    if (!choose_location(run, &entry, replaces ? existing : NULL, err)) {
+        bool lost_race = statement->if_exists && error_is(err, "TABLE_OR_VIEW_ALREADY_EXISTS");
+        if (lost_race)
+            error_clear(err);
+        return lost_race;
+    }
+    return fill_location(run, names_join(run->arena, entry.name, "."), entry.location, err) &&
+           catalog_create(catalog, &entry, replaces ? IF_EXISTS_REPLACE : IF_EXISTS_FAIL, err);
+}
+
+static Expr *default_value(Arena *arena, const Field *field, Error *err)
+{
+    Expr *value =
+        parse_expression(arena, field_property(arena, field, FIELD_DEFAULT) ?: "NULL", err);
+    return value ? expr_cast(arena, value, field->type, CAST_STORE) : NULL;
+}
+
+static const Field *inserted_field(const Statement *statement, const Type *schema, int position)
+{
+    if (statement->columns.len)
+        position = position < statement->columns.len
+                       ? type_find_field(schema, statement->columns.items[position])
+                       : -1;
+    return position >= 0 && position < schema->fields.len ? &schema->fields.items[position] : NULL;
+}
+
+/* The query, with each DEFAULT in its VALUES replaced by the column's default. */
+static Plan *fill_defaults(Execution *run, const Type *schema, Error *err)
+{
+    Plan *query = run->statement->query;
+    if (query->kind != PLAN_VALUES)
+        return query;
+    query = plan_copy(run->arena, query);
+    query->rows = VEC_COPY(run->arena, query->rows);
+    EACH (row, query->rows) {
+        *row = VEC_COPY(run->arena, *row);
+        EACH (cell, *row) {
+            Names name = (*cell)->kind == EXPR_NAME ? (*cell)->names : (Names){ 0 };
+            if (name.len != 1 || !name_equal(name.items[0], "default"))
+                continue;
+            const Field *field = inserted_field(run->statement, schema, cell - row->items);
+            if (field && !(*cell = default_value(run->arena, field, err)))
+                return NULL;
+        }
+    }
+    return query;
+}
+
+static bool reads_table(const Plan *plan, void *data)
+{
+    const DeltaSnapshot *table = data, *read = plan->scan ? plan->scan->snapshot : NULL;
+    return read && g_strcmp0(read->metadata.id, table->metadata.id) == 0;
+}
+
+static bool check_insertable(const Statement *statement, const Target *target, Error *err)
+{
+    const CatalogEntry *entry = target->entry;
+    if (!target->table)
+        return fail(err, "EXPECT_TABLE_NOT_VIEW", NOWHERE, "cannot insert into the view %s",
+                    target->label);
+    if (entry && entry->owner.name &&
+        (statement->overwrite || entry->kind != ENTRY_STREAMING_TABLE))
+        return target_refuse_owned(entry, statement->overwrite ? "overwrite" : "insert into", err);
+    return true;
+}
+
+bool run_insert(Execution *run, Error *err)
+{
+    const Statement *statement = run->statement;
+    const Target *target = target_open(run, err);
+    if (!target || !check_insertable(statement, target, err))
+        return false;
+    Conform how = { target->label, statement->name_span, statement->by_name, statement->columns };
+    Plan *rows = fill_defaults(run, target->schema, err);
+    rows = rows ? bind_query(run->binder, rows, err) : NULL;
+    rows = rows ? conform_plan(run->binder, rows, target->schema, how, err) : NULL;
+    TableWrite *write =
+        rows ? write_begin(run->arena, run->session, target->label, target->table, NULL, err)
+             : NULL;
+    if (!write)
+        return false;
+    if (plan_any(rows, reads_table, target->table))
+        write_depends_on_table(write);
+    Options parameters =
+        VEC_OF(run->arena, Options, { "mode", statement->overwrite ? "Overwrite" : "Append" });
+    return (statement->overwrite ? write_overwrite : write_append)(write, rows, err) &&
+           write_commit(write, "WRITE", parameters, err) >= 0;
+}

@@ -1,0 +1,160 @@
+/* statement/view.c: CREATE VIEW. The session keeps a temporary view's query, and the catalog a
+ * permanent one's text; both are bound anew whenever they are read. */
+#include "statement/execution.h"
+
+typedef struct ViewCheck {
+    Execution *run;
+    Names name; /* in full, of a permanent view */
+} ViewCheck;
+
+static bool fail_recursive(const Plan *table, Error *err)
+{
+    return fail(err, "RECURSIVE_VIEW", table->span, "the view `%s` would read itself",
+                LAST(table->names));
+}
+
+static bool check_permanent_input(void *data, Binder *binder, const Plan *table,
+                                  [[maybe_unused]] Plan **found, Error *err)
+{
+    const ViewCheck *check = data;
+    if (temporary_view_find(binder->session, table->names))
+        return fail(err, "INVALID_TEMP_OBJ_REFERENCE", table->span,
+                    "a permanent view cannot read the temporary view `%s`", LAST(table->names));
+    Names name = session_qualify(binder->arena, binder->session, table->names, table->span, err);
+    if (name.len && name_equal(names_join(binder->arena, name, "."),
+                               names_join(binder->arena, check->name, ".")))
+        return fail_recursive(table, err);
+    return name.len;
+}
+
+typedef struct Pin {
+    const Plan *table; /* the binder's copy */
+    Names name;
+} Pin;
+
+static bool pin_name(const Plan *written, void *data)
+{
+    const Pin *pin = data;
+    if (written->kind == PLAN_TABLE && written->names.items == pin->table->names.items)
+        ((Plan *)written)->names = pin->name;
+    return false;
+}
+
+/* Writes the names of the catalog's tables in full, so that neither USE nor a later temporary
+ * view changes what the query reads. */
+static bool pin_temporary_input(void *data, Binder *binder, const Plan *table,
+                                [[maybe_unused]] Plan **found, Error *err)
+{
+    const Execution *run = ((const ViewCheck *)data)->run;
+    Session *session = binder->session;
+    if (temporary_view_find(session, table->names))
+        return !name_equal(table->names.items[0], run->statement->name.items[0]) ||
+               fail_recursive(table, err);
+    if (table->span.source != run->statement->span.source)
+        return true;
+    Names name = session_qualify(run->session->arena, session, table->names, table->span, err);
+    CatalogEntry *entry;
+    if (!name.len || !catalog_find(run->arena, session->catalog, ENTRY_TABLE, name, &entry, err))
+        return false;
+    if (entry)
+        plan_any(run->statement->query, pin_name, &(Pin){ table, name });
+    return true;
+}
+
+static bool check_output_names(Arena *arena, const Plan *bound, Error *err)
+{
+    Names names = { 0 };
+    EACH (output, bound->outputs) {
+        if (names_find(names, (*output)->name) >= 0) {
+            fail(err, "COLUMN_ALREADY_EXISTS", NOWHERE, "the view has two columns named `%s`",
+                 (*output)->name);
+            return error_hint(err, "Give one of them another name with AS.");
+        }
+        PUSH(arena, names, (*output)->name);
+    }
+    return true;
+}
+
+/* The query under the view's column names, if it binds. */
+static Plan *checked_query(Execution *run, Names columns, Error *err)
+{
+    const Statement *statement = run->statement;
+    Plan *bound = bind_query(run->binder, statement->query, err);
+    if (!bound)
+        return NULL;
+    if (!columns.len)
+        return check_output_names(run->arena, bound, err) ? statement->query : NULL;
+    if (columns.len != bound->outputs.len)
+        return fail(err, "CREATE_VIEW_COLUMN_ARITY_MISMATCH", NOWHERE,
+                    "the view names %d columns, but its query has %d", columns.len,
+                    bound->outputs.len);
+    Plan *renamed =
+        plan_project(run->arena, bound, expr_columns(run->arena, bound->outputs), columns);
+    if (!check_output_names(run->arena, renamed, err))
+        return NULL;
+    Arena *kept = run->session->arena;
+    return NEW(kept, Plan, .kind = PLAN_ALIAS, .span = statement->name_span,
+               .inputs = VEC_OF(kept, Plans, statement->query), .name = LAST(statement->name),
+               .names = VEC_COPY(kept, columns));
+}
+
+static bool create_temporary(Execution *run, Names columns, Error *err)
+{
+    const Statement *statement = run->statement;
+    if (statement->name.len > 1)
+        return fail(err, "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", NOWHERE,
+                    "a temporary view is in no schema, so its name has one part");
+    TemporaryView *existing = temporary_view_find(run->session, statement->name);
+    if (existing && !statement->replace)
+        return statement->if_exists ||
+               fail(err, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", NOWHERE,
+                    "the temporary view `%s` already exists", existing->name);
+    run->binder->tables = (TableHook){ pin_temporary_input, &(ViewCheck){ run } };
+    TemporaryView view = { statement->name.items[0], checked_query(run, columns, err) };
+    if (!view.query)
+        return false;
+    if (existing)
+        *existing = view;
+    else
+        PUSH(run->session->arena, run->session->views, view);
+    return true;
+}
+
+static bool create_permanent(Execution *run, Names columns, Error *err)
+{
+    const Statement *statement = run->statement;
+    const Session *session = run->session;
+    CatalogEntry *existing, entry = {
+        ENTRY_VIEW,
+        target_name(run, ENTRY_VIEW, err),
+        statement->table.comment,
+        .view_text = statement->query_text,
+        .view_catalog = session->current_catalog,
+        .view_schema = session->current_schema,
+        .view_columns = columns,
+        .properties = statement->table.properties,
+    };
+    if (!entry.name.len ||
+        !catalog_find(run->arena, session->catalog, ENTRY_VIEW, entry.name, &existing, err))
+        return false;
+    if (existing && existing->owner.name && statement->replace)
+        return target_refuse_owned(existing, "replace", err);
+    run->binder->tables = (TableHook){ check_permanent_input, &(ViewCheck){ run, entry.name } };
+    IfExists if_exists = statement->replace     ? IF_EXISTS_REPLACE
+                         : statement->if_exists ? IF_EXISTS_KEEP
+                                                : IF_EXISTS_FAIL;
+    return checked_query(run, columns, err) &&
+           catalog_create(session->catalog, &entry, if_exists, err);
+}
+
+bool run_create_view(Execution *run, Error *err)
+{
+    Names columns = { 0 };
+    EACH (column, run->statement->table.columns) {
+        if (column->field.type || column->field.not_null || column->mask)
+            return fail(err, "PARSE_SYNTAX_ERROR", column->span,
+                        "a view's columns take their types from its query");
+        PUSH(run->arena, columns, column->field.name);
+    }
+    return (run->statement->temporary ? create_temporary : create_permanent)(run, columns, err);
+}

@@ -1,0 +1,160 @@
+"""The command line itself: usage, the formats of `lochan sql`, and its shell."""
+
+import csv
+import io
+import os
+import pty
+import select
+import subprocess
+from collections.abc import Iterator
+
+import pytest
+from conftest import Lakehouse
+
+
+@pytest.mark.parametrize("command", ["init", "run", "dry-run", "sql"])
+def test_help(lakehouse: Lakehouse, command: str) -> None:
+    assert f"  {command} " in lakehouse.run("--help").stdout
+    assert f"Usage: lochan {command}" in lakehouse.run(command, "--help").stdout
+    assert not lakehouse.home.exists()
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ([], "Usage:"),
+        (["sqk"], "lochan sql"),
+        (["init"], "DIR"),
+        (["sql", "--nothing"], "--nothing"),
+        (["sql", "SELECT 1"], "unexpected argument"),
+        (["sql", "--format", "xml"], "xml"),
+        (["sql", "-e", "SELECT 1", "-e", "SELECT 2"], "one -e"),
+        (["sql", "--conf", "key"], "key=value"),
+    ],
+)
+def test_wrong_usage(lakehouse: Lakehouse, args: list[str], message: str) -> None:
+    done = lakehouse.run(*args, status=2)
+    assert message in done.stderr and not done.stdout
+
+
+def test_table_format(lakehouse: Lakehouse) -> None:
+    assert lakehouse.run("sql", "-e", "VALUES (10, '日本'), (NULL, 'a') t(n, s)").stdout == (
+        "+------+------+\n"
+        "|    n | s    |\n"
+        "+------+------+\n"
+        "|   10 | 日本 |\n"
+        "| NULL | a    |\n"
+        "+------+------+\n"
+        "2 rows\n"
+    )
+
+
+def test_long_table_has_every_row(lakehouse: Lakehouse) -> None:
+    lines = lakehouse.run("sql", "-e", "SELECT * FROM range(20000)").stdout.splitlines()
+    assert [int(line.strip("| ")) for line in lines[3:-2]] == list(range(20000))
+
+
+def test_csv_prints_only_the_last_statement(lakehouse: Lakehouse) -> None:
+    script = r"""SELECT 1; SELECT 'a,"b"\nc' AS `x,y`, '' AS e, NULL AS n, 1.50 AS d; -- end"""
+    output = lakehouse.run("sql", "--format", "csv", "-e", script).stdout
+    assert output.endswith(',"",,1.50\n')
+    rows = list(csv.reader(io.StringIO(output)))
+    assert rows == [["x,y", "e", "n", "d"], ['a,"b"\nc', "", "", "1.50"]]
+
+
+def test_json_keeps_types(lakehouse: Lakehouse) -> None:
+    rows = lakehouse.sql("SELECT 1 AS i, true AS b, NULL AS n, array('x') AS a, struct(1.5 d) s")
+    assert rows == [{"i": 1, "b": True, "n": None, "a": ["x"], "s": {"d": 1.5}}]
+
+
+def test_control_characters_are_made_visible(lakehouse: Lakehouse) -> None:
+    output = lakehouse.run("sql", "-e", r"SELECT '\033[2J\u009b' AS s, X'ff' AS b").stdout
+    assert r"\x1b[2J\u009b" in output and r"\xff" in output
+    assert "\x1b" not in lakehouse.sql_error("SELECT `\x1b[2J`")
+
+
+def test_a_script_stops_at_its_first_error(lakehouse: Lakehouse) -> None:
+    script = "SELECT 1 / 0; CREATE SCHEMA later"
+    assert "[DIVIDE_BY_ZERO]" in lakehouse.run("sql", "--format=csv", "-e", script, status=1).stderr
+    assert lakehouse.rows("SHOW SCHEMAS") == [("default",)]
+    lakehouse.run("sql", "--keep-going", "-e", script, status=1)
+    assert lakehouse.rows("SHOW SCHEMAS") == [("default",), ("later",)]
+
+
+def test_a_full_disk_is_an_error(lakehouse: Lakehouse) -> None:
+    with open("/dev/full", "w") as full:
+        command = [lakehouse.program, "sql", "-e", "SELECT 1"]
+        done = subprocess.run(command, env=lakehouse.env, stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1 and b"standard output" in done.stderr
+
+
+class Terminal:
+    def __init__(self, lakehouse: Lakehouse) -> None:
+        self.fd, child = pty.openpty()
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", lakehouse.program, "sql"],
+            env=lakehouse.env | {"TERM": "vt100"},
+            stdin=child,
+            stdout=child,
+            stderr=child,
+        )
+        os.close(child)
+        self.unread = b""
+        self.expect("main.default> ")
+
+    def send(self, keys: str) -> None:
+        os.write(self.fd, keys.encode())
+
+    def expect(self, text: str) -> None:
+        while text.encode() not in self.unread:
+            assert select.select([self.fd], [], [], 60)[0], f"no {text} in {self.unread!r}"
+            self.unread += os.read(self.fd, 4096)
+        self.unread = self.unread.partition(text.encode())[2]
+
+    def interrupt_until(self, text: str) -> None:
+        """Ctrl-C does nothing in the moment before the program starts to wait or to work."""
+        for _ in range(300):
+            self.send("\x03")
+            while select.select([self.fd], [], [], 0.2)[0]:
+                self.unread += os.read(self.fd, 4096)
+            if text.encode() in self.unread:
+                break
+        self.expect(text)
+
+
+@pytest.fixture
+def terminal(lakehouse: Lakehouse) -> Iterator[Terminal]:
+    opened = Terminal(lakehouse)
+    yield opened
+    opened.process.kill()
+    opened.process.wait()
+    os.close(opened.fd)
+
+
+def test_shell(lakehouse: Lakehouse, terminal: Terminal) -> None:
+    terminal.send("SELECT upper('é;'),\n")
+    terminal.expect("...> ")
+    terminal.send("6 * 7;\n")
+    for text in ["É;", "42", "main.default> "]:
+        terminal.expect(text)
+    terminal.send("SELECT nothing;\n")
+    terminal.expect("UNRESOLVED_COLUMN")
+    terminal.expect("main.default> ")
+    terminal.send("\x1b[A\x1b[A\n")
+    terminal.expect("42")
+    terminal.expect("main.default> ")
+    terminal.send("exit\n")
+    assert terminal.process.wait(60) == 0
+    assert (lakehouse.home / "sql_history").stat().st_mode & 0o077 == 0
+
+
+def test_ctrl_c_keeps_the_shell(terminal: Terminal) -> None:
+    terminal.send("SELECT 'unfinished\n")
+    terminal.expect("...> ")
+    terminal.interrupt_until("main.default> ")
+    terminal.send("SELECT 6 * 7; SELECT max(hash(id)) FROM range(1000000000000);\n")
+    terminal.expect("42")
+    terminal.interrupt_until("OPERATION_CANCELED")
+    terminal.expect("main.default> ")
+    terminal.send("SELECT 6 * 9;\n")
+    terminal.expect("54")
