@@ -101,6 +101,15 @@ static inline int cursor_take_utf16(Cursor *in)
     return 0x10000 + (high & 0x3ff) * 0x400 + (low & 0x3ff);
 }
 
+/* Whether the text is one of the words, which have spaces between them, in any case. */
+static inline bool is_one_of(const char *text, size_t length, const char *words)
+{
+    for (size_t size; (size = strcspn(words, " ")); words += size + !!words[size])
+        if (size == length && g_ascii_strncasecmp(words, text, length) == 0)
+            return true;
+    return false;
+}
+
 /* White space and control characters, which Spark's casts pass over. */
 static inline bool is_blank(char byte)
 {

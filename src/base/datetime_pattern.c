@@ -8,6 +8,8 @@
 
 enum { MAX_NESTING = 32, MAX_DIGITS = 18, UNSET = INT32_MIN };
 
+#define UNRECOGNISED "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION"
+
 typedef enum StepKind {
     STEP_LITERAL,
     STEP_OPTIONAL,
@@ -50,16 +52,31 @@ static bool refuse(Compiler *compiler, const char *code, const char *reason)
                 reason);
 }
 
+/* How often a letter may be repeated; 0 if it has no meaning. */
+static int most_letters(char letter, PatternUse use)
+{
+    static const int8_t most[128] = {
+        ['G'] = 4, ['y'] = 6, ['D'] = 3, ['M'] = 4, ['L'] = 4, ['d'] = 2, ['Q'] = 4, ['q'] = 4,
+        ['E'] = 4, ['F'] = 1, ['a'] = 1, ['h'] = 2, ['K'] = 2, ['k'] = 2, ['H'] = 2, ['m'] = 2,
+        ['s'] = 2, ['S'] = 9, ['V'] = 2, ['z'] = 4, ['O'] = 4, ['X'] = 5, ['x'] = 5, ['Z'] = 5,
+    };
+    return use == PATTERN_PARSE && strchr("EFQq", letter) ? 0 : most[(int)letter];
+}
+
 static bool refuse_letter(Compiler *compiler, char letter)
 {
+    if (most_letters(letter, PATTERN_FORMAT))
+        return refuse(compiler, UNRECOGNISED,
+                      arena_printf(compiler->arena,
+                                   "has the letter '%c', which can be printed but not parsed",
+                                   letter));
     if (strchr("YWwuec", letter)) {
         refuse(compiler, "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_WEEK_BASED_PATTERN",
                arena_printf(compiler->arena, "has the week-based letter '%c'", letter));
         return error_hint(compiler->err, "Write y for the year, or use EXTRACT for weeks.");
     }
     refuse(compiler, "INVALID_DATETIME_PATTERN",
-           arena_printf(compiler->arena, "has the letter '%c', which cannot be %s", letter,
-                        compiler->use == PATTERN_PARSE ? "parsed" : "printed"));
+           arena_printf(compiler->arena, "has the unknown letter '%c'", letter));
     return error_hint(compiler->err, "Put literal text in single quotes.");
 }
 
@@ -77,17 +94,6 @@ static void add_step(Compiler *compiler, Step step)
 static void add_literal(Compiler *compiler, const char *text, int length)
 {
     add_step(compiler, (Step){ STEP_LITERAL, .text = text, .count = length });
-}
-
-/* How often a letter may be repeated; 0 if it has no meaning. */
-static int most_letters(char letter, PatternUse use)
-{
-    static const int8_t most[128] = {
-        ['G'] = 4, ['y'] = 6, ['D'] = 3, ['M'] = 4, ['L'] = 4, ['d'] = 2, ['Q'] = 4, ['q'] = 4,
-        ['E'] = 4, ['F'] = 1, ['a'] = 1, ['h'] = 2, ['K'] = 2, ['k'] = 2, ['H'] = 2, ['m'] = 2,
-        ['s'] = 2, ['S'] = 9, ['V'] = 2, ['z'] = 4, ['O'] = 4, ['X'] = 5, ['x'] = 5, ['Z'] = 5,
-    };
-    return use == PATTERN_PARSE && strchr("EFQq", letter) ? 0 : most[(int)letter];
 }
 
 static Step letter_step(char letter, int count)
@@ -119,7 +125,7 @@ static bool add_letters(Compiler *compiler, char letter, int count)
         return refuse_letter(compiler, letter);
     if (count > most || (letter == 'V' && count != 2) ||
         (letter == 'O' && count != 1 && count != 4))
-        return refuse(compiler, "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION",
+        return refuse(compiler, UNRECOGNISED,
                       arena_printf(compiler->arena, "cannot have '%c' %d times", letter, count));
     if (letter == 'z' && count == 4)
         return fail_unsupported(compiler->err, NOWHERE, "a time zone's full name (zzzz)");
@@ -349,34 +355,40 @@ static bool parse_gmt_offset(const Step *step, Parsed *parsed)
     return parse_signed_offset(parsed, (OffsetShape){ full ? 2 : 1, true, full, true });
 }
 
-/* The abbreviations that `z` reads as regions, where Java's short ids say otherwise or nothing. */
-static const char *abbreviated_region(const char *name, size_t length)
+/* The id for what `z` has read. Of the abbreviations, only those with one plain meaning have one:
+ * Java takes IST for Iceland's time and BST for Bougainville's. */
+static Cursor expand_abbreviation(Cursor name)
 {
     static const char *const regions[][2] = {
-        { "EST", "America/New_York" },  { "EDT", "America/New_York" },
-        { "CDT", "America/Chicago" },   { "MST", "America/Denver" },
-        { "MDT", "America/Denver" },    { "PDT", "America/Los_Angeles" },
-        { "BST", "Europe/London" },     { "CEST", "Europe/Paris" },
-        { "EEST", "Europe/Bucharest" }, { "SGT", "Asia/Singapore" },
-        { "HKT", "Asia/Hong_Kong" },    { "AEST", "Australia/Sydney" },
-        { "AEDT", "Australia/Sydney" }, { "AST", "America/Halifax" },
-        { "ADT", "America/Halifax" },   { "NST", "America/St_Johns" },
+        { "EST EDT", "America/New_York" },
+        { "CST CDT", "America/Chicago" },
+        { "MST MDT", "America/Denver" },
+        { "PST PDT", "America/Los_Angeles" },
+        { "CET CEST", "Europe/Paris" },
+        { "EET EEST", "Europe/Bucharest" },
+        { "SGT", "Asia/Singapore" },
+        { "HKT", "Asia/Hong_Kong" },
+        { "JST", "Asia/Tokyo" },
+        { "AEST AEDT", "Australia/Sydney" },
+        { "UTC GMT", "UTC" },
     };
+    size_t length = name.end - name.at;
     for (size_t i = 0; i < G_N_ELEMENTS(regions); i++)
-        if (strlen(regions[i][0]) == length && memcmp(name, regions[i][0], length) == 0)
-            return regions[i][1];
-    return NULL;
+        if (is_one_of(name.at, length, regions[i][0]))
+            return (Cursor){ regions[i][1], strchr(regions[i][1], '\0') };
+    return length == 3 && g_ascii_isalpha(*name.at) ? (Cursor){ name.at, name.at } : name;
 }
 
 static bool parse_zone(const Step *step, Parsed *parsed)
 {
-    Cursor *in = &parsed->in;
-    const char *id = in->at;
+    Cursor *in = &parsed->in, id = *in;
     while (g_ascii_isalnum(cursor_peek(in)) || (cursor_peek(in) && strchr("/_+-:", *in->at)))
         in->at++;
-    const char *region = step->letter == 'z' ? abbreviated_region(id, in->at - id) : NULL;
+    id.end = in->at;
+    if (step->letter == 'z')
+        id = expand_abbreviation(id);
     WrittenTime named = { 0 };
-    if (!written_time_set_zone(&named, region ? region : id, region ? strlen(region) : in->at - id))
+    if (!written_time_set_zone(&named, id.at, id.end - id.at))
         return false;
     if (!parsed->time.has_offset)
         parsed->time = named;

@@ -261,6 +261,10 @@ static void concat_row(KernelCall *call, int64_t row)
 Expr *array_concat(Binder *binder, Expr *call, Error *err)
 {
     static const Function row = { "concat", .row = concat_row };
+    EACH (arg, call->args)
+        if ((*arg)->type->kind != T_ARRAY)
+            return function_mismatch(binder, call, "DATA_DIFF_TYPES", err,
+                                     "an array can be joined only to arrays");
     call->function = &row;
     call->type = coerce_all(binder, call->args, "concat", err);
     return call->type ? call : error_locate(err, call->span);

@@ -90,7 +90,7 @@ static Expr *move_point(Binder *binder, Expr *call, bool minus, Error *err)
     };
     const Type *point = call->args.items[0]->type, *by = call->args.items[1]->type;
     bool date = point->kind == T_DATE;
-    if (date && !is_interval(by))
+    if (date && !is_interval(by) && by->kind != T_STRING)
         return function_call(binder, minus ? "date_sub" : "date_add", call->args, err);
     if (by->kind == T_VOID)
         return expr_null(binder->arena, point);

@@ -1,5 +1,6 @@
 /* Functions that take a field of a date, a timestamp or an interval, or cut off the smaller ones.
  * DuckDB's calendar is Spark's, so it finds the fields once the time is a wall-clock one. */
+#include "base/cursor.h"
 #include "base/interval.h"
 #include "bind/coerce.h"
 #include "bind/functions/local_time.h"
@@ -19,21 +20,13 @@ typedef enum Unit {
     NO_UNIT
 } Unit;
 
-static bool is_one_of(Bytes word, const char *words)
-{
-    for (size_t length; (length = strcspn(words, " ")); words += length + !!words[length])
-        if (length == word.length && g_ascii_strncasecmp(words, word.data, length) == 0)
-            return true;
-    return false;
-}
-
 static Unit truncation_unit(Bytes name)
 {
     static const char *const names[] = { "microsecond", "millisecond", "second", "minute",
                                          "hour",        "day dd",      "week",   "month mon mm",
                                          "quarter",     "year yyyy yy" };
     Unit unit = 0;
-    while (unit < NO_UNIT && !is_one_of(name, names[unit]))
+    while (unit < NO_UNIT && !is_one_of(name.data, name.length, names[unit]))
         unit++;
     return unit;
 }
@@ -154,8 +147,7 @@ static Expr *resolve_extract(Binder *binder, Expr *call, Error *err)
         return expr_null(arena, type_of(T_DOUBLE));
     Expr *source = call->args.items[1];
     size_t field = 0;
-    while (field < G_N_ELEMENTS(fields) &&
-           !is_one_of((Bytes){ name, strlen(name) }, fields[field].names))
+    while (field < G_N_ELEMENTS(fields) && !is_one_of(name, strlen(name), fields[field].names))
         field++;
     bool interval = is_interval(source->type);
     if (interval ? field < source->type->from || field > source->type->to

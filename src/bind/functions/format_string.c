@@ -214,7 +214,7 @@ static bool append_value(GString *out, const Directive *directive, const Column 
         append_bits(out, directive, column, row);
     } else if (conversion == 'd'
                    ? whole && directive->precision < 0
-                   : strchr("efg", conversion) && kind >= T_DECIMAL && kind <= T_DOUBLE) {
+                   : strchr("efg", conversion) && (kind == T_FLOAT || kind == T_DOUBLE)) {
         append_signed(out, directive, column, row);
         return true;
     } else {

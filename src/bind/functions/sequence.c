@@ -62,7 +62,7 @@ static Expr *resolve_sequence(Binder *binder, Expr *call, Error *err)
     const Type *type = coerce_all(binder, unified, "sequence", err);
     bool timed = type && type->kind >= T_DATE && type->kind <= T_TIMESTAMP;
     if (!type || !(timed || type_is_integral(type)) || (step && is_interval(step) != timed) ||
-        (step && type->kind == T_DATE && step->to > UNIT_DAY && step->from > UNIT_DAY))
+        (step && type->kind == T_DATE && step->from > UNIT_DAY))
         return function_mismatch(binder, call, "SEQUENCE_WRONG_INPUT_TYPES", err,
                                  "it takes integers, or dates or timestamps and an interval");
     call->type = type_array(binder->arena, type);
