@@ -168,12 +168,29 @@ def test_sources_that_repeat_or_come_and_go(lakehouse: Lakehouse) -> None:
     assert pipeline.rows("t") == ids(1, 1, 2, 5, 5)
 
 
+def test_an_edited_glob_loads_nothing_twice(lakehouse: Lakehouse) -> None:
+    def table(*globs: str) -> str:
+        selects = (f"SELECT id FROM STREAM {files('id INT', f'in/{glob}')}" for glob in globs)
+        return "CREATE STREAMING TABLE t AS " + " UNION ALL ".join(selects)
+
+    pipeline = Pipeline(lakehouse, table("*1.json"))
+    for delivery in (1, 2, 3):
+        pipeline.land({"id": delivery})
+    pipeline.run()
+    pipeline.edit(table("*2.json", "*1.json"))
+    pipeline.run()
+    pipeline.edit(table("*2.json", "*[13].json"))
+    pipeline.run()
+    assert pipeline.rows("t") == ids(1, 2, 3)
+
+
 def test_once_and_full_refresh_with_several_flows(lakehouse: Lakehouse) -> None:
     pipeline = Pipeline(
         lakehouse,
         "CREATE STREAMING TABLE t;"
         f"CREATE FLOW live AS INSERT INTO t BY NAME SELECT * FROM STREAM {files('id INT')};"
-        f"CREATE FLOW past AS INSERT INTO ONCE t BY NAME SELECT * FROM {files('tag STRING, id INT', 'old')}",
+        "CREATE FLOW past AS INSERT INTO ONCE t BY NAME "
+        f"SELECT * FROM {files('tag STRING, id INT', 'old')}",
     )
     pipeline.land({"id": 1})
     pipeline.land({"id": 2, "tag": "a"}, folder="old")

@@ -151,18 +151,23 @@ static bool bind_batch(FlowBatch *batch, Error *err)
     return batch->rows;
 }
 
+static bool bind_afresh(FlowRun *run, Error *err)
+{
+    bool bound;
+    do {
+        error_clear(err);
+        start_attempt(run);
+        bound = bind_batch(&run->batch, err);
+    } while (inputs_need_rebinding(run->batch.inputs));
+    return bound;
+}
+
 /* A failure may come of a schema that was guessed from too small a sample. */
 static bool bind_with_retry(FlowRun *run, Error *err)
 {
-    start_attempt(run);
-    if (bind_batch(&run->batch, err))
-        return true;
     bool changed = false;
-    if (!inputs_infer_fully(run->batch.inputs, &changed, err) || !changed)
-        return false;
-    error_clear(err);
-    start_attempt(run);
-    return bind_batch(&run->batch, err);
+    return bind_afresh(run, err) || (inputs_infer_fully(run->batch.inputs, &changed, err) &&
+                                     changed && bind_afresh(run, err));
 }
 
 /* Its query is not bound, since what it read may be long gone. */

@@ -20,16 +20,10 @@ struct Inputs {
     json_object *file_entries;
     VEC(FileInput) files;
     const char *unversioned;
-    bool infers_fully;
+    bool infers_fully, misassigned;
     RejectedRows *rejected;
     Error reject_error;
 };
-
-static json_object *copy_or_new(json_object *original, json_object *(*make)(void))
-{
-    json_object *copy = NULL;
-    return original && json_object_deep_copy(original, &copy, NULL) == 0 ? copy : make();
-}
 
 Inputs *inputs_new(Arena *arena, const Flow *flow, json_object *previous)
 {
@@ -53,33 +47,56 @@ static const char *options_text(Arena *arena, const FileRequest *request)
     return arena_strndup(arena, digest, 16);
 }
 
-static bool is_claimed(const Inputs *inputs, const json_object *entry)
+static FileInput *claimant(const Inputs *inputs, const json_object *entry)
 {
     EACH (input, inputs->files)
         if (input->entry == entry)
-            return true;
-    return false;
+            return input;
+    return NULL;
 }
 
-/* A stream is known by its path, so that editing its options loads nothing twice. The options only
- * tell apart several streams of one path. */
+/* Whether the part of `outer` before its first glob is the path `inner` or a folder above it. */
+static bool may_hold(const char *outer, const char *inner)
+{
+    size_t length = strcspn(outer, "*?[{");
+    while (outer[length] && length && outer[length] != '/')
+        length--;
+    return strncmp(outer, inner, length) == 0 && (!inner[length] || inner[length] == '/');
+}
+
+/* A stream whose options or glob were edited takes over the entry that it had, so that it loads
+ * nothing twice. That is a guess, which is undone if the entry's own stream turns up. */
 static json_object *claim_entry(Inputs *inputs, const FileInput *input)
 {
-    json_object *claimed = NULL;
+    json_object *related = NULL;
     for (size_t i = 0; i < json_object_array_length(inputs->file_entries); i++) {
         json_object *entry = json_object_array_get_idx(inputs->file_entries, i);
-        if (g_strcmp0(json_string(entry, "path"), input->path) != 0 || is_claimed(inputs, entry))
+        const char *path = json_string(entry, "path");
+        FileInput *other = claimant(inputs, entry);
+        if (!path)
             continue;
-        if (!claimed || g_strcmp0(json_string(entry, "options"), input->options) == 0)
-            claimed = entry;
+        if (strcmp(path, input->path) == 0 &&
+            g_strcmp0(json_string(entry, "options"), input->options) == 0) {
+            if (other) {
+                *other = inputs->files.items[--inputs->files.len];
+                inputs->misassigned = true;
+            }
+            return entry;
+        }
+        if (!other && (related ? strcmp(path, input->path) == 0
+                               : may_hold(path, input->path) || may_hold(input->path, path)))
+            related = entry;
     }
-    if (!claimed) {
-        claimed = json_object_new_object();
-        json_set_string(claimed, "path", input->path);
-        json_object_array_add(inputs->file_entries, claimed);
-    }
-    json_set_string(claimed, "options", input->options);
-    return claimed;
+    if (!related)
+        json_object_array_add(inputs->file_entries, related = json_object_new_object());
+    return related;
+}
+
+bool inputs_need_rebinding(Inputs *inputs)
+{
+    bool needed = inputs->misassigned;
+    inputs->misassigned = false;
+    return needed;
 }
 
 static bool skips_existing(Options options)
@@ -175,8 +192,9 @@ static bool advance_table(Inputs *inputs, Scan *scan, const DeltaSnapshot *to, j
 bool inputs_advance(Inputs *inputs, const Plan *plan, json_object *state, const char **news,
                     Error *err)
 {
-    json_object *tables =
-        copy_or_new(json_member(inputs->previous, "tables"), json_object_new_object);
+    json_object *last = json_member(inputs->previous, "tables"), *tables = NULL;
+    if (!last || json_object_deep_copy(last, &tables, NULL) != 0)
+        tables = json_object_new_object();
     json_object_object_add(state, "tables", tables);
     json_object_object_add(state, "files", json_object_get(inputs->file_entries));
     Scans scans = plan_scans(inputs->arena, plan);
@@ -277,7 +295,10 @@ bool inputs_finish(Inputs *inputs, Error *err)
         return false;
     }
     EACH (input, inputs->files)
-        if (input->entry)
+        if (input->entry) {
+            json_set_string(input->entry, "path", input->path);
+            json_set_string(input->entry, "options", input->options);
             json_object_object_add(input->entry, "memory", file_source_memory(input->source));
+        }
     return true;
 }

@@ -14,6 +14,8 @@ Inputs *inputs_new(Arena *arena, const Flow *flow, json_object *previous);
 
 /* For the FileHook. Equal requests share a source. */
 [[nodiscard]] FileSource *inputs_open_files(Inputs *inputs, const FileRequest *request, Error *err);
+/* Whether a source that was given out since the last call had the memory of another stream. */
+bool inputs_need_rebinding(Inputs *inputs);
 /* Notes an input that has no version, such as the event log. */
 void inputs_add_unversioned(Inputs *inputs, const char *name);
 
