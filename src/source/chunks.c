@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    BLOCK_SIZE = 1 << 20,
+    BLOCK_SIZE = 512 << 10,
     BLOCK_SIZE_MIN = 16,
     HEAD_SIZE = 32 << 10,
     HEADROOM = 4 << 10,   /* left before a block, for the unfinished record */
