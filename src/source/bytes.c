@@ -52,7 +52,7 @@ static void mark_portably(const char *text, size_t length, const uint8_t set[3],
 #include <immintrin.h>
 
 #define AVX2 __attribute__((target("avx2")))
-#define PICK(vector, portable) (cpu_has_avx2() ? (vector) : (portable))
+#define PICK(vector, portable) (uses_avx2() ? (vector) : (portable))
 
 AVX2 static Survey survey_avx2(const char *text, size_t length, char counted)
 {
@@ -90,9 +90,14 @@ AVX2 static void mark_avx2(const char *text, size_t length, const uint8_t set[3]
     }
 }
 
-static bool cpu_has_avx2(void)
+/* $LOCHAN_PORTABLE lets the portable forms be tested on any machine. */
+static bool uses_avx2(void)
 {
-    return __builtin_cpu_supports("avx2");
+    static gsize answer; /* 1 for no, 2 for yes */
+    if (g_once_init_enter(&answer))
+        g_once_init_leave(&answer,
+                          1 + (__builtin_cpu_supports("avx2") && !g_getenv("LOCHAN_PORTABLE")));
+    return answer == 2;
 }
 #else
 #define PICK(vector, portable) (portable)

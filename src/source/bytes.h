@@ -1,7 +1,7 @@
 /* source/bytes.h: the vector loops of the readers. They make a bitmap of the bytes that matter,
  * so that a parser finds the end of a value with one load, whatever the processor. */
 #pragma once
-#include "base/column.h"
+#include "base/number.h"
 
 /* Parsers may read this far beyond their text, and must find zeros there. */
 enum { PADDING = 128 };
@@ -82,6 +82,44 @@ static inline Text text_view_padded(const char *data, size_t length)
     return (Text){ .words = { length | (load_word(data) << 32 & mask->prefix),
                               (load_word(data + 4) & mask->rest) |
                                   ((uintptr_t)data & mask->pointer) } };
+}
+
+/* Appends a string that is followed by padding, and that stays where it is. */
+static inline void append_text_padded(Column *column, const char *data, size_t length)
+{
+    enum { TEXTS_AHEAD = 8 };
+    Text text = text_view_padded(data, length);
+    int64_t row = column_append_row(column);
+    Text *place = VALUES(Text, column) + row;
+    /* A row fills more columns side by side than the processor follows by itself. */
+    __builtin_prefetch(place + TEXTS_AHEAD, 1);
+    *place = text;
+}
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* Reads a number such as -12.5, of up to eight bytes after its sign, without a loop, whose end
+ * would be mispredicted. Returns where it stopped, or NULL; more of the number may follow. */
+static inline const char *read_short_double(const char *text, double *value)
+{
+    bool negative = *text == '-';
+    text += negative;
+    uint64_t word = load_word(text) ^ EACH_BYTE('0');
+    uint64_t others = ((word + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80);
+    if (G_UNLIKELY(!others || others & 0x80))
+        return NULL;
+    int whole = __builtin_ctzll(others) / 8, fraction = 0;
+    if (text[whole] == '.') {
+        uint64_t before = (UINT64_C(1) << whole * 8) - 1;
+        word = (word & before) | (word >> 8 & ~before);
+        fraction = __builtin_ctzll((others & (others - 1)) >> 8 | UINT64_C(1) << 63) / 8 - whole;
+    }
+    word <<= 64 - (whole + fraction) * 8;
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    double magnitude = (int32_t)(word * 10000 + (word >> 32)) / number_powers[fraction];
+    *value = negative ? -magnitude : magnitude;
+    return text + whole + fraction + (fraction > 0);
 }
 
 static inline bool is_line_end(char c)

@@ -167,8 +167,9 @@ static inline bool take_short_cut(const Slot *slot, const char *text, size_t len
     int32_t days;
     double real;
     if (G_LIKELY(slot->action == TAKE_STRING)) {
-        APPEND(Text, slot->column, text_view_padded(text, length));
-    } else if (slot->action == TAKE_DOUBLE && number_parse_double(text, length, &real)) {
+        append_text_padded(slot->column, text, length);
+    } else if (slot->action == TAKE_DOUBLE && (read_short_double(text, &real) == text + length ||
+                                               number_parse_double(text, length, &real))) {
         APPEND(double, slot->column, real);
     } else if (slot->action == TAKE_TIMESTAMP && scalar_has_iso_date(text, length) &&
                timestamp_parse(text, length, zone, &integer)) {

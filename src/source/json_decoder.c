@@ -21,7 +21,6 @@ typedef struct Lead {
 
 typedef enum ShortCut {
     CUT_NONE,
-    CUT_STRING,
     CUT_LONG,
     CUT_DOUBLE,
     CUT_BOOLEAN,
@@ -32,6 +31,7 @@ typedef enum ShortCut {
 typedef enum Fate { FATE_SKIP, FATE_RESCUE, FATE_NEW } Fate;
 
 struct Node {
+    bool is_plain_string; /* the commonest short cut, which is spared the jump by `cut` */
     ShortCut cut;
     Column *column;
     Lead next[2]; /* what followed it last, and before that */
@@ -58,11 +58,10 @@ struct JsonDecoder {
     GString *scratch;
 };
 
-static ShortCut choose_cut(const Type *type, const Type *guess)
+static ShortCut choose_cut(const Type *type)
 {
     switch (type->kind) {
-    case T_STRING:
-        return guess ? CUT_NONE : CUT_STRING;
+
     case T_LONG:
         return CUT_LONG;
     case T_DOUBLE:
@@ -109,7 +108,8 @@ static void attach(JsonDecoder *decoder, Node *node, Column *column, const Type 
     const Type *type = column->type;
     node->column = column;
     node->guess = guess;
-    node->cut = choose_cut(type, guess);
+    node->is_plain_string = type->kind == T_STRING && !guess;
+    node->cut = choose_cut(type);
     if (type->kind == T_STRUCT) {
         attach_members(decoder, node);
     } else if (type->kind == T_ARRAY) {
@@ -212,14 +212,16 @@ take_short_cut(const Marks *marks, const Node *node, const char *at)
     const char *end;
     int64_t integer;
     double real;
-    if (G_LIKELY(node->cut == CUT_STRING)) {
+    if (G_LIKELY(node->is_plain_string)) {
         if (G_UNLIKELY(*at != '"' || *(end = marks_next(marks, at + 1)) != '"'))
             return NULL;
-        APPEND(Text, node->column, text_view_padded(at + 1, end - at - 1));
+        append_text_padded(node->column, at + 1, end - at - 1);
         return end + 1;
     }
     if (node->cut == CUT_DOUBLE) {
-        if (!(end = json_plain_number(at)) || !number_parse_double(at, end - at, &real))
+        end = read_short_double(at, &real);
+        if (G_UNLIKELY(!end || !json_number_ends(at, end)) &&
+            (!(end = json_plain_number(at)) || !number_parse_double(at, end - at, &real)))
             return NULL;
         APPEND(double, node->column, real);
         return end;

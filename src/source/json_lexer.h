@@ -59,13 +59,21 @@ static inline const char *json_pass_digits(const char *at)
     return at;
 }
 
+/* Whether digits and a fraction that end there have no leading zero and nothing more to them. */
+static inline bool json_number_ends(const char *at, const char *end)
+{
+    at += *at == '-';
+    return !((*at == '0') & number_is_digit(at[1])) && !number_is_digit(*end) && *end != '.' &&
+           (*end | ' ') != 'e';
+}
+
 /* The end of a number in strict JSON without an exponent; NULL for anything else. */
 static inline const char *json_plain_number(const char *at)
 {
     const char *digits = at + (*at == '-'), *end = json_pass_digits(digits);
-    if (end == digits || (*digits == '0' && end - digits > 1))
+    if (end == digits)
         return NULL;
     if (*end == '.' && number_is_digit(end[1]))
         end = json_pass_digits(end + 2);
-    return *end == '.' || (*end | ' ') == 'e' ? NULL : end;
+    return json_number_ends(at, end) ? end : NULL;
 }

@@ -64,7 +64,7 @@ static bool parse_text(void *handle, Error *err)
     while (rows->at < rows->chunk->end && rows->root.rows < BATCH_ROWS) {
         const char *start = rows->at, *end = take_record(parser);
         column_append_row(&rows->root);
-        APPEND(Text, values, text_view_padded(start, end - start));
+        append_text_padded(values, start, end - start);
         if (!rows_settle(rows, start, end, err))
             return false;
     }
