@@ -17,10 +17,10 @@ typedef struct JsonParser {
 
 /* Borders in a multi-line file. These go by brackets alone, so they get past a broken record. */
 
-static const char *pass_string(const char *at, const char *end)
+static const char *pass_string(const JsonOptions *options, const char *at, const char *end)
 {
     char quote = *at++;
-    while (at < end && *at != quote && *at != '\n')
+    while (at < end && *at != quote && (*at != '\n' || options->control_characters))
         at += *at == '\\' ? 2 : 1;
     return MIN(at + 1, end);
 }
@@ -32,7 +32,7 @@ static const char *find_item_end(const JsonOptions *options, const char *at, con
     for (int64_t depth = 0; at < end;) {
         char c = *at;
         if (c == '"' || (c == '\'' && options->single_quotes)) {
-            at = pass_string(at, end);
+            at = pass_string(options, at, end);
         } else if (c == '/' && options->comments && (at[1] == '/' || at[1] == '*')) {
             const char *close = at[1] == '/' ? "\n" : "*/";
             at = memmem(at + 2, end - at - 2, close, strlen(close));
