@@ -1,0 +1,28 @@
+/* pipeline/spec.h: a pipeline's settings, from spark-pipeline.yml or a Databricks bundle. */
+#pragma once
+#include "catalog/catalog.h"
+
+/* A value with the place where it was written; NOWHERE for the command line. */
+typedef struct Setting {
+    const char *key, *value;
+    Span span;
+} Setting;
+typedef VEC(Setting) Settings;
+
+typedef struct Spec {
+    PipelineId id;
+    Setting catalog, schema; /* with a NULL value for the default */
+    Settings configuration;  /* a later one overrides an earlier */
+    Options parameters;
+    Names files;     /* the source files, as paths to open and to show */
+    Names event_log; /* one to three parts; empty unless the log is published under a name */
+    Span event_log_span;
+} Spec;
+
+typedef struct SpecRequest {
+    const char *path;     /* a file or a folder; NULL to look from the working folder upwards */
+    const char *pipeline; /* which one of a bundle; may be NULL if it has only one */
+    Options conf;         /* overrides the configuration */
+} SpecRequest;
+
+[[nodiscard]] Spec *spec_load(Arena *arena, const SpecRequest *request, Error *err);
