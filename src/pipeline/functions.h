@@ -6,3 +6,7 @@
 
 /* The value for Binder.table_functions. */
 TableFunctionHook pipeline_table_functions(void);
+
+struct Pipeline;
+/* The same inside a pipeline, whose tables need not be in the catalog. */
+TableFunctionHook pipeline_own_table_functions(struct Pipeline *pipeline);

@@ -1,0 +1,164 @@
+/* pipeline/check.c: checks each dataset against the schemas that its inputs will have. */
+#include "pipeline/check.h"
+
+#include "pipeline/functions.h"
+#include "pipeline/publish.h"
+#include "pipeline/resolve.h"
+#include "source/file_source.h"
+
+/* Whether the error tells of the state of files or tables, which no edit of the SQL has caused. */
+static bool is_about_input(const Error *err)
+{
+    static const char *const prefixes[] = {
+        "PATH_NOT_FOUND",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(err->code, prefixes[i]))
+            return true;
+    return false;
+}
+
+static const Dataset *table_without_schema(Arena *arena, const Query *query)
+{
+    Inputs inputs = query_tables(arena, query);
+    EACH (input, inputs)
+        if (!input->dataset->schema)
+            return input->dataset;
+    return NULL;
+}
+
+/* Inputs are refreshed first, so that a flow which would be idle now may not be by its turn. */
+static const Dataset *input_that_changes(Arena *arena, const PipelineFlow *flow)
+{
+    Inputs inputs = query_tables(arena, &flow->query);
+    EACH (input, inputs)
+        EACH (writer, input->dataset->flows)
+            if (!input->dataset->excluded && (*writer)->strategy != STRATEGY_SKIP)
+                return input->dataset;
+    return NULL;
+}
+
+static void keep_strategy(Arena *arena, PipelineFlow *flow, const FlowCheck *check)
+{
+    static const Strategy usual[] = {
+        [FLOW_MATERIALIZED_VIEW] = STRATEGY_RECOMPUTE,
+        [FLOW_APPEND] = STRATEGY_APPEND,
+        [FLOW_CDC] = STRATEGY_REPLACE_BY_KEY,
+    };
+    flow->strategy = check->strategy;
+    flow->reason = arena_strdup(arena, check->reason);
+    const Dataset *changing = input_that_changes(arena, flow);
+    if (check->strategy == STRATEGY_SKIP && changing && !flow->definition->once) {
+        flow->strategy = usual[flow->kind];
+        flow->reason = arena_printf(arena, "%s is refreshed first", changing->shown_name);
+    }
+}
+
+static bool check_table(Pipeline *pipeline, Dataset *table, const Query **faulty, Error *err)
+{
+    const Type *schema = NULL;
+    bool complete = true;
+    EACH (each, table->flows) {
+        g_autoptr(Arena) arena = arena_new();
+        PipelineFlow *flow = *each;
+        flow->reason = NULL;
+        error_clear(&flow->error);
+        flow->held_up_by = table_without_schema(arena, &flow->query);
+        Flow resolved = resolve_flow(arena, pipeline, flow);
+        const FlowCheck *check = flow->held_up_by ? NULL : flow_check(arena, &resolved, schema, err);
+        if (check) {
+            schema = type_copy(pipeline->arena, check->schema);
+            keep_strategy(pipeline->arena, flow, check);
+            continue;
+        }
+        complete = false;
+        if (flow->held_up_by)
+            continue;
+        error_locate(err, flow->definition->span);
+        *faulty = &flow->query;
+        if (!is_about_input(err))
+            return false;
+        error_move(&flow->error, err);
+    }
+    table->schema = complete ? schema : NULL;
+    return true;
+}
+
+static FileSource *sample_files([[maybe_unused]] void *data, Binder *binder,
+                                const FileRequest *request, Error *err)
+{
+    return file_source_resume(binder->arena, request, NULL, err);
+}
+
+static bool is_read(const Pipeline *pipeline, const Dataset *view)
+{
+    EACH (dataset, pipeline->datasets) {
+        EACH (input, (*dataset)->view.inputs)
+            if (input->dataset == view)
+                return true;
+        EACH (flow, (*dataset)->flows)
+            EACH (input, (*flow)->query.inputs)
+                if (input->dataset == view)
+                    return true;
+    }
+    return false;
+}
+
+/* A view that something reads is checked with its reader. */
+static bool check_view(Pipeline *pipeline, const Dataset *view, const Query **faulty, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (is_read(pipeline, view) || table_without_schema(arena, &view->view))
+        return true;
+    Binder *binder = binder_new(arena, view->view.session);
+    binder->tables = resolve_tables(pipeline);
+    binder->table_functions = pipeline_own_table_functions(pipeline);
+    binder->files = (FileHook){ sample_files };
+    Plan *rows = resolve_view_query(binder, view, err);
+    EACH (rule, view->definition->expectations)
+        if (rows && !bind_condition(binder, &rows, rule->condition, err))
+            rows = NULL;
+    *faulty = &view->view;
+    if (!rows && !is_about_input(err))
+        return false;
+    error_clear(err);
+    return true;
+}
+
+/* Returns whether any flow upstream of the query had been going by a sample of its files. */
+static bool infer_fully_upstream(Arena *arena, const Query *query)
+{
+    bool changed = false;
+    Inputs inputs = query_tables(arena, query);
+    EACH (input, inputs)
+        EACH (flow, input->dataset->flows)
+            if (!(*flow)->infer_fully) {
+                changed = (*flow)->infer_fully = true;
+                infer_fully_upstream(arena, &(*flow)->query);
+            }
+    return changed;
+}
+
+static bool check_datasets(Pipeline *pipeline, const Query **faulty, Error *err)
+{
+    EACH (dataset, pipeline->datasets)
+        if (!((*dataset)->kind == ENTRY_VIEW ? check_view(pipeline, *dataset, faulty, err)
+                                             : check_table(pipeline, *dataset, faulty, err)))
+            return false;
+    return true;
+}
+
+bool check_pipeline(Pipeline *pipeline, const Selection *selection, Error *err)
+{
+    if (!selection_apply(pipeline, selection, err) || !publish_check(pipeline, err))
+        return false;
+    pipeline->checking = true;
+    /* The column that a query misses may be in new files that no sample has seen. */
+    const Query *faulty;
+    bool passed;
+    while (!(passed = check_datasets(pipeline, &faulty, err)) &&
+           infer_fully_upstream(pipeline->arena, faulty))
+        error_clear(err);
+    pipeline->checking = false;
+    return passed;
+}

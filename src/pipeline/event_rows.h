@@ -1,0 +1,7 @@
+/* pipeline/event_rows.h: a pipeline's event log as a table, with Databricks' columns. */
+#pragma once
+#include "catalog/catalog.h"
+#include "plan/plan.h"
+
+/* A bound plan of its events so far. */
+[[nodiscard]] Plan *event_rows_read(Arena *arena, Catalog *catalog, PipelineId pipeline, Error *err);

@@ -1,0 +1,169 @@
+/* pipeline/events.c: the message and the details JSON of each kind of event. */
+#include "pipeline/events.h"
+
+#include "base/json_text.h"
+#include "catalog/pipelines.h"
+#include "delta/schema.h"
+#include "store/store.h"
+
+#include <inttypes.h>
+
+static const char *quoted(Arena *arena, const char *text)
+{
+    GString *json = arena_string(arena);
+    json_append_string(json, text, strlen(text));
+    return json->str;
+}
+
+static void warn_unlogged(const Error *err)
+{
+    notice("the event log misses an event: %s", err->message);
+}
+
+/* `members` are those of the object that `details` holds under the event's type. */
+static void append(Arena *arena, const EventLog *log, Event event, const PipelineFlow *flow,
+                   const char *members, const Error *failure)
+{
+    event.timestamp = g_get_real_time();
+    event.update_id = log->update_id;
+    event.flow_name = flow ? flow->name : NULL;
+    event.dataset_name = flow ? flow->target->full_name : NULL;
+    event.batch_id = flow && flow->result.committed ? flow->result.version : -1;
+    event.level = failure ? "ERROR" : event.level ? event.level : "INFO";
+    event.details = arena_printf(arena, "{\"%s\":{%s}}", event.event_type, members);
+    if (failure)
+        event.error = arena_printf(arena, "{\"error_class\":%s,\"message\":%s}",
+                                   quoted(arena, failure->code),
+                                   quoted(arena, error_text(arena, failure)));
+    g_auto(Error) err = { 0 };
+    if (!catalog_append_event(log->pipeline->session->catalog, log->pipeline->spec->id, &event, &err))
+        warn_unlogged(&err);
+}
+
+EventLog events_open(const Pipeline *pipeline)
+{
+    g_auto(Error) err = { 0 };
+    if (!catalog_remember_pipeline(pipeline->session->catalog, pipeline->spec->id, &err))
+        warn_unlogged(&err);
+    return (EventLog){ pipeline, store_unique_name(pipeline->arena) };
+}
+
+void events_update_progress(const EventLog *log, const char *state, const Error *failure)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Event event = { .event_type = "update_progress",
+                    .message = arena_printf(arena, "Update %.6s is %s.", log->update_id, state) };
+    append(arena, log, event, NULL, arena_printf(arena, "\"state\":\"%s\"", state), failure);
+}
+
+static void append_schema(Arena *arena, GString *members, const Type *schema)
+{
+    Names columns = { 0 };
+    EACH (field, schema->fields) {
+        const char *name = quoted(arena, field->name);
+        PUSH(arena, columns,
+             arena_printf(arena, "{\"name\":%s,\"path\":[%s],\"data_type\":%s}", name, name,
+                          quoted(arena, type_sql(arena, field->type))));
+    }
+    g_string_append_printf(members, ",\"schema\":[%s],\"schema_json\":%s",
+                           names_join(arena, columns, ","),
+                           quoted(arena, delta_schema_to_json(arena, schema)));
+}
+
+void events_flow_definition(const EventLog *log, const PipelineFlow *flow)
+{
+    static const char *const flow_types[] = {
+        [FLOW_MATERIALIZED_VIEW] = "MATERIALIZED_VIEW",
+        [FLOW_APPEND] = "APPEND",
+        [FLOW_ONCE] = "APPEND",
+        [FLOW_CDC] = "CHANGE",
+    };
+    g_autoptr(Arena) arena = arena_new();
+    Names inputs = { 0 };
+    EACH (input, flow->query.inputs) {
+        const char *item =
+            arena_printf(arena, "{\"name\":%s}", quoted(arena, input->dataset->full_name));
+        if (names_find(inputs, item) < 0)
+            PUSH(arena, inputs, item);
+    }
+    GString *members = arena_string(arena);
+    g_string_printf(members,
+                    "\"output_dataset\":%s,\"input_datasets\":[%s],\"flow_type\":\"%s\","
+                    "\"once\":%s,\"language\":\"SQL\",\"explain_text\":%s",
+                    quoted(arena, flow->target->full_name), names_join(arena, inputs, ","),
+                    flow_types[flow->kind], flow->definition->once ? "true" : "false",
+                    quoted(arena, flow->query.text));
+    if (flow->target->schema)
+        append_schema(arena, members, flow->target->schema);
+    Event event = { .event_type = "flow_definition",
+                    .message = arena_printf(arena, "Flow '%s' is defined as %s.", flow->name,
+                                            flow_types[flow->kind]) };
+    append(arena, log, event, flow, members->str, NULL);
+}
+
+static void log_strategy(Arena *arena, const EventLog *log, const PipelineFlow *flow)
+{
+    static const char *const techniques[] = {
+        [STRATEGY_SKIP] = "NO_OP",
+        [STRATEGY_APPEND] = "APPEND_ONLY",
+        [STRATEGY_REPLACE_BY_KEY] = "ROW_BASED",
+        [STRATEGY_RECOMPUTE] = "COMPLETE_RECOMPUTE",
+    };
+    const FlowResult *result = &flow->result;
+    Event event = { .event_type = "planning_information",
+                    .message = arena_printf(arena, "Flow '%s' is planned as %s: %s.", flow->name,
+                                            techniques[result->strategy], result->reason) };
+    const char *members = arena_printf(
+        arena,
+        "\"technique_information\":[{\"maintenance_type\":\"MAINTENANCE_TYPE_%s\","
+        "\"is_chosen\":true,\"is_applicable\":true}],\"strategy\":\"%s\",\"reason\":%s",
+        techniques[result->strategy], strategy_name(result->strategy), quoted(arena, result->reason));
+    append(arena, log, event, flow, members, NULL);
+}
+
+static void append_counts(Arena *arena, GString *members, const PipelineFlow *flow)
+{
+    const FlowResult *result = &flow->result;
+    if (flow->kind == FLOW_CDC)
+        g_string_append_printf(members,
+                               ",\"metrics\":{\"num_upserted_rows\":%" PRId64
+                               ",\"num_deleted_rows\":%" PRId64 "}",
+                               result->rows_upserted, result->rows_deleted);
+    else
+        g_string_append_printf(members, ",\"metrics\":{\"num_output_rows\":%" PRId64 "}",
+                               result->rows_written);
+    Names rules = { 0 };
+    EACH (rule, result->expectations)
+        PUSH(arena, rules,
+             arena_printf(arena,
+                          "{\"name\":%s,\"dataset\":%s,\"passed_records\":%" PRId64
+                          ",\"failed_records\":%" PRId64 "}",
+                          quoted(arena, rule->name), quoted(arena, rule->dataset), rule->passed,
+                          rule->failed));
+    g_string_append_printf(members, ",\"data_quality\":{\"dropped_records\":%" PRId64,
+                           result->rows_dropped);
+    if (rules.len)
+        g_string_append_printf(members, ",\"expectations\":[%s]", names_join(arena, rules, ","));
+    g_string_append_c(members, '}');
+}
+
+void events_flow_progress(const EventLog *log, const PipelineFlow *flow)
+{
+    static const char *const statuses[] = {
+        [STATUS_QUEUED] = "QUEUED",     [STATUS_RUNNING] = "RUNNING", [STATUS_COMPLETED] = "COMPLETED",
+        [STATUS_IDLE] = "IDLE",         [STATUS_FAILED] = "FAILED",   [STATUS_SKIPPED] = "SKIPPED",
+        [STATUS_EXCLUDED] = "EXCLUDED",
+    };
+    g_autoptr(Arena) arena = arena_new();
+    if (flow->status == STATUS_COMPLETED || flow->status == STATUS_IDLE)
+        log_strategy(arena, log, flow);
+    GString *members = arena_string(arena);
+    g_string_printf(members, "\"status\":\"%s\"", statuses[flow->status]);
+    if (flow->status == STATUS_COMPLETED)
+        append_counts(arena, members, flow);
+    Event event = { .event_type = "flow_progress",
+                    .level = flow->status == STATUS_SKIPPED ? "WARN" : NULL,
+                    .message = arena_printf(arena, "Flow '%s' is %s.", flow->name,
+                                            statuses[flow->status]) };
+    append(arena, log, event, flow, members->str, flow->status == STATUS_FAILED ? &flow->error : NULL);
+}

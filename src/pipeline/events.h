@@ -1,0 +1,17 @@
+/* pipeline/events.h: writes an update's events, in the shapes of Databricks' event log.
+ * The log is a copy of what the commits hold, so failing to write it is only a notice. */
+#pragma once
+#include "pipeline/pipeline.h"
+
+typedef struct EventLog {
+    const Pipeline *pipeline;
+    const char *update_id;
+} EventLog;
+
+EventLog events_open(const Pipeline *pipeline);
+
+/* `state` is Databricks' word, such as RUNNING. `failure` may be NULL. Any thread may call it. */
+void events_update_progress(const EventLog *log, const char *state, const Error *failure);
+void events_flow_definition(const EventLog *log, const PipelineFlow *flow);
+/* The flow's status, and for one that has finished its strategy, counts or error. */
+void events_flow_progress(const EventLog *log, const PipelineFlow *flow);

@@ -1,0 +1,116 @@
+/* pipeline/functions.c: finds the pipeline or table that event_log or rejected_rows names. */
+#include "pipeline/functions.h"
+
+#include "catalog/pipelines.h"
+#include "pipeline/event_rows.h"
+#include "pipeline/references.h"
+#include "pipeline/resolve.h"
+#include "sql/parse.h"
+
+static Dataset *own_dataset(const Pipeline *own, const Binder *binder, Names name)
+{
+    return own ? pipeline_find(own, binder->session, name) : NULL;
+}
+
+static const CatalogEntry *catalog_table(Binder *binder, Names name, Error *err)
+{
+    name = session_qualify(binder->arena, binder->session, name, NOWHERE, err);
+    return name.len ? catalog_get(binder->arena, binder->session->catalog, ENTRY_TABLE, name, err)
+                    : NULL;
+}
+
+static const PipelineId *owner_of(const Pipeline *own, Binder *binder, Names table, Error *err)
+{
+    if (own_dataset(own, binder, table))
+        return &own->spec->id;
+    const CatalogEntry *entry = catalog_table(binder, table, err);
+    if (entry && !entry->owner.name)
+        return fail(err, "EVENT_LOG_UNAVAILABLE", NOWHERE, "no pipeline has updated %s",
+                    names_join(binder->arena, entry->name, "."));
+    return entry ? &entry->owner : NULL;
+}
+
+static bool is_called(Arena *arena, PipelineId pipeline, const char *text)
+{
+    return g_str_equal(pipeline.name, text) ||
+           name_equal(catalog_pipeline_uuid(arena, pipeline), text);
+}
+
+static const PipelineId *pipeline_called(const Pipeline *own, Binder *binder, const char *text,
+                                         Error *err)
+{
+    Arena *arena = binder->arena;
+    if (own && is_called(arena, own->spec->id, text))
+        return &own->spec->id;
+    PipelineIds known;
+    if (!catalog_list_pipelines(arena, binder->session->catalog, &known, err))
+        return NULL;
+    const PipelineId *found = NULL;
+    Names names = { 0 }, matches = { 0 };
+    EACH (pipeline, known) {
+        PUSH(arena, names, pipeline->name);
+        if (!is_called(arena, *pipeline, text))
+            continue;
+        found = pipeline;
+        PUSH(arena, matches,
+             arena_printf(arena, "%s (%s)", catalog_pipeline_uuid(arena, *found), found->spec));
+    }
+    if (matches.len == 1)
+        return found;
+    if (matches.len) {
+        fail(err, "AMBIGUOUS_REFERENCE", NOWHERE, "%d pipelines are named `%s`", matches.len, text);
+        return error_hint(err, "Give its id: %s.", names_join(arena, matches, ", "));
+    }
+    fail(err, "PIPELINE_NOT_FOUND", NOWHERE, "no pipeline `%s` has run in this lakehouse", text);
+    return names.len ? error_hint(err, "These have: %s.", names_join(arena, names, ", ")) : NULL;
+}
+
+static Plan *bind_event_log(Pipeline *own, Binder *binder, Names table, const char *text, Error *err)
+{
+    const PipelineId *pipeline =
+        text ? pipeline_called(own, binder, text, err) : owner_of(own, binder, table, err);
+    return pipeline ? event_rows_read(binder->arena, binder->session->catalog, *pipeline, err) : NULL;
+}
+
+static Plan *bind_rejected_rows(Pipeline *own, Binder *binder, Names table, const char *text,
+                                Error *err)
+{
+    if (text && !(table = parse_name(binder->arena, text, err)).len)
+        return NULL;
+    Dataset *dataset = own_dataset(own, binder, table);
+    const CatalogEntry *entry = NULL;
+    if (!dataset && !(entry = catalog_table(binder, table, err)))
+        return NULL;
+    if ((dataset ? dataset->kind : entry->kind) == ENTRY_VIEW) {
+        fail(err, "EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", NOWHERE, "`%s` is a view", LAST(table));
+        return error_hint(err, "The rows that a view drops are kept with the table that reads it.");
+    }
+    const DeltaSnapshot *stored =
+        dataset ? resolve_snapshot(own, dataset, err)
+                : delta_open(binder->arena, binder->session->duck, entry->location, err);
+    return stored ? flow_rejected_rows(binder, stored, err) : NULL;
+}
+
+static bool find_function(void *own, Binder *binder, const Plan *call, Plan **found, Error *err)
+{
+    bool is_log = name_equal(call->name, "event_log");
+    if (!is_log && !name_equal(call->name, "rejected_rows"))
+        return true;
+    if (call->streaming)
+        return fail_unsupported(err, call->span, arena_printf(binder->arena, "STREAM %s", call->name));
+    Names table;
+    const char *text;
+    if (references_argument(binder, call, &table, &text, err))
+        *found = (is_log ? bind_event_log : bind_rejected_rows)(own, binder, table, text, err);
+    return *found || error_locate(err, call->span);
+}
+
+TableFunctionHook pipeline_own_table_functions(Pipeline *pipeline)
+{
+    return (TableFunctionHook){ find_function, pipeline };
+}
+
+TableFunctionHook pipeline_table_functions(void)
+{
+    return pipeline_own_table_functions(NULL);
+}

@@ -1,0 +1,90 @@
+/* pipeline/pipeline.c: sets a pipeline up from its spec, and finds its datasets by name. */
+#include "pipeline/pipeline.h"
+
+#include "catalog/paths.h"
+#include "pipeline/graph.h"
+#include "pipeline/sql_source.h"
+#include "store/store.h"
+
+static bool use_container(Arena *arena, Setting setting, const char **current, Error *err)
+{
+    if (!setting.value)
+        return true;
+    *current = arena_lower(arena, setting.value);
+    return catalog_check_name(VEC_OF(arena, Names, *current), err) ||
+           error_locate(err, setting.span);
+}
+
+static Session *open_session(Arena *arena, const Session *parent, const Spec *spec, Error *err)
+{
+    Session *session = session_fork(arena, parent);
+    if (!use_container(arena, spec->catalog, &session->current_catalog, err) ||
+        !use_container(arena, spec->schema, &session->current_schema, err) ||
+        !session_set(session, BASE_FOLDER_SETTING, store_parent(arena, spec->id.spec), err))
+        return NULL;
+    EACH (setting, spec->configuration)
+        if (!session_set(session, setting->key, setting->value, err))
+            return error_locate(err, setting->span);
+    return session;
+}
+
+Pipeline *pipeline_load(Arena *arena, const Session *session, const Spec *spec, Error *err)
+{
+    Pipeline *pipeline = NEW(arena, Pipeline, arena, spec, open_session(arena, session, spec, err));
+    pipeline->by_name = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    if (!pipeline->session)
+        return NULL;
+    PipelineFlows flows = { 0 };
+    EACH (file, spec->files)
+        if (!sql_source_read(pipeline, *file, &flows, err))
+            return NULL;
+    return graph_build(pipeline, flows, err) ? pipeline : NULL;
+}
+
+Names pipeline_plain_name(Names written)
+{
+    bool live = written.len == 2 && name_equal(written.items[0], "live");
+    return live ? (Names){ written.items + 1, 1, 1 } : written;
+}
+
+Dataset *pipeline_find(const Pipeline *pipeline, const Session *session, Names written)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_auto(Error) not_a_name = { 0 };
+    Names name = pipeline_plain_name(written);
+    if (name.len == 1) {
+        Dataset *view = g_hash_table_lookup(pipeline->by_name, arena_lower(arena, name.items[0]));
+        if (view && view->name.len == 1)
+            return view;
+    }
+    name = session_qualify(arena, session, name, NOWHERE, &not_a_name);
+    return g_hash_table_lookup(pipeline->by_name, names_join(arena, name, "."));
+}
+
+const char *dataset_kind_name(const Dataset *dataset)
+{
+    if (!dataset->is_private)
+        return catalog_kind_name(dataset->kind);
+    if (dataset->kind == ENTRY_VIEW)
+        return "temporary view";
+    return dataset->kind == ENTRY_STREAMING_TABLE ? "private streaming table"
+                                                  : "private materialized view";
+}
+
+static void collect_tables(Arena *arena, const Query *query, GHashTable *views, Inputs *tables)
+{
+    EACH (input, query->inputs) {
+        if (input->dataset->kind != ENTRY_VIEW)
+            PUSH(arena, *tables, *input);
+        else if (g_hash_table_add(views, input->dataset))
+            collect_tables(arena, &input->dataset->view, views, tables);
+    }
+}
+
+Inputs query_tables(Arena *arena, const Query *query)
+{
+    g_autoptr(GHashTable) views = g_hash_table_new(NULL, NULL);
+    Inputs tables = { 0 };
+    collect_tables(arena, query, views, &tables);
+    return tables;
+}

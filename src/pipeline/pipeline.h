@@ -1,0 +1,98 @@
+/* pipeline/pipeline.h: a pipeline as a graph of datasets and the flows that fill them.
+ * It is loaded (here), checked (check.h) and then updated (update.h), once. */
+#pragma once
+#include "delta/snapshot.h"
+#include "pipeline/spec.h"
+#include "refresh/flow.h"
+
+typedef struct Dataset Dataset;
+typedef VEC(Dataset *) Datasets;
+
+/* A query's use of another dataset of the pipeline. */
+typedef struct Input {
+    Dataset *dataset;
+    Span span;
+    bool append_only; /* read as a stream that a rewritten row would break */
+} Input;
+typedef VEC(Input) Inputs;
+
+/* A flow's or a view's query, with the settings of the place where it was written. */
+typedef struct Query {
+    Plan *plan; /* unbound */
+    const char *text;
+    Session *session;
+    Inputs inputs;
+} Query;
+
+typedef enum FlowStatus {
+    STATUS_QUEUED,
+    STATUS_RUNNING,
+    STATUS_COMPLETED,
+    STATUS_IDLE, /* there was nothing new */
+    STATUS_FAILED,
+    STATUS_SKIPPED,  /* because another flow failed */
+    STATUS_EXCLUDED, /* from a selective refresh */
+} FlowStatus;
+
+typedef struct PipelineFlow {
+    const char *name; /* catalog.schema.flow; an unnamed flow has its table's */
+    const char *short_name;
+    const FlowDefinition *definition;
+    FlowKind kind;
+    Query query;
+    Dataset *target;
+
+    /* From the check. There is no strategy without a `reason`. */
+    Strategy strategy;
+    const char *reason;
+    bool infer_fully;
+
+    /* From the update: */
+    FlowStatus status;
+    FlowProgress progress;
+    FlowResult result;
+    double seconds;
+    Error error;               /* also of a check that met bad input */
+    const Dataset *held_up_by; /* whose failure it was skipped for, or left unchecked for */
+} PipelineFlow;
+typedef VEC(PipelineFlow *) PipelineFlows;
+
+struct Dataset {
+    EntryKind kind;  /* a streaming table, a materialized view or a view */
+    bool is_private; /* a private table or a temporary view */
+    Names name;      /* catalog, schema, name; a temporary view has only the last */
+    const char *full_name;
+    const char *shown_name; /* without the catalog and schema, if they are the pipeline's */
+    const TableDefinition *definition;
+    Query view;
+    PipelineFlows flows;
+
+    bool excluded, full_refresh;
+    const CatalogEntry *entry; /* its row in the catalog, if it has one */
+    const char *location;      /* of a table */
+    const Type *schema;        /* that the check expects; NULL if it could not tell */
+    DeltaSnapshot *snapshot;   /* once a reader has opened it */
+};
+
+typedef struct Pipeline {
+    Arena *arena;
+    const Spec *spec;
+    Session *session;    /* with the spec's settings */
+    Datasets datasets;   /* each after those that it reads */
+    GHashTable *by_name; /* full_name to Dataset */
+    bool checking;       /* readers see each table's expected schema, not only what is stored */
+} Pipeline;
+
+/* Reads the source files and checks the graph that they make. */
+[[nodiscard]] Pipeline *pipeline_load(Arena *arena, const Session *session, const Spec *spec,
+                                      Error *err);
+
+/* The name without the `LIVE.` prefix of older pipelines. */
+Names pipeline_plain_name(Names written);
+/* The dataset that a name means in a session, or NULL. */
+Dataset *pipeline_find(const Pipeline *pipeline, const Session *session, Names written);
+
+/* "private streaming table", "temporary view" and so on. */
+const char *dataset_kind_name(const Dataset *dataset);
+/* The tables among a query's inputs, and among the inputs of the views that it reads. */
+Inputs query_tables(Arena *arena, const Query *query);

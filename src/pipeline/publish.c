@@ -1,0 +1,219 @@
+/* pipeline/publish.c: ownership of names, and the catalog rows of tables and views. */
+#include "pipeline/publish.h"
+
+#include "catalog/paths.h"
+#include "catalog/pipelines.h"
+#include "write/state.h"
+
+static const char *sql_name(Arena *arena, Names name)
+{
+    Names parts = { 0 };
+    EACH (part, name)
+        PUSH(arena, parts,
+             g_regex_match_simple("^[a-z_][a-z0-9_]*$", *part, 0, 0) ? *part
+                                                                     : name_quote(arena, *part));
+    return names_join(arena, parts, ".");
+}
+
+static void *advise_drop(Arena *arena, const CatalogEntry *entry, Error *err)
+{
+    return error_hint(err, "Choose another name, or first run: DROP %s %s",
+                      entry->kind == ENTRY_VIEW ? "VIEW" : "TABLE", sql_name(arena, entry->name));
+}
+
+/* ALTER TABLE ... SET PIPELINE gives a table to a spec, whose next update adds its name. */
+static bool is_owner(PipelineId owner, PipelineId pipeline)
+{
+    if (!owner.name)
+        owner.name = pipeline.name;
+    return pipeline_id_equal(owner, pipeline);
+}
+
+static bool check_claim(const Pipeline *pipeline, const CatalogEntry *entry, EntryKind kind,
+                        Span span, Error *err)
+{
+    Arena *arena = pipeline->arena;
+    const char *name = sql_name(arena, entry->name), *is = catalog_kind_name(entry->kind);
+    if (!entry->owner.spec) {
+        fail(err, "TABLE_OR_VIEW_ALREADY_EXISTS", span,
+             "%s already exists, as a %s that no pipeline manages", name, is);
+        return advise_drop(arena, entry, err);
+    }
+    if (!is_owner(entry->owner, pipeline->spec->id)) {
+        fail(err, "TABLE_OWNED_BY_ANOTHER_PIPELINE", span, "%s belongs to the pipeline %s%sat %s",
+             name, entry->owner.name ? name_quote(arena, entry->owner.name) : "",
+             entry->owner.name ? " " : "", entry->owner.spec);
+        GString *path = g_string_append(arena_string(arena), pipeline->spec->id.spec);
+        g_string_replace(path, "\\", "\\\\", 0);
+        g_string_replace(path, "'", "\\'", 0);
+        return error_hint(err, "To move it here: lochan sql -e \"ALTER TABLE %s SET PIPELINE '%s'\"",
+                          name, path->str);
+    }
+    if (entry->kind == kind)
+        return true;
+    fail(err, "CANNOT_CHANGE_DATASET_TYPE", span, "%s is a %s, and cannot become a %s", name, is,
+         catalog_kind_name(kind));
+    return advise_drop(arena, entry, err);
+}
+
+static bool find_entry(const Pipeline *pipeline, EntryKind kind, Names name, Span span,
+                       const CatalogEntry **entry, Error *err)
+{
+    CatalogEntry *found;
+    if (!catalog_find(pipeline->arena, pipeline->session->catalog, kind, name, &found, err))
+        return false;
+    *entry = found;
+    return !found || check_claim(pipeline, found, kind, span, err);
+}
+
+/* A table at a LOCATION that has no row is taken over only if one of these flows wrote it. */
+static bool check_location_free(const Pipeline *pipeline, const Dataset *table, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const DeltaSnapshot *stored =
+        delta_open_or_absent(arena, pipeline->session->duck, table->location, err);
+    if (!stored || stored->version < 0)
+        return stored;
+    EACH (flow, table->flows)
+        if (names_find(state_flows(arena, stored), (*flow)->short_name) >= 0)
+            return true;
+    fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", table->definition->span,
+         "%s holds a table that `%s` did not write", table->location, table->shown_name);
+    return error_hint(err, "Choose another LOCATION.");
+}
+
+static bool check_location_unshared(const Pipeline *pipeline, const Dataset *table, Error *err)
+{
+    EACH (other, pipeline->datasets)
+        if (*other != table && g_strcmp0((*other)->location, table->location) == 0)
+            return fail(err, "LOCATION_ALREADY_EXISTS", table->definition->span,
+                        "`%s` and `%s` have the same LOCATION", (*other)->shown_name,
+                        table->shown_name);
+    return true;
+}
+
+static bool locate_table(const Pipeline *pipeline, Dataset *table, Error *err)
+{
+    Arena *arena = pipeline->arena;
+    const Session *session = table->flows.items[0]->query.session;
+    const char *written = table->definition->location;
+    if (written) {
+        table->location = catalog_resolve_path(arena, session->catalog, session->conf, written, err);
+        if (!table->location)
+            return error_locate(err, table->definition->span);
+        if (!check_location_unshared(pipeline, table, err) ||
+            (!table->entry && !check_location_free(pipeline, table, err)))
+            return false;
+    } else if (table->is_private) {
+        table->location =
+            catalog_private_location(arena, session->catalog, pipeline->spec->id, table->full_name);
+    } else {
+        table->location = catalog_table_location(arena, session->catalog, table->name);
+    }
+    if (!table->entry || g_str_equal(table->entry->location, table->location))
+        return true;
+    fail(err, "CANNOT_CHANGE_TABLE_LOCATION", table->definition->span,
+         "`%s` is stored at %s, and cannot move to %s", table->shown_name, table->entry->location,
+         table->location);
+    return advise_drop(arena, table->entry, err);
+}
+
+/* Leaves view->name empty if the spec names no event log. */
+static bool describe_event_log(const Pipeline *pipeline, CatalogEntry *view,
+                               const CatalogEntry **existing, Error *err)
+{
+    Arena *arena = pipeline->arena;
+    const Spec *spec = pipeline->spec;
+    *view = (CatalogEntry){ ENTRY_VIEW, .owner = spec->id };
+    if (!spec->event_log.len)
+        return true;
+    view->name = session_qualify(arena, pipeline->session, spec->event_log, spec->event_log_span, err);
+    if (!view->name.len || !catalog_check_name(view->name, err))
+        return error_locate(err, spec->event_log_span);
+    if (pipeline_find(pipeline, pipeline->session, view->name))
+        return fail(err, "PIPELINE_DUPLICATE_IDENTIFIERS.OUTPUT", spec->event_log_span,
+                    "the event log has the name of one of the pipeline's datasets");
+    view->view_text =
+        arena_printf(arena, "SELECT * FROM event_log('%s')", catalog_pipeline_uuid(arena, spec->id));
+    view->view_catalog = view->name.items[0];
+    view->view_schema = view->name.items[1];
+    return find_entry(pipeline, ENTRY_VIEW, view->name, spec->event_log_span, existing, err);
+}
+
+bool publish_check(Pipeline *pipeline, Error *err)
+{
+    EACH (each, pipeline->datasets) {
+        Dataset *dataset = *each;
+        if (!dataset->is_private && !find_entry(pipeline, dataset->kind, dataset->name,
+                                                dataset->definition->span, &dataset->entry, err))
+            return false;
+        if (dataset->kind != ENTRY_VIEW && !locate_table(pipeline, dataset, err))
+            return false;
+    }
+    CatalogEntry view;
+    const CatalogEntry *existing;
+    return describe_event_log(pipeline, &view, &existing, err);
+}
+
+bool publish_prepare(Arena *arena, Pipeline *pipeline, const Dataset *table, Error *err)
+{
+    Catalog *catalog = pipeline->session->catalog;
+    return table->entry || table->is_private ||
+           (catalog_ensure_schema(catalog, table->name, err) &&
+            (table->definition->location || catalog_reserve_table(arena, catalog, table->name, err)));
+}
+
+/* What of a row can change while its name, kind and spec stay. */
+static const char *row_text(Arena *arena, const CatalogEntry *entry)
+{
+    GString *text = arena_string(arena);
+    const char *parts[] = { entry->owner.name,   entry->comment,
+                            entry->view_text,    entry->view_catalog,
+                            entry->view_schema,  names_join(arena, entry->view_columns, ",") };
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_string_append_printf(text, "%s\n", parts[i] ? parts[i] : "");
+    EACH (property, entry->properties)
+        g_string_append_printf(text, "%s=%s\n", property->key, property->value);
+    return text->str;
+}
+
+static bool write_row(Pipeline *pipeline, const CatalogEntry *row, const CatalogEntry *existing,
+                      Error *err)
+{
+    Catalog *catalog = pipeline->session->catalog;
+    if (!existing)
+        return catalog_ensure_schema(catalog, row->name, err) &&
+               catalog_create(catalog, row, IF_EXISTS_FAIL, err);
+    return g_str_equal(row_text(pipeline->arena, row), row_text(pipeline->arena, existing)) ||
+           catalog_create(catalog, row, IF_EXISTS_REPLACE, err);
+}
+
+bool publish_dataset(Pipeline *pipeline, Dataset *dataset, Error *err)
+{
+    if (dataset->is_private)
+        return true;
+    const TableDefinition *definition = dataset->definition;
+    CatalogEntry *row =
+        NEW(pipeline->arena, CatalogEntry, dataset->kind, dataset->name, definition->comment,
+            dataset->location, .external = definition->location, .owner = pipeline->spec->id);
+    if (dataset->kind == ENTRY_VIEW) {
+        row->view_text = dataset->view.text;
+        row->view_catalog = dataset->view.session->current_catalog;
+        row->view_schema = dataset->view.session->current_schema;
+        row->properties = definition->properties;
+        EACH (column, definition->columns)
+            PUSH(pipeline->arena, row->view_columns, column->field.name);
+    }
+    if (!write_row(pipeline, row, dataset->entry, err))
+        return false;
+    dataset->entry = row;
+    return true;
+}
+
+bool publish_event_log(Pipeline *pipeline, Error *err)
+{
+    CatalogEntry view;
+    const CatalogEntry *existing = NULL;
+    return describe_event_log(pipeline, &view, &existing, err) &&
+           (!view.name.len || write_row(pipeline, &view, existing, err));
+}

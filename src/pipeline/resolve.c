@@ -1,0 +1,176 @@
+/* pipeline/resolve.c: binds the names of a pipeline's datasets. */
+#include "pipeline/resolve.h"
+
+#include "pipeline/functions.h"
+#include "pipeline/references.h"
+#include "source/file_source.h"
+#include "store/store.h"
+
+/* A table that the lakehouse keeps exists once it has its catalog row. Until then its folder holds
+ * at most what a killed run left, which the next one clears away, so readers get an empty one. */
+static const char *visible_location(Arena *arena, const Pipeline *pipeline, const Dataset *table)
+{
+    if (table->entry || table->is_private || table->definition->location)
+        return table->location;
+    return store_join(arena, catalog_scratch(pipeline->session->catalog), "no-table");
+}
+
+DeltaSnapshot *resolve_snapshot(Pipeline *pipeline, Dataset *table, Error *err)
+{
+    if (!table->snapshot)
+        table->snapshot =
+            delta_open_or_absent(pipeline->arena, pipeline->session->duck,
+                                 visible_location(pipeline->arena, pipeline, table), err);
+    return table->snapshot;
+}
+
+static Plan *expected_table(Arena *arena, const Dataset *table, const Plan *use)
+{
+    Plan *scan = plan_scan(arena, table->schema,
+                           NEW(arena, Scan, table->full_name, use->streaming, use->options,
+                               .metadata = attribute_new(arena, "_metadata", file_metadata_type())));
+    scan->span = use->span;
+    EACH (output, scan->outputs)
+        (*output)->qualifier = table->name;
+    return scan;
+}
+
+static Plan *read_table(Pipeline *pipeline, Binder *binder, Dataset *table, const Plan *use,
+                        Error *err)
+{
+    DeltaSnapshot *stored = resolve_snapshot(pipeline, table, err);
+    if (!stored)
+        return NULL;
+    bool exists = stored->version >= 0;
+    if (pipeline->checking && table->schema &&
+        (!exists || table->full_refresh || !type_equal(table->schema, stored->metadata.schema)))
+        return expected_table(binder->arena, table, use);
+    if (exists)
+        return bind_delta_scan(binder, use, table->full_name, stored, err);
+    fail(err, "TABLE_OR_VIEW_NOT_FOUND", use->span, "`%s` has not been built yet", table->shown_name);
+    return error_hint(err, "Refresh it too, or run the whole pipeline.");
+}
+
+/* A view sees none of the names around its use, and has the settings of its own file. */
+static Plan *bind_apart(Binder *binder, Session *session, const Plan *query, Error *err)
+{
+    Binder around = *binder;
+    binder->session = session;
+    binder->scope = NULL;
+    binder->ctes = NULL;
+    binder->allow_streams = true;
+    Plan *rows = bind_query(binder, query, err);
+    around.view_texts = binder->view_texts;
+    *binder = around;
+    return rows;
+}
+
+/* All that decides what a view's rows are, apart from its inputs. */
+static const char *view_meaning(Arena *arena, const Query *query)
+{
+    const Session *session = query->session;
+    GString *text = arena_string(arena);
+    g_string_printf(text, "%s\n%d %s", query->text, session->ansi,
+                    g_time_zone_get_identifier(session->zone));
+    EACH (parameter, session->parameters)
+        g_string_append_printf(text, "\n%s=%s", parameter->key, parameter->value);
+    return text->str;
+}
+
+static Plan *under_name(Binder *binder, const Dataset *view, Plan *rows, Names columns, Error *err)
+{
+    Arena *arena = binder->arena;
+    Plan *alias = NEW(arena, Plan, PLAN_ALIAS, view->definition->span, VEC_OF(arena, Plans, rows),
+                      .name = LAST(view->name), .names = columns);
+    return bind_query(binder, alias, err);
+}
+
+Plan *resolve_view_query(Binder *binder, const Dataset *view, Error *err)
+{
+    Plan *rows = bind_apart(binder, view->view.session, view->view.plan, err);
+    Names columns = { 0 };
+    EACH (column, view->definition->columns)
+        PUSH(binder->arena, columns, column->field.name);
+    return rows && columns.len ? under_name(binder, view, rows, columns, err) : rows;
+}
+
+static bool check_read_mode(const Binder *binder, const Dataset *view, const Plan *rows,
+                            const Plan *use, Error *err)
+{
+    bool is_stream = plan_is_streaming(rows);
+    if (is_stream == use->streaming ||
+        !options_flag(binder->session->conf, "pipelines.incompatibleViewCheck.enabled", true))
+        return true;
+    fail(err, is_stream ? "INCOMPATIBLE_BATCH_VIEW_READ" : "INCOMPATIBLE_STREAMING_VIEW_READ",
+         use->span, "the view `%s` %s, so it cannot be read as a %s", view->shown_name,
+         is_stream ? "is a stream" : "reads no stream", is_stream ? "batch" : "stream");
+    return error_hint(err, is_stream ? "Write STREAM(%s)." : "Write %s without STREAM.",
+                      view->shown_name);
+}
+
+static Plan *read_view(Binder *binder, const Dataset *view, const Plan *use, Error *err)
+{
+    if (use->options.len)
+        return fail_unsupported(err, use->span, "options on a view: give them to its table");
+    Plan *rows = resolve_view_query(binder, view, err);
+    if (!rows || !check_read_mode(binder, view, rows, use, err))
+        return NULL;
+    Session *reader = binder->session;
+    binder->session = view->view.session;
+    rows = flow_read_view(binder, view->full_name, view_meaning(binder->arena, &view->view),
+                          view->definition->expectations, rows, err);
+    binder->session = reader;
+    return rows ? under_name(binder, view, rows, (Names){ 0 }, err) : NULL;
+}
+
+static bool find_table(void *data, Binder *binder, const Plan *use, Plan **found, Error *err)
+{
+    Pipeline *pipeline = data;
+    Names name = references_table_name(binder, use, err);
+    if (!name.len)
+        return false;
+    Dataset *dataset = pipeline_find(pipeline, binder->session, name);
+    if (dataset) {
+        *found = dataset->kind == ENTRY_VIEW ? read_view(binder, dataset, use, err)
+                                             : read_table(pipeline, binder, dataset, use, err);
+        return *found;
+    }
+    if (pipeline_plain_name(name).len == name.len)
+        return true;
+    Plan *plain = plan_copy(binder->arena, use);
+    plain->names = pipeline_plain_name(name);
+    plain->exprs = (Exprs){ 0 };
+    return (*found = bind_apart(binder, binder->session, plain, err));
+}
+
+TableHook resolve_tables(Pipeline *pipeline)
+{
+    return (TableHook){ find_table, pipeline };
+}
+
+Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow)
+{
+    const Dataset *target = flow->target;
+    Names others = { 0 };
+    EACH (other, target->flows)
+        if (*other != flow)
+            PUSH(arena, others, (*other)->short_name);
+    return (Flow){
+        .name = flow->short_name,
+        .kind = flow->kind,
+        .query = flow->query.plan,
+        .text = flow->query.text,
+        .cdc = flow->definition->cdc,
+        .once = flow->definition->once,
+        .span = flow->definition->span,
+        .target = target->full_name,
+        .location = pipeline->checking ? visible_location(arena, pipeline, target) : target->location,
+        .table = target->definition,
+        .other_flows = others,
+        .full_refresh = target->full_refresh && (pipeline->checking || flow == target->flows.items[0]),
+        .infer_fully = flow->infer_fully,
+        .session = flow->query.session,
+        .tables = resolve_tables(pipeline),
+        .table_functions = pipeline_own_table_functions(pipeline),
+    };
+}
