@@ -26,6 +26,8 @@ endif()
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "src/cli/main\\.c$")
+include(cmake/embed.cmake)
+embed_folder(templates/starter starter_files SOURCES)
 add_library(engine STATIC ${SOURCES})
 target_include_directories(engine PUBLIC src)
 target_include_directories(engine SYSTEM PUBLIC ${DUCKDB_INCLUDE})

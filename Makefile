@@ -8,10 +8,18 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(ENV)/bin/gcc -DCMAKE_PREFIX_PATH=$(ENV) \
 	--log-level=WARNING
 
-.PHONY: build test test-sanitized lint format clean
+.PHONY: build demo bench test test-sanitized lint format clean
 
 build: build/build.ninja
 	cmake --build build
+
+demo: build
+	examples/cards/demo.sh
+
+bench: build $(ENV)/.python-ready
+	python bench/peers/race.py cards --goal 2
+	python bench/peers/race.py upi --goal 1
+	python bench/peers/race.py ledger --goal 1
 
 test: build $(ENV)/.python-ready
 	cmake --build build --target unit_tests

@@ -25,6 +25,7 @@ static const char first_contents[] =
     "CREATE TABLE events (sequence INTEGER PRIMARY KEY, pipeline TEXT NOT NULL, timestamp INTEGER,"
     "  update_id TEXT, flow_name TEXT, dataset_name TEXT, batch_id INTEGER, level TEXT,"
     "  event_type TEXT, message TEXT, details TEXT, error TEXT);"
+    "CREATE TABLE pipelines (name TEXT, spec TEXT, PRIMARY KEY (name, spec)) WITHOUT ROWID;"
     "CREATE INDEX events_by_pipeline ON events (pipeline);"
     "INSERT INTO entries (parent, family, name, kind) VALUES"
     "  ('', 'catalog', 'main', 'catalog'), ('main', 'schema', 'default', 'schema');"

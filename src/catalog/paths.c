@@ -67,6 +67,12 @@ static bool find_mount(Arena *arena, const char *setting, const char *path, Opti
     return true;
 }
 
+static const char *from_base(Arena *arena, Options conf, const char *path)
+{
+    const char *base = options_get(conf, BASE_FOLDER_SETTING);
+    return base && *path != '/' ? store_join(arena, base, path) : path;
+}
+
 char *catalog_resolve_path(Arena *arena, Catalog *catalog, Options conf, const char *path,
                            Error *err)
 {
@@ -81,13 +87,14 @@ char *catalog_resolve_path(Arena *arena, Catalog *catalog, Options conf, const c
         (!mount.key || strlen(mount.key) < (size_t)(rest - path)))
         return resolve_volume(arena, catalog, rest, path, err);
     if (mount.key)
-        return inside(arena, mount.value, path + strlen(mount.key), path, err);
+        return inside(arena, from_base(arena, conf, mount.value), path + strlen(mount.key), path,
+                      err);
     if ((rest = after_prefix(path, "file://localhost")) || (rest = after_prefix(path, "file:")))
         return absolute(arena, rest);
 
     const char *scheme = g_uri_peek_scheme(path);
     if (!scheme || path[strlen(scheme) + 1] != '/')
-        return absolute(arena, path);
+        return absolute(arena, from_base(arena, conf, path));
     fail_unsupported(err, NOWHERE, arena_printf(arena, "%s: paths such as %s", scheme, path));
     return error_hint(
         err, "Map it to a folder with the setting " MOUNTS_SETTING ": %s=/some/folder", path);

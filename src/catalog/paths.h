@@ -4,6 +4,8 @@
 
 /* The setting that maps prefixes to folders: `dbfs:/mnt/raw=/data/raw,abfss://c@a/=/data/c`. */
 #define MOUNTS_SETTING "mounts"
+/* The folder that relative paths start at, in place of the working folder. */
+#define BASE_FOLDER_SETTING "lochan.baseFolder"
 
 /* An absolute path, without a closing slash; glob characters pass through. Takes
  * /Volumes/catalog/schema/volume/... (also after dbfs:), which must stay inside a volume that

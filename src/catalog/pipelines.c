@@ -24,6 +24,24 @@ char *catalog_private_location(Arena *arena, const Catalog *catalog, PipelineId 
                         catalog_pipeline_uuid(arena, pipeline), arena_lower(arena, table));
 }
 
+bool catalog_remember_pipeline(Catalog *catalog, PipelineId pipeline, Error *err)
+{
+    return database_run(NULL, catalog, "INSERT OR IGNORE INTO pipelines VALUES (?,?)",
+                        PARAMETERS(pipeline.name, pipeline.spec), NULL, err);
+}
+
+bool catalog_list_pipelines(Arena *arena, Catalog *catalog, PipelineIds *pipelines, Error *err)
+{
+    Rows rows = { 0 };
+    *pipelines = (PipelineIds){ 0 };
+    if (!database_run(arena, catalog, "SELECT name, spec FROM pipelines ORDER BY name, spec", NULL,
+                      &rows, err))
+        return false;
+    EACH (row, rows)
+        PUSH(arena, *pipelines, (PipelineId){ (*row)[0], (*row)[1] });
+    return true;
+}
+
 #define COLUMNS                                                                                    \
     "timestamp, update_id, flow_name, dataset_name, batch_id, level, event_type, message, "        \
     "details, error"

@@ -10,6 +10,13 @@ char *catalog_pipeline_lock(Arena *arena, const Catalog *catalog, PipelineId pip
 char *catalog_private_location(Arena *arena, const Catalog *catalog, PipelineId pipeline,
                                const char *table);
 
+typedef VEC(PipelineId) PipelineIds;
+
+/* Puts the pipeline among those that catalog_list_pipelines gives. */
+[[nodiscard]] bool catalog_remember_pipeline(Catalog *catalog, PipelineId pipeline, Error *err);
+[[nodiscard]] bool catalog_list_pipelines(Arena *arena, Catalog *catalog, PipelineIds *pipelines,
+                                          Error *err);
+
 /* A row of the event log. Text that does not apply is NULL. */
 typedef struct Event {
     int64_t sequence;  /* given by the log; rises */

@@ -1,0 +1,8 @@
+name: cards
+catalog: demo
+schema: cards
+libraries:
+  - glob:
+      include: transformations/**
+configuration:
+  landing: ../../build/demo/landing

@@ -1,0 +1,83 @@
+/* cli/init.c: `lochan init`, which starts a project from the embedded template. */
+#include "cli/command.h"
+#include "cli/embedded.h"
+#include "store/store.h"
+
+#include <stdio.h>
+
+static char *spark_name, *example;
+
+static const GOptionEntry options[] = {
+    { "name", 0, 0, G_OPTION_ARG_FILENAME, &spark_name,
+      "Name the pipeline; without DIR, its folder too", "NAME" },
+    { "example", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &example, NULL, NULL },
+    G_OPTION_ENTRY_NULL,
+};
+
+/* It also names the schema, so it is made a word that SQL takes without quotes. */
+static char *project_name(Arena *arena, const char *folder)
+{
+    g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+    g_autofree char *last = g_path_get_basename(spark_name ? spark_name : absolute);
+    g_autofree char *name = g_ascii_strdown(last, -1);
+    g_strcanon(name, G_CSET_a_2_z G_CSET_DIGITS, '_');
+    return arena_printf(arena, "%s%.100s", g_ascii_isalpha(*name) ? "" : "project_", name);
+}
+
+static bool write_project(Arena *arena, const char *folder, const char *name, Error *err)
+{
+    for (const EmbeddedFile *file = starter_files; file->path; file++) {
+        const char *path = store_join(arena, folder, file->path);
+        if (store_exists(path)) {
+            fail(err, "PATH_ALREADY_EXISTS", NOWHERE, "%s already exists", path);
+            return error_hint(err, "Nothing was written. Choose another folder.");
+        }
+    }
+    for (const EmbeddedFile *file = starter_files; file->path; file++) {
+        g_autoptr(GString) text = g_string_new(file->text);
+        g_string_replace(text, "{{name}}", name, 0);
+        g_autofree char *path = g_canonicalize_filename(store_join(arena, folder, file->path), NULL);
+        if (!store_put_if_absent(path, text->str, text->len, err))
+            return false;
+    }
+    return true;
+}
+
+static const char *for_shell(Arena *arena, const char *word)
+{
+    bool plain = !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./")];
+    return plain ? word : OWN(arena, g_shell_quote(word), g_free);
+}
+
+static ExitStatus init(Arena *arena, Names arguments, Error *err)
+{
+    const char *folder = arguments.len ? arguments.items[0] : spark_name;
+    if (!folder || !*folder)
+        return command_misused(err, "name the project's folder: lochan init DIR");
+    if (example) {
+        fail_unsupported(err, NOWHERE, "init --example");
+        error_hint(err, "Without it you get a small payments project.");
+        return EXIT_FAILED;
+    }
+    const char *name = project_name(arena, folder);
+    if (!write_project(arena, folder, name, err))
+        return EXIT_FAILED;
+    printf("Created the pipeline `%s` in %s:\n", name, folder);
+    for (const EmbeddedFile *file = starter_files; file->path; file++)
+        printf("  %s\n", file->path);
+    printf("\nRun it, then query it:\n  cd %s\n  lochan run\n"
+           "  lochan sql -e \"SELECT * FROM %s.daily_totals\"\n",
+           for_shell(arena, folder), name);
+    return EXIT_DONE;
+}
+
+const Command init_command = {
+    .name = "init",
+    .summary = "Start a project: a small pipeline with sample data",
+    .arguments = "DIR",
+    .argument_count = 1,
+    .arguments_optional = true,
+    .details = "The folder may exist. No file is ever overwritten.",
+    .options = options,
+    .run = init,
+};

@@ -1,0 +1,39 @@
+/* cli/project.h: what the commands that work on a pipeline share: its options, and loading it. */
+#pragma once
+#include "cli/command.h"
+#include "pipeline/selection.h"
+
+typedef struct ProjectOptions {
+    char *spec, *pipeline;
+    char **conf, **refresh, **full_refresh;
+    gboolean full_refresh_all;
+} ProjectOptions;
+
+/* The GOptionEntry rows that fill in a static ProjectOptions. */
+// clang-format off
+#define PROJECT_OPTION_ENTRIES(given)                                                              \
+    { "spec", 0, 0, G_OPTION_ARG_FILENAME, &(given).spec,                                          \
+      "The spark-pipeline.yml or bundle YAML, or its folder", "FILE" },                            \
+    { "pipeline", 0, 0, G_OPTION_ARG_FILENAME, &(given).pipeline,                                  \
+      "Which pipeline of a bundle that has several", "KEY" },                                      \
+    { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).conf,                                    \
+      "Override a configuration value or parameter", "KEY=VALUE" },                                \
+    { "refresh", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).refresh,                              \
+      "Refresh only these tables", "A,B" },                                                        \
+    { "full-refresh", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).full_refresh,                    \
+      "Rebuild only these tables, from the start of their inputs", "A,B" },                        \
+    { "full-refresh-all", 0, 0, G_OPTION_ARG_NONE, &(given).full_refresh_all,                      \
+      "Rebuild every table that allows it", NULL }
+// clang-format on
+
+typedef struct Project {
+    Pipeline *pipeline;
+    Selection selection;
+} Project;
+
+/* Loads the pipeline and says on stderr which it is, and in which lakehouse. */
+[[nodiscard]] ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *project,
+                                      Error *err);
+
+/* Its table's name, and its own if the table has several flows. */
+const char *project_flow_label(Arena *arena, const PipelineFlow *flow);

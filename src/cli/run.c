@@ -1,0 +1,48 @@
+/* cli/run.c: `lochan run`, one update of a pipeline. */
+#include "cli/progress.h"
+#include "cli/project.h"
+#include "cli/summary.h"
+
+static ProjectOptions given;
+static gboolean continuous;
+static char *engine;
+
+static const GOptionEntry options[] = {
+    PROJECT_OPTION_ENTRIES(given),
+    { "continuous", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &continuous, NULL, NULL },
+    { "engine", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &engine, NULL, NULL },
+    G_OPTION_ENTRY_NULL,
+};
+
+static ExitStatus run(Arena *arena, [[maybe_unused]] Names arguments, Error *err)
+{
+    if (continuous || engine) {
+        fail_unsupported(err, NOWHERE, continuous ? "run --continuous" : "run --engine");
+        return EXIT_FAILED;
+    }
+    gint64 start = g_get_monotonic_time();
+    progress_reserve_signals();
+    Project project;
+    ExitStatus status = project_open(arena, &given, &project, err);
+    if (status != EXIT_DONE)
+        return status;
+    Update *update = update_begin(project.pipeline, err);
+    if (!update)
+        return EXIT_FAILED;
+
+    Progress *progress = progress_start(arena, project.pipeline, update);
+    bool ran = update_run(update, &project.selection, progress_listener(progress), err);
+    progress_stop(progress);
+    if (ran)
+        summary_print(arena, project.pipeline, (g_get_monotonic_time() - start) / 1e6);
+    return ran && !update_has_failed_flows(update) ? EXIT_DONE : EXIT_FAILED;
+}
+
+const Command run_command = {
+    .name = "run",
+    .summary = "Bring a pipeline's tables up to date",
+    .details = "Without --spec, spark-pipeline.yml is sought from the working folder upwards.\n"
+               "Tables are kept in the lakehouse at $LOCHAN_HOME. Stopping a run is always safe.",
+    .options = options,
+    .run = run,
+};
