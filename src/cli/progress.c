@@ -143,13 +143,6 @@ static void draw(Progress *progress)
     progress->frame++;
 }
 
-static void print_line(const char *start, const char *text)
-{
-    g_autoptr(GString) line = g_string_new(start);
-    command_append_visible(line, text, strlen(text));
-    fprintf(stderr, "%s\n", line->str);
-}
-
 static void print_plainly(const PipelineFlow *flow)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -158,7 +151,7 @@ static void print_plainly(const PipelineFlow *flow)
     if (flow->status == STATUS_COMPLETED)
         g_string_append_printf(text, ", %s in %s", columns_counted(arena, summary_rows(flow), "row"),
                                columns_duration(arena, flow->seconds));
-    print_line("", text->str);
+    command_print_line(text->str);
 }
 
 static void flow_changed(void *data, const PipelineFlow *flow)
@@ -185,7 +178,7 @@ static void print_notice(void *data, const char *text)
     if (!g_hash_table_add(progress->notices, g_strdup(text)))
         return;
     erase(progress);
-    print_line("note: ", text);
+    command_print_notice(NULL, text);
 }
 
 /* Stopping anywhere is safe, since only commits count. The shell should see the signal itself. */
@@ -244,7 +237,7 @@ void progress_stop(Progress *progress)
 {
     pthread_kill(progress->thread, WAKE_SIGNAL);
     pthread_join(progress->thread, NULL);
-    notice_set_handler(NULL, NULL);
+    notice_set_handler(command_print_notice, NULL);
     erase(progress);
     g_hash_table_unref(progress->notices);
     g_mutex_clear(&progress->lock);

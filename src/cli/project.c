@@ -1,7 +1,7 @@
 /* cli/project.c: from the command line to a loaded pipeline. */
 #include "cli/project.h"
 
-#include <stdio.h>
+
 
 /* An option's lists, joined. */
 static bool parse_tables(Arena *arena, const char *option, char **lists, Names *tables, Error *err)
@@ -39,9 +39,7 @@ ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *proj
     const char *heading =
         arena_printf(arena, "Pipeline %s, schema %s.%s, lakehouse %s", spec->id.name,
                      session->current_catalog, session->current_schema, catalog_home(session->catalog));
-    GString *line = arena_string(arena);
-    command_append_visible(line, heading, strlen(heading));
-    fprintf(stderr, "%s\n", line->str);
+    command_print_line(heading);
     return EXIT_DONE;
 }
 

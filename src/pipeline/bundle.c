@@ -234,6 +234,7 @@ static bool read_pipeline(const Bundle *bundle, const Yaml *pipeline, Options co
     if (name_equal(continuous.value, "true"))
         return fail_unsupported(bundle->err, continuous.span, "continuous pipelines");
     spec->id = (PipelineId){ name.value, pipeline->span.source->path };
+    spec->bundle_key = pipeline->key;
     EACH (parameter, parameters)
         options_set(bundle->arena, &spec->parameters, parameter->key, parameter->value);
     EACH (library, libraries->children)

@@ -1,16 +1,16 @@
 /* pipeline/check.c: checks each dataset against the schemas that its inputs will have. */
 #include "pipeline/check.h"
 
-#include "pipeline/functions.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
-#include "source/file_source.h"
+
 
 /* Whether the error tells of the state of files or tables, which no edit of the SQL has caused. */
 static bool is_about_input(const Error *err)
 {
     static const char *const prefixes[] = {
-        "PATH_NOT_FOUND",
+        "PATH_NOT_FOUND", "VOLUME_NOT_FOUND", "UNABLE_TO_INFER_SCHEMA", "CF_EMPTY_DIR", "IO_ERROR", "FAILED_READ_FILE",
+ "MALFORMED_", "UNKNOWN_FIELD_EXCEPTION", "CANNOT_MERGE_", "DELTA_CORRUPT_LOG", "DELTA_MISSING_", "DELTA_STATE_RECOVER_ERROR",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(err->code, prefixes[i]))
@@ -84,12 +84,6 @@ static bool check_table(Pipeline *pipeline, Dataset *table, const Query **faulty
     return true;
 }
 
-static FileSource *sample_files([[maybe_unused]] void *data, Binder *binder,
-                                const FileRequest *request, Error *err)
-{
-    return file_source_resume(binder->arena, request, NULL, err);
-}
-
 static bool is_read(const Pipeline *pipeline, const Dataset *view)
 {
     EACH (dataset, pipeline->datasets) {
@@ -108,18 +102,11 @@ static bool is_read(const Pipeline *pipeline, const Dataset *view)
 static bool check_view(Pipeline *pipeline, const Dataset *view, const Query **faulty, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    if (is_read(pipeline, view) || table_without_schema(arena, &view->view))
+    if (is_read(pipeline, view) || table_without_schema(arena, &view->view) ||
+        resolve_view_alone(pipeline, view, err))
         return true;
-    Binder *binder = binder_new(arena, view->view.session);
-    binder->tables = resolve_tables(pipeline);
-    binder->table_functions = pipeline_own_table_functions(pipeline);
-    binder->files = (FileHook){ sample_files };
-    Plan *rows = resolve_view_query(binder, view, err);
-    EACH (rule, view->definition->expectations)
-        if (rows && !bind_condition(binder, &rows, rule->condition, err))
-            rows = NULL;
     *faulty = &view->view;
-    if (!rows && !is_about_input(err))
+    if (!is_about_input(err))
         return false;
     error_clear(err);
     return true;

@@ -21,12 +21,19 @@ static void *advise_drop(Arena *arena, const CatalogEntry *entry, Error *err)
                       entry->kind == ENTRY_VIEW ? "VIEW" : "TABLE", sql_name(arena, entry->name));
 }
 
-/* ALTER TABLE ... SET PIPELINE gives a table to a spec, whose next update adds its name. */
-static bool is_owner(PipelineId owner, PipelineId pipeline)
+static const char *sql_string(Arena *arena, const char *text)
 {
-    if (!owner.name)
-        owner.name = pipeline.name;
-    return pipeline_id_equal(owner, pipeline);
+    g_autoptr(GString) escaped = g_string_new(text);
+    g_string_replace(escaped, "\\", "\\\\", 0);
+    g_string_replace(escaped, "'", "\\'", 0);
+    return arena_printf(arena, "'%s'", escaped->str);
+}
+
+static void *advise_move(Arena *arena, const Spec *spec, const char *table, Error *err)
+{
+    return error_hint(err, "To move it to this pipeline, run in `lochan sql`: ALTER TABLE %s SET PIPELINE %s%s%s",
+                      table, sql_string(arena, spec->id.spec), spec->bundle_key ? " NAME " : "",
+                      spec->bundle_key ? sql_string(arena, spec->bundle_key) : "");
 }
 
 static bool check_claim(const Pipeline *pipeline, const CatalogEntry *entry, EntryKind kind,
@@ -39,15 +46,10 @@ static bool check_claim(const Pipeline *pipeline, const CatalogEntry *entry, Ent
              "%s already exists, as a %s that no pipeline manages", name, is);
         return advise_drop(arena, entry, err);
     }
-    if (!is_owner(entry->owner, pipeline->spec->id)) {
-        fail(err, "TABLE_OWNED_BY_ANOTHER_PIPELINE", span, "%s belongs to the pipeline %s%sat %s",
-             name, entry->owner.name ? name_quote(arena, entry->owner.name) : "",
-             entry->owner.name ? " " : "", entry->owner.spec);
-        GString *path = g_string_append(arena_string(arena), pipeline->spec->id.spec);
-        g_string_replace(path, "\\", "\\\\", 0);
-        g_string_replace(path, "'", "\\'", 0);
-        return error_hint(err, "To move it here: lochan sql -e \"ALTER TABLE %s SET PIPELINE '%s'\"",
-                          name, path->str);
+    if (!pipeline_id_equal(entry->owner, pipeline->spec->id)) {
+        fail(err, "TABLE_OWNED_BY_ANOTHER_PIPELINE", span, "%s belongs to the pipeline `%s` at %s",
+             name, entry->owner.name, entry->owner.spec);
+        return advise_move(arena, pipeline->spec, name, err);
     }
     if (entry->kind == kind)
         return true;
@@ -163,11 +165,11 @@ bool publish_prepare(Arena *arena, Pipeline *pipeline, const Dataset *table, Err
             (table->definition->location || catalog_reserve_table(arena, catalog, table->name, err)));
 }
 
-/* What of a row can change while its name, kind and spec stay. */
+/* What of a row can change while its name, kind and owner stay. */
 static const char *row_text(Arena *arena, const CatalogEntry *entry)
 {
     GString *text = arena_string(arena);
-    const char *parts[] = { entry->owner.name,   entry->comment,
+    const char *parts[] = { entry->comment,
                             entry->view_text,    entry->view_catalog,
                             entry->view_schema,  names_join(arena, entry->view_columns, ",") };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)

@@ -26,7 +26,8 @@ static const char *constant_text(Binder *binder, const Expr *expr, const char *w
     return value->value.text;
 }
 
-Names references_table_name(Binder *binder, const Plan *table, Error *err)
+/* IDENTIFIER() may compute it. Empty on error. */
+static Names table_name(Binder *binder, const Plan *table, Error *err)
 {
     if (table->names.len)
         return table->names;
@@ -47,7 +48,7 @@ bool references_argument(Binder *binder, const Plan *call, Names *table, const c
         return (*text = constant_text(binder, argument, "the argument", err));
     if (argument->query->kind != PLAN_TABLE)
         return fail_unsupported(err, argument->span, "a query here: write TABLE(name)");
-    *table = references_table_name(binder, argument->query, err);
+    *table = table_name(binder, argument->query, err);
     return table->len;
 }
 
@@ -84,7 +85,7 @@ static bool walk_catalog_view(Walk walk, Names name, Span span)
 
 static bool walk_table(const Walk *walk, const Plan *table)
 {
-    Names name = references_table_name(walk->binder, table, walk->err);
+    Names name = table_name(walk->binder, table, walk->err);
     if (!name.len)
         return false;
     if (name.len == 1 && names_find(walk->ctes, name.items[0]) >= 0)

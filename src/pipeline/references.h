@@ -6,9 +6,6 @@
 [[nodiscard]] bool references_find(const Pipeline *pipeline, const Dataset *reader, Query *query,
                                    Error *err);
 
-/* The name in a PLAN_TABLE, which IDENTIFIER() may compute. Empty on error. */
-Names references_table_name(Binder *binder, const Plan *table, Error *err);
-
 /* The one argument of event_log or rejected_rows: TABLE(name) sets *table, and a string *text. */
 [[nodiscard]] bool references_argument(Binder *binder, const Plan *call, Names *table,
                                        const char **text, Error *err);

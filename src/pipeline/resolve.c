@@ -2,7 +2,6 @@
 #include "pipeline/resolve.h"
 
 #include "pipeline/functions.h"
-#include "pipeline/references.h"
 #include "source/file_source.h"
 #include "store/store.h"
 
@@ -24,15 +23,15 @@ DeltaSnapshot *resolve_snapshot(Pipeline *pipeline, Dataset *table, Error *err)
     return table->snapshot;
 }
 
-static Plan *expected_table(Arena *arena, const Dataset *table, const Plan *use)
+/* A scan with the expected schema and no source. */
+static Plan *expected_table(Binder *binder, const Dataset *table, const Plan *use, Error *err)
 {
-    Plan *scan = plan_scan(arena, table->schema,
-                           NEW(arena, Scan, table->full_name, use->streaming, use->options,
-                               .metadata = attribute_new(arena, "_metadata", file_metadata_type())));
-    scan->span = use->span;
-    EACH (output, scan->outputs)
-        (*output)->qualifier = table->name;
-    return scan;
+    DeltaSnapshot *unmade = delta_absent(binder->arena, binder->session->duck, table->location);
+    unmade->metadata.schema = table->schema;
+    Plan *rows = bind_delta_scan(binder, use, table->full_name, unmade, err);
+    if (rows)
+        rows->scan->snapshot = NULL;
+    return rows;
 }
 
 static Plan *read_table(Pipeline *pipeline, Binder *binder, Dataset *table, const Plan *use,
@@ -44,25 +43,11 @@ static Plan *read_table(Pipeline *pipeline, Binder *binder, Dataset *table, cons
     bool exists = stored->version >= 0;
     if (pipeline->checking && table->schema &&
         (!exists || table->full_refresh || !type_equal(table->schema, stored->metadata.schema)))
-        return expected_table(binder->arena, table, use);
+        return expected_table(binder, table, use, err);
     if (exists)
         return bind_delta_scan(binder, use, table->full_name, stored, err);
     fail(err, "TABLE_OR_VIEW_NOT_FOUND", use->span, "`%s` has not been built yet", table->shown_name);
     return error_hint(err, "Refresh it too, or run the whole pipeline.");
-}
-
-/* A view sees none of the names around its use, and has the settings of its own file. */
-static Plan *bind_apart(Binder *binder, Session *session, const Plan *query, Error *err)
-{
-    Binder around = *binder;
-    binder->session = session;
-    binder->scope = NULL;
-    binder->ctes = NULL;
-    binder->allow_streams = true;
-    Plan *rows = bind_query(binder, query, err);
-    around.view_texts = binder->view_texts;
-    *binder = around;
-    return rows;
 }
 
 /* All that decides what a view's rows are, apart from its inputs. */
@@ -77,21 +62,48 @@ static const char *view_meaning(Arena *arena, const Query *query)
     return text->str;
 }
 
-static Plan *under_name(Binder *binder, const Dataset *view, Plan *rows, Names columns, Error *err)
+static Plan *bind_view_query(Binder *binder, const Dataset *view, Error *err)
 {
     Arena *arena = binder->arena;
-    Plan *alias = NEW(arena, Plan, PLAN_ALIAS, view->definition->span, VEC_OF(arena, Plans, rows),
-                      .name = LAST(view->name), .names = columns);
-    return bind_query(binder, alias, err);
-}
-
-Plan *resolve_view_query(Binder *binder, const Dataset *view, Error *err)
-{
-    Plan *rows = bind_apart(binder, view->view.session, view->view.plan, err);
     Names columns = { 0 };
     EACH (column, view->definition->columns)
-        PUSH(binder->arena, columns, column->field.name);
-    return rows && columns.len ? under_name(binder, view, rows, columns, err) : rows;
+        PUSH(arena, columns, column->field.name);
+    Plan *query = view->view.plan;
+    if (columns.len)
+        query = NEW(arena, Plan, PLAN_ALIAS, view->definition->span, VEC_OF(arena, Plans, query),
+                    .name = LAST(view->name), .names = columns);
+    return bind_query(binder, query, err);
+}
+
+/* Opens the files of a view that is bound outside any flow. */
+static FileSource *sample_files([[maybe_unused]] void *data, Binder *binder,
+                                const FileRequest *request, Error *err)
+{
+    return file_source_resume(binder->arena, request, NULL, err);
+}
+
+static Plan *apply_expectations(Binder *binder, const Dataset *view, Plan *rows, Error *err)
+{
+    Expectations rules = view->definition->expectations;
+    if (binder->files.open != sample_files)
+        return flow_read_view(binder, view->full_name, view_meaning(binder->arena, &view->view),
+                              rules, rows, err);
+    Plan *checked = rows;
+    EACH (rule, rules)
+        if (!bind_condition(binder, &checked, rule->condition, err))
+            return NULL;
+    return rows;
+}
+
+/* A view has the settings of its own file. */
+static Plan *bind_view(Binder *binder, const Dataset *view, Error *err)
+{
+    Session *reader = binder->session;
+    binder->session = view->view.session;
+    Plan *rows = bind_view_query(binder, view, err);
+    rows = rows ? apply_expectations(binder, view, rows, err) : NULL;
+    binder->session = reader;
+    return rows;
 }
 
 static bool check_read_mode(const Binder *binder, const Dataset *view, const Plan *rows,
@@ -112,23 +124,14 @@ static Plan *read_view(Binder *binder, const Dataset *view, const Plan *use, Err
 {
     if (use->options.len)
         return fail_unsupported(err, use->span, "options on a view: give them to its table");
-    Plan *rows = resolve_view_query(binder, view, err);
-    if (!rows || !check_read_mode(binder, view, rows, use, err))
-        return NULL;
-    Session *reader = binder->session;
-    binder->session = view->view.session;
-    rows = flow_read_view(binder, view->full_name, view_meaning(binder->arena, &view->view),
-                          view->definition->expectations, rows, err);
-    binder->session = reader;
-    return rows ? under_name(binder, view, rows, (Names){ 0 }, err) : NULL;
+    Plan *rows = bind_view(binder, view, err);
+    return rows && check_read_mode(binder, view, rows, use, err) ? rows : NULL;
 }
 
 static bool find_table(void *data, Binder *binder, const Plan *use, Plan **found, Error *err)
 {
     Pipeline *pipeline = data;
-    Names name = references_table_name(binder, use, err);
-    if (!name.len)
-        return false;
+    Names name = use->names;
     Dataset *dataset = pipeline_find(pipeline, binder->session, name);
     if (dataset) {
         *found = dataset->kind == ENTRY_VIEW ? read_view(binder, dataset, use, err)
@@ -139,13 +142,18 @@ static bool find_table(void *data, Binder *binder, const Plan *use, Plan **found
         return true;
     Plan *plain = plan_copy(binder->arena, use);
     plain->names = pipeline_plain_name(name);
-    plain->exprs = (Exprs){ 0 };
-    return (*found = bind_apart(binder, binder->session, plain, err));
+    return (*found = bind_query(binder, plain, err));
 }
 
-TableHook resolve_tables(Pipeline *pipeline)
+bool resolve_view_alone(Pipeline *pipeline, const Dataset *view, Error *err)
 {
-    return (TableHook){ find_table, pipeline };
+    g_autoptr(Arena) arena = arena_new();
+    Binder *binder = binder_new(arena, view->view.session);
+    binder->allow_streams = true;
+    binder->tables = (TableHook){ find_table, pipeline };
+    binder->table_functions = pipeline_own_table_functions(pipeline);
+    binder->files = (FileHook){ sample_files };
+    return bind_view(binder, view, err);
 }
 
 Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow)
@@ -170,7 +178,7 @@ Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow)
         .full_refresh = target->full_refresh && (pipeline->checking || flow == target->flows.items[0]),
         .infer_fully = flow->infer_fully,
         .session = flow->query.session,
-        .tables = resolve_tables(pipeline),
+        .tables = (TableHook){ find_table, pipeline },
         .table_functions = pipeline_own_table_functions(pipeline),
     };
 }

@@ -2,13 +2,11 @@
 #pragma once
 #include "pipeline/pipeline.h"
 
-TableHook resolve_tables(Pipeline *pipeline);
-
 /* The flow as refresh/ takes it. */
 Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow);
 
-/* The rows of a view, under its name. */
-[[nodiscard]] Plan *resolve_view_query(Binder *binder, const Dataset *view, Error *err);
+/* Binds a view that no flow reads, for its errors. */
+[[nodiscard]] bool resolve_view_alone(Pipeline *pipeline, const Dataset *view, Error *err);
 
 /* The table as it is stored, with version -1 if it is not. Stays valid until its flows run. */
 [[nodiscard]] DeltaSnapshot *resolve_snapshot(Pipeline *pipeline, Dataset *table, Error *err);
