@@ -86,3 +86,8 @@ void command_print_notice([[maybe_unused]] void *data, const char *text)
 {
     print_message("note: ", text);
 }
+
+void command_print_line(const char *text)
+{
+    print_message("", text);
+}

@@ -6,10 +6,11 @@ typedef enum ExitStatus { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 } ExitS
 
 typedef struct Command {
     const char *name;
-    const char *summary;   /* one line, without a full stop */
-    const char *arguments; /* those after the options, for the usage line: "DIR"; or NULL */
-    int argument_count;    /* exactly this many are required */
-    const char *details;   /* printed at the end of --help; may be NULL */
+    const char *summary;     /* one line, without a full stop */
+    const char *arguments;   /* those after the options, for the usage line: "DIR"; or NULL */
+    int argument_count;      /* exactly this many are required */
+    bool arguments_optional; /* ... unless this is set */
+    const char *details;     /* printed at the end of --help; may be NULL */
     /* Ends with G_OPTION_ENTRY_NULL; may be NULL. The entries point at static variables of the
      * command's file. Their strings are freed after `run` returns. Use G_OPTION_ARG_FILENAME
      * and G_OPTION_ARG_FILENAME_ARRAY for text, which leave its bytes as they are. */
@@ -35,6 +36,8 @@ ExitStatus command_misused(Error *err, const char *format, ...) G_GNUC_PRINTF(2,
 void command_print_error(const Error *err);
 /* The same for a notice; this is the handler that commands start with. */
 void command_print_notice(void *data, const char *text);
+/* The same for a line of progress. */
+void command_print_line(const char *text);
 
 /* Appends text for a terminal: control characters become escapes such as \n and \x1b. */
 void command_append_visible(GString *out, const char *text, size_t length);

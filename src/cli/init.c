@@ -36,7 +36,8 @@ static bool write_project(Arena *arena, const char *folder, const char *name, Er
     for (const EmbeddedFile *file = starter_files; file->path; file++) {
         g_autoptr(GString) text = g_string_new(file->text);
         g_string_replace(text, "{{name}}", name, 0);
-        g_autofree char *path = g_canonicalize_filename(store_join(arena, folder, file->path), NULL);
+        g_autofree char *path =
+            g_canonicalize_filename(store_join(arena, folder, file->path), NULL);
         if (!store_put_if_absent(path, text->str, text->len, err))
             return false;
     }

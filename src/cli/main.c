@@ -35,7 +35,8 @@ static void print_help(const Command *command)
     printf("%s.\n\nUsage: lochan %s [OPTIONS]%s%s\n\nOptions:\n", command->summary, command->name,
            command->arguments ? " " : "", command->arguments ?: "");
     for (const GOptionEntry *option = command->options; option && option->long_name; option++)
-        print_option(option);
+        if (!(option->flags & G_OPTION_FLAG_HIDDEN))
+            print_option(option);
     print_option(&help_option);
     if (command->details)
         printf("\n%s%s", command->details, g_str_has_suffix(command->details, "\n") ? "" : "\n");
@@ -76,7 +77,7 @@ static ExitStatus invoke(Arena *arena, const Command *command, int argc, char **
     if (arguments.len > command->argument_count)
         return command_misused(err, "unexpected argument '%s'",
                                arguments.items[command->argument_count]);
-    if (arguments.len < command->argument_count)
+    if (arguments.len < command->argument_count && !command->arguments_optional)
         return command_misused(err, "%s is missing", command->arguments);
     return command->run(arena, arguments, err);
 }

@@ -97,7 +97,8 @@ static void append_mark(GString *out, const Progress *progress, FlowStatus statu
         [STATUS_EXCLUDED] = { "-", "2" },
     };
     const char *sign = marks[status].sign;
-    g_string_append_printf(out, "\033[%sm%s\033[0m ", progress->coloured ? marks[status].colour : "0",
+    g_string_append_printf(out, "\033[%sm%s\033[0m ",
+                           progress->coloured ? marks[status].colour : "0",
                            sign ? sign : spinner[progress->frame % G_N_ELEMENTS(spinner)]);
 }
 
@@ -149,7 +150,8 @@ static void print_plainly(const PipelineFlow *flow)
     GString *text = arena_string(arena);
     g_string_printf(text, "%s: %s", project_flow_label(arena, flow), summary_status(arena, flow));
     if (flow->status == STATUS_COMPLETED)
-        g_string_append_printf(text, ", %s in %s", columns_counted(arena, summary_rows(flow), "row"),
+        g_string_append_printf(text, ", %s in %s",
+                               columns_counted(arena, summary_rows(flow), "row"),
                                columns_duration(arena, flow->seconds));
     command_print_line(text->str);
 }
@@ -214,9 +216,10 @@ static void *watch(void *data)
 Progress *progress_start(Arena *arena, const Pipeline *pipeline, const Update *update)
 {
     const char *no_colour = g_getenv("NO_COLOR");
-    Progress *progress = NEW(arena, Progress, update,
-                             .live = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
-                             .coloured = !no_colour || !*no_colour);
+    Progress *progress =
+        NEW(arena, Progress, update,
+            .live = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+            .coloured = !no_colour || !*no_colour);
     g_mutex_init(&progress->lock);
     progress->notices = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     EACH (dataset, pipeline->datasets)

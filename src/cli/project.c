@@ -1,8 +1,6 @@
 /* cli/project.c: from the command line to a loaded pipeline. */
 #include "cli/project.h"
 
-
-
 /* An option's lists, joined. */
 static bool parse_tables(Arena *arena, const char *option, char **lists, Names *tables, Error *err)
 {
@@ -29,16 +27,17 @@ ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *proj
         !parse_tables(arena, "--full-refresh", given->full_refresh, &selection->full_refresh, err))
         return EXIT_USAGE;
     if (given->full_refresh_all && (given->refresh || given->full_refresh))
-        return command_misused(err, "--full-refresh-all cannot go with --refresh or --full-refresh");
+        return command_misused(err,
+                               "--full-refresh-all cannot go with --refresh or --full-refresh");
 
     const Spec *spec = spec_load(arena, &request, err);
     Session *session = spec ? command_open_session(arena, err) : NULL;
     if (!session || !(project->pipeline = pipeline_load(arena, session, spec, err)))
         return EXIT_FAILED;
     session = project->pipeline->session;
-    const char *heading =
-        arena_printf(arena, "Pipeline %s, schema %s.%s, lakehouse %s", spec->id.name,
-                     session->current_catalog, session->current_schema, catalog_home(session->catalog));
+    const char *heading = arena_printf(arena, "Pipeline %s, schema %s.%s, lakehouse %s",
+                                       spec->id.name, session->current_catalog,
+                                       session->current_schema, catalog_home(session->catalog));
     command_print_line(heading);
     return EXIT_DONE;
 }
@@ -46,6 +45,7 @@ ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *proj
 const char *project_flow_label(Arena *arena, const PipelineFlow *flow)
 {
     const Dataset *table = flow->target;
-    return table->flows.len == 1 ? table->shown_name
-                                 : arena_printf(arena, "%s (%s)", table->shown_name, flow->short_name);
+    return table->flows.len == 1
+               ? table->shown_name
+               : arena_printf(arena, "%s (%s)", table->shown_name, flow->short_name);
 }

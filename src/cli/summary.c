@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 static const char *const status_words[] = {
-    [STATUS_QUEUED] = "waiting",  [STATUS_RUNNING] = "running", [STATUS_COMPLETED] = "updated",
-    [STATUS_IDLE] = "up to date", [STATUS_FAILED] = "failed",   [STATUS_SKIPPED] = "skipped",
+    [STATUS_QUEUED] = "waiting",    [STATUS_RUNNING] = "running", [STATUS_COMPLETED] = "updated",
+    [STATUS_IDLE] = "up to date",   [STATUS_FAILED] = "failed",   [STATUS_SKIPPED] = "skipped",
     [STATUS_EXCLUDED] = "excluded",
 };
 
@@ -39,9 +39,9 @@ static const char *pass_rate(Arena *arena, const ExpectationCount *rule)
 
 static void add_expectations(Arena *arena, TextRows *rows, const PipelineFlow *flow)
 {
-    static const char *const actions[] = {
-        [VIOLATION_WARN] = "warn", [VIOLATION_DROP] = "drop", [VIOLATION_FAIL] = "fail"
-    };
+    static const char *const actions[] = { [VIOLATION_WARN] = "warn",
+                                           [VIOLATION_DROP] = "drop",
+                                           [VIOLATION_FAIL] = "fail" };
     EACH (rule, flow->result.expectations) {
         bool of_view = !g_str_equal(rule->dataset, flow->target->full_name);
         ADD_ROW(arena, *rows, project_flow_label(arena, flow),
@@ -83,7 +83,8 @@ void summary_print(Arena *arena, const Pipeline *pipeline, double seconds)
     Names outcomes = { 0 };
     for (size_t status = 0; status < G_N_ELEMENTS(counts); status++)
         if (counts[status])
-            PUSH(arena, outcomes, arena_printf(arena, "%d %s", counts[status], status_words[status]));
+            PUSH(arena, outcomes,
+                 arena_printf(arena, "%d %s", counts[status], status_words[status]));
     printf("\n%s %s%s%s.\n", counts[STATUS_FAILED] ? "Failed after" : "Done in",
            columns_duration(arena, seconds), outcomes.len ? ": " : "",
            names_join(arena, outcomes, ", "));

@@ -8,7 +8,8 @@
 
 enum { MAX_VARIABLE_DEPTH = 16, MAX_VALUE_LENGTH = 1 << 20 };
 
-/* The keys on the second and later lines choose machines or serve Python: no result hangs on them. */
+/* The keys on the second and later lines choose machines or serve Python: no result hangs on them.
+ */
 static const char PIPELINE_KEYS[] =
     "name catalog schema target libraries configuration parameters continuous event_log "
     "root_path environment development serverless photon channel edition clusters storage "
@@ -132,7 +133,8 @@ static bool expand(const Bundle *bundle, GString *out, const char *text, Span sp
         if (!value) {
             fail(bundle->err, "PIPELINE_SPEC_UNDEFINED_VARIABLE", span, "${%s} has no value", name);
             if (g_str_has_prefix(name, "var."))
-                error_hint(bundle->err, "Give it a default under `variables`, or set BUNDLE_VAR_%s.",
+                error_hint(bundle->err,
+                           "Give it a default under `variables`, or set BUNDLE_VAR_%s.",
                            name + strlen("var."));
             return false;
         }

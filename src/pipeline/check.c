@@ -4,13 +4,22 @@
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
 
-
 /* Whether the error tells of the state of files or tables, which no edit of the SQL has caused. */
 static bool is_about_input(const Error *err)
 {
     static const char *const prefixes[] = {
-        "PATH_NOT_FOUND", "VOLUME_NOT_FOUND", "UNABLE_TO_INFER_SCHEMA", "CF_EMPTY_DIR", "IO_ERROR", "FAILED_READ_FILE",
- "MALFORMED_", "UNKNOWN_FIELD_EXCEPTION", "CANNOT_MERGE_", "DELTA_CORRUPT_LOG", "DELTA_MISSING_", "DELTA_STATE_RECOVER_ERROR",
+        "PATH_NOT_FOUND",
+        "VOLUME_NOT_FOUND",
+        "UNABLE_TO_INFER_SCHEMA",
+        "CF_EMPTY_DIR",
+        "IO_ERROR",
+        "FAILED_READ_FILE",
+        "MALFORMED_",
+        "UNKNOWN_FIELD_EXCEPTION",
+        "CANNOT_MERGE_",
+        "DELTA_CORRUPT_LOG",
+        "DELTA_MISSING_",
+        "DELTA_STATE_RECOVER_ERROR",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(err->code, prefixes[i]))
@@ -65,7 +74,8 @@ static bool check_table(Pipeline *pipeline, Dataset *table, const Query **faulty
         error_clear(&flow->error);
         flow->held_up_by = table_without_schema(arena, &flow->query);
         Flow resolved = resolve_flow(arena, pipeline, flow);
-        const FlowCheck *check = flow->held_up_by ? NULL : flow_check(arena, &resolved, schema, err);
+        const FlowCheck *check =
+            flow->held_up_by ? NULL : flow_check(arena, &resolved, schema, err);
         if (check) {
             schema = type_copy(pipeline->arena, check->schema);
             keep_strategy(pipeline->arena, flow, check);

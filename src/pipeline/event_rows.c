@@ -28,9 +28,8 @@ static void append_origin(Arena *arena, Column *origin, const char *uuid, const 
     column_append_string(field++, uuid);
     column_append_string(field++, name);
     column_append_string(field++, event->update_id);
-    column_append_string(field++, event->flow_name
-                                      ? arena_printf(arena, "%s/%s", uuid, event->flow_name)
-                                      : NULL);
+    column_append_string(
+        field++, event->flow_name ? arena_printf(arena, "%s/%s", uuid, event->flow_name) : NULL);
     column_append_string(field++, event->flow_name);
     column_append_string(field++, event->dataset_name);
     if (event->batch_id < 0)
@@ -66,9 +65,8 @@ Plan *event_rows_read(Arena *arena, Catalog *catalog, PipelineId pipeline, Error
     Batch *rows = batch_new(arena, schema);
     EACH (event, events) {
         Column *column = rows->columns;
-        column_append_string(column++,
-                             arena_printf(scratch, "%.24s%012" G_GINT64_MODIFIER "x",
-                                          event->update_id, event->sequence));
+        column_append_string(column++, arena_printf(scratch, "%.24s%012" G_GINT64_MODIFIER "x",
+                                                    event->update_id, event->sequence));
         column_append_integer(append_struct(column++), event->sequence);
         append_origin(scratch, column++, uuid, pipeline.name, event);
         column_append_integer(column++, event->timestamp);

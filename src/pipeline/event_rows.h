@@ -4,4 +4,5 @@
 #include "plan/plan.h"
 
 /* A bound plan of its events so far. */
-[[nodiscard]] Plan *event_rows_read(Arena *arena, Catalog *catalog, PipelineId pipeline, Error *err);
+[[nodiscard]] Plan *event_rows_read(Arena *arena, Catalog *catalog, PipelineId pipeline,
+                                    Error *err);

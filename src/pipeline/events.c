@@ -32,11 +32,12 @@ static void append(Arena *arena, const EventLog *log, Event event, const Pipelin
     event.level = failure ? "ERROR" : event.level ? event.level : "INFO";
     event.details = arena_printf(arena, "{\"%s\":{%s}}", event.event_type, members);
     if (failure)
-        event.error = arena_printf(arena, "{\"error_class\":%s,\"message\":%s}",
-                                   quoted(arena, failure->code),
-                                   quoted(arena, error_text(arena, failure)));
+        event.error =
+            arena_printf(arena, "{\"error_class\":%s,\"message\":%s}", quoted(arena, failure->code),
+                         quoted(arena, error_text(arena, failure)));
     g_auto(Error) err = { 0 };
-    if (!catalog_append_event(log->pipeline->session->catalog, log->pipeline->spec->id, &event, &err))
+    if (!catalog_append_event(log->pipeline->session->catalog, log->pipeline->spec->id, &event,
+                              &err))
         warn_unlogged(&err);
 }
 
@@ -117,7 +118,8 @@ static void log_strategy(Arena *arena, const EventLog *log, const PipelineFlow *
         arena,
         "\"technique_information\":[{\"maintenance_type\":\"MAINTENANCE_TYPE_%s\","
         "\"is_chosen\":true,\"is_applicable\":true}],\"strategy\":\"%s\",\"reason\":%s",
-        techniques[result->strategy], strategy_name(result->strategy), quoted(arena, result->reason));
+        techniques[result->strategy], strategy_name(result->strategy),
+        quoted(arena, result->reason));
     append(arena, log, event, flow, members, NULL);
 }
 
@@ -150,8 +152,9 @@ static void append_counts(Arena *arena, GString *members, const PipelineFlow *fl
 void events_flow_progress(const EventLog *log, const PipelineFlow *flow)
 {
     static const char *const statuses[] = {
-        [STATUS_QUEUED] = "QUEUED",     [STATUS_RUNNING] = "RUNNING", [STATUS_COMPLETED] = "COMPLETED",
-        [STATUS_IDLE] = "IDLE",         [STATUS_FAILED] = "FAILED",   [STATUS_SKIPPED] = "SKIPPED",
+        [STATUS_QUEUED] = "QUEUED",       [STATUS_RUNNING] = "RUNNING",
+        [STATUS_COMPLETED] = "COMPLETED", [STATUS_IDLE] = "IDLE",
+        [STATUS_FAILED] = "FAILED",       [STATUS_SKIPPED] = "SKIPPED",
         [STATUS_EXCLUDED] = "EXCLUDED",
     };
     g_autoptr(Arena) arena = arena_new();
@@ -165,5 +168,6 @@ void events_flow_progress(const EventLog *log, const PipelineFlow *flow)
                     .level = flow->status == STATUS_SKIPPED ? "WARN" : NULL,
                     .message = arena_printf(arena, "Flow '%s' is %s.", flow->name,
                                             statuses[flow->status]) };
-    append(arena, log, event, flow, members->str, flow->status == STATUS_FAILED ? &flow->error : NULL);
+    append(arena, log, event, flow, members->str,
+           flow->status == STATUS_FAILED ? &flow->error : NULL);
 }

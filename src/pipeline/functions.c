@@ -65,11 +65,13 @@ static const PipelineId *pipeline_called(const Pipeline *own, Binder *binder, co
     return names.len ? error_hint(err, "These have: %s.", names_join(arena, names, ", ")) : NULL;
 }
 
-static Plan *bind_event_log(Pipeline *own, Binder *binder, Names table, const char *text, Error *err)
+static Plan *bind_event_log(Pipeline *own, Binder *binder, Names table, const char *text,
+                            Error *err)
 {
     const PipelineId *pipeline =
         text ? pipeline_called(own, binder, text, err) : owner_of(own, binder, table, err);
-    return pipeline ? event_rows_read(binder->arena, binder->session->catalog, *pipeline, err) : NULL;
+    return pipeline ? event_rows_read(binder->arena, binder->session->catalog, *pipeline, err)
+                    : NULL;
 }
 
 static Plan *bind_rejected_rows(Pipeline *own, Binder *binder, Names table, const char *text,
@@ -97,7 +99,8 @@ static bool find_function(void *own, Binder *binder, const Plan *call, Plan **fo
     if (!is_log && !name_equal(call->name, "rejected_rows"))
         return true;
     if (call->streaming)
-        return fail_unsupported(err, call->span, arena_printf(binder->arena, "STREAM %s", call->name));
+        return fail_unsupported(err, call->span,
+                                arena_printf(binder->arena, "STREAM %s", call->name));
     Names table;
     const char *text;
     if (references_argument(binder, call, &table, &text, err))

@@ -85,7 +85,8 @@ static bool is_parameter(const Expr *expr, [[maybe_unused]] void *data)
 
 static bool means_less_outside(const Plan *plan, void *data)
 {
-    bool is_live = plan->kind == PLAN_TABLE && pipeline_plain_name(plan->names).len < plan->names.len;
+    bool is_live =
+        plan->kind == PLAN_TABLE && pipeline_plain_name(plan->names).len < plan->names.len;
     return is_live || plan_any_expr(plan, is_parameter, data);
 }
 

@@ -1,6 +1,7 @@
 /* pipeline/libraries.h: from the `libraries` of a spec to its source files. */
 #pragma once
 #include "base/error.h"
+#include "base/names.h"
 
 /* The path to open and to show: relative if it is below the working folder, else absolute.
  * A relative `path` starts at the folder of the file that it was written in, if there is one. */

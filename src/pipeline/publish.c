@@ -31,9 +31,10 @@ static const char *sql_string(Arena *arena, const char *text)
 
 static void *advise_move(Arena *arena, const Spec *spec, const char *table, Error *err)
 {
-    return error_hint(err, "To move it to this pipeline, run in `lochan sql`: ALTER TABLE %s SET PIPELINE %s%s%s",
-                      table, sql_string(arena, spec->id.spec), spec->bundle_key ? " NAME " : "",
-                      spec->bundle_key ? sql_string(arena, spec->bundle_key) : "");
+    return error_hint(
+        err, "To move it to this pipeline, run in `lochan sql`: ALTER TABLE %s SET PIPELINE %s%s%s",
+        table, sql_string(arena, spec->id.spec), spec->bundle_key ? " NAME " : "",
+        spec->bundle_key ? sql_string(arena, spec->bundle_key) : "");
 }
 
 static bool check_claim(const Pipeline *pipeline, const CatalogEntry *entry, EntryKind kind,
@@ -100,7 +101,8 @@ static bool locate_table(const Pipeline *pipeline, Dataset *table, Error *err)
     const Session *session = table->flows.items[0]->query.session;
     const char *written = table->definition->location;
     if (written) {
-        table->location = catalog_resolve_path(arena, session->catalog, session->conf, written, err);
+        table->location =
+            catalog_resolve_path(arena, session->catalog, session->conf, written, err);
         if (!table->location)
             return error_locate(err, table->definition->span);
         if (!check_location_unshared(pipeline, table, err) ||
@@ -129,14 +131,15 @@ static bool describe_event_log(const Pipeline *pipeline, CatalogEntry *view,
     *view = (CatalogEntry){ ENTRY_VIEW, .owner = spec->id };
     if (!spec->event_log.len)
         return true;
-    view->name = session_qualify(arena, pipeline->session, spec->event_log, spec->event_log_span, err);
+    view->name =
+        session_qualify(arena, pipeline->session, spec->event_log, spec->event_log_span, err);
     if (!view->name.len || !catalog_check_name(view->name, err))
         return error_locate(err, spec->event_log_span);
     if (pipeline_find(pipeline, pipeline->session, view->name))
         return fail(err, "PIPELINE_DUPLICATE_IDENTIFIERS.OUTPUT", spec->event_log_span,
                     "the event log has the name of one of the pipeline's datasets");
-    view->view_text =
-        arena_printf(arena, "SELECT * FROM event_log('%s')", catalog_pipeline_uuid(arena, spec->id));
+    view->view_text = arena_printf(arena, "SELECT * FROM event_log('%s')",
+                                   catalog_pipeline_uuid(arena, spec->id));
     view->view_catalog = view->name.items[0];
     view->view_schema = view->name.items[1];
     return find_entry(pipeline, ENTRY_VIEW, view->name, spec->event_log_span, existing, err);
@@ -162,16 +165,16 @@ bool publish_prepare(Arena *arena, Pipeline *pipeline, const Dataset *table, Err
     Catalog *catalog = pipeline->session->catalog;
     return table->entry || table->is_private ||
            (catalog_ensure_schema(catalog, table->name, err) &&
-            (table->definition->location || catalog_reserve_table(arena, catalog, table->name, err)));
+            (table->definition->location ||
+             catalog_reserve_table(arena, catalog, table->name, err)));
 }
 
 /* What of a row can change while its name, kind and owner stay. */
 static const char *row_text(Arena *arena, const CatalogEntry *entry)
 {
     GString *text = arena_string(arena);
-    const char *parts[] = { entry->comment,
-                            entry->view_text,    entry->view_catalog,
-                            entry->view_schema,  names_join(arena, entry->view_columns, ",") };
+    const char *parts[] = { entry->comment, entry->view_text, entry->view_catalog,
+                            entry->view_schema, names_join(arena, entry->view_columns, ",") };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         g_string_append_printf(text, "%s\n", parts[i] ? parts[i] : "");
     EACH (property, entry->properties)

@@ -46,7 +46,8 @@ static Plan *read_table(Pipeline *pipeline, Binder *binder, Dataset *table, cons
         return expected_table(binder, table, use, err);
     if (exists)
         return bind_delta_scan(binder, use, table->full_name, stored, err);
-    fail(err, "TABLE_OR_VIEW_NOT_FOUND", use->span, "`%s` has not been built yet", table->shown_name);
+    fail(err, "TABLE_OR_VIEW_NOT_FOUND", use->span, "`%s` has not been built yet",
+         table->shown_name);
     return error_hint(err, "Refresh it too, or run the whole pipeline.");
 }
 
@@ -172,10 +173,12 @@ Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow)
         .once = flow->definition->once,
         .span = flow->definition->span,
         .target = target->full_name,
-        .location = pipeline->checking ? visible_location(arena, pipeline, target) : target->location,
+        .location =
+            pipeline->checking ? visible_location(arena, pipeline, target) : target->location,
         .table = target->definition,
         .other_flows = others,
-        .full_refresh = target->full_refresh && (pipeline->checking || flow == target->flows.items[0]),
+        .full_refresh =
+            target->full_refresh && (pipeline->checking || flow == target->flows.items[0]),
         .infer_fully = flow->infer_fully,
         .session = flow->query.session,
         .tables = (TableHook){ find_table, pipeline },

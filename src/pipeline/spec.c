@@ -18,14 +18,18 @@ static bool find_in_folder(Arena *arena, const char *folder, const char **found,
              "%s holds both spark-pipeline.yml and spark-pipeline.yaml", folder);
         return error_hint(err, "Remove one, or choose with --spec.");
     }
-    *found = store_exists(yml) ? yml : store_exists(yaml) ? yaml : store_exists(bundle) ? bundle : NULL;
+    *found = store_exists(yml)      ? yml
+             : store_exists(yaml)   ? yaml
+             : store_exists(bundle) ? bundle
+                                    : NULL;
     return true;
 }
 
 static const char *find_spec(Arena *arena, const char *given, Error *err)
 {
     if (given && !store_exists(given))
-        return fail(err, "PIPELINE_SPEC_FILE_DOES_NOT_EXIST", NOWHERE, "there is no file %s", given);
+        return fail(err, "PIPELINE_SPEC_FILE_DOES_NOT_EXIST", NOWHERE, "there is no file %s",
+                    given);
     if (given && !g_file_test(given, G_FILE_TEST_IS_DIR))
         return given;
     const char *start = OWN(arena, g_canonicalize_filename(given ? given : ".", NULL), g_free);
@@ -82,7 +86,8 @@ static bool read_library(Arena *arena, const Yaml *library, Spec *spec, Error *e
            (glob = yaml_require(library, "glob", YAML_MAP, err)) &&
            yaml_expect_keys(glob, "include", err) &&
            (include = yaml_require(glob, "include", YAML_SCALAR, err)) &&
-           libraries_add(arena, include->text, include->span, OTHER_FILES_REFUSED, &spec->files, err);
+           libraries_add(arena, include->text, include->span, OTHER_FILES_REFUSED, &spec->files,
+                         err);
 }
 
 /* `storage` is accepted and unused: a flow's progress is kept beside its table. */
@@ -108,7 +113,8 @@ static bool read_spark_spec(Arena *arena, const Yaml *document, Spec *spec, Erro
 Spec *spec_load(Arena *arena, const SpecRequest *request, Error *err)
 {
     const char *path = find_spec(arena, request->path, err);
-    const Yaml *document = path ? yaml_read(arena, libraries_path(arena, path, NOWHERE), err) : NULL;
+    const Yaml *document =
+        path ? yaml_read(arena, libraries_path(arena, path, NOWHERE), err) : NULL;
     if (!document)
         return NULL;
     Spec *spec = NEW(arena, Spec, 0);

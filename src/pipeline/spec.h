@@ -11,7 +11,7 @@ typedef VEC(Setting) Settings;
 
 typedef struct Spec {
     PipelineId id;
-    const char *bundle_key; /* what picks it from its bundle; NULL for Spark's spec */
+    const char *bundle_key;  /* what picks it from its bundle; NULL for Spark's spec */
     Setting catalog, schema; /* with a NULL value for the default */
     Settings configuration;  /* a later one overrides an earlier */
     Options parameters;

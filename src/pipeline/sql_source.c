@@ -173,7 +173,8 @@ bool sql_source_read(Pipeline *pipeline, const char *path, PipelineFlows *flows,
     Arena *arena = pipeline->arena;
     SourceFile file = { pipeline, arena, session_fork(arena, pipeline->session), flows, err };
     Script *script = script_read_file(arena, path, err);
-    for (Statement *statement; script && script_next(script, file.session->conf, &statement, err);) {
+    for (Statement *statement;
+         script && script_next(script, file.session->conf, &statement, err);) {
         if (!statement)
             return true;
         if (!add_statement(&file, statement))

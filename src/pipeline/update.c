@@ -88,7 +88,8 @@ static FlowStatus run_flow(Update *update, PipelineFlow *flow)
         return STATUS_EXCLUDED;
     /* In a full refresh the first flow empties the table, and the others must not run without. */
     flow->held_up_by = table->full_refresh ? failure_of(table->flows.items[0]) : NULL;
-    if (flow->held_up_by || (flow->held_up_by = failed_input(update->pipeline->arena, &flow->query)))
+    if (flow->held_up_by ||
+        (flow->held_up_by = failed_input(update->pipeline->arena, &flow->query)))
         return STATUS_SKIPPED;
 
     set_status(update, flow, STATUS_RUNNING);

@@ -29,7 +29,8 @@ static bool convert_map(Reader *reader, struct fy_node *node, Yaml *map, int dep
     const Yaml *inherited = NULL;
     void *position = NULL;
     for (struct fy_node_pair *pair; (pair = fy_node_mapping_iterate(node, &position));) {
-        const Yaml *key = convert(reader, fy_node_pair_key(pair), &(Yaml){ .span = map->span }, depth);
+        const Yaml *key =
+            convert(reader, fy_node_pair_key(pair), &(Yaml){ .span = map->span }, depth);
         if (!key || !yaml_expect(key, YAML_SCALAR, reader->err))
             return false;
         Yaml place = { .span = key->span, .key = key->text, .key_span = key->span };
@@ -90,8 +91,8 @@ static const Yaml *convert(Reader *reader, struct fy_node *node, const Yaml *pla
     if (!value->key)
         value->span = token_span(reader->source, fy_node_get_start_token(node), value->span);
     value->kind = fy_node_is_mapping(node) ? YAML_MAP : YAML_LIST;
-    bool converted = (value->kind == YAML_MAP ? convert_map : convert_list)(reader, node, value,
-                                                                           depth + 1);
+    bool converted =
+        (value->kind == YAML_MAP ? convert_map : convert_list)(reader, node, value, depth + 1);
     return converted ? value : NULL;
 }
 

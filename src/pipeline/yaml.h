@@ -1,6 +1,7 @@
 /* pipeline/yaml.h: a YAML file as a tree whose nodes know where they were written. */
 #pragma once
 #include "base/error.h"
+#include "base/names.h"
 
 typedef enum YamlKind { YAML_NULL, YAML_SCALAR, YAML_LIST, YAML_MAP } YamlKind;
 
