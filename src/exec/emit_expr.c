@@ -1,6 +1,7 @@
 /* Writes bound expressions as DuckDB SQL. */
 #include "base/decimal.h"
 #include "bind/function.h"
+#include "exec/emit_condition.h"
 #include "exec/emit_kernel.h"
 
 #include <stdlib.h>
@@ -137,72 +138,6 @@ static void emit_aggregate(Emitter *out, const Expr *call, const char *sql)
     }
     if (call->window)
         emit_window(out, call->window);
-}
-
-static bool can_fail(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return kernel_can_fail(expr);
-}
-
-static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->kind == EXPR_COLUMN;
-}
-
-static bool is_unrepeatable(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->query || (expr->flags & CALL_RANDOM);
-}
-
-/* It may be the key of a hash join, which DuckDB finds only if it is written plainly. */
-static bool may_join(const Expr *term)
-{
-    return (expr_is_call(term, "=") || expr_is_call(term, "<=>")) &&
-           expr_any(term->args.items[0], is_column, NULL) &&
-           expr_any(term->args.items[1], is_column, NULL);
-}
-
-static void collect_terms(Arena *arena, Expr *expr, const Function *connective, Exprs *terms)
-{
-    if (expr->function != connective)
-        PUSH(arena, *terms, expr);
-    else
-        EACH (arg, expr->args)
-            collect_terms(arena, *arg, connective, terms);
-}
-
-/* Writes a term so that it is computed only if none of the terms before it is `decisive`. */
-static void emit_guarded_term(Emitter *out, Exprs before, const Expr *term, const char *decisive)
-{
-    emit(out, "CASE WHEN false THEN NULL");
-    EACH (earlier, before) {
-        if (expr_any(*earlier, is_unrepeatable, NULL))
-            continue;
-        emit(out, " WHEN ");
-        emit_expr(out, *earlier);
-        emit(out, " IS %s THEN %s", decisive, decisive);
-    }
-    emit(out, " ELSE ");
-    emit_expr(out, term);
-    emit(out, " END");
-}
-
-/* Spark stops at the term that decides, so `b <> 0 AND a / b > 1` is safe. DuckDB may compute
- * them all, in any order. */
-static void emit_connective(Emitter *out, const Expr *call)
-{
-    bool is_and = expr_is_call(call, "and");
-    Exprs terms = { 0 };
-    collect_terms(out->arena, (Expr *)call, call->function, &terms);
-    for (int i = 0; i < terms.len; i++) {
-        const Expr *term = terms.items[i];
-        emit(out, !i ? "(" : is_and ? " AND " : " OR ");
-        if (i && expr_any(term, can_fail, NULL) && !(is_and && may_join(term)))
-            emit_guarded_term(out, (Exprs){ terms.items, i }, term, is_and ? "false" : "true");
-        else
-            emit_expr(out, term);
-    }
-    emit(out, ")");
 }
 
 /* The subquery as a table whose columns k0, k1, ... hide none of the outer query's. */

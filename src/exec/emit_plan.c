@@ -1,6 +1,6 @@
 /* Each kind of bound plan node as a DuckDB SELECT. */
 #include "exec/emit.h"
-#include "exec/file_skipping.h"
+#include "exec/emit_condition.h"
 #include "exec/observer.h"
 
 #include <stdarg.h>
@@ -268,10 +268,7 @@ void emit_plan(Emitter *out, const Plan *plan)
     case PLAN_WATERMARK:
         return emit_plan(out, input);
     case PLAN_FILTER:
-        emit(out, "SELECT *");
-        emit_from(out, skipping_push(out->arena, input, plan->condition));
-        emit(out, " WHERE ");
-        return emit_expr(out, plan->condition);
+        return emit_filter(out, plan);
     case PLAN_SORT:
         emit(out, "SELECT *");
         emit_from(out, input);

@@ -1,0 +1,99 @@
+#include "exec/emit_condition.h"
+
+#include "bind/function.h"
+#include "exec/file_skipping.h"
+
+static bool can_fail(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return kernel_can_fail(expr);
+}
+
+static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->kind == EXPR_COLUMN;
+}
+
+static bool is_unrepeatable(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->query || (expr->flags & CALL_RANDOM);
+}
+
+/* It may be the key of a hash join, which DuckDB finds only if it is written plainly. */
+static bool may_join(const Expr *term)
+{
+    return (expr_is_call(term, "=") || expr_is_call(term, "<=>")) &&
+           expr_any(term->args.items[0], is_column, NULL) &&
+           expr_any(term->args.items[1], is_column, NULL);
+}
+
+static void collect_terms(Arena *arena, Expr *expr, const Function *connective, Exprs *terms)
+{
+    if (expr->function != connective)
+        PUSH(arena, *terms, expr);
+    else
+        EACH (arg, expr->args)
+            collect_terms(arena, *arg, connective, terms);
+}
+
+/* Writes a term so that it is computed only if none of the terms before it is `decisive`. */
+static void emit_guarded_term(Emitter *out, Exprs before, const Expr *term, const char *decisive)
+{
+    emit(out, "CASE WHEN false THEN NULL");
+    EACH (earlier, before) {
+        if (expr_any(*earlier, is_unrepeatable, NULL))
+            continue;
+        emit(out, " WHEN ");
+        emit_expr(out, *earlier);
+        emit(out, " IS %s THEN %s", decisive, decisive);
+    }
+    emit(out, " ELSE ");
+    emit_expr(out, term);
+    emit(out, " END");
+}
+
+/* Spark stops at the term that decides, so `b <> 0 AND a / b > 1` is safe. DuckDB may compute
+ * them all, in any order. */
+void emit_connective(Emitter *out, const Expr *call)
+{
+    bool is_and = expr_is_call(call, "and");
+    Exprs terms = { 0 };
+    collect_terms(out->arena, (Expr *)call, call->function, &terms);
+    for (int i = 0; i < terms.len; i++) {
+        const Expr *term = terms.items[i];
+        emit(out, !i ? "(" : is_and ? " AND " : " OR ");
+        if (i && expr_any(term, can_fail, NULL) && !(is_and && may_join(term)))
+            emit_guarded_term(out, (Exprs){ terms.items, i }, term, is_and ? "false" : "true");
+        else
+            emit_expr(out, term);
+    }
+    emit(out, ")");
+}
+
+/* DuckDB merges a filter with those below it, in any order, but does not move one through a
+ * column that a volatile function computes. So each term that can fail becomes such a column. */
+void emit_filter(Emitter *out, const Plan *filter)
+{
+    const Plan *input = skipping_push(out->arena, filter->inputs.items[0], filter->condition);
+    Exprs terms = { 0 }, safe = { 0 }, failing = { 0 };
+    collect_terms(out->arena, filter->condition, function_find("and"), &terms);
+    EACH (term, terms) {
+        bool joins = input->kind == PLAN_JOIN && may_join(*term);
+        Exprs *list = !joins && expr_any(*term, can_fail, NULL) ? &failing : &safe;
+        PUSH(out->arena, *list, *term);
+    }
+    int *verdicts = NEW_ARRAY(out->arena, int, failing.len);
+    for (int i = failing.len - 1; i >= 0; i--) {
+        verdicts[i] = attribute_new(out->arena, "keep", type_of(T_BOOLEAN))->id;
+        emit(out, "SELECT * FROM (SELECT *, ");
+        emit_expr(out, failing.items[i]);
+        emit(out, " AS keep%d FROM (", verdicts[i]);
+    }
+    emit(out, "SELECT *");
+    emit_from(out, input);
+    EACH (term, safe) {
+        emit(out, term == safe.items ? " WHERE " : " AND ");
+        emit_expr(out, *term);
+    }
+    for (int i = 0; i < failing.len; i++)
+        emit(out, ")) WHERE keep%d", verdicts[i]);
+}

@@ -1,0 +1,8 @@
+/* exec/emit_condition.h: writes conditions so that a term that can fail sees only the rows that
+ * the terms and filters before it let through, as in Spark. */
+#pragma once
+#include "exec/emit.h"
+
+/* A call of `and` or `or`. */
+void emit_connective(Emitter *out, const Expr *call);
+void emit_filter(Emitter *out, const Plan *filter);
