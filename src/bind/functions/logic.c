@@ -1,6 +1,6 @@
 /* Comparisons, logic and conditionals. They are plain DuckDB SQL, which its optimiser reads. */
 #include "bind/coerce.h"
-#include "bind/function.h"
+#include "bind/functions/collection.h"
 
 static Expr *resolve_equality(Binder *binder, Expr *call, Error *err)
 {
@@ -89,20 +89,14 @@ static Expr *resolve_zeroifnull(Binder *binder, Expr *call, Error *err)
                     expr_integer(binder->arena, type_of(T_INT), 0));
 }
 
-/* The variant is the sign that a better value has in a comparison. The arguments are the values
- * and then their sort keys. */
+/* The variant is the sign that a better value has in a comparison. */
 static void nested_extreme_row(KernelCall *call, int64_t row)
 {
-    int count = call->arg_count / 2, best = -1;
-    for (int i = 0; i < count; i++) {
-        if (column_is_null(&call->args[i], row))
-            continue;
-        Bytes key = kernel_bytes(call, count + i, row);
-        Bytes held = best < 0 ? key : kernel_bytes(call, count + best, row);
-        int order = memcmp(key.data, held.data, MIN(key.length, held.length));
-        if (best < 0 || (call->expr->function->variant > 0 ? order > 0 : order < 0))
+    int best = -1, sign = call->expr->function->variant;
+    for (int i = 0; i < call->arg_count; i++)
+        if (!column_is_null(&call->args[i], row) &&
+            (best < 0 || sign * value_compare(&call->args[i], row, &call->args[best], row) > 0))
             best = i;
-    }
     if (best >= 0)
         column_append_from(call->result, &call->args[best], row);
 }
@@ -124,11 +118,8 @@ static Expr *resolve_extreme(Binder *binder, Expr *call, Error *err)
     if (!(call->type = coerce_all(binder, call->args, call->name, err)) ||
         !coerce_orderable(binder, call->args.items[0], err))
         return NULL;
-    if (type_is_nested(call->type)) {
+    if (type_is_nested(call->type))
         call->function = &nested[call->function->variant > 0];
-        for (int i = 0, count = call->args.len; i < count; i++)
-            PUSH(binder->arena, call->args, function_sort_key(binder->arena, call->args.items[i]));
-    }
     return call;
 }
 

@@ -1,5 +1,6 @@
 /* Functions whose values come from the session, or from chance. */
 #include "bind/function.h"
+#include "bind/functions/value_hash.h"
 
 #include <math.h>
 
@@ -29,7 +30,11 @@ static void seed_generator(KernelCall *call)
     enum { SCALA_ARRAY_SEED = 0x3c074a61 };
     uint64_t seed = call->arg_count ? (uint64_t)kernel_constant(call, 0)->integer + call->instance
                                     : (uint64_t)g_random_int() << 32 | g_random_int();
-    call->state = NEW(call->arena, Generator, .state = seed * SCALA_ARRAY_SEED | 1);
+    seed = GUINT64_TO_BE(seed);
+    Text bytes = text_view((const char *)&seed, sizeof seed);
+    Column column = { .type = type_of(T_BINARY), .rows = 1, .values = &bytes };
+    uint32_t low = value_hash(HASH_MURMUR3, &column, 0, SCALA_ARRAY_SEED);
+    call->state = NEW(call->arena, Generator, .state = value_hash(HASH_MURMUR3, &column, 0, low) << 32 | low);
 }
 
 static uint64_t next_bits(Generator *generator, int count)
