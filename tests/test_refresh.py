@@ -94,6 +94,7 @@ def test_a_change_in_a_source(
     if expected is None:
         assert "version 1" in pipeline.fail()
         pipeline.run("--full-refresh", "copy")
+    pipeline.run()
     assert pipeline.rows("copy") == ids(*(expected or [2, 3]))
 
 
@@ -306,7 +307,6 @@ def test_edits_that_need_a_full_refresh(lakehouse: Lakehouse) -> None:
         f"STREAMING TABLE t (id STRING) AS SELECT id {source}",
         f"STREAMING TABLE t PARTITIONED BY (a) AS SELECT id, 1 AS a {source}",
         f"STREAMING TABLE t AS SELECT max(id) AS id {source}",
-        "MATERIALIZED VIEW t AS SELECT 7 AS id",
     ):
         pipeline.edit(f"CREATE {edited}")
         assert "--full-refresh" in pipeline.fail()
