@@ -79,7 +79,6 @@ AVX2 static void mark_avx2(const char *text, size_t length, const uint8_t set[3]
 {
     __m256i a = _mm256_set1_epi8(set[0]), b = _mm256_set1_epi8(set[1]);
     __m256i c = _mm256_set1_epi8(set[2]), last_control = _mm256_set1_epi8(' ' - 1);
-#pragma GCC unroll 4
     for (const char *end = text + length; text < end; text += 32, bits += 4) {
         __m256i bytes = _mm256_loadu_si256((const __m256i *)text);
         uint32_t found =
