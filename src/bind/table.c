@@ -12,7 +12,7 @@ Plan *bind_delta_scan(Binder *binder, const Plan *table, const char *name, Delta
                       Error *err)
 {
     static const char *const known[] = { "skipChangeCommits", "ignoreDeletes", "ignoreChanges",
-                                         "versionAsOf", "timestampAsOf" };
+                                         "startingVersion",   "versionAsOf",   "timestampAsOf" };
     Arena *arena = binder->arena;
     EACH (option, table->options)
         if (names_find((Names){ (const char **)known, G_N_ELEMENTS(known) }, option->key) < 0)
