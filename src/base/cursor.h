@@ -68,12 +68,11 @@ static inline bool cursor_take_digits(Cursor *in, int least, int most, int64_t *
 /* Reads up to `most` digits that follow a decimal point, as millionths. */
 static inline int cursor_take_micros(Cursor *in, int most)
 {
-    int micros = 0, count = 0;
-    for (; count < most && cursor_at_digit(in); count++, in->at++)
+    static const int worth[] = { 100000, 10000, 1000, 100, 10, 1 };
+    int micros = 0;
+    for (int count = 0; count < most && cursor_at_digit(in); count++, in->at++)
         if (count < 6)
-            micros = micros * 10 + (*in->at - '0');
-    for (; count < 6; count++)
-        micros *= 10;
+            micros += (*in->at - '0') * worth[count];
     return micros;
 }
 

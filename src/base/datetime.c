@@ -23,16 +23,24 @@ static inline bool read_three_pairs(const char *text, char separator, int pairs[
     return true;
 }
 
-static inline bool read_iso_date(const char *text, int64_t *days)
+G_ALWAYS_INLINE static inline bool read_iso_date(const char *text, int64_t *days)
 {
     unsigned thousands = text[0] - '0', hundreds = text[1] - '0';
     int pairs[3];
     if (thousands > 9 || hundreds > 9 || !read_three_pairs(text + 2, '-', pairs))
         return false;
-    CivilDate date = { thousands * 1000 + hundreds * 100 + pairs[0], pairs[1], pairs[2] };
-    if (!calendar_is_valid(date))
+    /* Tables and unsigned arithmetic, since the year is known to be small. A whole era is added to
+     * it so that the one before year 0 is not negative. */
+    static const uint8_t longest[] = { 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
+    static const uint16_t since_march[] = { 306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275 };
+    unsigned year = thousands * 1000 + hundreds * 100 + pairs[0], month = pairs[1] - 1,
+             day = pairs[2] - 1;
+    if (month >= 12 || day >= longest[month] ||
+        (month == 1 && day == 28 && !calendar_is_leap(year)))
         return false;
-    *days = calendar_days(date);
+    year += 400 - (month < 2);
+    *days = (int32_t)(year * 365 + year / 4 - year / 100 + year / 400 + since_march[month] + day) -
+            DAYS_PER_ERA - DAYS_FROM_MARCH_OF_YEAR_0;
     return true;
 }
 
@@ -86,7 +94,7 @@ bool written_time_instant(const WrittenTime *time, GTimeZone *zone, int64_t *ins
 }
 
 /* What may follow the seconds: a fraction, then a zone. */
-static inline bool read_tail(Cursor in, int *micro, WrittenTime *time)
+G_ALWAYS_INLINE static inline bool read_tail(Cursor in, int *micro, WrittenTime *time)
 {
     *micro = cursor_take(&in, '.') ? cursor_take_micros(&in, INT_MAX) : 0;
     if (cursor_done(&in))
@@ -97,7 +105,8 @@ static inline bool read_tail(Cursor in, int *micro, WrittenTime *time)
     return written_time_set_zone(time, in.at, in.end - in.at);
 }
 
-static inline bool read_iso_timestamp(const char *text, size_t length, WrittenTime *time)
+G_ALWAYS_INLINE static inline bool read_iso_timestamp(const char *text, size_t length,
+                                                      WrittenTime *time)
 {
     int64_t days;
     int clock[3], micro;
@@ -161,7 +170,9 @@ bool timestamp_parse(const char *text, size_t length, GTimeZone *zone, int64_t *
         if (!has_date)
             move_to_today(&time, zone);
     }
-    return written_time_instant(&time, zone, instant);
+    *instant = time.local;
+    bool in_utc = time.has_offset ? !time.offset : !time.zone && zone_is_utc(zone);
+    return in_utc || written_time_instant(&time, zone, instant);
 }
 
 bool timestamp_ntz_parse(const char *text, size_t length, bool allow_zone, int64_t *local)

@@ -138,6 +138,15 @@ static void append_word(GString *out, const char *word, bool sql)
         g_string_append_c(out, sql ? g_ascii_toupper(*word) : *word);
 }
 
+/* In SQL form a name is quoted where it must be, so that the type can be parsed again. */
+static void append_field_name(GString *out, const char *name, bool sql)
+{
+    bool plain = *name && !g_ascii_isdigit(*name) &&
+                 !name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_")];
+    g_autoptr(Arena) arena = sql && !plain ? arena_new() : NULL;
+    g_string_append_printf(out, sql ? "%s: " : "%s:", arena ? name_quote(arena, name) : name);
+}
+
 static void append_type(GString *out, const Type *type, bool sql)
 {
     append_word(out, kinds[type->kind].name, sql);
@@ -161,7 +170,7 @@ static void append_type(GString *out, const Type *type, bool sql)
         if (field != fields.items)
             g_string_append(out, sql ? ", " : ",");
         if (type->kind == T_STRUCT)
-            g_string_append_printf(out, sql ? "%s: " : "%s:", field->name);
+            append_field_name(out, field->name, sql);
         append_type(out, field->type, sql);
     }
     g_string_append_c(out, '>');

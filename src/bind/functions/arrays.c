@@ -325,7 +325,7 @@ static void insert_row(KernelCall *call, int64_t row)
             column_append_from(items_of(call), &call->args[2], row);
         if (i >= 0 && i < length)
             column_append_from(items_of(call), call->args->children, slice.offset + i);
-        else if (i != at)
+        else if (i != at || at < 0)
             column_append_null(items_of(call));
     }
     column_append_slice(call->result, first);

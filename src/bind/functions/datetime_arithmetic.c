@@ -90,10 +90,10 @@ static Expr *move_point(Binder *binder, Expr *call, bool minus, Error *err)
     };
     const Type *point = call->args.items[0]->type, *by = call->args.items[1]->type;
     bool date = point->kind == T_DATE;
-    if (date && !is_interval(by) && by->kind != T_STRING)
-        return function_call(binder, minus ? "date_sub" : "date_add", call->args, err);
     if (by->kind == T_VOID)
-        return expr_null(binder->arena, point);
+        return expr_null(binder->arena, date ? type_of(T_TIMESTAMP) : point);
+    if (date && type_is_numeric(by))
+        return function_call(binder, minus ? "date_sub" : "date_add", call->args, err);
     if (!is_interval(by) || (point->kind == T_STRING && by->kind == T_YEAR_MONTH))
         return temporal_mismatch(binder, call, err);
     if (date && (by->kind == T_YEAR_MONTH || by->to == UNIT_DAY)) {
@@ -124,7 +124,8 @@ Expr *temporal_arithmetic(Binder *binder, Expr *call, Error *err)
     if (!minus && strcmp(op, "+") != 0)
         return interval_arithmetic(binder, call, op, err);
     Expr *left = call->args.items[0], *right = call->args.items[1];
-    if (minus && (is_point(right->type) || (is_point(left->type) && right->type->kind == T_STRING)))
+    bool untyped = right->type->kind == T_STRING || right->type->kind == T_VOID;
+    if (minus && (is_point(right->type) || (is_point(left->type) && untyped)))
         return subtract_points(binder, call, err);
     if (!minus && !is_point(left->type) && (is_point(right->type) || right->type->kind == T_STRING))
         call->args = VEC_OF(binder->arena, Exprs, right, left);
@@ -176,12 +177,12 @@ static void find_unit(KernelCall *call)
 static void timestampadd_row(KernelCall *call, int64_t row)
 {
     const Unit *unit = call->state;
-    Int128 count = ARG(int64_t, call, 1, row), micros = count * unit->micros;
-    Int128 days = count * unit->days + micros / MICROS_PER_DAY, months = count * unit->months;
+    Int128 count = ARG(int64_t, call, 1, row), days = count * unit->days,
+           months = count * unit->months;
     if (days != (int32_t)days || months != (int32_t)months)
         kernel_reject_overflow(call);
     else
-        append_sum(call, ARG(int64_t, call, 2, row), months, days, micros % MICROS_PER_DAY);
+        append_sum(call, ARG(int64_t, call, 2, row), months, days, count * unit->micros);
 }
 
 static int64_t whole_months(int64_t from, int64_t to)

@@ -143,6 +143,8 @@ static void append_number(GString *out, Bytes text, bool as_double)
     bool whole = true;
     for (size_t i = 0; i < text.length; i++)
         whole &= g_ascii_isdigit(text.data[i]) || text.data[i] == '-';
+    if (as_double && bytes_is(text, "-0"))
+        text = (Bytes){ "0", 1 };
     double value;
     if (whole || !as_double || !number_parse_double(text.data, text.length, &value)) {
         bytes_append(out, text);
