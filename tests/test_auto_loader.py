@@ -78,11 +78,15 @@ def test_evolution_modes(
         assert new == {"addNewColumns": (2, None, "new"), "none": (2,)}[mode]
 
 
-def test_numbers_widen_when_asked(lakehouse: Lakehouse) -> None:
+def test_a_number_that_must_widen_is_not_rescued(lakehouse: Lakehouse) -> None:
     loader = Loader(lakehouse, "schemaEvolutionMode => 'addNewColumnsWithTypeWidening'", "csv")
     loader.load("id,n", "1,1")
-    loader.load("id,n", "5000000000,x")
-    assert loader.rows("id, n") == [(1, 1), (5_000_000_000, None)]
+    loader.load("id,n", "2,x")
+    assert loader.rows("id, n") == [(1, 1), (2, None)]
+    loader.land("id,n", "5000000000,3")
+    assert "cannot become BIGINT" in loader.run(status=1)
+    lakehouse.run("run", "--spec", loader.spec, "--full-refresh-all")
+    assert loader.rows("id") == [(1,), (2,), (5_000_000_000,)]
 
 
 @pytest.mark.parametrize(

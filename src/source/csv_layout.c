@@ -11,6 +11,7 @@ enum { GLANCE_RECORDS = 16, GLANCE_BYTES = 32 << 10 };
 typedef struct Outline {
     const char *start;
     int width, filled, numeric; /* cells: all, not empty, starting like a number */
+    bool starts_empty;
 } Outline;
 
 /* The first records of a file, split in one way. */
@@ -48,7 +49,7 @@ static const char *read_record(Opener *opener, const CsvDialect *dialect, const 
 
 static Outline outline(const char *start, const CsvRecord *record)
 {
-    Outline found = { start, record->cells.len };
+    Outline found = { start, record->cells.len, .starts_empty = !record->cells.items->length };
     EACH (cell, record->cells) {
         found.filled += cell->length > 0;
         found.numeric +=
@@ -99,7 +100,9 @@ static bool may_have_title(const Glance *glance)
 {
     if (!glance->first_usual || glance->first_usual == glance->count)
         return false;
-    const Outline *header = &glance->records[glance->first_usual];
+    const Outline *first = glance->records, *header = first + glance->first_usual;
+    if (first->starts_empty && first->filled && first->width == 2)
+        return false; /* a header that leaves an index column without a name */
     for (const Outline *above = glance->records; above < header; above++)
         if (above->filled * 2 > header->width)
             return false;

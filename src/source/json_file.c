@@ -17,22 +17,26 @@ typedef struct JsonParser {
 
 /* Borders in a multi-line file. These go by brackets alone, so they get past a broken record. */
 
-static const char *pass_string(const JsonOptions *options, const char *at, const char *end)
+static const char *pass_string(const JsonOptions *options, const Marks *marks, const char *at,
+                               const char *end)
 {
-    char quote = *at++;
-    while (at < end && *at != quote && (*at != '\n' || options->control_characters))
-        at += *at == '\\' ? 2 : 1;
+    for (char quote = *at++; at < end; at += *at == '\\' ? 2 : 1) {
+        if (quote == '"')
+            at = marks_next(marks, at);
+        if (*at == quote || (*at == '\n' && !options->control_characters))
+            break;
+    }
     return MIN(at + 1, end);
 }
 
 /* The end of the item that starts at `at`, or NULL if the text ends first. */
-static const char *find_item_end(const JsonOptions *options, const char *at, const char *end,
-                                 bool in_array)
+static const char *find_item_end(const JsonOptions *options, const Marks *marks, const char *at,
+                                 const char *end, bool in_array)
 {
     for (int64_t depth = 0; at < end;) {
         char c = *at;
         if (c == '"' || (c == '\'' && options->single_quotes)) {
-            at = pass_string(options, at, end);
+            at = pass_string(options, marks, at, end);
         } else if (c == '/' && options->comments && (at[1] == '/' || at[1] == '*')) {
             const char *close = at[1] == '/' ? "\n" : "*/";
             at = memmem(at + 2, end - at - 2, close, strlen(close));
@@ -52,12 +56,13 @@ static const char *find_item_end(const JsonOptions *options, const char *at, con
 static const char *find_border(const ReadOptions *options, const Chunk *chunk, Marks *marks,
                                int *state)
 {
-    (void)marks;
     if (chunk->layout == &by_line)
         return chunk_last_line(chunk);
+    json_mark(marks, chunk->start, chunk->end - chunk->start);
     const char *border = chunk->start;
     bool in_array = *state;
-    for (const char *at = border; (at = find_item_end(&options->json, at, chunk->end, in_array));) {
+    for (const char *at = border;
+         (at = find_item_end(&options->json, marks, at, chunk->end, in_array));) {
         if (at == chunk->end)
             break;
         char c = *at;
@@ -140,7 +145,8 @@ static bool pass_malformed(JsonParser *parser, int64_t first_row, const char *st
     if (!lexer->multi_line) {
         rows->at = find_line_end(start, lexer->end);
     } else if (rows->options->auto_loader) {
-        rows->at = find_item_end(lexer->options, start, lexer->end, parser->in_array) ?: lexer->end;
+        rows->at = find_item_end(lexer->options, &lexer->marks, start, lexer->end, parser->in_array)
+                       ?: lexer->end;
         parser->in_array &= rows->at < lexer->end;
     } else {
         g_autofree char *place = rows_place(rows, lexer->problem_at);

@@ -13,7 +13,7 @@ void json_lexer_start(JsonLexer *lexer, const char *text, size_t length, bool mu
 {
     lexer->end = text + length;
     lexer->multi_line = multi_line;
-    marks_find(&lexer->marks, text, length, '"', '\\', '\\');
+    json_mark(&lexer->marks, text, length);
 }
 
 static bool ends_record(const JsonLexer *lexer, const char *at)

@@ -32,6 +32,11 @@ typedef struct JsonScalar {
     size_t length;
 } JsonScalar;
 
+static inline void json_mark(Marks *marks, const char *text, size_t length)
+{
+    marks_find(marks, text, length, '"', '\\', '\\');
+}
+
 void json_lexer_init(Arena *arena, JsonLexer *lexer, const JsonOptions *options);
 /* PADDING must follow the text. */
 void json_lexer_start(JsonLexer *lexer, const char *text, size_t length, bool multi_line);
