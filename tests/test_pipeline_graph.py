@@ -51,6 +51,7 @@ def column(lakehouse, table, name="id"):
             f"CREATE TEMPORARY VIEW v AS SELECT * FROM raw; {ST} a AS SELECT * FROM STREAM v",
             "INCOMPATIBLE_STREAMING_VIEW_READ",
         ),
+        ("CREATE FLOW f AS INSERT ONCE INTO raw BY NAME SELECT true id", "CANNOT_MERGE"),
         (f"{ST} a AS SELECT * FROM raw", "BATCH_RELATION_FOR_STREAMING_TABLE"),
         (f"{MV} a AS SELECT * FROM STREAM raw", "STREAMING_RELATION_FOR_MATERIALIZED_VIEW"),
         (f"{MV} a AS SELECT * FROM raw; {MV} b AS SELECT idd FROM a", "UNRESOLVED_COLUMN"),

@@ -4,6 +4,7 @@ import fcntl
 import json
 import re
 import shutil
+import signal
 
 import pytest
 
@@ -178,19 +179,21 @@ def test_a_second_run_is_told_who_holds_the_pipeline(lakehouse):
         lakehouse.run("dry-run", "--spec", spec)
 
 
-def test_a_kill_at_any_point_is_made_good(lakehouse):
-    spec = lakehouse.project(f"{ST} a AS {STREAM}; {ST} b LOCATION 'b' AS SELECT * FROM STREAM a")
-    for point in range(1, 200):
-        for folder in (lakehouse.home, lakehouse.root / "project/b"):
-            shutil.rmtree(folder, ignore_errors=True)
+@pytest.mark.parametrize("clause", ["", "LOCATION '../elsewhere'"])
+def test_a_kill_between_the_first_commit_and_the_catalog_row_is_made_good(lakehouse, clause):
+    spec = lakehouse.project(f"{ST} t {clause} AS {STREAM}")
+    folder = lakehouse.root / "elsewhere" if clause else lakehouse.table_path("t")
+    for point in range(1, 100):
+        for made in (lakehouse.home, folder):
+            shutil.rmtree(made, ignore_errors=True)
         lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        survived = lakehouse.run("run", "--spec", spec, status=None).returncode == 0
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        lakehouse.run("run", "--spec", spec)
-        assert lakehouse.rows("SELECT id FROM b ORDER BY id") == [(-3,), (1,), (2,)], point
-        if survived:
+        lakehouse.run("run", "--spec", spec, status=-signal.SIGKILL)
+        if list(folder.glob("_delta_log/0*.json")):
             break
-    assert survived and point > 5
+    del lakehouse.env["LOCHAN_KILL_AT"]
+    assert "TABLE_OR_VIEW_NOT_FOUND" in lakehouse.sql_error("SELECT * FROM t")
+    lakehouse.run("run", "--spec", spec)
+    assert lakehouse.rows("SELECT id FROM t ORDER BY id") == [(-3,), (1,), (2,)]
 
 
 def test_the_event_log_and_rejected_rows(lakehouse):

@@ -36,7 +36,7 @@ show "Spending by category" "
   FROM transactions GROUP BY category ORDER BY total DESC"
 
 show "Customers who changed, as AUTO CDC keeps their history" "
-  SELECT * FROM customer_history
+  SELECT customer_id, city, risk_band, __START_AT, __END_AT FROM customer_history
   QUALIFY count(*) OVER (PARTITION BY customer_id) > 1 ORDER BY customer_id, __START_AT LIMIT 6"
 
 show "Data quality over both days, from the event log" "

@@ -10,13 +10,17 @@ static bool is_about_input(const Error *err)
     static const char *const prefixes[] = {
         "PATH_NOT_FOUND",
         "VOLUME_NOT_FOUND",
-        "UNABLE_TO_INFER_SCHEMA",
-        "CF_EMPTY_DIR",
         "IO_ERROR",
         "FAILED_READ_FILE",
-        "MALFORMED_",
+        "UNABLE_TO_INFER_SCHEMA",
+        "CF_EMPTY_DIR_FOR_SCHEMA_INFERENCE",
+        "MALFORMED_RECORD_IN_PARSING",
         "UNKNOWN_FIELD_EXCEPTION",
-        "CANNOT_MERGE_",
+        "CONFLICTING_PARTITION_COLUMN_NAMES",
+        "INVALID_PARTITION_VALUE",
+        "PARQUET_TYPE_NOT_SUPPORTED",
+        "VALUE_TOO_LARGE",
+        "FLOW_STATE_",
         "DELTA_CORRUPT_LOG",
         "DELTA_MISSING_",
         "DELTA_STATE_RECOVER_ERROR",
@@ -108,11 +112,11 @@ static bool is_read(const Pipeline *pipeline, const Dataset *view)
     return false;
 }
 
-/* A view that something reads is checked with its reader. */
+/* A temporary view that something reads is checked with its reader. */
 static bool check_view(Pipeline *pipeline, const Dataset *view, const Query **faulty, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    if (is_read(pipeline, view) || table_without_schema(arena, &view->view) ||
+    if ((view->is_private && is_read(pipeline, view)) || table_without_schema(arena, &view->view) ||
         resolve_view_alone(pipeline, view, err))
         return true;
     *faulty = &view->view;

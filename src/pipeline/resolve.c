@@ -129,6 +129,24 @@ static Plan *read_view(Binder *binder, const Dataset *view, const Plan *use, Err
     return rows && check_read_mode(binder, view, rows, use, err) ? rows : NULL;
 }
 
+/* The catalog cannot suggest a dataset that is private, or not built yet. */
+static bool check_not_misspelt(const Pipeline *pipeline, Binder *binder, const Plan *use,
+                               Error *err)
+{
+    Names known = { 0 };
+    EACH (dataset, pipeline->datasets)
+        PUSH(binder->arena, known, (*dataset)->shown_name);
+    const char *near = use->names.len == 1 ? names_nearest(known, use->names.items[0]) : NULL;
+    if (!near)
+        return true;
+    Names name = session_qualify(binder->arena, binder->session, use->names, use->span, err);
+    if (name.len && catalog_get(binder->arena, binder->session->catalog, ENTRY_TABLE, name, err))
+        return true;
+    if (error_is(err, "TABLE_OR_VIEW_NOT_FOUND"))
+        error_hint(err, "Did you mean %s?", name_quote(binder->arena, near));
+    return error_locate(err, use->span);
+}
+
 static bool find_table(void *data, Binder *binder, const Plan *use, Plan **found, Error *err)
 {
     Pipeline *pipeline = data;
@@ -140,7 +158,7 @@ static bool find_table(void *data, Binder *binder, const Plan *use, Plan **found
         return *found;
     }
     if (pipeline_plain_name(name).len == name.len)
-        return true;
+        return check_not_misspelt(pipeline, binder, use, err);
     Plan *plain = plan_copy(binder->arena, use);
     plain->names = pipeline_plain_name(name);
     return (*found = bind_query(binder, plain, err));
