@@ -32,6 +32,9 @@
 /* A plan_scan with the hidden column `_metadata`. */
 Plan *plan_file_scan(Arena *arena, const Type *schema, Scan *scan, Span span);
 
+/* Returns a node that compares whole rows, unless they hold a map, which has no equality. */
+[[nodiscard]] Plan *refuse_maps(Arena *arena, Plan *plan, Span span, Error *err);
+
 /* One row without columns. */
 Plan *plan_one_row(Arena *arena);
 

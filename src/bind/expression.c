@@ -20,11 +20,19 @@ static Expr *bind_node_in(Binder *binder, const Scope *scope, const Expr *expr, 
     return bound;
 }
 
+static void *fail_nested_generator(const Expr *call, Error *err)
+{
+    return fail(err, "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", call->span,
+                "%s must be a whole item of a SELECT list, or a LATERAL VIEW", call->name);
+}
+
 /* A lambda waits for its function, which knows the types of its parameters. */
 static Expr *bind_operand(Expr *expr, void *data)
 {
     Walk *walk = data;
-    return expr->kind == EXPR_LAMBDA ? expr : bind_node(walk->binder, expr, walk->err);
+    Expr *bound = expr->kind == EXPR_LAMBDA ? expr : bind_node(walk->binder, expr, walk->err);
+    return bound && (bound->flags & CALL_GENERATOR) ? fail_nested_generator(bound, walk->err)
+                                                    : bound;
 }
 
 static Expr *bind_operands(Binder *binder, const Expr *expr, Error *err)
@@ -167,8 +175,6 @@ static Expr *bind_call(Binder *binder, const Expr *expr, Error *err)
 {
     if (expr_is_call(expr, "window") && binder->scope->time_window)
         return expr_column(binder->arena, binder->scope->time_window);
-    if (expr_is_call(expr, "session_window"))
-        return fail_unsupported(err, expr->span, "session_window");
     if (expr_is_call(expr, "identifier") && expr->args.len == 1)
         return bind_identifier(binder, expr, err);
     Expr *call = expr_copy(binder->arena, expr);
@@ -292,8 +298,7 @@ static bool is_misplaced(const Expr *expr, void *data)
         err->hint = g_strdup(in_where ? "Filter on it with QUALIFY." : NULL);
     } else if ((expr->flags & CALL_GENERATOR) &&
                (expr != place->root || !(place->allowed & ALLOW_GENERATOR))) {
-        fail(err, "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", expr->span,
-             "%s must be a whole item of a SELECT list, or a LATERAL VIEW", expr->name);
+        fail_nested_generator(expr, err);
     } else {
         return false;
     }
@@ -313,10 +318,10 @@ Expr *bind_predicate(Binder *binder, const Scope *scope, const Expr *expr, const
                      unsigned allowed, Error *err)
 {
     Expr *bound = bind_in(binder, scope, expr, clause, allowed, err);
-    if (bound && bound->type->kind != T_BOOLEAN && bound->type->kind != T_VOID)
+    if (bound && bound->type->kind != T_BOOLEAN)
         return fail(err, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", expr->span,
                     "%s must be a BOOLEAN, not %s", clause, type_sql(binder->arena, bound->type));
-    return cast_to(binder, bound, type_of(T_BOOLEAN), CAST_SESSION, err);
+    return bound;
 }
 
 Expr *bind_expression(Binder *binder, const Plan *input, const Expr *expr, Error *err)

@@ -102,6 +102,14 @@ static Plan *bind_values(Binder *binder, const Plan *values, Error *err)
     return bound;
 }
 
+Plan *refuse_maps(Arena *arena, Plan *plan, Span span, Error *err)
+{
+    if (!type_contains(plan_schema(arena, plan), T_MAP))
+        return plan;
+    return fail(err, "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", span,
+                "DISTINCT, UNION, INTERSECT and EXCEPT cannot compare maps");
+}
+
 static Plan *bind_set(Binder *binder, const Plan *set, Error *err)
 {
     Arena *arena = binder->arena;
@@ -126,7 +134,8 @@ static Plan *bind_set(Binder *binder, const Plan *set, Error *err)
     Plan *bound = plan_union(arena, inputs);
     bound->set = set->set;
     bound->distinct = set->distinct;
-    return bound;
+    return set->set == SET_UNION && !set->distinct ? bound
+                                                   : refuse_maps(arena, bound, set->span, err);
 }
 
 static bool bind_row_count(Binder *binder, const Expr *written, Expr **count, Error *err)

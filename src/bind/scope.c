@@ -42,6 +42,8 @@ static bool find_column(Arena *arena, Attributes columns, const Expr *name, Expr
             if (!name_equal((*column)->name, name->names.items[qualifiers]) ||
                 !is_qualified_by(*column, name->names, qualifiers))
                 continue;
+            if (match && match->id == (*column)->twin)
+                continue;
             if (match && match->id != (*column)->id)
                 return fail_ambiguous(arena, name, match, *column, err);
             match = *column;

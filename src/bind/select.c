@@ -175,7 +175,7 @@ static bool bind_order(Block *block, Exprs order, Error *err)
         }
         Expr *key = is_position(written) ? item_at(block, written, "ORDER_BY_POS_OUT_OF_RANGE", err)
                                          : bind_in(block->binder, &scope, written, "ORDER BY",
-                                                   ALLOW_AGGREGATES | ALLOW_WINDOWS, err);
+                                                   ALLOW_AGGREGATES, err);
         if (!key)
             return false;
         if (type_contains(key->type, T_MAP))
@@ -271,8 +271,10 @@ static Plan *project_and_sort(Block *block, Error *err)
                 PUSH(arena, names, "");
     Plan *rows = plan_project(arena, block->rows, exprs, names);
     Projection projection = { arena, rows };
-    if (block->select->distinct)
-        rows = plan_above(arena, PLAN_DISTINCT, rows);
+    if (block->select->distinct &&
+        !(rows =
+              refuse_maps(arena, plan_above(arena, PLAN_DISTINCT, rows), block->select->span, err)))
+        return NULL;
     if (!block->order.len)
         return rows;
 

@@ -24,7 +24,7 @@ typedef struct WindowCalls {
 static bool collect_call(const Expr *expr, void *data)
 {
     WindowCalls *calls = data;
-    if (expr_is_call(expr, "window") && !expr->function)
+    if ((expr_is_call(expr, "window") || expr_is_call(expr, "session_window")) && !expr->function)
         PUSH(calls->arena, calls->found, expr);
     return false;
 }
@@ -44,6 +44,8 @@ static Expr *bind_windows_of(Binder *binder, const Plan *input, const Expr *call
 {
     Arena *arena = binder->arena;
     Exprs args = call->args;
+    if (expr_is_call(call, "session_window"))
+        return fail_unsupported(err, call->span, call->name);
     if (args.len < 2 || args.len > 4)
         return fail(err, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", call->span,
                     "window takes a time, a width, and maybe a slide and a start");

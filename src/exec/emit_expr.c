@@ -154,10 +154,18 @@ static void emit_renamed(Emitter *out, const Plan *query)
     emit(out, "))");
 }
 
-/* DuckDB's IN of several columns is NULL whenever a row holds a NULL, even if another of its
- * columns differs. Under NOT, a row matches unless some column is known to differ. */
-static void emit_row_in(Emitter *out, const Expr *in, bool negated)
+/* Spark runs IN (query) and NOT IN (query) as joins, so neither is ever NULL. DuckDB's IN of
+ * several columns is NULL whenever a row holds a NULL, even if another of its columns differs. */
+static void emit_in_subquery(Emitter *out, const Expr *in, bool negated)
 {
+    if (in->args.len == 1) {
+        emit(out, "coalesce(");
+        emit_exprs(out, in->args);
+        emit(out, negated ? " NOT IN " : " IN ");
+        emit_renamed(out, in->query);
+        emit(out, ", false)");
+        return;
+    }
     emit(out, "(%sEXISTS (SELECT 1 FROM ", negated ? "NOT " : "");
     emit_renamed(out, in->query);
     for (int i = 0; i < in->args.len; i++) {
@@ -168,19 +176,14 @@ static void emit_row_in(Emitter *out, const Expr *in, bool negated)
     emit(out, "))");
 }
 
-static bool is_row_in(const Expr *expr)
-{
-    return expr->kind == EXPR_IN_SUBQUERY && expr->args.len > 1;
-}
-
 static void emit_call(Emitter *out, const Expr *call)
 {
     const Function *function = call->function;
     const char *sql = function->make_sql ? function->make_sql(out->arena, call) : function->sql;
     if (expr_is_call(call, "and") || expr_is_call(call, "or")) {
         emit_connective(out, call);
-    } else if (expr_is_call(call, "not") && is_row_in(call->args.items[0])) {
-        emit_row_in(out, call->args.items[0], true);
+    } else if (expr_is_call(call, "not") && call->args.items[0]->kind == EXPR_IN_SUBQUERY) {
+        emit_in_subquery(out, call->args.items[0], true);
     } else if (!sql) {
         emit_kernel(out, call);
     } else {
@@ -206,18 +209,14 @@ static void emit_lambda(Emitter *out, const Expr *lambda)
 
 static void emit_subquery(Emitter *out, const Expr *expr)
 {
-    if (is_row_in(expr)) {
-        emit_row_in(out, expr, false);
+    if (expr->kind == EXPR_IN_SUBQUERY) {
+        emit_in_subquery(out, expr, false);
     } else if (expr->kind == EXPR_EXISTS) {
         emit(out, "(EXISTS (");
         emit_plan(out, expr->query);
         emit(out, "))");
     } else {
-        emit(out, "(");
-        emit_exprs(out, expr->args);
-        emit(out, expr->args.len ? " IN " : " ");
         emit_renamed(out, expr->query);
-        emit(out, ")");
     }
 }
 

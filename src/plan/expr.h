@@ -15,6 +15,7 @@ typedef struct Attribute {
     int id;
     const char *name;
     const Type *type;
+    int twin;        /* the id of the column that a projection repeats as this one, or 0 */
     Names qualifier; /* the alias, or the parts of the table's name */
 } Attribute;
 typedef VEC(Attribute *) Attributes;

@@ -54,15 +54,17 @@ Plan *plan_project(Arena *arena, Plan *input, Exprs exprs, Names names)
     Plan *plan = plan_above(arena, PLAN_PROJECT, input);
     plan->exprs = exprs;
     plan->outputs.len = plan->hidden.len = 0;
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < exprs.len; i++) {
         Attribute *same = exprs.items[i]->kind == EXPR_COLUMN ? exprs.items[i]->attribute : NULL;
         if (same && strcmp(same->name, names.items[i]) != 0)
             same = NULL;
-        for (int earlier = 0; same && earlier < i; earlier++)
-            if (plan->outputs.items[earlier]->id == same->id)
-                same = NULL;
-        PUSH(arena, plan->outputs,
-             same ? same : attribute_new(arena, names.items[i], exprs.items[i]->type));
+        bool is_repeat = same && !g_hash_table_add(kept, GINT_TO_POINTER(same->id));
+        Attribute *output =
+            same && !is_repeat ? same : attribute_new(arena, names.items[i], exprs.items[i]->type);
+        if (is_repeat)
+            output->twin = same->id;
+        PUSH(arena, plan->outputs, output);
     }
     return plan;
 }
