@@ -1,9 +1,9 @@
 """The lakehouse's folder, its names and its paths."""
 
 import itertools
-import sqlite3
 import stat
-from contextlib import closing
+import subprocess
+import sys
 
 import pytest
 
@@ -24,8 +24,9 @@ def test_one_of_several_creates_a_table(lakehouse):
 
 def test_a_newer_format_is_refused(lakehouse):
     lakehouse.sql("SELECT 1")
-    with closing(sqlite3.connect(lakehouse.home / "catalog.db")) as database:
-        database.execute("PRAGMA user_version = 99")
+    # In a process of its own: sqlite3 needs a newer libstdc++ than the one that pyarrow loads.
+    database = lakehouse.home / "catalog.db"
+    subprocess.run([sys.executable, "-m", "sqlite3", database, "PRAGMA user_version=99"], check=True)
     assert "UNSUPPORTED_FORMAT_VERSION" in lakehouse.sql_error("SHOW TABLES")
 
 

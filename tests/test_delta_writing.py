@@ -33,13 +33,13 @@ def test_statistics_never_hide_a_row(lakehouse):
     lakehouse.sql(f"""
         CREATE TABLE t (id INT, s STRING, at TIMESTAMP, d DOUBLE, f FLOAT, n BIGINT,
             amount DECIMAL(38,4), day DATE, flag BOOLEAN, raw BINARY, inner STRUCT<a: INT>);
-        INSERT INTO t VALUES (1, '{long}b', '2024-01-01 00:00:00.123456', 0.1, 0.1,
-            9007199254740993, 1234567890123456789012345678901234.5678, '2024-02-29', true, X'ff',
-            struct(5));
-        INSERT INTO t VALUES (2, '{top}', '1969-12-31 23:59:59.999999', 2, -0.0, -1, -0.5,
-            '0001-01-01', false, X'00', NULL);
+        INSERT INTO t VALUES (1, '{long}b', TIMESTAMP'2024-01-01 00:00:00.123456', 0.1, 0.1,
+            9007199254740993, 1234567890123456789012345678901234.5678, DATE'2024-02-29', true,
+            X'ff', struct(5));
+        INSERT INTO t VALUES (2, '{top}', TIMESTAMP'1969-12-31 23:59:59.999999', 2, -0.0, -1, -0.5,
+            DATE'0001-01-01', false, X'00', NULL);
         INSERT INTO t (id, s, d) VALUES (3, 'é\\"', double('NaN')), (4, 'a', 7);
-        INSERT INTO t (id, at, d) VALUES (5, '9999-12-31 23:59:59.999999', double('Infinity'));
+        INSERT INTO t (id, at, d) VALUES (5, TIMESTAMP'9999-12-31 23:59:59.999999', double('Infinity'));
         INSERT INTO t (id) VALUES (6)""")
     rows = lakehouse.read_table("t")
     assert len(rows) == 6
