@@ -86,6 +86,9 @@ def test_earlier_versions_of_reference_tables(lakehouse, tables):
                 for version in counts
             )
             assert dict(lakehouse.rows(query)) == counts, path.name
+        for version, rows in table.get("rows_by_version", {}).items():
+            query = f"SELECT * FROM delta.`{path}` VERSION AS OF {version} ORDER BY 1"
+            assert lakehouse.rows(query) == list(map(tuple, rows)), path.name
 
 
 @pytest.fixture

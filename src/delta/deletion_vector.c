@@ -27,10 +27,16 @@ static const uint8_t *z85_decode(Arena *arena, const char *text, size_t size)
         return NULL;
     uint32_t *words = NEW_ARRAY(arena, uint32_t, groups);
     for (size_t i = 0; i < groups; i++) {
-        uint32_t word = 0;
-        for (int digit = 0; digit < Z85_GROUP; digit++)
-            word = word * 85 + (strchr(z85_digits, *text++) - z85_digits);
+        /* No whole group starts with #. Rust writers put one for each byte that the last lacks. */
+        size_t lacking = i == groups - 1 ? strspn(text, "#") : 0;
+        uint64_t word = 0;
+        for (size_t digit = lacking; digit < Z85_GROUP; digit++)
+            word = word * 85 + (strchr(z85_digits, text[digit]) - z85_digits);
+        word <<= 8 * lacking;
+        if (word > UINT32_MAX)
+            return NULL;
         words[i] = GUINT32_TO_BE(word);
+        text += Z85_GROUP;
     }
     return (const uint8_t *)words;
 }
