@@ -97,7 +97,13 @@ def fault(case: Case, output: str) -> str | None:
 def test_sql_file(lakehouse: Lakehouse, path: Path) -> None:
     cases = read_cases(path)
     done = subprocess.run(
-        [lakehouse.program, "sql", "--format=plain", "--keep-going", f"--conf=dir={lakehouse.root}"],
+        [
+            lakehouse.program,
+            "sql",
+            "--format=plain",
+            "--keep-going",
+            f"--conf=dir={lakehouse.root}",
+        ],
         input="".join(f"{case.sql}SET {MARKER};\n" for case in cases),
         env=lakehouse.env,
         cwd=lakehouse.root,

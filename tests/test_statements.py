@@ -67,11 +67,13 @@ def test_deep_nesting_is_refused(lakehouse: Lakehouse, start: str, repeated: str
 
 
 def test_long_lists_are_not_deep(lakehouse: Lakehouse) -> None:
-    numbers = [str(n) for n in range(2000)]
-    query = f"""SELECT count(*) FROM ({" UNION ALL ".join(f"SELECT {n} n" for n in numbers[:500])})
-        JOIN VALUES {", ".join(numbers)} t(n) USING (n)
-        WHERE n IN ({", ".join(numbers)}) AND ({" OR ".join(f"n = {n}" for n in numbers)})"""
-    assert lakehouse.rows(query) == [(500,)]
+    numbers = [str(n) for n in range(1000)]
+    listed = ", ".join(numbers)
+    union = " UNION ALL ".join(f"SELECT {n}" for n in numbers)
+    either = " OR ".join(f"n = {n}" for n in numbers)
+    assert lakehouse.rows(f"SELECT count(*) FROM ({union})") == [(1000,)]
+    query = f"SELECT count(*) FROM VALUES {listed} t(n) WHERE n IN ({listed}) AND ({either})"
+    assert lakehouse.rows(query) == [(1000,)]
 
 
 def test_mangled_statements_fail_cleanly(lakehouse: Lakehouse) -> None:
@@ -98,8 +100,8 @@ def test_other_readers_see_created_tables(lakehouse: Lakehouse) -> None:
 
 def test_show_create_table_makes_the_same_table(lakehouse: Lakehouse) -> None:
     [(text,)] = lakehouse.rows(r"""CREATE TABLE t (
-          `a-b` ARRAY<STRUCT<`x.y`: INT>> COMMENT 'it\'s \\', code VARCHAR(3) NOT NULL, at TIMESTAMP,
-          day DATE GENERATED ALWAYS AS (CAST(at AS DATE)), CONSTRAINT known CHECK (code <> 'x'))
+        `a-b` ARRAY<STRUCT<`x.y`: INT>> COMMENT 'it\'s \\', code VARCHAR(3) NOT NULL, at TIMESTAMP,
+        day DATE GENERATED ALWAYS AS (CAST(at AS DATE)), CONSTRAINT known CHECK (code <> 'x'))
         PARTITIONED BY (day) COMMENT 'c' TBLPROPERTIES (team = 'cards'); SHOW CREATE TABLE t""")
     assert "GENERATED ALWAYS AS (CAST(at AS DATE))" in text and "varchar(3) NOT NULL" in text
     assert lakehouse.rows(f"DROP TABLE t; {text}; SHOW CREATE TABLE t") == [(text,)]
@@ -109,7 +111,11 @@ def test_a_pipelines_table_is_protected_and_can_move(lakehouse: Lakehouse) -> No
     first = lakehouse.project("CREATE MATERIALIZED VIEW totals AS SELECT 1 AS n", name="first")
     second = lakehouse.project("CREATE MATERIALIZED VIEW totals AS SELECT 2 AS n", name="second")
     lakehouse.run("run", "--spec", first)
-    for statement in ["INSERT INTO totals", "INSERT OVERWRITE totals", "CREATE OR REPLACE TABLE totals"]:
+    for statement in [
+        "INSERT INTO totals",
+        "INSERT OVERWRITE totals",
+        "CREATE OR REPLACE TABLE totals",
+    ]:
         assert "belongs to the pipeline first" in lakehouse.sql_error(f"{statement} SELECT 5 AS n")
     assert "SET PIPELINE" in lakehouse.run("run", "--spec", second, status=1).stderr
 

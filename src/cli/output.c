@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* A table takes its widths from its first rows, and a wider value sticks out of its column. */
-enum { MEASURED_ROWS = 2000, MEASURED_BYTES = 1 << 22, MAX_PADDED_WIDTH = 80 };
+enum { MEASURED_ROWS = 2000, MEASURED_BYTES = 1 << 22, MAX_PADDED_WIDTH = 160 };
 
 struct Output {
     Arena *arena;

@@ -191,7 +191,7 @@ static const char *intended_keyword(const Parser *p, int index)
     return alike && !name_equal(near, word) ? near : NULL;
 }
 
-static const char *syntax_hint(const Parser *p)
+static const char *syntax_hint(const Parser *p, bool explained)
 {
     for (int index = p->at; index >= p->at - 1; index--) {
         const char *keyword = intended_keyword(p, index);
@@ -209,6 +209,8 @@ static const char *syntax_hint(const Parser *p)
         return "Put a name that has a hyphen in backticks.";
     if (sql_kind(p, 0) == TOKEN_STRING && p->text[p->tokens[p->at].start] == '"')
         return "Double quotes make a string. Quote a name with backticks.";
+    if (explained)
+        return NULL;
     return sql_at(p, ")") ? "Check that the brackets pair up."
                           : "Look for a missing comma, bracket or operator before it.";
 }
@@ -224,7 +226,7 @@ void sql_unexpected(Parser *p, const char *expected)
         sql_fail(p, "PARSE_SYNTAX_ERROR", span, NULL, "syntax error at the end of the input%s",
                  wish);
     } else {
-        sql_fail(p, "PARSE_SYNTAX_ERROR", sql_span_of(p, p->at, p->at), syntax_hint(p),
+        sql_fail(p, "PARSE_SYNTAX_ERROR", sql_span_of(p, p->at, p->at), syntax_hint(p, expected),
                  "syntax error at or near '%s'%s", shown_token(p, p->at), wish);
     }
 }

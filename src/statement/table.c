@@ -39,7 +39,9 @@ static bool write_definition(Execution *run, const char *label, const char *loca
     const char *operation =
         arena_printf(run->arena, "CREATE %sTABLE%s", statement->replace ? "OR REPLACE " : "",
                      rows ? " AS SELECT" : "");
-    Conform how = { label, statement->name_span, .by_name = true };
+    ColumnDefinitions columns = statement->table.columns;
+    bool renames = columns.len && !columns.items[0].field.type;
+    Conform how = { label, statement->name_span, .by_name = !renames };
     if (rows && !(rows = conform_plan(run->binder, rows, metadata->schema, how, err)))
         return false;
     TableWrite *write = write_begin(run->arena, run->session, label, base, metadata, err);

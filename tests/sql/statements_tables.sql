@@ -61,6 +61,10 @@ CREATE TABLE broken AS SELECT * FROM pay;
 SELECT * FROM broken;
 --> 5.00
 
+CREATE TABLE renamed (b, a) AS SELECT 1 AS a, 2 AS b;
+SELECT a, b FROM renamed;
+--> 2 | 1
+
 CREATE TABLE priced (n INT, currency STRING DEFAULT 'INR', CONSTRAINT positive CHECK (n > 0))
 TBLPROPERTIES ('delta.feature.allowColumnDefaults' = 'supported');
 INSERT INTO priced VALUES (1, DEFAULT), (2, 'USD');
