@@ -91,3 +91,13 @@ void command_print_line(const char *text)
 {
     print_message("", text);
 }
+
+int command_text_width(const char *text)
+{
+    int width = 0;
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar c = g_utf8_get_char(text);
+        width += c < 0x80 ? 1 : g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+    }
+    return width;
+}

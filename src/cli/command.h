@@ -41,3 +41,5 @@ void command_print_line(const char *text);
 
 /* Appends text for a terminal: control characters become escapes such as \n and \x1b. */
 void command_append_visible(GString *out, const char *text, size_t length);
+/* The terminal cells that such text takes. */
+int command_text_width(const char *text);

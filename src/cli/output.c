@@ -32,16 +32,6 @@ Output *output_new(Arena *arena, OutputFormat format, GTimeZone *zone)
                .value = arena_string(arena), .cells = arena_string(arena));
 }
 
-static int display_width(const char *text)
-{
-    int width = 0;
-    for (; *text; text = g_utf8_next_char(text)) {
-        gunichar c = g_utf8_get_char(text);
-        width += c < 0x80 ? 1 : g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
-    }
-    return width;
-}
-
 static void append_repeated(GString *out, char c, int count)
 {
     for (int i = 0; i < count; i++)
@@ -61,7 +51,7 @@ static void append_rule(Output *output)
 static const char *append_table_row(Output *output, const char *cell)
 {
     for (int i = 0; i < output->schema->fields.len; i++, cell += strlen(cell) + 1) {
-        int padding = output->widths[i] - display_width(cell);
+        int padding = output->widths[i] - command_text_width(cell);
         bool right = type_is_numeric(output->schema->fields.items[i].type);
         g_string_append(output->out, "| ");
         append_repeated(output->out, ' ', right ? padding : 0);
@@ -91,7 +81,7 @@ static void append_table_cell(Output *output, int position, const char *text, si
     size_t start = output->cells->len;
     command_append_visible(output->cells, text, length);
     if (!output->started) {
-        int width = display_width(output->cells->str + start);
+        int width = command_text_width(output->cells->str + start);
         output->widths[position] = MAX(output->widths[position], MIN(width, MAX_PADDED_WIDTH));
     }
     g_string_append_c(output->cells, '\0');

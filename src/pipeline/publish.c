@@ -3,45 +3,29 @@
 
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
+#include "sql/unparse.h"
 #include "write/state.h"
-
-static const char *sql_name(Arena *arena, Names name)
-{
-    Names parts = { 0 };
-    EACH (part, name)
-        PUSH(arena, parts,
-             g_regex_match_simple("^[a-z_][a-z0-9_]*$", *part, 0, 0) ? *part
-                                                                     : name_quote(arena, *part));
-    return names_join(arena, parts, ".");
-}
 
 static void *advise_drop(Arena *arena, const CatalogEntry *entry, Error *err)
 {
     return error_hint(err, "Choose another name, or first run: DROP %s %s",
-                      entry->kind == ENTRY_VIEW ? "VIEW" : "TABLE", sql_name(arena, entry->name));
-}
-
-static const char *sql_string(Arena *arena, const char *text)
-{
-    g_autoptr(GString) escaped = g_string_new(text);
-    g_string_replace(escaped, "\\", "\\\\", 0);
-    g_string_replace(escaped, "'", "\\'", 0);
-    return arena_printf(arena, "'%s'", escaped->str);
+                      entry->kind == ENTRY_VIEW ? "VIEW" : "TABLE",
+                      unparse_name(arena, entry->name));
 }
 
 static void *advise_move(Arena *arena, const Spec *spec, const char *table, Error *err)
 {
     return error_hint(
         err, "To move it to this pipeline, run in `lochan sql`: ALTER TABLE %s SET PIPELINE %s%s%s",
-        table, sql_string(arena, spec->id.spec), spec->bundle_key ? " NAME " : "",
-        spec->bundle_key ? sql_string(arena, spec->bundle_key) : "");
+        table, unparse_string(arena, spec->id.spec), spec->bundle_key ? " NAME " : "",
+        spec->bundle_key ? unparse_string(arena, spec->bundle_key) : "");
 }
 
 static bool check_claim(const Pipeline *pipeline, const CatalogEntry *entry, EntryKind kind,
                         Span span, Error *err)
 {
     Arena *arena = pipeline->arena;
-    const char *name = sql_name(arena, entry->name), *is = catalog_kind_name(entry->kind);
+    const char *name = unparse_name(arena, entry->name), *is = catalog_kind_name(entry->kind);
     if (!entry->owner.spec) {
         fail(err, "TABLE_OR_VIEW_ALREADY_EXISTS", span,
              "%s already exists, as a %s that no pipeline manages", name, is);
