@@ -166,7 +166,7 @@ def test_awkward_csv(lakehouse: Lakehouse, text: str, expected: list[Any], optio
         ("a.csv", "a\n1\n", "header => 'maybe'", "INVALID_OPTION_VALUE"),
         ("a.csv", "a\n1\n", "ignoreCorruptFiles => true", "ignoreCorruptFiles"),
         ("a.csv", "a\n1\n", "encoding => 'klingon'", "klingon"),
-        ("a.csv.gz", gzip.compress(b"a\n1\n" * 100)[:-9], "", "not a whole gzip file"),
+        ("a.csv.gz", gzip.compress(b"a\n1\n" * 100, mtime=0)[:-9], "", "not a whole gzip file"),
         ("a.json", "[\n1\n", "multiLine => false", "multiLine"),
         ("a.json", "", "", "CF_EMPTY_DIR_FOR_SCHEMA_INFERENCE"),
         ("a.dat", "x", "", "format"),
