@@ -499,3 +499,97 @@ SELECT to_date(s, 'yyyyMMdd') AS v FROM VALUES ('20240101'), ('bad') t(s) WHERE 
 SELECT CASE WHEN size(a) > 1 THEN a[1] END AS v FROM VALUES (array(1, 2)), (array(1)) t(a);
 --> 2
 --> NULL
+
+SELECT v, typeof(v) FROM (SELECT array(NULL)[0] AS v);
+--> NULL | void
+
+SELECT array_contains(array('1'), 1);
+--! DATATYPE_MISMATCH
+
+SELECT map('1', 'a')[1];
+--> a
+
+SELECT map(1.5, 'a')[1.50];
+--> a
+
+SELECT map(struct(1), 'a')[struct(1)];
+--> a
+
+SELECT v, typeof(v) FROM (SELECT size(NULL) AS v);
+--> NULL | int
+
+SELECT v, typeof(v) FROM (SELECT map_keys(map()) AS v);
+--> [] | array<void>
+
+SELECT flatten(array());
+--! DATATYPE_MISMATCH
+
+SELECT v, typeof(v) FROM (SELECT array_repeat(array(1), 2) AS v);
+--> [[1], [1]] | array<array<int>>
+
+SELECT v, typeof(v) FROM (SELECT array_compact(array(struct(NULL), NULL)) AS v);
+--> [{null}] | array<struct<col1:void>>
+
+SELECT v, typeof(v) FROM (SELECT transform(array(1), x -> NULL) AS v);
+--> [null] | array<void>
+
+SELECT v, typeof(v) FROM (SELECT transform(array(struct(1 AS a)), x -> x.a) AS v);
+--> [1] | array<int>
+
+SELECT v, typeof(v) FROM (SELECT filter(array(1, 2), x -> NULL) AS v);
+--> [] | array<int>
+
+SELECT v, typeof(v) FROM (SELECT aggregate(array(1, 2), 0D, (a, x) -> a + x) AS v);
+--> 3.0 | double
+
+SELECT v, typeof(v) FROM (SELECT aggregate(array(1.10, 2.25), CAST(0 AS DECIMAL(10,2)), (a, x) -> CAST(a + x AS DECIMAL(10,2))) AS v);
+--> 3.35 | decimal(10,2)
+
+SELECT v, typeof(v) FROM (SELECT aggregate(array(array(1, 2), array(3)), 0, (a, x) -> a + aggregate(x, a, (b, y) -> b + y)) AS v);
+--> 9 | int
+
+SELECT v, typeof(v) FROM (SELECT aggregate(array('a', 'b'), map('z', 0), (m, x) -> map_concat(m, map(x, size(m)))) AS v);
+--> {z -> 0, a -> 1, b -> 2} | map<string,int>
+
+SELECT v, typeof(v) FROM (SELECT array_sort(array(struct(2 AS k), struct(1 AS k)), (l, r) -> CASE WHEN l.k < r.k THEN -1 WHEN l.k > r.k THEN 1 ELSE 0 END) AS v);
+--> [{1}, {2}] | array<struct<k:int>>
+
+SELECT v, typeof(v) FROM (SELECT array_sort(array(), (l, r) -> 0) AS v);
+--> [] | array<void>
+
+SELECT v, typeof(v) FROM (SELECT map_zip_with(CAST(NULL AS MAP<INT, INT>), map(1, 2), (k, a, b) -> b) AS v);
+--> NULL | map<int,int>
+
+SELECT v, typeof(v) FROM (SELECT zip_with(array(1), CAST(NULL AS ARRAY<INT>), (a, b) -> a) AS v);
+--> NULL | array<int>
+
+SELECT to_json(named_struct('a', struct(), 'b', array(), 'c', map()));
+--> {"a":{},"b":[],"c":{}}
+
+SELECT to_json(CAST(NULL AS STRUCT<a: INT>));
+--> NULL
+
+SELECT v, typeof(v) FROM (SELECT from_json(NULL, 'a INT') AS v);
+--> NULL | struct<a:int>
+
+SELECT v, typeof(v) FROM (SELECT from_json('null', 'a INT') AS v);
+--> {null} | struct<a:int>
+
+SELECT v, typeof(v) FROM (SELECT from_json('[{"a":1}]', 'a INT') AS v);
+--> {null} | struct<a:int>
+
+SELECT v, typeof(v) FROM (SELECT from_json('{"a":1}', 'ARRAY<STRUCT<a: INT>>') AS v);
+--> [{1}] | array<struct<a:int>>
+
+SELECT from_json('{"a":1}', 'INT');
+--! DATATYPE_MISMATCH
+
+SELECT date_format(d, 'yyyy-MM') AS m, count(*) AS n FROM VALUES (DATE '2024-05-06'), (DATE '2024-05-09') t(d) GROUP BY date_format(d, 'yyyy-MM');
+--> 2024-05 | 2
+
+SELECT k, transform(collect_list(n), x -> x * max(n))[0] > 0 AS p FROM VALUES (1, 2), (1, 3) t(k, n) GROUP BY k;
+--> 1 | true
+
+SELECT e.k, c FROM VALUES ('[{"k":1,"t":"a,b"}]') t(j) LATERAL VIEW explode(from_json(j, 'array<struct<k:int,t:string>>')) x AS e LATERAL VIEW explode(split(e.t, ',')) y AS c;
+--> 1 | a
+--> 1 | b

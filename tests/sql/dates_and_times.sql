@@ -688,7 +688,142 @@ SELECT v, typeof(v) FROM (SELECT sequence(DATE '2024-01-03', DATE '2024-01-01') 
 --> [2024-01-03, 2024-01-02, 2024-01-01] | array<date>
 
 SELECT sequence(DATE '2024-01-01', DATE '2024-01-03', INTERVAL 12 HOURS);
---! DATATYPE_MISMATCH
+--! INVALID_PARAMETER_VALUE
 
 SELECT v, typeof(v) FROM (SELECT sequence(TIMESTAMP '2024-01-01 00:00:00', TIMESTAMP '2024-01-01 01:00:00', INTERVAL 25 MINUTES) AS v);
 --> [2024-01-01 00:00:00, 2024-01-01 00:25:00, 2024-01-01 00:50:00] | array<timestamp>
+
+SELECT v, typeof(v) FROM (SELECT to_date('2024-01-15', 'yyyy-M-d') AS v);
+--> 2024-01-15 | date
+
+SELECT v, typeof(v) FROM (SELECT to_timestamp('15/01/2024 10:00:00', 'dd/MM/yyyy HH:mm:ss') AS v);
+--> 2024-01-15 10:00:00 | timestamp
+
+SELECT v, typeof(v) FROM (SELECT to_timestamp('2024-01-15T10:00:00Z', "yyyy-MM-dd'T'HH:mm:ss'Z'") AS v);
+--> 2024-01-15 10:00:00 | timestamp
+
+SELECT v, typeof(v) FROM (SELECT to_timestamp('20240115103000.123', 'yyyyMMddHHmmss.SSS') AS v);
+--> 2024-01-15 10:30:00.123 | timestamp
+
+SELECT to_timestamp('1700000000');
+--! CAST_INVALID_INPUT
+
+SELECT v, typeof(v) FROM (SELECT to_timestamp(1700000000.5) AS v);
+--> 2023-11-14 22:13:20.5 | timestamp
+
+SELECT to_date(20240115);
+--! CAST_INVALID_INPUT
+
+SELECT v, typeof(v) FROM (SELECT to_timestamp(NULL) AS v);
+--> NULL | timestamp
+
+SELECT date_format('junk', 'yyyy');
+--! CAST_INVALID_INPUT
+
+SELECT date_format(1, 'yyyy');
+--! DATATYPE_MISMATCH
+
+SELECT v, typeof(v) FROM (SELECT year(NULL) AS v);
+--> NULL | int
+
+SELECT year(2024);
+--! DATATYPE_MISMATCH
+
+SELECT v, typeof(v) FROM (SELECT hour(NULL) AS v);
+--> NULL | int
+
+SELECT v, typeof(v) FROM (SELECT datediff(NULL, '2024-01-01') AS v);
+--> NULL | int
+
+SELECT v, typeof(v) FROM (SELECT date_add(DATE '2024-01-01', NULL) AS v);
+--> NULL | date
+
+SELECT date_add(DATE '2024-01-01', 1.0);
+--! DATATYPE_MISMATCH
+
+SELECT v, typeof(v) FROM (SELECT add_months(DATE '2024-01-01', 1L) AS v);
+--> 2024-02-01 | date
+
+SELECT v, typeof(v) FROM (SELECT unix_timestamp(NULL) AS v);
+--> NULL | bigint
+
+SELECT unix_millis('2024-01-01');
+--! DATATYPE_MISMATCH
+
+SELECT unix_millis(DATE '2024-01-01');
+--! DATATYPE_MISMATCH
+
+SELECT timestamp_millis('1');
+--! DATATYPE_MISMATCH
+
+SELECT timestamp_millis(1.5);
+--! DATATYPE_MISMATCH
+
+SELECT timestamp_seconds('1.5');
+--! DATATYPE_MISMATCH
+
+SELECT v, typeof(v) FROM (SELECT from_utc_timestamp(TIMESTAMP_NTZ '2024-01-01 00:00:00', '+01:00') AS v);
+--> 2024-01-01 01:00:00 | timestamp
+
+SELECT v, typeof(v) FROM (SELECT TIMESTAMP '2024-01-02 00:00:00' - TIMESTAMP_NTZ '2024-01-01 00:00:00' AS v);
+--> INTERVAL '1 00:00:00' DAY TO SECOND | interval day to second
+
+SELECT v, typeof(v) FROM (SELECT TIMESTAMP_NTZ '2024-01-02 00:00:00' - DATE '2024-01-01' AS v);
+--> INTERVAL '1 00:00:00' DAY TO SECOND | interval day to second
+
+SELECT v, typeof(v) FROM (SELECT '2024-01-05' - DATE '2024-01-01' AS v);
+--> INTERVAL '4' DAY | interval day
+
+SELECT v, typeof(v) FROM (SELECT NULL - DATE '2024-01-01' AS v);
+--> NULL | interval day
+
+SELECT INTERVAL 1 DAY + '2024-01-01';
+--> 2024-01-02 00:00:00
+
+SELECT INTERVAL 1 DAY - DATE '2024-01-01';
+--! DATATYPE_MISMATCH
+
+SELECT v, typeof(v) FROM (SELECT INTERVAL 1 DAY * '2' AS v);
+--> INTERVAL '2 00:00:00' DAY TO SECOND | interval day to second
+
+SELECT v, typeof(v) FROM (SELECT INTERVAL 1 DAY * NULL AS v);
+--> NULL | interval day to second
+
+SELECT INTERVAL 1 DAY / INTERVAL 1 HOUR;
+--! DATATYPE_MISMATCH
+
+SELECT v, typeof(v) FROM (SELECT INTERVAL 1 DAY - NULL AS v);
+--> NULL | interval day
+
+SELECT DATE '2024-01-01' + DATE '2024-01-01';
+--! DATATYPE_MISMATCH
+
+SELECT v, typeof(v) FROM (SELECT try_add(DATE '2024-01-01', 1) AS v);
+--> 2024-01-02 | date
+
+SELECT v, typeof(v) FROM (SELECT try_subtract(TIMESTAMP '2024-01-01 00:00:00', INTERVAL 1 MONTH) AS v);
+--> 2023-12-01 00:00:00 | timestamp
+
+SELECT v, typeof(v) FROM (SELECT extract(YEAR FROM '2024-05-06') AS v);
+--> 2024 | int
+
+SELECT v, typeof(v) FROM (SELECT extract(MINUTE FROM DATE '2024-05-06') AS v);
+--> 0 | int
+
+SELECT v, typeof(v) FROM (SELECT extract(YEAR FROM NULL) AS v);
+--> NULL | int
+
+SELECT v, typeof(v) FROM (SELECT sequence(DATE '2024-01-01', DATE '2024-01-06', INTERVAL 36 HOURS) AS v);
+--> [2024-01-01, 2024-01-02, 2024-01-04, 2024-01-05] | array<date>
+
+SELECT v, typeof(v) FROM (SELECT sequence(DATE '2024-01-01', TIMESTAMP '2024-01-02 10:00:00') AS v);
+--> [2024-01-01 00:00:00, 2024-01-02 00:00:00] | array<timestamp>
+
+SELECT v, typeof(v) FROM (SELECT sequence(1, NULL) AS v);
+--> NULL | array<int>
+
+SELECT v, typeof(v) FROM (SELECT last_day(DATE '-0001-02-01') AS v);
+--> -0001-02-28 | date
+
+SELECT v, typeof(v) FROM (SELECT weekofyear(DATE '0001-01-01') AS v);
+--> 1 | int

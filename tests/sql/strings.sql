@@ -668,3 +668,132 @@ SELECT v, typeof(v) FROM (SELECT try_aes_decrypt(X'00', '0123456789abcdef') AS v
 
 SELECT aes_encrypt('card', 'short');
 --! INVALID_PARAMETER_VALUE
+
+SELECT url_encode(regexp_replace('a\r\nb', '(?m)$', '|'));
+--> a%7C%0D%0Ab%7C
+
+SELECT regexp_replace('a b', '(?x) a \\  b # c', '|');
+--> |
+
+SELECT regexp_replace('a{b', 'a\\{|x{2}', '|');
+--> |b
+
+SELECT regexp_replace('aXb', '(?<=a{1,3})X', '|');
+--> a|b
+
+SELECT regexp_replace('ab', '(?<n>a)\\k<n>?', '[$0]');
+--> [a]b
+
+SELECT regexp_replace('a.b', '[.]', '\\\\');
+--> a\b
+
+SELECT regexp_replace('a-b', '[a\\-z]', '_');
+--> __b
+
+SELECT regexp_replace('a&b', '[&]', '_');
+--> a_b
+
+SELECT regexp_replace('a^b', '[a^]', '_');
+--> __b
+
+SELECT regexp_replace('a,-.b', '[+--]', '_');
+--> a__.b
+
+SELECT regexp_replace('a,-./b', '[--/]', '_');
+--> a,___b
+
+SELECT regexp_replace('ab1', '[^a[b]]', '_');
+--> ab_
+
+SELECT regexp_replace('+91 (22) 555-01', '[^0-9+]', '');
+--> +912255501
+
+SELECT regexp_replace('Aé', '[^\\x00-\\x7F]', '?');
+--> A?
+
+SELECT regexp_replace('Aé', '\\P{ASCII}', '?');
+--> A?
+
+SELECT regexp_replace('a\tb', '\\h|\\011', '?');
+--> a?b
+
+SELECT regexp_replace('abc', '.*', 'x');
+--> xx
+
+SELECT regexp_replace('a\nb', '(?s).+', 'x');
+--> x
+
+SELECT regexp_extract(repeat('ab', 50000), '^(.*)$', 1) = repeat('ab', 50000);
+--> true
+
+SELECT '4111' RLIKE '^[0-9]{4}$';
+--> true
+
+SELECT 'a' RLIKE '*a';
+--! INVALID_PARAMETER_VALUE
+
+SELECT 'a' RLIKE '(?-i)a';
+--> true
+
+SELECT 'a' RLIKE '(?iu:A)';
+--> true
+
+SELECT v, typeof(v) FROM (SELECT split('a.b', '.') AS v);
+--> [, , , ] | array<string>
+
+SELECT v, typeof(v) FROM (SELECT split(NULL, ',') AS v);
+--> NULL | array<string>
+
+SELECT substring('abc', '2');
+--> bc
+
+SELECT substring('abc', 1.9);
+--> abc
+
+SELECT lpad('a', 3L, 'x');
+--> xxa
+
+SELECT upper(NULL);
+--> NULL
+
+SELECT trim(12);
+--> 12
+
+SELECT v, typeof(v) FROM (SELECT length(NULL) AS v);
+--> NULL | int
+
+SELECT concat(NULL);
+--> NULL
+
+SELECT concat(array(1), 'a');
+--! DATATYPE_MISMATCH
+
+SELECT concat_ws('-', struct(1));
+--! DATATYPE_MISMATCH
+
+SELECT concat_ws('||', 1.50, DATE '2024-01-01', true);
+--> 1.50||2024-01-01||true
+
+SELECT left(X'010203', 2) = X'0102';
+--> true
+
+SELECT replace('aaa', 'aa', 'b');
+--> ba
+
+SELECT sha2(concat_ws('|', 1, 'a'), 256);
+--> d55e0424345a817e3757ad3bb43e6c7d888b5c8aa7df55a9d012245663052698
+
+SELECT md5(NULL);
+--> NULL
+
+SELECT hash();
+--! WRONG_NUM_ARGS
+
+SELECT v, typeof(v) FROM (SELECT hash(NULL) AS v);
+--> 42 | int
+
+SELECT v, typeof(v) FROM (SELECT ascii('😀') AS v);
+--> 128512 | int
+
+SELECT mask('😀a', 'X', 'x', 'n', '*');
+--> **x

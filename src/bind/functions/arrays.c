@@ -76,7 +76,10 @@ static bool unify_elements(Binder *binder, Expr *call, int other, bool is_array,
 {
     const Type *wanted = is_array ? element_of(call, other) : call->args.items[other]->type;
     const Type *element = coerce_wider(binder, element_of(call, 0), wanted);
-    if (!element)
+    /* Unlike `=`, these functions do not read a string as another type. */
+    bool voids = wanted->kind == T_VOID || element_of(call, 0)->kind == T_VOID;
+    if (!element ||
+        (!voids && (wanted->kind == T_STRING) != (element_of(call, 0)->kind == T_STRING)))
         return function_mismatch(
             binder, call, is_array ? "BINARY_ARRAY_DIFF_TYPES" : "ARRAY_FUNCTION_DIFF_TYPES", err,
             "elements of type %s do not go with %s", type_sql(binder->arena, element_of(call, 0)),

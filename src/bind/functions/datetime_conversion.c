@@ -120,6 +120,22 @@ static void from_epoch_row(KernelCall *call, int64_t row)
     }
 }
 
+/* Spark converts no argument of these. */
+static Expr *resolve_epoch(Binder *binder, Expr *call, Error *err)
+{
+    const Type *type = call->args.items[0]->type;
+    const char *wanted = call->type->kind == T_LONG                     ? "timestamp"
+                         : call->function->variant == MICROS_PER_SECOND ? "numeric"
+                                                                        : "integral";
+    if (type->kind == T_STRING || (type->kind >= T_DATE && type->kind != T_TIMESTAMP)) {
+        function_mismatch(binder, call, "UNEXPECTED_INPUT_TYPE", err,
+                          "its argument must be %s, not %s", wanted,
+                          type_name(binder->arena, type));
+        return error_hint(err, "Cast it.");
+    }
+    return function_coerce_arg(binder, call, 0, wanted, err) ? call : NULL;
+}
+
 static GTimeZone *zone_argument(KernelCall *call, int arg, int64_t row)
 {
     Bytes id = kernel_bytes(call, arg, row);
@@ -259,18 +275,18 @@ const Function datetime_functions[] = {
     { "unix_date", "date", "int", .sql = "($1 - DATE '1970-01-01')", .doc = "Days since 1970." },
     { "date_from_unix_date", "int", "date", .sql = "(DATE '1970-01-01' + $1)",
       .doc = "The date that many days after 1970 began." },
-    { "unix_seconds", "timestamp", "bigint", .batch = to_epoch_batch, .variant = MICROS_PER_SECOND,
-      .doc = "Seconds since 1970." },
-    { "unix_millis", "timestamp", "bigint", .batch = to_epoch_batch, .variant = MICROS_PER_MILLI,
-      .doc = "Milliseconds since 1970." },
-    { "unix_micros", "timestamp", "bigint", .sql = "epoch_us($1)",
+    { "unix_seconds", "any", "bigint", .resolve = resolve_epoch, .batch = to_epoch_batch,
+      .variant = MICROS_PER_SECOND, .doc = "Seconds since 1970." },
+    { "unix_millis", "any", "bigint", .resolve = resolve_epoch, .batch = to_epoch_batch,
+      .variant = MICROS_PER_MILLI, .doc = "Milliseconds since 1970." },
+    { "unix_micros", "any", "bigint", .resolve = resolve_epoch, .sql = "epoch_us($1)",
       .doc = "Microseconds since 1970." },
-    { "timestamp_seconds", "numeric", "timestamp", FN_RAISES, .row = from_epoch_row,
+    { "timestamp_seconds", "any", "timestamp", FN_RAISES, resolve_epoch, .row = from_epoch_row,
       .variant = MICROS_PER_SECOND, .doc = "The time that many seconds after 1970 began." },
-    { "timestamp_millis", "integral", "timestamp", FN_RAISES, .row = from_epoch_row,
+    { "timestamp_millis", "any", "timestamp", FN_RAISES, resolve_epoch, .row = from_epoch_row,
       .variant = MICROS_PER_MILLI, .doc = "The time that many milliseconds after 1970 began." },
-    { "timestamp_micros", "integral", "timestamp", .row = from_epoch_row, .variant = 1,
-      .doc = "The time that many microseconds after 1970 began." },
+    { "timestamp_micros", "any", "timestamp", .resolve = resolve_epoch, .row = from_epoch_row,
+      .variant = 1, .doc = "The time that many microseconds after 1970 began." },
     { "from_utc_timestamp", "timestamp, string", "timestamp", FN_RAISES, .row = shift_zone_row,
       .variant = FROM_UTC, .doc = "Moves a time in UTC to what a zone's clocks show." },
     { "to_utc_timestamp", "timestamp, string", "timestamp", FN_RAISES, .row = shift_zone_row,

@@ -117,8 +117,13 @@ static void open_class(Translator *t)
 {
     t->class_depth++;
     g_string_append(t->out, cursor_take(&t->in, '^') ? "[^" : "[");
-    if (cursor_take(&t->in, ']'))
-        g_string_append(t->out, "\\]");
+    if (cursor_peek(&t->in) == ']' || cursor_peek(&t->in) == '-')
+        g_string_append_printf(t->out, "\\%c", *t->in.at++);
+}
+
+static bool ends_with_range(const GString *out)
+{
+    return out->str[out->len - 1] == '-' && out->str[out->len - 2] != '\\';
 }
 
 static void translate(Translator *t)
@@ -135,10 +140,13 @@ static void translate(Translator *t)
         } else if (!t->class_depth && byte == '.') {
             /* Unlike PCRE2's, Java's dot matches a vertical tab and a form feed. */
             g_string_append(t->out, "(?:.|[\\x0b\\f])");
+        } else if (!t->class_depth && byte == '$') {
+            /* No line ends in the middle of CR LF. */
+            g_string_append(t->out, "$(?!(?<=\\r)\\n)");
         } else {
             /* Within brackets PCRE2 has operators that Java lacks: || ~~ -- [: [. [= */
             if (t->class_depth && byte &&
-                (strchr("|~:.=", byte) || (byte == '-' && in->at[-2] == '-')))
+                (strchr("|~:.=", byte) || (byte == '-' && ends_with_range(t->out))))
                 g_string_append_c(t->out, '\\');
             t->class_depth -= t->class_depth && byte == ']';
             g_string_append_c(t->out, byte);

@@ -38,6 +38,11 @@ static void sequence_row(KernelCall *call, int64_t row)
                     "the step of a sequence must lead from its start towards its stop");
         return;
     }
+    if (type->kind == T_DATE && !stride.months && !stride.days) {
+        kernel_fail(call, "INVALID_PARAMETER_VALUE.SEQUENCE_STEP",
+                    "a sequence of dates needs a step of at least a day");
+        return;
+    }
     if (start != (int64_t)start || stop != (int64_t)stop)
         kernel_reject_overflow(call);
     if (call->error.code || !kernel_check_count(call, step ? (stop - start) / step : 0))
@@ -61,8 +66,7 @@ static Expr *resolve_sequence(Binder *binder, Expr *call, Error *err)
     Exprs unified = { call->args.items, step && !is_interval(step) ? 3 : 2 };
     const Type *type = coerce_all(binder, unified, "sequence", err);
     bool timed = type && type->kind >= T_DATE && type->kind <= T_TIMESTAMP;
-    if (!type || !(timed || type_is_integral(type)) || (step && is_interval(step) != timed) ||
-        (step && type->kind == T_DATE && step->from > UNIT_DAY))
+    if (!type || !(timed || type_is_integral(type)) || (step && is_interval(step) != timed))
         return function_mismatch(binder, call, "SEQUENCE_WRONG_INPUT_TYPES", err,
                                  "it takes integers, or dates or timestamps and an interval");
     call->type = type_array(binder->arena, type);
