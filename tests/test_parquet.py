@@ -202,8 +202,8 @@ def test_row_groups_are_of_a_size_for_parallel_scans(lakehouse: Lakehouse) -> No
 def test_null_counts_of_nested_fields(lakehouse: Lakehouse) -> None:
     lakehouse.sql(
         "CREATE TABLE t (s STRUCT<a: INT, l: ARRAY<INT>, z: STRING>);"
-        "INSERT INTO t VALUES (NULL), (struct(NULL, array(), 'x')), (struct(4, NULL, 'b')),"
-        " (struct(-1, array(NULL, NULL), 'c'))"
+        "INSERT INTO t SELECT explode(array(NULL, struct(NULL, array(), 'x'), struct(4, NULL, 'b'),"
+        " struct(-1, array(NULL, NULL), 'c')))"
     )
     log = (lakehouse.table_path("t") / "_delta_log" / f"{1:020}.json").read_text()
     (add,) = [action["add"] for action in map(json.loads, log.splitlines()) if "add" in action]

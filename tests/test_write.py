@@ -58,7 +58,7 @@ def test_a_failed_write_leaves_no_files(lakehouse: Lakehouse) -> None:
 @pytest.mark.parametrize(
     ("definition", "good", "bad", "message"),
     [
-        ("(s STRUCT<a: INT NOT NULL>)", "struct(1)", "struct(NULL)", "`s.a`"),
+        ("(n INT, s STRUCT<a: INT NOT NULL>)", "0, struct(1)", "0, struct(NULL)", "`s.a`"),
         ("(n INT) TBLPROPERTIES ('delta.constraints.up' = 'n > 0')", "1", "-5", "n = -5"),
         ("(n INT) TBLPROPERTIES ('delta.constraints.up' = 'n > 0')", "1", "NULL", "n = null"),
         ("(a INT, b INT GENERATED ALWAYS AS (a + 1))", "1, 2", "1, 3", "generated column `b`"),
