@@ -38,8 +38,10 @@ static Wide wide_subtract(Wide a, Wide b)
     return (Wide){ a.high - b.high - (a.low < b.low), a.low - b.low };
 }
 
-static Wide wide_product(UInt128 a, UInt128 b)
+static inline Wide wide_product(UInt128 a, UInt128 b)
 {
+    if (!((a | b) >> 64))
+        return (Wide){ 0, a * b };
     UInt128 a_low = (uint64_t)a, a_high = a >> 64, b_low = (uint64_t)b, b_high = b >> 64;
     Wide product = { a_high * b_high, a_low * b_low };
     product = wide_add(product, (Wide){ a_low * b_high >> 64, a_low * b_high << 64 });
@@ -82,7 +84,8 @@ static Wide wide_divide(Wide *dividend, Wide divisor)
     return bits;
 }
 
-static bool rounds_away(Wide quotient, Wide rest, Wide divisor, bool negative, Rounding rounding)
+static inline bool rounds_away(Wide quotient, Wide rest, Wide divisor, bool negative,
+                               Rounding rounding)
 {
     Wide missing = wide_subtract(divisor, rest);
     switch (rounding) {
@@ -98,8 +101,8 @@ static bool rounds_away(Wide quotient, Wide rest, Wide divisor, bool negative, R
 }
 
 /* dividend * 10^shift / divisor, rounded to a whole number of at most `precision` digits. */
-static bool finish(Wide dividend, Wide divisor, int shift, bool negative, Rounding rounding,
-                   int precision, Int128 *result)
+static bool finish_wide(Wide dividend, Wide divisor, int shift, bool negative, Rounding rounding,
+                        int precision, Int128 *result)
 {
     if (!wide_shift(&dividend, shift))
         return false;
@@ -116,7 +119,29 @@ static bool finish(Wide dividend, Wide divisor, int shift, bool negative, Roundi
     return !quotient.high && quotient.low < (UInt128)decimal_powers[precision];
 }
 
-static bool finish_as(Wide magnitude, int scale, bool negative, const Type *type, Int128 *result)
+/* The same. Nearly all amounts stay within 128 bits, and are divided by less than 64. */
+[[gnu::always_inline]] static inline bool finish(Wide dividend, Wide divisor, int shift,
+                                                 bool negative, Rounding rounding, int precision,
+                                                 Int128 *result)
+{
+    uint64_t bottom;
+    if (dividend.high || dividend.low >> 64 || divisor.low >> 64 ||
+        ABS(shift) > DECIMAL_64_BIT_PRECISION ||
+        __builtin_mul_overflow((uint64_t)divisor.low, (uint64_t)decimal_powers[MAX(-shift, 0)],
+                               &bottom))
+        return finish_wide(dividend, divisor, shift, negative, rounding, precision, result);
+    UInt128 top = dividend.low * (uint64_t)decimal_powers[MAX(shift, 0)], quotient = top;
+    if (bottom != 1) {
+        quotient = top >> 64 ? top / bottom : (uint64_t)top / bottom;
+        quotient += rounds_away((Wide){ 0, quotient }, (Wide){ 0, top - quotient * bottom },
+                                (Wide){ 0, bottom }, negative, rounding);
+    }
+    *result = negative ? -quotient : quotient;
+    return quotient < (UInt128)decimal_powers[precision];
+}
+
+[[gnu::always_inline]] static inline bool finish_as(Wide magnitude, int scale, bool negative,
+                                                    const Type *type, Int128 *result)
 {
     return finish(magnitude, (Wide){ 0, 1 }, type->scale - scale, negative, ROUND_HALF_UP,
                   type->precision, result);
@@ -249,10 +274,12 @@ int decimal_format(char buffer[NUMBER_TEXT_MAX], Decimal value)
 {
     char digits[NUMBER_TEXT_MAX], *end = digits + sizeof digits, *first = end;
     UInt128 rest = magnitude_of(value.unscaled).low;
-    for (int place = 0; rest || place <= value.scale; place++, rest /= 10) {
+    for (int place = 0; rest || place <= value.scale; place++) {
+        UInt128 tenth = rest >> 64 ? rest / 10 : (uint64_t)rest / 10;
         if (place && place == value.scale)
             *--first = '.';
-        *--first = '0' + rest % 10;
+        *--first = '0' + (rest - tenth * 10);
+        rest = tenth;
     }
     if (value.unscaled < 0)
         *--first = '-';

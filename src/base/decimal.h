@@ -20,6 +20,9 @@ typedef enum Rounding {
     ROUND_CEILING,
 } Rounding;
 
+/* Any number of so many digits fits in 64 bits. */
+enum { DECIMAL_64_BIT_PRECISION = 18 };
+
 extern const Int128 decimal_powers[DECIMAL_MAX_PRECISION + 1];
 
 static inline bool decimal_fits(Int128 unscaled, int precision)

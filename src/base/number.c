@@ -84,18 +84,27 @@ bool number_parse_special(const char *text, size_t length, double *value)
     return true;
 }
 
-/* No two numbers of up to 15 digits (6 for a float) are the same value, so one that reads back
- * is the shortest, but for its trailing zeros. */
+/* Tries one decimal place after another, in exact arithmetic, until the nearest such number is
+ * nearer to this value than to the next. False if that needs more than 128 bits. */
 static bool find_few_digits(double magnitude, bool single, Digits *found)
 {
-    for (int scale = 0; scale < EXACT_POWERS; scale++) {
-        double scaled = magnitude * number_powers[scale];
-        if (scaled >= (single ? 1e6 : 1e15))
-            break;
-        *found = (Digits){ llrint(scaled), -scale };
-        double back = found->digits / number_powers[scale];
-        if ((single ? (float)back : back) == magnitude)
+    int exponent, precision = single ? FLT_MANT_DIG : DBL_MANT_DIG;
+    double fraction = frexp(magnitude, &exponent);
+    int shift = precision - exponent; /* magnitude is scaled / 2^shift */
+    if (shift < 0 || shift > 120)
+        return false;
+    UInt128 scaled = (uint64_t)(fraction * (UINT64_C(1) << precision)), gap = 1;
+    UInt128 one = (UInt128)1 << shift;
+    for (int scale = 0; scale < EXACT_POWERS; scale++, scaled *= 10, gap *= 10) {
+        UInt128 below = scaled & (one - 1), above = one - below;
+        /* The next value below a power of two is half as far away. */
+        bool down = below * (fraction == 0.5 ? 4 : 2) < gap, up = above * 2 < gap;
+        if (down || up) {
+            int64_t digits = scaled >> shift;
+            up = up && (!down || above < below + (digits & 1));
+            *found = (Digits){ digits + up, -scale };
             return true;
+        }
     }
     return false;
 }
@@ -117,10 +126,22 @@ static Digits find_many_digits(double magnitude, bool single)
     }
 }
 
+/* Java 17 prints a whole number that a long holds with every digit that is larger than a quarter
+ * of the gap to the next value, which may be more digits than it needs. */
+static Digits find_whole_digits(double magnitude, bool single)
+{
+    int spare_bits = ilogb(magnitude) - (single ? FLT_MANT_DIG : DBL_MANT_DIG) - 1;
+    int dropped = MAX(spare_bits, 0) * G_LOG_2_BASE_10;
+    uint64_t unit = number_powers[dropped];
+    return (Digits){ ((uint64_t)magnitude + unit / 2) / unit, dropped };
+}
+
 Digits number_digits(double value, bool single)
 {
     Digits found;
-    if (!find_few_digits(fabs(value), single, &found))
+    if (fabs(value) >= (single ? 0x1p24 : 0x1p53) && fabs(value) < 0x1p63)
+        found = find_whole_digits(fabs(value), single);
+    else if (!find_few_digits(fabs(value), single, &found))
         found = find_many_digits(fabs(value), single);
     for (; found.digits && found.digits % 10 == 0; found.exponent++)
         found.digits /= 10;

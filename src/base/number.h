@@ -79,7 +79,8 @@ bool number_parse_float(const char *text, size_t length, float *value);
 /* NaN, and Inf or Infinity with an optional sign, in any case. */
 bool number_parse_special(const char *text, size_t length, double *value);
 
-/* The fewest digits that read back as a value: it is digits * 10^exponent. */
+/* The digits that Java prints for a value, which is digits * 10^exponent. Below 2^53 they are
+ * the fewest that read back as it. */
 typedef struct Digits {
     int64_t digits;
     int exponent;

@@ -35,19 +35,23 @@ static void collect_terms(Arena *arena, Expr *expr, const Function *connective, 
             collect_terms(arena, *arg, connective, terms);
 }
 
-/* Writes a term so that it is computed only if none of the terms before it is `decisive`. */
-static void emit_guarded_term(Emitter *out, Exprs before, const Expr *term, const char *decisive)
+/* Writes the guarded terms so that they are computed only where none of those before the last
+ * of them decides the result. */
+static void emit_guarded(Emitter *out, Exprs before, Exprs guarded, bool is_and)
 {
+    const char *decisive = is_and ? "false" : "true";
     emit(out, "CASE WHEN false THEN NULL");
-    EACH (earlier, before) {
-        if (expr_any(*earlier, is_unrepeatable, NULL))
+    EACH (term, before) {
+        if (expr_any(*term, is_unrepeatable, NULL))
             continue;
         emit(out, " WHEN ");
-        emit_expr(out, *earlier);
+        emit_expr(out, *term);
         emit(out, " IS %s THEN %s", decisive, decisive);
     }
-    emit(out, " ELSE ");
-    emit_expr(out, term);
+    EACH (term, guarded) {
+        emit(out, term == guarded.items ? " ELSE " : is_and ? " AND " : " OR ");
+        emit_expr(out, *term);
+    }
     emit(out, " END");
 }
 
@@ -56,15 +60,22 @@ static void emit_guarded_term(Emitter *out, Exprs before, const Expr *term, cons
 void emit_connective(Emitter *out, const Expr *call)
 {
     bool is_and = expr_is_call(call, "and");
-    Exprs terms = { 0 };
+    const char *connective = is_and ? " AND " : " OR ";
+    Exprs terms = { 0 }, guarded = { 0 }, before = { 0 };
     collect_terms(out->arena, (Expr *)call, call->function, &terms);
     for (int i = 0; i < terms.len; i++) {
-        const Expr *term = terms.items[i];
-        emit(out, !i ? "(" : is_and ? " AND " : " OR ");
-        if (i && expr_any(term, can_fail, NULL) && !(is_and && may_join(term)))
-            emit_guarded_term(out, (Exprs){ terms.items, i }, term, is_and ? "false" : "true");
-        else
+        Expr *term = terms.items[i];
+        if (i && expr_any(term, can_fail, NULL) && !(is_and && may_join(term))) {
+            PUSH(out->arena, guarded, term);
+            before = (Exprs){ terms.items, i };
+        } else {
+            emit(out, "%s", i ? connective : "(");
             emit_expr(out, term);
+        }
+    }
+    if (guarded.len) {
+        emit(out, "%s", connective);
+        emit_guarded(out, before, guarded, is_and);
     }
     emit(out, ")");
 }

@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* An operand that is written twice doubles the text at each level of nesting. */
+enum { SQL_BYTES_MAX = 256 << 20 };
+
 static void emit_type_and_close(Emitter *out, const Type *type)
 {
     emit(out, " AS ");
@@ -222,7 +225,13 @@ static void emit_subquery(Emitter *out, const Expr *expr)
 
 void emit_expr(Emitter *out, const Expr *expr)
 {
-    if (expr->kind == EXPR_COLUMN) {
+    if (out->err->code)
+        return;
+    if (out->sql->len > SQL_BYTES_MAX) {
+        fail(out->err, "QUERY_TOO_COMPLEX", expr->span, "the query expands to more than %d MiB",
+             SQL_BYTES_MAX >> 20);
+        error_hint(out->err, "Name deeply nested parts in a subquery.");
+    } else if (expr->kind == EXPR_COLUMN) {
         emit_attribute(out, expr->attribute);
     } else if (expr->kind == EXPR_LITERAL) {
         emit(out, "CAST(");

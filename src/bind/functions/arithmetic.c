@@ -15,7 +15,7 @@ typedef enum Operator {
     MODULUS
 } Operator;
 
-enum { DECIMAL_MIN_ADJUSTED_SCALE = 6, DECIMAL_64_BIT_PRECISION = 18 };
+enum { DECIMAL_MIN_ADJUSTED_SCALE = 6 };
 
 static void reject_overflow(KernelCall *call)
 {
@@ -119,8 +119,7 @@ static void real_remainder_row(KernelCall *call, int64_t row)
 static void real_divide_batch(KernelCall *call)
 {
     double *quotients = kernel_fill(call);
-    EACH_VALID_ROW(row, call)
-    {
+    EACH_VALID_ROW (row, call) {
         double divisor = ARG(double, call, 1, row);
         quotients[row] = ARG(double, call, 0, row) / divisor;
         if (divisor == 0) {
@@ -250,7 +249,8 @@ static Expr *resolve_binary(Binder *binder, Expr *call, Error *err)
             !(*arg = cast_to(binder, *arg, type_of(T_DOUBLE), CAST_SESSION, err)))
             return NULL;
     const Type *type = coerce_wider_of(binder, call->args);
-    if (type && type->kind == T_VOID)
+    bool divides_null = op == DIVIDE && call->args.items[0]->type->kind == T_VOID;
+    if (type && (type->kind == T_VOID || (divides_null && type->kind == T_DECIMAL)))
         type = type_of(op == QUOTIENT ? T_LONG : T_DOUBLE);
     if (!type || !type_is_numeric(type) || (op == QUOTIENT && type->kind >= T_FLOAT))
         return mismatch(binder, call, err);

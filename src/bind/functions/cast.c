@@ -131,6 +131,9 @@ Expr *cast_to(Binder *binder, Expr *expr, const Type *type, CastMode mode, Error
     if (!cast_is_allowed(expr->type, type, mode))
         return refuse(binder, expr, type, mode, err);
 
+    /* Spark checks intervals in either mode. */
+    if (mode == CAST_LEGACY && (type_is_interval(type) || type_is_interval(expr->type)))
+        mode = CAST_ANSI;
     Expr *cast = APPLY(binder->arena, &checked_cast, type, expr);
     cast->cast_mode = mode;
     Expr *folded = is_literal ? fold(binder, cast) : NULL;
@@ -140,7 +143,7 @@ Expr *cast_to(Binder *binder, Expr *expr, const Type *type, CastMode mode, Error
         return folded;
     }
     cast->function = cast_row(binder, expr->type, type);
-    if (cast->function != &checked_cast)
+    if (cast->function->sql)
         cast->cast_mode = CAST_ANSI;
     return cast;
 }

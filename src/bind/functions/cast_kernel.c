@@ -32,7 +32,9 @@ static void reject(const Conversion *cast, ParseResult reason)
     if (call->lenient)
         return;
     const char *code = "CAST_INVALID_INPUT";
-    if (reason == PARSE_OVERFLOW && call->expr->cast_mode == CAST_STORE)
+    if (cast->from->type->kind == T_STRING && type_is_interval(cast->to->type))
+        code = "INVALID_INTERVAL_FORMAT";
+    else if (reason == PARSE_OVERFLOW && call->expr->cast_mode == CAST_STORE)
         code = "CAST_OVERFLOW_IN_TABLE_INSERT";
     else if (reason == PARSE_OVERFLOW && cast->to->type->kind == T_DECIMAL)
         code = "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION";
@@ -56,10 +58,24 @@ static void append_fitting(const Conversion *cast, Int128 value)
         reject(cast, PARSE_OVERFLOW);
 }
 
+/* Without ANSI mode a decimal below a millionth is written as 1.5E-7. */
+static bool format_tiny_decimal(GString *out, Decimal value)
+{
+    int count = decimal_digit_count(value.unscaled), exponent = count - 1 - value.scale;
+    char digits[NUMBER_TEXT_MAX];
+    if (exponent >= -6)
+        return false;
+    decimal_format(digits, (Decimal){ value.unscaled, count - 1 });
+    g_string_printf(out, "%sE%d", digits, exponent);
+    return true;
+}
+
 static void to_string(const Conversion *cast)
 {
     GString *text = g_string_truncate(cast->call->buffer, 0);
-    value_format(text, cast->from, cast->row, cast->call->zone);
+    if (cast->call->ansi || cast->from->type->kind != T_DECIMAL ||
+        !format_tiny_decimal(text, decimal_at(cast->from, cast->row)))
+        value_format(text, cast->from, cast->row, cast->call->zone);
     if (type_contains(cast->from->type, T_BINARY)) {
         const char *bytes = arena_copy(cast->call->scratch, text->str, text->len);
         size_t length = text->len;
@@ -354,11 +370,30 @@ static void doubles_to_decimals(KernelCall *call)
 {
     const Type *type = call->result->type;
     const double *reals = VALUES(double, call->args);
-    int64_t *unscaled = call->result->values, row = call->result->rows;
-    int64_t limit = decimal_powers[type->precision], rows = call->rows;
-    int scale = type->scale;
-    while (row < rows && !column_is_null(call->args, row) &&
-           decimal_round_quickly(reals[row], scale, &unscaled[row]) && ABS(unscaled[row]) < limit)
+    void *values = call->result->values;
+    int64_t limit = decimal_powers[MIN(type->precision, DECIMAL_64_BIT_PRECISION)];
+    int64_t row = call->result->rows, rows = call->rows, unscaled;
+    int scale = type->scale, width = type_width(type);
+    for (; row < rows && !column_is_null(call->args, row) &&
+           decimal_round_quickly(reals[row], scale, &unscaled) && ABS(unscaled) < limit;
+         row++) {
+        if (width == sizeof(int64_t))
+            ((int64_t *)values)[row] = unscaled;
+        else if (width == sizeof(int32_t))
+            ((int32_t *)values)[row] = unscaled;
+        else
+            ((Int128 *)values)[row] = unscaled;
+    }
+    call->result->rows = row;
+}
+
+static void strings_to_dates(KernelCall *call)
+{
+    const Text *texts = VALUES(Text, call->args);
+    int32_t *days = call->result->values;
+    int64_t row = call->result->rows;
+    while (row < call->rows && !column_is_null(call->args, row) &&
+           date_parse(text_data(&texts[row]), texts[row].length, &days[row]))
         row++;
     call->result->rows = row;
 }
@@ -367,7 +402,9 @@ static BatchKernel *quick_loop(const Type *from, const Type *to)
 {
     if (from->kind == T_STRING && to->kind == T_TIMESTAMP)
         return strings_to_timestamps;
-    if (from->kind == T_DOUBLE && to->kind == T_DECIMAL && type_width(to) == sizeof(int64_t))
+    if (from->kind == T_STRING && to->kind == T_DATE)
+        return strings_to_dates;
+    if (from->kind == T_DOUBLE && to->kind == T_DECIMAL && type_width(to) >= sizeof(int32_t))
         return doubles_to_decimals;
     return NULL;
 }

@@ -10,8 +10,7 @@
     static void name##_batch(KernelCall *call)                                                     \
     {                                                                                              \
         double *results = kernel_fill(call);                                                       \
-        EACH_VALID_ROW(row, call)                                                                  \
-        {                                                                                          \
+        EACH_VALID_ROW (row, call) {                                                               \
             double x = ARG(double, call, 0, row);                                                  \
             [[maybe_unused]] double y = ARG(double, call, call->arg_count - 1, row);               \
             results[row] = (formula);                                                              \
@@ -22,9 +21,10 @@
 #define LIBRARY(name) FORMULA(name, name(x), true)
 
 /* clang-format off */
-LIBRARY(sqrt) LIBRARY(cbrt) LIBRARY(exp) LIBRARY(expm1) LIBRARY(rint)
+LIBRARY(sqrt)  LIBRARY(exp) LIBRARY(expm1) LIBRARY(rint)
 LIBRARY(sin) LIBRARY(cos) LIBRARY(tan) LIBRARY(asin) LIBRARY(acos) LIBRARY(atan)
 LIBRARY(sinh) LIBRARY(cosh) LIBRARY(tanh) LIBRARY(asinh) LIBRARY(acosh) LIBRARY(atanh)
+FORMULA(cbrt, cbrtl(x), true)
 FORMULA(cot, 1 / tan(x), true)
 FORMULA(sec, 1 / cos(x), true)
 FORMULA(csc, 1 / sin(x), true)

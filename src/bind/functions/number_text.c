@@ -237,7 +237,7 @@ static void to_char_row(KernelCall *call, int64_t row)
         char c = *at;
         if (number_is_digit(c)) {
             c = fits ? digit_in_place(point, whole, scale, place++) : '#';
-            c = c == ' ' && *at == '0' ? '0' : c;
+            c = c == ' ' && (*at == '0' || at[1] == '.') ? '0' : c;
         } else if (c == ',' && !number_is_digit(out->str[out->len - 1])) {
             c = ' ';
         }
@@ -279,10 +279,11 @@ static bool read_pictured(const Picture *picture, const char *text, GString *num
     bool negative = false, is_bracketed = false;
     const char *element = picture->elements;
     while (*element) {
-        text += strspn(text, " ");
         if (number_is_digit(*element)) {
+            text += strspn(text, " ");
             if (!read_whole_digits(&element, &text, number))
                 return false;
+            text += strspn(text, " ");
             continue;
         }
         char c = *element++;
@@ -299,7 +300,7 @@ static bool read_pictured(const Picture *picture, const char *text, GString *num
             element += picture->scale;
         }
     }
-    g_string_prepend(number, negative ? "-0" : "0");
+    g_string_prepend_c(number, negative ? '-' : '+');
     return !text[strspn(text, " ")];
 }
 

@@ -34,7 +34,8 @@ static void seed_generator(KernelCall *call)
     Text bytes = text_view((const char *)&seed, sizeof seed);
     Column column = { .type = type_of(T_BINARY), .rows = 1, .values = &bytes };
     uint32_t low = value_hash(HASH_MURMUR3, &column, 0, SCALA_ARRAY_SEED);
-    call->state = NEW(call->arena, Generator, .state = value_hash(HASH_MURMUR3, &column, 0, low) << 32 | low);
+    call->state =
+        NEW(call->arena, Generator, .state = value_hash(HASH_MURMUR3, &column, 0, low) << 32 | low);
 }
 
 static uint64_t next_bits(Generator *generator, int count)
