@@ -237,7 +237,9 @@ static void to_char_row(KernelCall *call, int64_t row)
         char c = *at;
         if (number_is_digit(c)) {
             c = fits ? digit_in_place(point, whole, scale, place++) : '#';
-            c = c == ' ' && (*at == '0' || at[1] == '.') ? '0' : c;
+            c = c == ' ' && *at == '0' ? '0' : c;
+        } else if (c == '.' && out->len && out->str[out->len - 1] == ' ') {
+            out->str[out->len - 1] = '0';
         } else if (c == ',' && !number_is_digit(out->str[out->len - 1])) {
             c = ' ';
         }
