@@ -26,7 +26,9 @@ def test_a_newer_format_is_refused(lakehouse):
     lakehouse.sql("SELECT 1")
     # In a process of its own: sqlite3 needs a newer libstdc++ than the one that pyarrow loads.
     database = lakehouse.home / "catalog.db"
-    subprocess.run([sys.executable, "-m", "sqlite3", database, "PRAGMA user_version=99"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "sqlite3", database, "PRAGMA user_version=99"], check=True
+    )
     assert "UNSUPPORTED_FORMAT_VERSION" in lakehouse.sql_error("SHOW TABLES")
 
 

@@ -216,3 +216,21 @@ def test_skipping_files_changes_no_answer(lakehouse):
         PARTITIONED BY (g, p); INSERT INTO t VALUES {rows}; {filtered}""")
     counts = ", ".join(f"count_if({text}) c{i}" for i, text in enumerate(conditions))
     assert sorted(skipping) == list(enumerate(lakehouse.rows(f"SELECT {counts} FROM t")[0]))
+
+
+def test_filters_on_columns_that_files_lack_or_hold_narrower(lakehouse):
+    path = lakehouse.root / "t"
+    write_deltalake(path, pa.table({"file_row_number": pa.array([7, 5], pa.int32())}))
+    metadata = next(
+        json.loads(line)
+        for line in commit_path(path, 0).read_text().splitlines()
+        if "metaData" in line
+    )
+    kinds = {"file_row_number": "long", "added": "timestamp"}
+    fields = [{"name": name, "type": kind} for name, kind in kinds.items()]
+    metadata["metaData"]["schemaString"] = json.dumps({"type": "struct", "fields": fields})
+    commit_path(path, 1).write_text(json.dumps(metadata))
+    assert lakehouse.rows(f"""
+        INSERT INTO delta.`{path}` VALUES (5000000000, now());
+        SELECT file_row_number, added FROM delta.`{path}`
+        WHERE file_row_number < 6000000000 AND added IS NULL ORDER BY 1 LIMIT 1""") == [(5, None)]

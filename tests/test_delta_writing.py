@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import signal
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -39,7 +40,8 @@ def test_statistics_never_hide_a_row(lakehouse):
         INSERT INTO t VALUES (2, '{top}', TIMESTAMP'1969-12-31 23:59:59.999999', 2, -0.0, -1, -0.5,
             DATE'0001-01-01', false, X'00', NULL);
         INSERT INTO t (id, s, d) VALUES (3, 'é\\"', double('NaN')), (4, 'a', 7);
-        INSERT INTO t (id, at, d) VALUES (5, TIMESTAMP'9999-12-31 23:59:59.999999', double('Infinity'));
+        INSERT INTO t (id, at, d)
+            VALUES (5, TIMESTAMP'9999-12-31 23:59:59.999999', double('Infinity'));
         INSERT INTO t (id) VALUES (6)""")
     rows = lakehouse.read_table("t")
     assert len(rows) == 6
@@ -157,7 +159,10 @@ def test_opening_needs_only_the_last_checkpoint_and_what_follows(lakehouse):
     for file in log.glob("0*"):
         if int(file.name[:20]) < 20:
             file.unlink()
-    assert lakehouse.rows("SELECT count(*) n, count_if(p = '1') FROM t") == [(23, 8)]
+    query = "SELECT count(*) n, count_if(p = '1') FROM t"
+    assert lakehouse.rows(query) == [(23, 8)]
+    (log / ".lochan_checkpoint").unlink()
+    assert lakehouse.rows(query) == [(23, 8)]
     assert sorted(row["id"] for row in lakehouse.read_table("t")) == list(range(23))
     assert ids_where(lakehouse, "id", 7) == [7]
 
@@ -191,3 +196,17 @@ def test_a_killed_insert_is_whole_or_absent(lakehouse):
     counts = dict(lakehouse.rows("SELECT id, count(*) FROM t GROUP BY id"))
     assert set(counts.values()) == {2} and 1 < min(counts) < point == max(counts)
     assert len(lakehouse.read_table("t")) == 2 * len(counts)
+
+
+@pytest.mark.parametrize(
+    "name", ["dv-partitioned-checkpoint", "checkpoint-v2-json", "in-commit-timestamps"]
+)
+def test_appending_to_a_table_of_sparks_keeps_it_readable(lakehouse, shared, name):
+    path = shutil.copytree(shared / "conformance" / "delta-tables" / name, lakehouse.root / name)
+    table, version = f"delta.`{path}`", DeltaTable(path).version()
+    [(before,)] = lakehouse.rows(f"SELECT count(*) FROM {table}")
+    lakehouse.sql(f"INSERT INTO {table} SELECT * FROM {table} LIMIT 1;" * 10)
+    last = json.loads((path / "_delta_log" / "_last_checkpoint").read_text())["version"]
+    reader = QueryBuilder().register("t", DeltaTable(path)).execute("SELECT * FROM t")
+    assert last > version and pa.table(reader.read_all()).num_rows == before + 10
+    assert lakehouse.rows(f"SELECT count(*) FROM {table}") == [(before + 10,)]

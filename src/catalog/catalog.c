@@ -314,12 +314,13 @@ static bool add_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry,
     if (existing && (if_exists == IF_EXISTS_FAIL ||
                      (existing->kind == ENTRY_VIEW) != (entry->kind == ENTRY_VIEW)))
         return fail_taken(arena, existing, err);
-    if (has_managed_folder(entry)) {
-        char *folder = managed_folder(arena, entry->kind, entry->name);
-        if (!set_leftover(catalog, folder, false, err) ||
-            !store_make_folder(store_join(arena, catalog->home, folder), err))
-            return false;
-    }
+    char *folder = managed_folder(arena, entry->kind, entry->name);
+    if (entry->kind >= ENTRY_VOLUME && entry->kind != ENTRY_VIEW &&
+        !set_leftover(catalog, folder, false, err))
+        return false;
+    if (has_managed_folder(entry) &&
+        !store_make_folder(store_join(arena, catalog->home, folder), err))
+        return false;
     return write_entry(arena, catalog, entry, err);
 }
 

@@ -10,7 +10,7 @@ static int64_t read_row_count(const char *stats)
     if (g_str_has_prefix(stats, usual_start) && g_ascii_isdigit(stats[strlen(usual_start)]))
         return g_ascii_strtoll(stats + strlen(usual_start), NULL, 10);
     g_autoptr(json_object) json = delta_json_parse(stats, strlen(stats));
-    return member_integer(json, "numRecords", -1);
+    return json_integer(json, "numRecords", -1);
 }
 
 static bool read_arrival_tag(const DeltaFile *file, const char *key, int64_t *value)
@@ -59,19 +59,19 @@ static bool parse_file(Arena *arena, json_object *json, bool is_add, DeltaCommit
     DeltaFile *file = NEW(
         arena, DeltaFile, .path = member_text(arena, json, "path"),
         .partition_values = member_options(arena, json, "partitionValues"),
-        .size = member_integer(json, "size", 0),
-        .modified = member_integer(json, is_add ? "modificationTime" : "deletionTimestamp", 0),
+        .size = json_integer(json, "size", 0),
+        .modified = json_integer(json, is_add ? "modificationTime" : "deletionTimestamp", 0),
         .data_change = member_flag(json, "dataChange", true), .rows = -1,
         .stats = member_text(arena, json, "stats"), .tags = member_options(arena, json, "tags"));
-    json_object *vector = member(json, "deletionVector");
-    const char *storage = json_object_get_string(member(vector, "storageType"));
+    json_object *vector = json_member(json, "deletionVector");
+    const char *storage = json_string(vector, "storageType");
     const char *data = member_text(arena, vector, "pathOrInlineDv");
     if (!file->path || (vector && !(storage && data)))
         return fail_incomplete(is_add ? "add" : "remove", err);
     if (vector)
         file->deleted =
-            NEW(arena, DeletionVector, *storage, data, member_integer(vector, "offset", -1),
-                member_integer(vector, "sizeInBytes", 0), member_integer(vector, "cardinality", 0));
+            NEW(arena, DeletionVector, *storage, data, json_integer(vector, "offset", -1),
+                json_integer(vector, "sizeInBytes", 0), json_integer(vector, "cardinality", 0));
     actions_add_file(arena, commit, file, is_add);
     return true;
 }
@@ -84,11 +84,11 @@ static bool parse_metadata(Arena *arena, json_object *json, DeltaCommit *commit,
             .description = member_text(arena, json, "description"),
             .partition_columns = member_names(arena, json, "partitionColumns"),
             .properties = member_options(arena, json, "configuration"),
-            .created = member_integer(json, "createdTime", 0),
+            .created = json_integer(json, "createdTime", 0),
             .schema_json = member_text(arena, json, "schemaString"));
     if (!metadata->id || !metadata->schema_json)
         return fail_incomplete("metaData", err);
-    const char *format = member_text(arena, member(json, "format"), "provider");
+    const char *format = member_text(arena, json_member(json, "format"), "provider");
     if (format && !name_equal(format, "parquet"))
         return fail_unsupported(err, NOWHERE, arena_printf(arena, "data files in %s", format));
     if (!(metadata->schema = delta_schema_from_json(arena, metadata->schema_json, err)))
@@ -107,33 +107,33 @@ static bool parse_action(Arena *arena, json_object *line, DeltaCommit *commit, N
                          Error *err)
 {
     json_object *json;
-    if ((json = member(line, "add")))
+    if ((json = json_member(line, "add")))
         return parse_file(arena, json, true, commit, err);
-    if ((json = member(line, "remove")))
+    if ((json = json_member(line, "remove")))
         return parse_file(arena, json, false, commit, err);
-    if ((json = member(line, "metaData")))
+    if ((json = json_member(line, "metaData")))
         return parse_metadata(arena, json, commit, err);
-    if ((json = member(line, "protocol"))) {
-        commit->protocol = NEW(arena, DeltaProtocol, member_integer(json, "minReaderVersion", 1),
-                               member_integer(json, "minWriterVersion", 1),
+    if ((json = json_member(line, "protocol"))) {
+        commit->protocol = NEW(arena, DeltaProtocol, json_integer(json, "minReaderVersion", 1),
+                               json_integer(json, "minWriterVersion", 1),
                                member_names(arena, json, "readerFeatures"),
                                member_names(arena, json, "writerFeatures"));
-    } else if ((json = member(line, "txn"))) {
+    } else if ((json = json_member(line, "txn"))) {
         PUSH(arena, commit->txns,
-             (DeltaTxn){ member_text(arena, json, "appId"), member_integer(json, "version", -1),
-                         member_integer(json, "lastUpdated", 0) });
+             (DeltaTxn){ member_text(arena, json, "appId"), json_integer(json, "version", -1),
+                         json_integer(json, "lastUpdated", 0) });
         return LAST(commit->txns).app_id || fail_incomplete("txn", err);
-    } else if ((json = member(line, "domainMetadata"))) {
+    } else if ((json = json_member(line, "domainMetadata"))) {
         PUSH(arena, commit->domains,
              (DeltaDomain){ member_text(arena, json, "domain"),
                             member_text(arena, json, "configuration"),
                             member_flag(json, "removed", false) });
         return LAST(commit->domains).name || fail_incomplete("domainMetadata", err);
-    } else if ((json = member(line, "commitInfo"))) {
+    } else if ((json = json_member(line, "commitInfo"))) {
         commit->operation = member_text(arena, json, "operation");
         commit->info = delta_json_print(arena, json);
-        commit->timestamp = member_integer(json, "inCommitTimestamp", commit->timestamp);
-    } else if ((json = member(line, "sidecar")) && sidecars) {
+        commit->timestamp = json_integer(json, "inCommitTimestamp", commit->timestamp);
+    } else if ((json = json_member(line, "sidecar")) && sidecars) {
         PUSH(arena, *sidecars, member_text(arena, json, "path"));
         return LAST(*sidecars) || fail_incomplete("sidecar", err);
     }

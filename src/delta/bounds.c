@@ -42,15 +42,15 @@ static void read_statistics(FileFacts *facts, const Field *field, DeltaBounds *b
     const char *stats = facts->file->stats;
     if (stats && !facts->stats)
         facts->stats = OWN(facts->arena, delta_json_parse(stats, strlen(stats)), json_object_put);
-    append_limit(&bounds->limits, member(member(facts->stats, "minValues"), field->name));
-    append_limit(&bounds->limits, member(member(facts->stats, "maxValues"), field->name));
+    append_limit(&bounds->limits, json_member(json_member(facts->stats, "minValues"), field->name));
+    append_limit(&bounds->limits, json_member(json_member(facts->stats, "maxValues"), field->name));
     bounds->trusted_bytes = TRUSTED_PREFIX;
     /* Spark cuts a time down to milliseconds. */
     bool is_time = field->type->kind == T_TIMESTAMP || field->type->kind == T_TIMESTAMP_NTZ;
     if (is_time && VALUES(int64_t, &bounds->limits)[1] < INT64_MAX - 1000)
         VALUES(int64_t, &bounds->limits)[1] += 1000;
 
-    json_object *nulls = member(member(facts->stats, "nullCount"), field->name);
+    json_object *nulls = json_member(json_member(facts->stats, "nullCount"), field->name);
     if (json_object_is_type(nulls, json_type_int) && !type_is_nested(field->type)) {
         bounds->may_have_nulls = json_object_get_int64(nulls) != 0;
         bounds->may_have_values =

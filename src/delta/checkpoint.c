@@ -1,6 +1,9 @@
 /* Reads every kind of checkpoint, and writes the classic one: a single Parquet file.
  * Adds and removes go straight between columns and DeltaFiles. The few other actions pass
- * through their JSON form, so that actions.c alone knows what they mean. */
+ * through their JSON form, so that actions.c alone knows what they mean.
+ *
+ * Starting DuckDB takes longer than parsing a few thousand actions, so the latest small checkpoint
+ * has a hidden copy in JSON. Its first line says which file it is a copy of. */
 #include "base/interval.h"
 #include "base/json_text.h"
 #include "delta/log.h"
@@ -11,6 +14,8 @@
 #include "store/store.h"
 
 #define DEFAULT_RETENTION "interval 7 days"
+
+enum { MAX_FILES_IN_COPY = 2000 };
 
 /* Positions in the schema below. The last field of an add or remove is the only one they do not
  * share, save for their time's name; sidecars and parsed statistics are only read. */
@@ -159,9 +164,55 @@ static bool read_parquet_files(Arena *arena, Duck *duck, Names paths, DeltaCommi
             actions_parse(arena, "its actions", reader.other_actions->str, commit, sidecars, err));
 }
 
+static char *copy_path(Arena *arena, const DeltaSnapshot *table)
+{
+    return store_join(arena, table->location, "_delta_log/.lochan_checkpoint");
+}
+
+static char *copy_heading(Arena *arena, const char *checkpoint, Error *err)
+{
+    StoreEntry file;
+    if (!store_stat(checkpoint, &file, err))
+        return NULL;
+    return arena_printf(arena, "{\"copyOf\":\"%s %" G_GINT64_FORMAT " %" G_GINT64_FORMAT "\"}\n",
+                        file.name, file.size, file.modified);
+}
+
+/* False, leaving *commit as it was, unless there is a good copy of that very file. */
+static bool read_copy(Arena *arena, const DeltaSnapshot *table, const char *checkpoint,
+                      DeltaCommit *commit)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    g_auto(Error) unusable = { 0 };
+    const char *text = store_read(scratch, copy_path(scratch, table), NULL, &unusable);
+    const char *heading = text ? copy_heading(scratch, checkpoint, &unusable) : NULL;
+    DeltaCommit copied = *commit;
+    if (!heading || !g_str_has_prefix(text, heading) ||
+        !actions_parse(arena, checkpoint, text, &copied, NULL, &unusable))
+        return false;
+    *commit = copied;
+    return true;
+}
+
+static bool write_copy(const DeltaSnapshot *table, const char *checkpoint, const DeltaCommit *state,
+                       Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (state->adds.len + state->removes.len > MAX_FILES_IN_COPY)
+        return store_delete(copy_path(arena, table), err);
+    const char *heading = copy_heading(arena, checkpoint, err);
+    if (!heading)
+        return false;
+    g_autoptr(GString) text = g_string_new(heading);
+    actions_print(text, state);
+    return store_replace(copy_path(arena, table), text->str, text->len, err);
+}
+
 bool checkpoint_read(Arena *arena, const DeltaSnapshot *table, Names paths, DeltaCommit *commit,
                      Error *err)
 {
+    if (read_copy(arena, table, paths.items[0], commit))
+        return true;
     Names sidecars = { 0 };
     if (g_str_has_suffix(paths.items[0], ".json")) {
         g_autoptr(Arena) scratch = arena_new();
@@ -194,7 +245,7 @@ static void append_options(Column *map, Options options)
 /* `column` is the type of the member `key` of `object`. */
 static void append_member(Arena *arena, Column *column, json_object *object, const char *key)
 {
-    json_object *value = member(object, key);
+    json_object *value = json_member(object, key);
     if (!value) {
         column_append_null(column);
     } else if (column->type->kind == T_STRUCT) {
@@ -216,14 +267,11 @@ static void append_member(Arena *arena, Column *column, json_object *object, con
     }
 }
 
-static void append_other_actions(Arena *arena, const Type *schema, Batch *batch,
-                                 const DeltaSnapshot *snapshot)
+static void append_other_actions(Arena *arena, const Type *schema, Batch *batch, DeltaCommit state)
 {
     GString *lines = arena_string(arena);
-    actions_print(lines, &(DeltaCommit){ .protocol = &snapshot->protocol,
-                                         .metadata = &snapshot->metadata,
-                                         .txns = snapshot->txns,
-                                         .domains = snapshot->domains });
+    state.adds = state.removes = (DeltaFiles){ 0 };
+    actions_print(lines, &state);
     for (const char *line = lines->str, *end; (end = strchr(line, '\n')); line = end + 1) {
         g_autoptr(json_object) action = delta_json_parse(line, end - line);
         for (int i = 0; i < batch->width; i++)
@@ -312,13 +360,18 @@ bool checkpoint_write(const DeltaSnapshot *snapshot, Error *err)
     const ParquetLayout *layout = parquet_layout(arena, schema, err);
     ParquetFile *out = layout ? parquet_create(arena, layout, draft, err) : NULL;
     Batch *batch = batch_new(arena, schema);
-    append_other_actions(arena, schema, batch, snapshot);
-    if (!out || !parquet_write(out, batch, err) ||
-        !write_files(out, batch, snapshot->files, ADD, err) ||
-        !write_files(out, batch, unexpired_tombstones(arena, snapshot), REMOVE, err))
+    const DeltaCommit state = { .protocol = &snapshot->protocol,
+                                .metadata = &snapshot->metadata,
+                                .adds = snapshot->files,
+                                .removes = unexpired_tombstones(arena, snapshot),
+                                .txns = snapshot->txns,
+                                .domains = snapshot->domains };
+    append_other_actions(arena, schema, batch, state);
+    if (!out || !parquet_write(out, batch, err) || !write_files(out, batch, state.adds, ADD, err) ||
+        !write_files(out, batch, state.removes, REMOVE, err))
         return false;
     const ParquetSummary *summary = parquet_finish(arena, out, err);
-    if (!summary || !store_rename(draft, path, err))
+    if (!summary || !store_rename(draft, path, err) || !write_copy(snapshot, path, &state, err))
         return false;
     const char *pointer =
         arena_printf(arena,

@@ -26,7 +26,7 @@ const char *delta_json_print(Arena *arena, json_object *object)
 Names member_names(Arena *arena, json_object *object, const char *key)
 {
     Names names = { 0 };
-    json_object *array = member(object, key);
+    json_object *array = json_member(object, key);
     for (size_t i = 0; i < item_count(array); i++) {
         const char *name = json_object_get_string(json_object_array_get_idx(array, i));
         PUSH(arena, names, arena_strdup(arena, name ? name : ""));
@@ -37,7 +37,7 @@ Names member_names(Arena *arena, json_object *object, const char *key)
 Options member_options(Arena *arena, json_object *object, const char *key)
 {
     Options options = { 0 };
-    json_object *map = member(object, key);
+    json_object *map = json_member(object, key);
     if (!json_object_is_type(map, json_type_object))
         return options;
     json_object_iter entry;

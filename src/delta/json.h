@@ -1,9 +1,8 @@
 /* delta/json.h: reading the members of the log's JSON objects. Private to delta/.
  * A missing object or member is taken as null. */
 #pragma once
+#include "base/json.h"
 #include "base/names.h"
-
-#include <json-c/json.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
@@ -11,24 +10,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 json_object *delta_json_parse(const char *text, size_t length);
 const char *delta_json_print(Arena *arena, json_object *object);
 
-static inline json_object *member(json_object *object, const char *key)
-{
-    return json_object_object_get(object, key);
-}
-
 static inline const char *member_text(Arena *arena, json_object *object, const char *key)
 {
-    return arena_strdup(arena, json_object_get_string(member(object, key)));
-}
-
-static inline int64_t member_integer(json_object *object, const char *key, int64_t fallback)
-{
-    return member(object, key) ? json_object_get_int64(member(object, key)) : fallback;
+    return arena_strdup(arena, json_string(object, key));
 }
 
 static inline bool member_flag(json_object *object, const char *key, bool fallback)
 {
-    return member(object, key) ? json_object_get_boolean(member(object, key)) : fallback;
+    return json_member(object, key) ? json_boolean(object, key) : fallback;
 }
 
 static inline size_t item_count(json_object *array)

@@ -104,7 +104,7 @@ static const Type *read_type(Arena *arena, json_object *json, Error *err);
 
 static bool read_field(Arena *arena, json_object *json, Field *field, Error *err)
 {
-    json_object *metadata = member(json, "metadata");
+    json_object *metadata = json_member(json, "metadata");
     *field = (Field){ .name = member_text(arena, json, "name"),
                       .not_null = !member_flag(json, "nullable", true),
                       .comment = member_text(arena, metadata, "comment") };
@@ -115,28 +115,28 @@ static bool read_field(Arena *arena, json_object *json, Field *field, Error *err
     }
     if (!field->name)
         return fail_malformed(err);
-    return (field->type = read_type(arena, member(json, "type"), err));
+    return (field->type = read_type(arena, json_member(json, "type"), err));
 }
 
 static const Type *read_type(Arena *arena, json_object *json, Error *err)
 {
     if (json_object_is_type(json, json_type_string))
         return read_plain_type(arena, json_object_get_string(json), err);
-    const char *kind = json_object_get_string(member(json, "type"));
+    const char *kind = json_string(json, "type");
     if (!kind)
         return fail_malformed(err);
     if (g_str_equal(kind, "array")) {
-        const Type *element = read_type(arena, member(json, "elementType"), err);
+        const Type *element = read_type(arena, json_member(json, "elementType"), err);
         return element ? type_array(arena, element) : NULL;
     }
     if (g_str_equal(kind, "map")) {
-        const Type *key = read_type(arena, member(json, "keyType"), err);
-        const Type *value = key ? read_type(arena, member(json, "valueType"), err) : NULL;
+        const Type *key = read_type(arena, json_member(json, "keyType"), err);
+        const Type *value = key ? read_type(arena, json_member(json, "valueType"), err) : NULL;
         return value ? type_map(arena, key, value) : NULL;
     }
     if (!g_str_equal(kind, "struct"))
         return read_plain_type(arena, kind, err);
-    json_object *list = member(json, "fields");
+    json_object *list = json_member(json, "fields");
     int count = item_count(list);
     Fields fields = { NEW_ARRAY(arena, Field, count), count, count };
     for (int i = 0; i < count; i++)
@@ -172,7 +172,7 @@ ColumnMapping delta_column_mapping(const DeltaMetadata *metadata)
 int delta_field_id(const Field *field)
 {
     g_autoptr(json_object) metadata = field_metadata(field);
-    return member_integer(metadata, ID_KEY, 0);
+    return json_integer(metadata, ID_KEY, 0);
 }
 
 const char *delta_physical_name(Arena *arena, const DeltaMetadata *metadata, const Field *field)

@@ -144,15 +144,20 @@ static void test_a_checkpoint_keeps_the_whole_state([[maybe_unused]] void **stat
     while (latest->version < 10)
         latest = commit(latest, STREAM);
 
-    const DeltaSnapshot *read = delta_open(arena, table->duck, table->location, &err);
-    assert_int_equal(read->checkpoint_version, 10);
-    assert_int_equal(read->files.len, 11);
-    assert_int_equal(read->tombstones.len, 1);
-    assert_int_equal(delta_txn_version(read, "flow"), 9);
-    assert_int_equal(delta_next_arrival(read), 110);
-    assert_string_equal(read->metadata.id, table->metadata.id);
-    assert_true(roaring64_bitmap_equals(
-        deletion_vector_read(arena, read, read->files.items[1]->deleted, &err), rows[1]));
+    /* From the JSON copy first, and then from Parquet. */
+    for (int source = 0; source < 2; source++) {
+        const DeltaSnapshot *read = delta_open(arena, table->duck, table->location, &err);
+        assert_int_equal(read->checkpoint_version, 10);
+        assert_int_equal(read->files.len, 11);
+        assert_int_equal(read->tombstones.len, 1);
+        assert_int_equal(delta_txn_version(read, "flow"), 9);
+        assert_int_equal(delta_next_arrival(read), 110);
+        assert_string_equal(read->metadata.id, table->metadata.id);
+        assert_true(roaring64_bitmap_equals(
+            deletion_vector_read(arena, read, read->files.items[1]->deleted, &err), rows[1]));
+        const char *copy = store_join(arena, table->location, "_delta_log/.lochan_checkpoint");
+        assert_true(store_exists(copy) && store_replace(copy, "{", 1, &err));
+    }
 }
 
 static void test_every_type_survives_json([[maybe_unused]] void **state)
