@@ -3,7 +3,6 @@
 #include <math.h>
 
 enum {
-    PAGE_ENTRIES = 16 * BATCH_ROWS,
     PAGE_BYTES = 256 << 10,
     LARGEST_PAGE = 1 << 30,
     DICTIONARY_MAX_BYTES = 6 << 20,
@@ -25,9 +24,11 @@ static void release_chunk(Chunk *chunk)
     buffer_free(&chunk->data_pages);
 }
 
-void chunk_init(Arena *arena, Chunk *chunk, const Leaf *leaf, PageScratch *scratch)
+void chunk_init(Arena *arena, Chunk *chunk, const Leaf *leaf, size_t page_limit,
+                PageScratch *scratch)
 {
     *chunk = (Chunk){ .leaf = leaf,
+                      .page_limit = page_limit,
                       .scratch = scratch,
                       .entries_at = NEW_ARRAY(arena, int64_t, leaf->max_definition) };
     OWN(arena, chunk, release_chunk);
@@ -45,7 +46,7 @@ void chunk_reset(Chunk *chunk)
     dictionary_clear(&chunk->dictionary);
     bounds_clear(&chunk->bounds);
     memset(chunk->entries_at, 0, chunk->leaf->max_definition * sizeof *chunk->entries_at);
-    chunk->next_review = FIRST_REVIEW;
+    chunk->next_review = MIN(FIRST_REVIEW, chunk->page_limit);
     chunk->dictionary_used = chunk->has_oversized_page = false;
     chunk->dictionary_page.length = chunk->data_pages.length = 0;
     chunk->entries = chunk->values = chunk->uncompressed_size = 0;
@@ -315,7 +316,7 @@ void chunk_add(Chunk *chunk, const Entries *entries)
     chunk->values += entries->value_count;
     if (chunk->mode == MODE_DICTIONARY)
         review_dictionary(chunk);
-    if (chunk->page_entries >= PAGE_ENTRIES || page_size(chunk) >= PAGE_BYTES)
+    if (chunk->page_entries >= chunk->page_limit || page_size(chunk) >= PAGE_BYTES)
         finish_page(chunk);
 }
 
@@ -325,7 +326,8 @@ void chunk_finish(Chunk *chunk)
     if (chunk->mode == MODE_DICTIONARY && !chunk->dictionary_used &&
         dictionary->count > chunk->values / 4 * 3) {
         give_up_dictionary(chunk);
-        chunk->chunks_to_skip = 0; /* a short chunk says little about the next */
+        if (chunk->values < BATCH_ROWS)
+            chunk->chunks_to_skip = 0; /* so few values say little about the next chunk */
     }
     finish_page(chunk);
     if (!chunk->dictionary_used)

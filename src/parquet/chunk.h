@@ -29,6 +29,7 @@ typedef enum ChunkMode {
 
 typedef struct Chunk {
     const Leaf *leaf;
+    size_t page_limit; /* the entries that end a page */
     PageScratch *scratch;
 
     ChunkMode mode;
@@ -53,7 +54,8 @@ typedef struct Chunk {
     Bounds bounds;
 } Chunk;
 
-void chunk_init(Arena *arena, Chunk *chunk, const Leaf *leaf, PageScratch *scratch);
+void chunk_init(Arena *arena, Chunk *chunk, const Leaf *leaf, size_t page_limit,
+                PageScratch *scratch);
 void chunk_add(Chunk *chunk, const Entries *entries);
 /* The bytes in use. */
 size_t chunk_size(const Chunk *chunk);

@@ -3,6 +3,9 @@
 
 enum {
     ROW_GROUP_BYTES = 64 << 20,
+    PAGE_ENTRIES = 16 * BATCH_ROWS,
+    /* Entries are bulky until their page ends, so a wide schema gets shorter pages. */
+    STAGED_ENTRIES = 64 * PAGE_ENTRIES,
     /* Rows with more text than this in one leaf are taken in halves, to keep pages small. */
     LARGEST_STEP = 4 << 20,
 };
@@ -36,8 +39,11 @@ ParquetEncoder *parquet_encoder_new(Arena *arena, const ParquetLayout *layout)
 {
     ParquetEncoder *encoder = NEW(arena, ParquetEncoder, .layout = layout,
                                   .chunks = NEW_ARRAY(arena, Chunk, layout->leaves.len));
+    size_t page_limit = CLAMP(STAGED_ENTRIES / layout->leaves.len / BATCH_ROWS * BATCH_ROWS,
+                              BATCH_ROWS, PAGE_ENTRIES);
     for (int i = 0; i < layout->leaves.len; i++)
-        chunk_init(arena, &encoder->chunks[i], &layout->leaves.items[i], &encoder->pages);
+        chunk_init(arena, &encoder->chunks[i], &layout->leaves.items[i], page_limit,
+                   &encoder->pages);
     return OWN(arena, encoder, release_encoder);
 }
 
