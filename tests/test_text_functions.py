@@ -6,6 +6,7 @@ import json
 import random
 import re
 import zlib
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -40,7 +41,7 @@ def test_strings_agree_with_python(lakehouse: Lakehouse) -> None:
     chance = random.Random(1)
     alphabets = ["azAZ@[`{ 09", "aB ßéÉΣσİ€😀\0'"]
     texts = [text_of(chance, chance.choice(alphabets), 30) for _ in range(ROWS)]
-    checks = {
+    checks: dict[str, Callable[[str], Any]] = {
         "upper(s)": str.upper,
         "lower(s)": str.lower,
         "trim(s)": lambda s: s.strip(" "),
@@ -58,7 +59,7 @@ def test_strings_agree_with_python(lakehouse: Lakehouse) -> None:
         "get_json_object(to_json(struct(s)), '$.s')": str,
     }
     got = compute(lakehouse, "s STRING", [{"s": s} for s in texts] + [{}], *checks)
-    assert got[:-1] == [[check(s) for check in checks.values()] for s in texts]  # type: ignore[operator]
+    assert got[:-1] == [[check(s) for check in checks.values()] for s in texts]
     assert got[-1] == [None] * len(checks)
 
 

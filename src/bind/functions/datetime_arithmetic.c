@@ -212,9 +212,9 @@ static void months_between_row(KernelCall *call, int64_t row)
     for (int i = 0; i < 2; i++) {
         int64_t instant = ARG(int64_t, call, i, row), days = timestamp_to_date(instant, call->zone);
         dates[i] = calendar_date(days);
-        seconds[i] = (instant - zone_to_instant(call->zone, (uint64_t)days * MICROS_PER_DAY)) /
-                         MICROS_PER_SECOND +
-                     dates[i].day * SECONDS_PER_DAY;
+        int64_t midnight = zone_to_instant(call->zone, (uint64_t)days * MICROS_PER_DAY);
+        seconds[i] =
+            ((Int128)instant - midnight) / MICROS_PER_SECOND + dates[i].day * SECONDS_PER_DAY;
         both_last &= dates[i].day == calendar_month_length(dates[i].year, dates[i].month);
     }
     double months = (dates[0].year - dates[1].year) * 12 + dates[0].month - dates[1].month;
