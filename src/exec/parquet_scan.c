@@ -163,6 +163,9 @@ static void emit_no_rows(Emitter *out, const ParquetScan *scan)
     emit(out, "0 AS file_index WHERE false");
 }
 
+/* Fewer rows than this are likely to be one row group. */
+enum { PARALLEL_ROWS = 100000 };
+
 void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
 {
     if (!scan->files.len) {
@@ -198,9 +201,15 @@ void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
         emit_name(out, scan->arrival);
     }
     emit(out, "file_index FROM ");
+    /* Given a schema, DuckDB reads a lone file on one thread, as it has not counted its row
+     * groups. A second entry, which the filter skips unread, makes it use them all. */
+    bool lone = read.paths.len == 1 && scan->rows >= PARALLEL_ROWS;
+    if (lone)
+        PUSH(out->arena, read.paths, read.paths.items[0]);
     parquet_read_source(out->sql, &read);
+    emit(out, lone ? " WHERE file_index = 0" : " WHERE true");
     if (any_deleted) {
-        emit(out, " WHERE ");
+        emit(out, " AND ");
         emit_file_function(out, "row_is_live", (FileFunction){ row_is_live, 3, type_of(T_BOOLEAN) },
                            scan->files.items);
     }
