@@ -89,8 +89,7 @@ def random_event(rng: random.Random, earlier: list[Event]) -> Event:
     }
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_random_histories_match_the_model(lakehouse: Lakehouse, seed: int) -> None:
+def all_variants(lakehouse: Lakehouse) -> Pipeline:
     schema = "id INT, region STRING, a STRING, b INT, op STRING, seq INT"
     sql = f"""CREATE STREAMING TABLE events AS SELECT * FROM STREAM {files(schema)};
         CREATE TEMPORARY VIEW keyed AS SELECT * FROM STREAM(events) WHERE id IS NOT NULL;"""
@@ -102,7 +101,12 @@ def test_random_histories_match_the_model(lakehouse: Lakehouse, seed: int) -> No
         source = "events" if variant.truncates else "keyed"
         sql += f"""CREATE STREAMING TABLE t{n}; CREATE FLOW f{n} AS AUTO CDC INTO t{n}
             FROM STREAM({source}) KEYS (id, region) {clauses};"""
-    pipeline = Pipeline(lakehouse, sql)
+    return Pipeline(lakehouse, sql)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_histories_match_the_model(lakehouse: Lakehouse, seed: int) -> None:
+    pipeline = all_variants(lakehouse)
     rng = random.Random(seed)
     events: list[Event] = []
     for size in (100, 4, 150, 20):
@@ -114,6 +118,26 @@ def test_random_histories_match_the_model(lakehouse: Lakehouse, seed: int) -> No
         for n, variant in enumerate(VARIANTS):
             assert pipeline.rows(f"t{n}") == model(events, variant), variant
     assert len(lakehouse.read_table("t4")) == len(model(events, VARIANTS[4]))
+
+
+def test_a_large_batch_that_is_mostly_no_ops(lakehouse: Lakehouse) -> None:
+    pipeline = all_variants(lakehouse)
+    rng = random.Random(0)
+    events = [
+        {
+            "id": rng.randrange(200),
+            "region": "n",
+            "a": rng.choice(["x"] * 20 + [None]),
+            "b": rng.choice([1] * 20 + [2]),
+            "op": rng.choice(["U"] * 30 + ["D"]),
+            "seq": rng.randrange(400),
+        }
+        for _ in range(25_000)
+    ]
+    pipeline.land(*events)
+    pipeline.run()
+    for n, variant in enumerate(VARIANTS):
+        assert pipeline.rows(f"t{n}") == model(events, variant), variant
 
 
 def cdc(clauses: str, table: str = "", source: str = files()) -> str:

@@ -333,7 +333,8 @@ static bool apply(FlowBatch *batch, TableWrite *write, Names all, Names arrived,
     bool replaces_all = batch->flow->full_refresh || cdc->counts[CDC_TRUNCATE] || cdc->retracks;
     if (!arrived.len && !replaces_all)
         return true;
-    CdcEvents events = { cdc->columns, .has_deletes = has_ever(cdc, CDC_DELETE, "has_deletes") };
+    CdcEvents events = { cdc->columns, .has_deletes = has_ever(cdc, CDC_DELETE, "has_deletes"),
+                         .count = cdc->counts[CDC_UPSERT] + cdc->counts[CDC_DELETE] };
     events.events = replaces_all || all.len == arrived.len
                         ? scan_events(batch, all, err)
                         : events_of_keys(batch, all, arrived, err);
@@ -369,7 +370,9 @@ bool cdc_write(FlowBatch *batch, TableWrite *write, Error *err)
     if (!side_write(write, CDC_MEMORY, batch->rows, all, &arrived, NULL, err))
         return false;
     PUSH_ALL(batch->arena, all, arrived);
-    batch->result->rows_upserted = cdc->counts[CDC_UPSERT];
+    if (!apply(batch, write, all, arrived, err))
+        return false;
+    batch->result->rows_upserted = write_counts(write).rows_added;
     batch->result->rows_deleted = cdc->counts[CDC_DELETE];
-    return apply(batch, write, all, arrived, err) && save_memory(batch, write, all, err);
+    return save_memory(batch, write, all, err);
 }
