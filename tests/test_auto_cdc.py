@@ -134,8 +134,9 @@ def test_a_large_batch_that_is_mostly_no_ops(lakehouse: Lakehouse) -> None:
         }
         for _ in range(25_000)
     ]
-    pipeline.land(*events)
-    pipeline.run()
+    for delivery in (events[:-100], events[-100:]):
+        pipeline.land(*delivery)
+        pipeline.run()
     for n, variant in enumerate(VARIANTS):
         assert pipeline.rows(f"t{n}") == model(events, variant), variant
 

@@ -327,6 +327,12 @@ static bool has_ever(const CdcBatch *cdc, CdcOperation operation, const char *ke
     return cdc->counts[operation] || json_boolean(cdc->memory->content, key);
 }
 
+static int64_t events_so_far(const CdcBatch *cdc)
+{
+    return json_integer(cdc->memory->content, "events", 0) + cdc->counts[CDC_UPSERT] +
+           cdc->counts[CDC_DELETE];
+}
+
 static bool apply(FlowBatch *batch, TableWrite *write, Names all, Names arrived, Error *err)
 {
     const CdcBatch *cdc = batch->cdc;
@@ -334,7 +340,7 @@ static bool apply(FlowBatch *batch, TableWrite *write, Names all, Names arrived,
     if (!arrived.len && !replaces_all)
         return true;
     CdcEvents events = { cdc->columns, .has_deletes = has_ever(cdc, CDC_DELETE, "has_deletes"),
-                         .count = cdc->counts[CDC_UPSERT] + cdc->counts[CDC_DELETE] };
+                         .most_events = events_so_far(cdc) };
     events.events = replaces_all || all.len == arrived.len
                         ? scan_events(batch, all, err)
                         : events_of_keys(batch, all, arrived, err);
@@ -358,6 +364,7 @@ static bool save_memory(FlowBatch *batch, TableWrite *write, Names files, Error 
     json_set_string(memory, "model", model_text(arena, batch->flow->cdc));
     json_set_string(memory, "tracked", choice_text(arena, &batch->flow->cdc->track_history));
     json_set_string(memory, "schema", delta_schema_to_json(arena, cdc->event));
+    json_set_integer(memory, "events", events_so_far(cdc));
     json_set_boolean(memory, "has_deletes", has_ever(cdc, CDC_DELETE, "has_deletes"));
     json_set_boolean(memory, "has_truncates", has_ever(cdc, CDC_TRUNCATE, "has_truncates"));
     return state_save(write, CDC_MEMORY, memory, files, err);

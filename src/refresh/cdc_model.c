@@ -4,11 +4,11 @@
  * Each step here is an unbound SELECT over the one before; they are bound together at the end. */
 #include "refresh/cdc_model.h"
 
-#include "exec/exec.h"
+#include "refresh/cdc_no_ops.h"
 
 #define ARRIVAL "__cdc_arrival"
 
-enum { FEW_EVENTS = 20000, SAMPLE_EVENTS = 200000 };
+enum { FEW_EVENTS = 20000 }; /* that are sorted as they are */
 
 typedef struct Model {
     Arena *arena;
@@ -143,93 +143,45 @@ static Plan *fill_nulls(const Model *model, Plan *events)
 }
 
 /* What an event must share with the one before to continue its version. Deletes count too. */
-static Exprs tracked_values(const Model *model)
+static Attributes tracked_columns(const Model *model)
 {
-    Arena *arena = model->arena;
-    Exprs values = { 0 };
+    const Plan *events = model->input.events;
+    Attributes tracked = { 0 };
     if (model->input.has_deletes)
-        PUSH(arena, values, expr_name(arena, CDC_OPERATION));
-    EACH (column, model->input.columns->fields) {
-        if (is_key(model, column) || !column_choice_has(&model->spec->track_history, column->name))
-            continue;
-        Expr *value = expr_name(arena, column->name);
-        /* Maps have no equality. */
-        PUSH(arena, values,
-             type_contains(column->type, T_MAP) ? CALL(arena, "to_json", value) : value);
-    }
-    return values;
-}
-
-/* `condition`, and each value equals that of the neighbour, which is "lag" or "lead". */
-static Expr *and_same_as(Arena *arena, Expr *condition, Exprs values, const char *neighbour,
-                         Exprs partition)
-{
-    EACH (value, values) {
-        Expr *other = in_sequence(arena, CALL(arena, neighbour, *value), partition);
-        condition = CALL(arena, "and", condition, CALL(arena, "<=>", *value, other));
-    }
-    return condition;
-}
-
-/* The keys and the tracked values. */
-static Exprs state_values(const Model *model)
-{
-    Exprs values = VEC_COPY(model->arena, model->keys);
-    PUSH_ALL(model->arena, values, tracked_values(model));
-    return values;
-}
-
-/* Whether the neighbour is in the same state, and the only event with its sequence. */
-static Expr *continues(const Model *model, const char *neighbour, Exprs partition)
-{
-    Arena *arena = model->arena;
-    Expr *sequence = expr_name(arena, CDC_SEQUENCE), *two = expr_integer(arena, type_of(T_INT), 2);
-    Expr *near = in_sequence(arena, CALL(arena, neighbour, sequence), partition);
-    Expr *far = in_sequence(arena, CALL(arena, neighbour, sequence, two), partition);
-    Expr *tied =
-        CALL(arena, "or", CALL(arena, "<=>", near, sequence), CALL(arena, "<=>", near, far));
-    return and_same_as(arena, CALL(arena, "not", tied), state_values(model), neighbour, partition);
-}
-
-/* Drops events that cannot matter, with one cheap sort: by a hash of the key, and without regard to
- * arrival. Whatever is near a tie or a colliding key stays, for the exact steps that follow. */
-static Plan *without_no_ops(const Model *model, Plan *events)
-{
-    Arena *arena = model->arena;
-    Expr *hash = expr_alias(arena, expr_call(arena, "xxhash64", model->keys), "__cdc_hash");
-    events = with_columns(arena, events, VEC_OF(arena, Exprs, hash));
-    Exprs partition = VEC_OF(arena, Exprs, expr_name(arena, "__cdc_hash"));
-    bool tracks_all = true;
+        PUSH(model->arena, tracked, plan_output(events, CDC_OPERATION));
     EACH (column, model->input.columns->fields)
-        tracks_all &=
-            is_key(model, column) || column_choice_has(&model->spec->track_history, column->name);
-    Expr *sequence = expr_name(arena, CDC_SEQUENCE);
-    Expr *next = in_sequence(arena, CALL(arena, "lead", sequence), partition);
-    /* Untracked values are those of a version's last event, which must stay. */
-    Expr *unneeded = tracks_all ? CALL(arena, "not", CALL(arena, "<=>", sequence, next))
-                                : continues(model, "lead", partition);
-    Plan *kept = where(arena, events, NULL);
-    kept->qualify =
-        CALL(arena, "not", CALL(arena, "and", continues(model, "lag", partition), unneeded));
-    return kept;
+        if (!is_key(model, column) && column_choice_has(&model->spec->track_history, column->name))
+            PUSH(model->arena, tracked, plan_output(events, column->name));
+    return tracked;
 }
 
-/* Whether a sample of the events repeats its states so often that without_no_ops pays. */
-static bool sample_no_ops(Binder *binder, const Model *model, bool *many, Error *err)
+static Expr *ends_version(const Model *model, Expr *next_sequence)
 {
     Arena *arena = model->arena;
-    int64_t size = MIN(model->input.count, SAMPLE_EVENTS);
-    Plan *sample =
-        NEW(arena, Plan, .kind = PLAN_LIMIT, .inputs = VEC_OF(arena, Plans, model->input.events),
-            .limit = expr_integer(arena, type_of(T_INT), size));
-    Plan *states = select_from(
-        arena, sample, VEC_OF(arena, Exprs, expr_call(arena, "xxhash64", state_values(model))));
-    states->distinct = true;
-    Expr *count = CALL(arena, "count", expr_boolean(arena, true));
-    Plan *bound = bind_query(binder, select_from(arena, states, VEC_OF(arena, Exprs, count)), err);
-    const Batch *result = bound ? exec_collect(arena, binder->session, bound, err) : NULL;
-    *many = result && column_integer(&result->columns[0], 0) * 2 < size;
-    return result;
+    Expr *continues = CALL(arena, "isnotnull", next_sequence);
+    Attributes tracked = tracked_columns(model);
+    EACH (column, tracked) {
+        Expr *value = expr_name(arena, (*column)->name);
+        if (type_contains((*column)->type, T_MAP)) /* maps have no equality */
+            value = CALL(arena, "to_json", value);
+        Expr *next = in_sequence(arena, CALL(arena, "lead", value), model->keys);
+        continues = CALL(arena, "and", continues, CALL(arena, "<=>", value, next));
+    }
+    return CALL(arena, "not", continues);
+}
+
+static Plan *without_no_ops(Binder *binder, const Model *model, Error *err)
+{
+    Plan *events = model->input.events;
+    NoOpSearch search = { events, model->input.most_events, .tracked = tracked_columns(model),
+                          .sequence = plan_output(events, CDC_SEQUENCE) };
+    EACH (column, model->input.columns->fields) {
+        if (is_key(model, column))
+            PUSH(model->arena, search.keys, plan_output(events, column->name));
+        else /* untracked values are those of a version's last event */
+            search.keeps_last |= !column_choice_has(&model->spec->track_history, column->name);
+    }
+    return cdc_without_no_ops(binder, &search, err);
 }
 
 /* One sort keeps the last event of each version; a version starts where the one before it
@@ -243,9 +195,7 @@ static Plan *versions(const Model *model, Plan *events)
     Plan *last_events = with_columns(arena, events,
                                      VEC_OF(arena, Exprs, expr_alias(arena, next, CDC_END),
                                             expr_alias(arena, first, "__cdc_first")));
-    last_events->qualify = CALL(arena, "not",
-                                and_same_as(arena, CALL(arena, "isnotnull", next),
-                                            tracked_values(model), "lead", model->keys));
+    last_events->qualify = ends_version(model, next);
     Expr *earlier_end =
         in_sequence(arena, CALL(arena, "lag", expr_name(arena, CDC_END)), model->keys);
     Expr *start = CALL(arena, "coalesce", earlier_end, expr_name(arena, "__cdc_first"));
@@ -260,13 +210,11 @@ Plan *cdc_model(Binder *binder, const CdcSpec *spec, CdcEvents events, Error *er
     EACH (key, spec->keys)
         PUSH(arena, model.keys, expr_name(arena, *key));
 
-    Plan *rows = name_arrival(arena, events.events);
-    bool has_no_ops = false;
-    if (spec->scd_type == 2 && !spec->ignore_null_updates && events.count >= FEW_EVENTS &&
-        !sample_no_ops(binder, &model, &has_no_ops, err))
+    Plan *rows = events.events;
+    if (spec->scd_type == 2 && !spec->ignore_null_updates && events.most_events > FEW_EVENTS &&
+        !(rows = without_no_ops(binder, &model, err)))
         return NULL;
-    if (has_no_ops)
-        rows = without_no_ops(&model, rows);
+    rows = name_arrival(arena, rows);
     if (events.truncates)
         rows = after_truncates(&model, rows);
     if (spec->scd_type == 2 || spec->ignore_null_updates)

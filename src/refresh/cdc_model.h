@@ -21,7 +21,7 @@ typedef struct CdcEvents {
     Plan *events;        /* bound, with arrival: all of them for each key that has any */
     Plan *truncates;     /* bound, with arrival: holds every truncate; NULL if there are none */
     bool has_deletes;
-    int64_t count; /* that `events` has at least */
+    int64_t most_events; /* that `events` can have */
 } CdcEvents;
 
 /* A bound plan of the columns, and for SCD type 2 of CDC_START and CDC_END too. */
