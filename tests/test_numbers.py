@@ -70,7 +70,11 @@ def test_doubles_print_their_shortest_digits_and_round_by_them(lakehouse: Lakeho
     values = [struct.unpack("d", chance.randbytes(8))[0] for _ in range(2000)]
     values += [chance.randint(-(10**11), 10**11) / 1000 for _ in range(2000)]
     values += [chance.uniform(-1, 1) * 10 ** chance.randint(-5, 17) for _ in range(2000)]
-    texts = [{"a": repr(value)} for value in values if abs(value) < 2**53 or 2**63 <= abs(value) < math.inf]
+    texts = [
+        {"a": repr(value)}
+        for value in values
+        if abs(value) < 2**53 or 2**63 <= abs(value) < math.inf
+    ]
     rows = lakehouse.sql(
         "SELECT a, string(double(a)) AS printed, string(round(double(a), 2)) AS rounded,"
         " string(try_cast(double(a) AS DECIMAL(18,2))) AS cents,"

@@ -70,17 +70,28 @@ static const char *case_sql(Arena *arena, const Expr *call)
     return g_string_append(sql, " END")->str;
 }
 
-/* NULL where the first argument equals `other`. */
-static Expr *null_if(Binder *binder, Expr *value, Expr *other, Error *err)
+static void null_if_row(KernelCall *call, int64_t row)
 {
-    return FUNCTION(binder, err, "if", FUNCTION(binder, err, "=", value, other),
-                    expr_null(binder->arena, value->type), value);
+    if (value_compare(call->args, row, &call->args[1], row) != 0)
+        column_append_from(call->result, call->args, row);
 }
 
 static Expr *resolve_nullif(Binder *binder, Expr *call, Error *err)
 {
-    Expr *zero = expr_integer(binder->arena, type_of(T_INT), 0);
-    return null_if(binder, call->args.items[0], call->args.len > 1 ? LAST(call->args) : zero, err);
+    static const Function null_if = { "nullif", .flags = FN_SEES_NULLS, .row = null_if_row };
+    Arena *arena = binder->arena;
+    Expr *value = call->args.items[0];
+    Expr *other = call->args.len > 1 ? LAST(call->args) : expr_integer(arena, type_of(T_INT), 0);
+    Expr *equal = FUNCTION(binder, err, "=", value, other);
+    if (!equal)
+        return NULL;
+    /* A CASE computes the value twice, and the kernel once. */
+    if (value->kind == EXPR_CALL && equal->args.items[0] == value)
+        return function_apply(arena, &null_if, value->type, equal->args);
+    if (expr_has(value, CALL_RANDOM))
+        return fail_unsupported(err, call->span,
+                                "nullif of a random value and one of a wider type");
+    return FUNCTION(binder, err, "if", equal, expr_null(arena, value->type), value);
 }
 
 static Expr *resolve_zeroifnull(Binder *binder, Expr *call, Error *err)

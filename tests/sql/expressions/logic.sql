@@ -161,3 +161,13 @@ SELECT v, typeof(v) FROM (SELECT x <> 0 AND 1 / x > 0 AND y <> 0 AND 1 / y > 0 A
 
 SELECT v, typeof(v) FROM (SELECT x = 0 OR 1 / x < 0 OR y = 0 OR 1 / y > 0 AS v FROM VALUES (1, 2) AS t(x, y));
 --> true | boolean
+
+-- nullif draws a random value once.
+SELECT max(v), count(v) < 1000 FROM (SELECT nullif(int(rand() * 2), 1) AS v FROM range(1000));
+--> 0 | true
+
+SELECT nullif(x + 1, y) FROM VALUES (1, 2), (1, NULL), (NULL, 2), (2, 2) AS t(x, y);
+--> NULL
+--> 2
+--> NULL
+--> 3
