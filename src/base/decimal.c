@@ -120,9 +120,8 @@ static bool finish_wide(Wide dividend, Wide divisor, int shift, bool negative, R
 }
 
 /* The same. Nearly all amounts stay within 128 bits, and are divided by less than 64. */
-[[gnu::always_inline]] static inline bool finish(Wide dividend, Wide divisor, int shift,
-                                                 bool negative, Rounding rounding, int precision,
-                                                 Int128 *result)
+G_ALWAYS_INLINE static inline bool finish(Wide dividend, Wide divisor, int shift, bool negative,
+                                          Rounding rounding, int precision, Int128 *result)
 {
     uint64_t bottom;
     if (dividend.high || dividend.low >> 64 || divisor.low >> 64 ||
@@ -140,8 +139,8 @@ static bool finish_wide(Wide dividend, Wide divisor, int shift, bool negative, R
     return quotient < (UInt128)decimal_powers[precision];
 }
 
-[[gnu::always_inline]] static inline bool finish_as(Wide magnitude, int scale, bool negative,
-                                                    const Type *type, Int128 *result)
+G_ALWAYS_INLINE static inline bool finish_as(Wide magnitude, int scale, bool negative,
+                                             const Type *type, Int128 *result)
 {
     return finish(magnitude, (Wide){ 0, 1 }, type->scale - scale, negative, ROUND_HALF_UP,
                   type->precision, result);
