@@ -47,6 +47,18 @@ def test_every_rule_counts_every_row_and_null_violates(lakehouse: Lakehouse) -> 
     ]
 
 
+def test_a_dropped_row_keeps_its_nested_values(lakehouse: Lakehouse) -> None:
+    pipeline = Pipeline(
+        lakehouse,
+        """CREATE MATERIALIZED VIEW t (CONSTRAINT low EXPECT (s.id < 2) ON VIOLATION DROP ROW) AS
+        SELECT struct(id) AS s, array(id) AS a, map('k', id) AS m FROM range(3)""",
+    )
+    pipeline.run()
+    assert pipeline.rows("rejected_rows('t')", "record") == [
+        ('{"s":{"id":2},"a":[2],"m":{"k":2}}',)
+    ]
+
+
 def test_a_failed_update_names_the_row_and_writes_nothing(lakehouse: Lakehouse) -> None:
     pipeline = Pipeline(
         lakehouse,

@@ -113,6 +113,13 @@ def test_compaction_and_whole_file_deletes_in_a_source(lakehouse: Lakehouse) -> 
     assert pipeline.rows("copy") == ids(1, 2, 3)
 
 
+def test_a_stream_may_start_at_a_version(lakehouse: Lakehouse) -> None:
+    lakehouse.sql("CREATE TABLE source AS SELECT 1 AS id; INSERT INTO source VALUES (2)")
+    pipeline = Pipeline(lakehouse, COPY.format("WITH ('startingVersion' = '1')"))
+    pipeline.run()
+    assert pipeline.rows("copy") == ids(2)
+
+
 def test_a_rebuilt_source_needs_a_full_refresh(lakehouse: Lakehouse) -> None:
     lakehouse.sql("CREATE TABLE source AS SELECT 1 AS id")
     pipeline = Pipeline(lakehouse, COPY.format("") + RAW)
@@ -264,6 +271,7 @@ def test_which_views_are_skipped(lakehouse: Lakehouse) -> None:
         "indirect": "SELECT * FROM helper",
     }
     sql = RAW + "".join(f"CREATE MATERIALIZED VIEW {n} AS {q};" for n, q in views.items())
+    sql = sql.replace("audit", "audit (CONSTRAINT c EXPECT (id > 0) ON VIOLATION DROP ROW)")
     pipeline = Pipeline(lakehouse, sql + "CREATE TEMPORARY VIEW helper AS SELECT 1 AS a")
     pipeline.land({"id": 1})
     pipeline.run()

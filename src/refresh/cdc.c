@@ -12,7 +12,6 @@ typedef struct CdcBatch {
     FlowState *memory;   /* without content before the first batch */
     const Type *columns; /* of the target that events fill, from any flow */
     const Type *event;   /* those, CDC_SEQUENCE and CDC_OPERATION */
-    VEC(int) keys;       /* positions in an event */
     bool retracks;       /* TRACK HISTORY was edited, so every key's versions may differ */
     _Atomic int64_t counts[CDC_TRUNCATE + 1];
 } CdcBatch;
@@ -186,42 +185,39 @@ static void define_events(FlowBatch *batch, const Type *remembered, const Plan *
     PUSH(arena, fields, (Field){ CDC_SEQUENCE, sequence });
     PUSH(arena, fields, (Field){ CDC_OPERATION, type_of(T_BYTE) });
     cdc->event = type_struct(arena, fields);
-    EACH (key, batch->flow->cdc->keys)
-        PUSH(arena, cdc->keys, type_find_field(cdc->event, *key));
 }
 
-static bool fail_null(const CdcBatch *cdc, const Batch *events, int64_t row, int column, Error *err)
+/* `values` are the event's columns and its sequence. */
+static bool fail_null(const CdcBatch *cdc, const Column *values, int64_t row, Error *err)
 {
     const Flow *flow = cdc->flow;
     g_autoptr(GString) record = g_string_new(NULL);
     Type shown = *cdc->event;
     shown.fields.len--;
-    quality_append_row(record, flow->session, &shown, events->columns, row);
-    if (column == events->width - 2)
+    quality_append_row(record, flow->session, &shown, values, row);
+    if (column_is_null(&values[shown.fields.len - 1], row))
         fail(err, "AUTOCDC_NULL_SEQUENCE", flow->cdc->sequence_by->span,
              "flow %s read an event whose sequence is NULL: %s", flow->name, record->str);
     else
-        fail(err, "AUTOCDC_NULL_KEY", flow->cdc->span,
-             "flow %s read an event whose key `%s` is NULL: %s", flow->name,
-             shown.fields.items[column].name, record->str);
+        fail(err, "AUTOCDC_NULL_KEY", flow->cdc->span, "flow %s read an event with a NULL key: %s",
+             flow->name, record->str);
     return error_hint(err, "Drop such events with an expectation on the flow's source.");
 }
 
+/* Sees each event's operation, whether it is invalid, and if so its values. */
 static bool check_events(void *data, [[maybe_unused]] void **local, const Batch *events,
                          [[maybe_unused]] bool *keep, Error *err)
 {
     CdcBatch *cdc = data;
-    const Column *sequences = &events->columns[events->width - 2];
-    const int8_t *operations = events->columns[events->width - 1].values;
+    const int8_t *operations = events->columns[0].values;
+    const bool *invalid = events->columns[1].values;
+    const bool *first_invalid = memchr(invalid, true, events->rows);
+    if (first_invalid)
+        return fail_null(cdc, &events->columns[2], first_invalid - invalid, err);
     int64_t deletes = 0, truncates = 0;
     for (int64_t row = 0; row < events->rows; row++) {
         deletes += operations[row] == CDC_DELETE;
         truncates += operations[row] == CDC_TRUNCATE;
-        if (column_is_null(sequences, row))
-            return fail_null(cdc, events, row, events->width - 2, err);
-        EACH (key, cdc->keys)
-            if (column_is_null(&events->columns[*key], row) && operations[row] != CDC_TRUNCATE)
-                return fail_null(cdc, events, row, *key, err);
     }
     cdc->counts[CDC_UPSERT] += events->rows - deletes - truncates;
     cdc->counts[CDC_DELETE] += deletes;
@@ -229,16 +225,22 @@ static bool check_events(void *data, [[maybe_unused]] void **local, const Batch 
     return true;
 }
 
+/* An unbound condition: the event has its keys, or needs none. */
+static Expr *is_keyed(Arena *arena, const CdcSpec *spec)
+{
+    Expr *keyed = expr_boolean(arena, true);
+    EACH (key, spec->keys)
+        keyed = CALL(arena, "and", keyed, CALL(arena, "isnotnull", expr_name(arena, *key)));
+    return CALL(arena, "or", keyed, cdc_is_operation(arena, CDC_TRUNCATE));
+}
+
 /* Expectations are about the table's rows, which a delete or truncate does not bring. */
-static Expr *exempt_from_rules(Arena *arena, const CdcSpec *spec, const Plan *events)
+static Expr *exempt_from_rules(Arena *arena, const CdcSpec *spec)
 {
     if (!spec->delete_when && !spec->truncate_when)
         return NULL;
-    Expr *deletes_key = cdc_is_operation(arena, CDC_DELETE);
-    EACH (key, spec->keys)
-        deletes_key = CALL(arena, "and", deletes_key,
-                           CALL(arena, "isnotnull", expr_column(arena, plan_output(events, *key))));
-    return CALL(arena, "or", deletes_key, cdc_is_operation(arena, CDC_TRUNCATE));
+    return CALL(arena, "and", CALL(arena, "not", cdc_is_operation(arena, CDC_UPSERT)),
+                is_keyed(arena, spec));
 }
 
 static Plan *checked_events(FlowBatch *batch, Plan *events, Error *err)
@@ -249,12 +251,15 @@ static Plan *checked_events(FlowBatch *batch, Plan *events, Error *err)
     if (!(events = conform_plan(batch->binder, events, batch->cdc->event, how, err)))
         return NULL;
     Attributes shown = events->outputs;
-    shown.len--;
+    Expr *operation = expr_column(arena, shown.items[--shown.len]);
     events = quality_check_table(batch->quality, batch->binder, events,
-                                 exempt_from_rules(arena, flow->cdc, events), shown, err);
-    return events ? plan_observe(arena, events, expr_columns(arena, events->outputs),
-                                 NEW(arena, Observer, check_events, batch->cdc))
-                  : NULL;
+                                 exempt_from_rules(arena, flow->cdc), shown, err);
+    Expr *invalid = CALL(arena, "or", CALL(arena, "isnull", expr_name(arena, CDC_SEQUENCE)),
+                         CALL(arena, "not", is_keyed(arena, flow->cdc)));
+    if (!events || !(invalid = bind_expression(batch->binder, events, invalid, err)))
+        return NULL;
+    return observe_faults(batch->binder, events, VEC_OF(arena, Exprs, operation, invalid), invalid,
+                          shown, NEW(arena, Observer, check_events, batch->cdc), err);
 }
 
 bool cdc_bind(FlowBatch *batch, Plan *source, Error *err)

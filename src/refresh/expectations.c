@@ -177,31 +177,59 @@ static Expr *bind_rule(Binder *binder, Plan **rows, const Expectation *rule,
     return condition ? condition : error_prefix(err, "in the expectation %s: ", rule->name);
 }
 
+/* Computes the bound expression once, as a further output of *rows. */
+static Expr *compute(Arena *arena, Plan **rows, Expr *expr)
+{
+    *rows = plan_extend(arena, *rows, expr, "_lochan_verdict");
+    return expr_column(arena, LAST((*rows)->outputs));
+}
+
+Plan *observe_faults(Binder *binder, Plan *rows, Exprs exprs, Expr *faulty, Attributes shown,
+                     const Observer *observer, Error *err)
+{
+    Arena *arena = binder->arena;
+    if (!(faulty = bind_expression(binder, rows, faulty, err)))
+        return NULL;
+    Attributes outputs = rows->outputs;
+    faulty = compute(arena, &rows, faulty);
+    EACH (column, shown) {
+        Expr *value = CALL(arena, "case", faulty, expr_column(arena, *column));
+        PUSH(arena, exprs, bind_expression(binder, rows, value, err));
+        if (!LAST(exprs))
+            return NULL;
+    }
+    return plan_keep(arena, plan_observe(arena, rows, exprs, observer), outputs);
+}
+
 static Plan *observe(Checkpoint *point, Binder *binder, Expectations expectations, Plan *rows,
                      Expr *exempt, Attributes shown, Error *err)
 {
     Quality *quality = point->quality;
     Arena *arena = quality->arena;
     Attributes outputs = rows->outputs;
-    Exprs exprs = { 0 };
-    bool shows_rows = false;
+    Expr *yes = expr_boolean(arena, true), *faulty = NULL;
+    Exprs verdicts = { 0 };
     EACH (expectation, expectations) {
         Expr *verdict = bind_rule(binder, &rows, expectation, expectations.items, err);
         if (verdict && exempt)
-            verdict = bind_expression(
-                binder, rows, CALL(arena, "case", exempt, expr_boolean(arena, true), verdict), err);
+            verdict = bind_expression(binder, rows, CALL(arena, "case", exempt, yes, verdict), err);
         if (!verdict)
             return NULL;
-        PUSH(arena, exprs, verdict);
+        PUSH(arena, verdicts, verdict);
         PUSH(arena, point->rules,
              rule_for(quality, point->view ? point->view : quality->flow->target, expectation));
-        shows_rows |= expectation->action != VIOLATION_WARN;
     }
+    for (int i = 0; i < verdicts.len; i++)
+        if (expectations.items[i].action != VIOLATION_WARN) {
+            verdicts.items[i] = compute(arena, &rows, verdicts.items[i]);
+            Expr *broken = CALL(arena, "not", CALL(arena, "<=>", verdicts.items[i], yes));
+            faulty = faulty ? CALL(arena, "or", faulty, broken) : broken;
+        }
     point->shown = plan_schema(arena, &(Plan){ .outputs = shown });
-    for (int i = 0; shows_rows && i < shown.len; i++)
-        PUSH(arena, exprs, expr_column(arena, shown.items[i]));
-    Plan *checked = plan_observe(arena, rows, exprs, NEW(arena, Observer, check_rows, point));
-    return checked->outputs.len == outputs.len ? checked : plan_keep(arena, checked, outputs);
+    const Observer *observer = NEW(arena, Observer, check_rows, point);
+    rows = faulty ? observe_faults(binder, rows, verdicts, faulty, shown, observer, err)
+                  : plan_observe(arena, rows, verdicts, observer);
+    return !rows || rows->outputs.len == outputs.len ? rows : plan_keep(arena, rows, outputs);
 }
 
 Plan *quality_check_view(Quality *quality, Binder *binder, const char *view,

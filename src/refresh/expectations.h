@@ -26,6 +26,11 @@ void quality_start(Quality *quality, RejectedRows *rejected);
 /* Afterwards: sets the result's counts. */
 void quality_report(const Quality *quality, FlowResult *result);
 
+/* plan_observe of `exprs` and then the `shown` columns, which are NULL except in the rows where
+ * `faulty` holds. That spares DuckDB from expanding every row's dictionary codes. */
+[[nodiscard]] Plan *observe_faults(Binder *binder, Plan *rows, Exprs exprs, Expr *faulty,
+                                   Attributes shown, const Observer *observer, Error *err);
+
 /* A row as rejected rows and errors show it: JSON, with its NULLs. */
 void quality_append_row(GString *out, const Session *session, const Type *schema,
                         const Column *columns, int64_t row);

@@ -49,9 +49,10 @@ static void trace_clock(ClockTrace *trace, const Plan *plan)
                 trace->decides |= expr_any(plan->exprs.items[i], uses_data, trace);
             }
         return;
-    case PLAN_OBSERVE: /* bare columns are there to name a rejected row */
-        EACH (expr, plan->exprs)
-            trace->decides |= (*expr)->kind != EXPR_COLUMN && expr_any(*expr, uses_clock, trace);
+    case PLAN_OBSERVE:
+        EACH (expr, plan->exprs) /* verdicts; the other values only show a rejected row */
+            trace->decides |=
+                (*expr)->type->kind == T_BOOLEAN && expr_any(*expr, uses_clock, trace);
         return;
     case PLAN_CTE_READ:
         return inherit_stamps(trace, plan, plan->cte);
