@@ -110,7 +110,9 @@ def load(lakehouse: Lakehouse, table: pa.Table, clauses: str = "") -> list[Path]
 
 
 def by_id(rows: list[dict[str, Any]], names: list[str]) -> list[Any]:
-    return [comparable([row[name] for name in names]) for row in sorted(rows, key=lambda r: r["id"])]
+    return [
+        comparable([row[name] for name in names]) for row in sorted(rows, key=lambda r: r["id"])
+    ]
 
 
 def check_statistics(file: pq.ParquetFile) -> None:
@@ -170,7 +172,8 @@ def test_each_kind_of_column_gets_its_encoding(lakehouse: Lakehouse) -> None:
 
     group = pq.ParquetFile(file).metadata.row_group(0)
     encodings = {
-        group.column(i).path_in_schema: set(group.column(i).encodings) for i in range(group.num_columns)
+        group.column(i).path_in_schema: set(group.column(i).encodings)
+        for i in range(group.num_columns)
     }
     assert "DELTA_BINARY_PACKED" in encodings["id"] & encodings["_lochan_arrival"]
     assert "RLE_DICTIONARY" in encodings["few"] & encodings["many"] & encodings["overflows"]

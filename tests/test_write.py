@@ -49,7 +49,8 @@ def test_partition_columns_in_any_place(lakehouse: Lakehouse) -> None:
 
 def test_a_failed_write_leaves_no_files(lakehouse: Lakehouse) -> None:
     error = lakehouse.sql_error(
-        "CREATE TABLE t (n BIGINT NOT NULL); INSERT INTO t SELECT nullif(id, 599999) FROM range(600000)"
+        "CREATE TABLE t (n BIGINT NOT NULL);"
+        "INSERT INTO t SELECT nullif(id, 599999) FROM range(600000)"
     )
     assert "DELTA_NOT_NULL_CONSTRAINT_VIOLATED" in error
     assert data_files(lakehouse) == []
@@ -95,7 +96,8 @@ def test_an_append_only_table_keeps_its_rows(lakehouse: Lakehouse) -> None:
 
 def test_missing_columns_are_generated_defaulted_or_null(lakehouse: Lakehouse) -> None:
     assert lakehouse.rows(
-        "CREATE TABLE t (a INT, twice BIGINT GENERATED ALWAYS AS (a * 2), c STRING DEFAULT 'x', d INT);"
+        "CREATE TABLE t (a INT, twice BIGINT GENERATED ALWAYS AS (a * 2),"
+        " c STRING DEFAULT 'x', d INT);"
         "INSERT INTO t (a) VALUES (21); SELECT * FROM t"
     ) == [(21, 42, "x", None)]
 
@@ -106,7 +108,8 @@ def test_nested_fields_are_matched_by_name(lakehouse: Lakehouse) -> None:
     stored = {"a": 1, "b": "x", "c": None}
     assert lakehouse.sql(
         f"CREATE TABLE t (s {pair}, l ARRAY<{pair}>, m MAP<STRING, {pair}>);"
-        f"INSERT INTO t BY NAME SELECT map('k', {given}) AS m, array({given}, NULL) AS l, {given} AS s;"
+        f"INSERT INTO t BY NAME SELECT map('k', {given}) AS m,"
+        f" array({given}, NULL) AS l, {given} AS s;"
         "SELECT * FROM t"
     ) == [{"s": stored, "l": [stored, None], "m": {"k": stored}}]
     error = lakehouse.sql_error("INSERT INTO t BY NAME SELECT named_struct('z', 1) AS s")
@@ -127,7 +130,9 @@ def test_replacing_keys_rewrites_only_their_files(lakehouse: Lakehouse) -> None:
     events[3] = {"k": 3, "p": 1, "s": 2}
     assert sorted(lakehouse.read_table("t"), key=lambda row: row["k"]) == events
     log = max((lakehouse.table_path("t") / "_delta_log").glob("*.json")).read_text()
-    removes = [action["remove"] for action in map(json.loads, log.splitlines()) if "remove" in action]
+    removes = [
+        action["remove"] for action in map(json.loads, log.splitlines()) if "remove" in action
+    ]
     assert [remove["path"].split("/")[0] for remove in removes] == ["p=0"]
 
 

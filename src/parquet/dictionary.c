@@ -25,14 +25,14 @@ ALWAYS_INLINE uint64_t hash_long(const char *data, size_t length)
     return length <= 16 ? ends : mix(ends ^ load_word(data + 8), load_word(data + length - 16));
 }
 
-ALWAYS_INLINE uint32_t slot_of(ValueForm form, const void *value, int slot_bits)
+ALWAYS_INLINE uint32_t hash_of(ValueForm form, const void *value)
 {
     const Text *text = value;
     uint64_t hash = form == FORM_WORD ? mix(load_word(value), 0)
                     : form == FORM_TEXT && text->length > TEXT_INLINE
                         ? hash_long(text->pointer, text->length)
                         : mix(load_word(value), load_word((const char *)value + 8));
-    return hash * 0xd6e8feb86659fd93 >> (64 - slot_bits);
+    return hash * 0xd6e8feb86659fd93 >> 32;
 }
 
 ALWAYS_INLINE bool long_equal(const char *a, const char *b, size_t length)
@@ -67,11 +67,13 @@ static void resize(Dictionary *dictionary, ValueForm form, int slot_bits)
     dictionary->slots.length = 0;
     dictionary->slot_bits = slot_bits;
     uint32_t *slots = memset(buffer_extend(&dictionary->slots, size), 0, size);
+    uint32_t mask = (1U << slot_bits) - 1;
     for (uint32_t code = 0; code < dictionary->count; code++) {
-        uint32_t slot = slot_of(form, dictionary->values.bytes + code * form_size(form), slot_bits);
+        uint32_t hash = hash_of(form, dictionary->values.bytes + code * form_size(form));
+        uint32_t slot = hash & mask;
         while (slots[slot])
-            slot = (slot + 1) & ((1U << slot_bits) - 1);
-        slots[slot] = code + 1;
+            slot = (slot + 1) & mask;
+        slots[slot] = (hash & ~mask) | (code + 1);
     }
 }
 
@@ -84,13 +86,15 @@ ALWAYS_INLINE void add_value(Dictionary *dictionary, ValueForm form, const void 
         return;
     if (!dictionary->heap)
         dictionary->heap = arena_new();
-    *added = text_copy(dictionary->heap, added->pointer, added->length);
-    dictionary->heap_size += added->length;
+    const Text *text = value;
+    added->pointer =
+        memcpy(arena_bytes(dictionary->heap, text->length), text->pointer, text->length);
+    dictionary->heap_size += text->length;
 }
 
 /* Stops early when the table is full. Returns how many values it encoded. */
 ALWAYS_INLINE size_t probe(Dictionary *dictionary, ValueForm form, const char *values, size_t count,
-                           uint32_t *restrict codes, bool codes_hold_slots)
+                           uint32_t *restrict codes, bool codes_hold_hashes)
 {
     size_t size = form_size(form);
     int slot_bits = dictionary->slot_bits;
@@ -98,34 +102,42 @@ ALWAYS_INLINE size_t probe(Dictionary *dictionary, ValueForm form, const char *v
     const uint8_t *known = dictionary->values.bytes;
     for (size_t i = 0; i < count; i++) {
         const void *value = values + i * size;
-        uint32_t slot = codes_hold_slots ? codes[i] : slot_of(form, value, slot_bits);
-        while (slots[slot] &&
-               G_UNLIKELY(!value_equal(form, value, known + (slots[slot] - 1) * size)))
-            slot = (slot + 1) & mask;
-        if (G_UNLIKELY(!slots[slot])) {
+        uint32_t hash = codes_hold_hashes ? codes[i] : hash_of(form, value), code;
+        for (uint32_t slot = hash & mask;; slot = (slot + 1) & mask) {
+            /* Where the hash's upper bits agree they cancel, which leaves the code. */
+            code = (slots[slot] ^ (hash & ~mask)) - 1;
+            if (G_LIKELY(code < mask && value_equal(form, value, known + code * size)))
+                break;
+            if (slots[slot])
+                continue;
             if (dictionary->count >= capacity(slot_bits))
                 return i;
+            code = dictionary->count;
+            slots[slot] = (hash & ~mask) | (code + 1);
             add_value(dictionary, form, value);
             known = dictionary->values.bytes;
-            slots[slot] = dictionary->count;
+            break;
         }
-        codes[i] = slots[slot] - 1;
+        codes[i] = code;
     }
     return count;
 }
 
-/* Sets the codes to the values' slots, and fetches those and then the values that they name. */
+/* Sets the codes to the values' hashes, and fetches their slots and then the values that they name.
+ */
 ALWAYS_INLINE void prefetch(const Dictionary *dictionary, ValueForm form, const char *values,
                             size_t count, uint32_t *restrict codes)
 {
-    const uint32_t *slots = ITEMS(uint32_t, dictionary->slots);
+    const uint32_t *slots = ITEMS(uint32_t, dictionary->slots),
+                   mask = (1U << dictionary->slot_bits) - 1;
     for (size_t i = 0; i < count; i++) {
-        codes[i] = slot_of(form, values + i * form_size(form), dictionary->slot_bits);
-        __builtin_prefetch(&slots[codes[i]]);
+        codes[i] = hash_of(form, values + i * form_size(form));
+        __builtin_prefetch(&slots[codes[i] & mask]);
     }
     uintptr_t before_first = (uintptr_t)dictionary->values.bytes - form_size(form);
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch((void *)(before_first + slots[codes[i]] * form_size(form)));
+        __builtin_prefetch(
+            (void *)(before_first + (slots[codes[i] & mask] & mask) * form_size(form)));
 }
 
 ALWAYS_INLINE void encode(Dictionary *dictionary, ValueForm form, const char *values, size_t count,

@@ -6,7 +6,8 @@
 typedef struct Dictionary {
     Buffer values; /* in the leaf's form */
     uint32_t count;
-    Buffer slots; /* uint32_t: an open-addressed table of code + 1 */
+    Buffer
+        slots; /* uint32_t, open-addressed: code + 1 in `slot_bits`, under the rest of its hash */
     int slot_bits;
     Arena *heap; /* the bytes of long strings */
     size_t heap_size;

@@ -81,7 +81,7 @@ static void describe_chunk(Thrift *thrift, const Chunk *chunk, int64_t offset)
 /* Claims the row group's place in the file and records it for the footer. Returns its offset. */
 static int64_t place_row_group(ParquetFile *file, const ParquetEncoder *encoder)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&file->lock);
+    G_MUTEX_AUTO_LOCK(&file->lock, locked);
     int64_t start = file->size, uncompressed_size = 0;
     Thrift thrift = { &file->row_groups };
     thrift_list(&thrift, 1, THRIFT_STRUCT, file->layout->leaves.len);
@@ -150,7 +150,7 @@ bool parquet_flush(ParquetFile *file, ParquetEncoder *encoder, Error *err)
 
 int64_t parquet_size(ParquetFile *file)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&file->lock);
+    G_MUTEX_AUTO_LOCK(&file->lock, locked);
     return file->size;
 }
 
