@@ -18,6 +18,19 @@ ALWAYS_INLINE uint64_t item_at(const void *items, int size, size_t i)
                        : ((const uint64_t *)items)[i];
 }
 
+/* 1, 2, 4 or 8 values side by side. */
+ALWAYS_INLINE uint64_t join(const void *items, int size, size_t first, int width, int group)
+{
+#define PAIR(i) (item_at(items, size, i) | item_at(items, size, (i) + 1) << width)
+#define FOUR(i) (PAIR(i) | PAIR((i) + 2) << 2 * width)
+    return group == 1   ? item_at(items, size, first)
+           : group == 2 ? PAIR(first)
+           : group == 4 ? FOUR(first)
+                        : FOUR(first) | FOUR(first + 4) << 4 * width;
+#undef FOUR
+#undef PAIR
+}
+
 /* Joins `group` values at a time, which must fit in 56 bits, and stores whole words. */
 ALWAYS_INLINE void pack_groups(uint8_t *out, const void *items, int size, size_t count, int width,
                                int group)
@@ -25,11 +38,7 @@ ALWAYS_INLINE void pack_groups(uint8_t *out, const void *items, int size, size_t
     uint64_t pending = 0;
     unsigned bits = 0;
     for (size_t i = 0; i < count; i += group) {
-        uint64_t joined = 0;
-#pragma GCC unroll 8
-        for (int k = group - 1; k >= 0; k--)
-            joined = joined << width | item_at(items, size, i + k);
-        pending |= joined << bits;
+        pending |= join(items, size, i, width, group) << bits;
         bits += group * width;
         store_word(out, pending);
         out += bits >> 3;

@@ -161,6 +161,15 @@ static void keep_state(Arena *arena, GHashTable *kept, const char *flow, int64_t
         g_hash_table_add(kept, (char *)*file);
 }
 
+/* A kill can leave the store's temporary file, whose name says nothing but whose age does. */
+static bool is_stale_temporary(const char *path)
+{
+    g_auto(Error) err = { 0 };
+    StoreEntry entry;
+    return g_str_has_suffix(path, ".tmp") && store_stat(path, &entry, &err) &&
+           entry.modified < g_get_real_time() - G_TIME_SPAN_DAY;
+}
+
 /* The state before stays too, for readers that opened the table just before the commit. */
 void state_clean(TableWrite *write, const SavedState *saved)
 {
@@ -179,9 +188,10 @@ void state_clean(TableWrite *write, const SavedState *saved)
     for (int i = 0; ok && i < names.len; i++) {
         int64_t sequence = made_for(names.items[i]);
         const char *name = store_join(arena, folder, names.items[i]);
-        if (sequence >= 0 && sequence <= saved->version >> ATTEMPT_BITS &&
-            !g_hash_table_contains(kept, name))
-            ok = store_delete(store_join(arena, base->location, name), &err);
+        const char *path = store_join(arena, base->location, name);
+        bool is_past = sequence >= 0 && sequence <= saved->version >> ATTEMPT_BITS;
+        if (is_past ? !g_hash_table_contains(kept, name) : is_stale_temporary(path))
+            ok = store_delete(path, &err);
     }
     if (!ok)
         notice("old state of the flow %s was left behind: %s", saved->flow, err.message);
