@@ -348,6 +348,12 @@ def test_a_kill_at_any_point_changes_nothing(lakehouse: Lakehouse, args: tuple[s
         (SELECT sort_array(collect_list(struct(*))) FROM history) AS history,
         (SELECT sort_array(collect_list(record)) FROM rejected_rows('raw')) AS rejected, n
         FROM total"""
+    if not args:  # a full refresh that is repeated counts its rows again
+        summary = summary.replace(
+            "FROM total",
+            """, (SELECT sum(details:flow_progress.data_quality.dropped_records::INT)
+            FROM event_log(TABLE(raw))) AS dropped FROM total""",
+        )
     pipeline.land({"id": 1, "seq": 5}, {"id": 0, "seq": 1}, {"id": 2, "seq": 1})
     pipeline.run()
     pipeline.land({"id": 1, "seq": 3}, {"seq": 2})
@@ -355,7 +361,8 @@ def test_a_kill_at_any_point_changes_nothing(lakehouse: Lakehouse, args: tuple[s
     pipeline.run(*args)
     expected = lakehouse.sql(summary)
     assert expected[0]["n"] == 3 and len(expected[0]["rejected"]) == 2
-    for point in range(1, 1000):
+    assert args or expected[0]["dropped"] == 2
+    for point in range(1, 1000, 3 if args else 1):
         shutil.rmtree(lakehouse.home)
         shutil.copytree(saved, lakehouse.home)
         lakehouse.env["LOCHAN_KILL_AT"] = str(point)

@@ -90,3 +90,16 @@ bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline, Ev
         PUSH(arena, *events, read_event(*row));
     return true;
 }
+
+bool catalog_last_event(Arena *arena, Catalog *catalog, PipelineId pipeline, const char *flow,
+                        const char *type, Event *event, Error *err)
+{
+    Rows rows = { 0 };
+    if (!database_run(arena, catalog,
+                      "SELECT " COLUMNS ", sequence FROM events WHERE pipeline = ? AND "
+                      "flow_name = ? AND event_type = ? ORDER BY sequence DESC LIMIT 1",
+                      PARAMETERS(catalog_pipeline_uuid(arena, pipeline), flow, type), &rows, err))
+        return false;
+    *event = rows.len ? read_event(rows.items[0]) : (Event){ 0 };
+    return true;
+}

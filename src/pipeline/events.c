@@ -171,3 +171,22 @@ void events_flow_progress(const EventLog *log, const PipelineFlow *flow)
     append(arena, log, event, flow, members->str,
            flow->status == STATUS_FAILED ? &flow->error : NULL);
 }
+
+void events_recover(const EventLog *log, const PipelineFlow *flow, const Flow *resolved)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_auto(Error) err = { 0 };
+    Event last;
+    if (!catalog_last_event(arena, log->pipeline->session->catalog, log->pipeline->spec->id,
+                            flow->name, "flow_progress", &last, &err))
+        return warn_unlogged(&err);
+    if (!last.event_type || !strstr(last.details, "\"status\":\"RUNNING\""))
+        return;
+    PipelineFlow finished = {
+        .name = flow->name, .kind = flow->kind, .target = flow->target, .status = STATUS_COMPLETED
+    };
+    if (!flow_last_result(arena, resolved, last.timestamp, &finished.result, &err))
+        return warn_unlogged(&err);
+    if (finished.result.committed)
+        events_flow_progress(&(EventLog){ log->pipeline, last.update_id }, &finished);
+}

@@ -15,3 +15,5 @@ void events_update_progress(const EventLog *log, const char *state, const Error 
 void events_flow_definition(const EventLog *log, const PipelineFlow *flow);
 /* The flow's status, and for one that has finished its strategy, counts or error. */
 void events_flow_progress(const EventLog *log, const PipelineFlow *flow);
+/* If an earlier update died between the flow's commit and its event, writes that event. */
+void events_recover(const EventLog *log, const PipelineFlow *flow, const Flow *resolved);

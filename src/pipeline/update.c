@@ -115,8 +115,11 @@ static bool run_datasets(Update *update, Error *err)
 {
     Pipeline *pipeline = update->pipeline;
     EACH (dataset, pipeline->datasets)
-        EACH (flow, (*dataset)->flows)
+        EACH (flow, (*dataset)->flows) {
+            Flow resolved = resolve_flow(pipeline->arena, pipeline, *flow);
+            events_recover(&update->log, *flow, &resolved);
             events_flow_definition(&update->log, *flow);
+        }
     events_update_progress(&update->log, "RUNNING", NULL);
     EACH (each, pipeline->datasets) {
         Dataset *dataset = *each;

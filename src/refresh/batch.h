@@ -39,6 +39,9 @@ bool batch_note_definition(FlowBatch *batch);
 /* Refuses a flow that would mix its rows with those of a flow that writes in another way. */
 [[nodiscard]] bool batch_note_mode(FlowBatch *batch, Error *err);
 
+/* Notes the result, so that its counts become true with the commit. */
+void batch_note_result(FlowBatch *batch);
+
 /* Adds the advice of a full refresh of the flow's table to an error, and returns NULL. */
 void *advise_full_refresh(Error *err, const Flow *flow);
 

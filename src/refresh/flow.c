@@ -70,6 +70,8 @@ Plan *flow_rejected_rows(Binder *binder, const DeltaSnapshot *table, Error *err)
 
 static FlowRun *open_run(Arena *arena, const Flow *flow, FlowProgress *progress, Error *err)
 {
+    if (name_equal(flow->name, CDC_MEMORY))
+        return fail(err, "INVALID_FLOW_NAME", flow->span, "the name %s is reserved", CDC_MEMORY);
     DeltaSnapshot *target = delta_open_or_absent(arena, flow->session->duck, flow->location, err);
     if (!target)
         return NULL;
@@ -225,25 +227,6 @@ static bool write_rows(FlowBatch *batch, TableWrite *write, Error *err)
                                                           : write_append(write, batch->rows, err);
 }
 
-static void note_counts(FlowBatch *batch)
-{
-    const FlowResult *result = batch->result;
-    json_object *counts = json_object_new_object(), *rules = json_object_new_array();
-    json_set_integer(counts, "written", result->rows_written);
-    json_set_integer(counts, "dropped", result->rows_dropped);
-    json_set_integer(counts, "rejected", result->rows_rejected);
-    EACH (count, result->expectations) {
-        json_object *rule = json_object_new_object();
-        json_set_string(rule, "dataset", count->dataset);
-        json_set_string(rule, "name", count->name);
-        json_set_integer(rule, "passed", count->passed);
-        json_set_integer(rule, "failed", count->failed);
-        json_object_array_add(rules, rule);
-    }
-    json_object_object_add(counts, "expectations", rules);
-    json_object_object_add(batch->state, "counts", counts);
-}
-
 /* Those of flows that are no longer defined too. */
 static bool forget_other_states(FlowBatch *batch, TableWrite *write, Error *err)
 {
@@ -272,7 +255,7 @@ static bool write_batch(FlowBatch *batch, TableWrite *write, Error *err)
     result->rows_written = write_counts(write).rows_added;
     if (result->strategy != STRATEGY_SKIP)
         quality_report(batch->quality, result);
-    note_counts(batch);
+    batch_note_result(batch);
     return (!batch->flow->full_refresh || forget_other_states(batch, write, err)) &&
            state_save(write, batch->flow->name, batch->state, rejected_files, err);
 }

@@ -92,6 +92,11 @@ typedef struct FlowResult {
 [[nodiscard]] FlowResult *flow_run(Arena *arena, const Flow *flow, FlowProgress *progress,
                                    Error *err);
 
+/* The result of the flow's last commit, without its schema, as its state recorded it. Its
+ * `committed` is false if the flow began none at or after `since`, in microseconds. */
+[[nodiscard]] bool flow_last_result(Arena *arena, const Flow *flow, int64_t since,
+                                    FlowResult *result, Error *err);
+
 /* For a TableHook that has bound the query of one of the pipeline's views with the flow's binder:
  * makes the view's text a part of the flow's definition, and applies its expectations, which count
  * toward that flow. Returns the plan to use. */

@@ -1,0 +1,61 @@
+/* A batch's result as its state keeps it. The event log is written after the commit, and is
+ * completed from here if the process died in between. */
+#include "base/json.h"
+#include "refresh/batch.h"
+
+void batch_note_result(FlowBatch *batch)
+{
+    const FlowResult *result = batch->result;
+    json_object *record = json_object_new_object(), *rules = json_object_new_array();
+    json_set_integer(record, "time", batch->binder->now);
+    json_set_integer(record, "base_version", batch->target->version);
+    json_set_integer(record, "strategy", result->strategy);
+    json_set_string(record, "reason", result->reason);
+    json_set_integer(record, "written", result->rows_written);
+    json_set_integer(record, "upserted", result->rows_upserted);
+    json_set_integer(record, "deleted", result->rows_deleted);
+    json_set_integer(record, "dropped", result->rows_dropped);
+    json_set_integer(record, "rejected", result->rows_rejected);
+    EACH (count, result->expectations) {
+        json_object *rule = json_object_new_object();
+        json_set_string(rule, "dataset", count->dataset);
+        json_set_string(rule, "name", count->name);
+        json_set_integer(rule, "action", count->action);
+        json_set_integer(rule, "passed", count->passed);
+        json_set_integer(rule, "failed", count->failed);
+        json_object_array_add(rules, rule);
+    }
+    json_object_object_add(record, "expectations", rules);
+    json_object_object_add(batch->state, "result", record);
+}
+
+bool flow_last_result(Arena *arena, const Flow *flow, int64_t since, FlowResult *result, Error *err)
+{
+    const DeltaSnapshot *table =
+        delta_open_or_absent(arena, flow->session->duck, flow->location, err);
+    const FlowState *state = table ? state_load(arena, table, flow->name, err) : NULL;
+    if (!state)
+        return false;
+    const json_object *record = json_member(state->content, "result");
+    *result = (FlowResult){
+        .committed = json_integer(record, "time", -1) >= since,
+        .version = json_integer(record, "base_version", -1) + 1,
+        .strategy = json_integer(record, "strategy", STRATEGY_SKIP),
+        .reason = json_string(record, "reason"),
+        .rows_written = json_integer(record, "written", 0),
+        .rows_upserted = json_integer(record, "upserted", 0),
+        .rows_deleted = json_integer(record, "deleted", 0),
+        .rows_dropped = json_integer(record, "dropped", 0),
+        .rows_rejected = json_integer(record, "rejected", 0),
+    };
+    const json_object *rules = json_member(record, "expectations");
+    for (size_t i = 0; rules && i < json_object_array_length(rules); i++) {
+        const json_object *rule = json_object_array_get_idx(rules, i);
+        PUSH(arena, result->expectations,
+             (ExpectationCount){ json_string(rule, "dataset"), json_string(rule, "name"),
+                                 json_integer(rule, "action", VIOLATION_WARN),
+                                 json_integer(rule, "passed", 0),
+                                 json_integer(rule, "failed", 0) });
+    }
+    return true;
+}
