@@ -35,7 +35,8 @@ test-sanitized: $(ENV)/.ready $(ENV)/.python-ready
 lint: build/build.ninja $(ENV)/.python-ready
 	clang-format --dry-run --Werror $(C_FILES)
 	python tools/check_layers.py
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy -p build --quiet
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy -p build --quiet \
+		--extra-arg=-isystem$(ENV)/include
 	ruff check
 	ruff format --check
 	mypy

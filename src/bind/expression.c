@@ -329,28 +329,6 @@ Expr *bind_expression(Binder *binder, const Plan *input, const Expr *expr, Error
     return bind_in(binder, &(Scope){ .input = input }, expr, "this expression", 0, err);
 }
 
-/* The input of a node that only picks, computes or filters columns; else NULL. */
-static Plan *row_by_row_input(const Plan *plan)
-{
-    bool passes = plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER ||
-                  plan->kind == PLAN_SORT || plan->kind == PLAN_OBSERVE;
-    return passes ? plan->inputs.items[0] : NULL;
-}
-
-/* The plan with a column from below as a hidden one, or NULL if it is not there. */
-static Plan *pull_up(Arena *arena, Plan *plan, Attribute *column)
-{
-    if (plan_provides(plan, column))
-        return plan;
-    Plan *input = row_by_row_input(plan);
-    if (!input || !(input = pull_up(arena, input, column)))
-        return NULL;
-    plan = plan_copy(arena, plan);
-    plan->inputs.items[0] = input;
-    PUSH(arena, plan->hidden, column);
-    return plan;
-}
-
 typedef struct Widening {
     Arena *arena;
     Plan *rows;
@@ -364,7 +342,7 @@ static bool output_column(const Expr *expr, void *data)
     EACH (output, widening->rows->outputs)
         if ((*output)->id == expr->attribute->id)
             return false;
-    Plan *wider = pull_up(widening->arena, widening->rows, expr->attribute);
+    Plan *wider = plan_expose(widening->arena, widening->rows, expr->attribute);
     if (wider) {
         Attributes outputs = VEC_COPY(widening->arena, wider->outputs);
         PUSH(widening->arena, outputs, expr->attribute);
@@ -376,7 +354,7 @@ static bool output_column(const Expr *expr, void *data)
 static const Scope *scopes_below(Arena *arena, const Plan *plan)
 {
     return plan ? NEW(arena, Scope, .input = plan,
-                      .outer = scopes_below(arena, row_by_row_input(plan)))
+                      .outer = scopes_below(arena, plan_row_by_row_input(plan)))
                 : NULL;
 }
 

@@ -230,13 +230,3 @@ bool scope_expand_star(Binder *binder, const Scope *scope, const Expr *star, Sel
     PUSH_ALL(arena, *items, expanded);
     return true;
 }
-
-bool plan_provides(const Plan *plan, const Attribute *attribute)
-{
-    const Attributes lists[] = { plan->outputs, plan->hidden };
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        EACH (column, lists[i])
-            if ((*column)->id == attribute->id)
-                return true;
-    return false;
-}

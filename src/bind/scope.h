@@ -30,6 +30,3 @@ void *scope_fail_unresolved(Arena *arena, const Scope *scope, const Expr *name, 
 /* Appends the columns or struct fields that an EXPR_STAR stands for. */
 [[nodiscard]] bool scope_expand_star(Binder *binder, const Scope *scope, const Expr *star,
                                      SelectItems *items, Error *err);
-
-/* Whether the plan has that column, hidden or not. */
-bool plan_provides(const Plan *plan, const Attribute *attribute);

@@ -32,8 +32,9 @@ Plan *bind_delta_scan(Binder *binder, const Plan *table, const char *name, Delta
         if (!snapshot)
             return NULL;
     }
-    Scan *scan = NEW(arena, Scan, .name = name, .streaming = table->streaming,
-                     .options = table->options, .snapshot = snapshot);
+    Scan *scan =
+        NEW(arena, Scan, .name = name, .streaming = table->streaming, .options = table->options,
+            .snapshot = snapshot, .address = attribute_new(arena, "address", type_of(T_LONG)));
     return plan_file_scan(arena, snapshot->metadata.schema, scan, table->span);
 }
 

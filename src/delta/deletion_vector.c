@@ -147,3 +147,28 @@ bool deletion_vectors_write(Arena *arena, const DeltaSnapshot *snapshot,
     const char *path = count ? vector_path(arena, snapshot, vectors, err) : NULL;
     return !count || (path && store_put_if_absent(path, file->str, file->len, err));
 }
+
+roaring64_bitmap_t *delta_live_rows(Arena *arena, const DeltaSnapshot *snapshot,
+                                    const DeltaFile *file, Error *err)
+{
+    roaring64_bitmap_t *live =
+        OWN(arena, file->only ? roaring64_bitmap_copy(file->only) : roaring64_bitmap_create(),
+            roaring64_bitmap_free);
+    if (file->only)
+        return live;
+    roaring64_bitmap_add_range(live, 0, file->rows);
+    if (!file->deleted)
+        return live;
+    const roaring64_bitmap_t *deleted = deletion_vector_read(arena, snapshot, file->deleted, err);
+    if (deleted)
+        roaring64_bitmap_andnot_inplace(live, deleted);
+    return deleted ? live : NULL;
+}
+
+const DeltaFile *delta_file_rows(Arena *arena, const DeltaFile *file,
+                                 const roaring64_bitmap_t *rows)
+{
+    DeltaFile *part = arena_copy(arena, file, sizeof *file);
+    part->only = rows;
+    return part;
+}

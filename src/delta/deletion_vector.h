@@ -8,6 +8,13 @@
 [[nodiscard]] roaring64_bitmap_t *deletion_vector_read(Arena *arena, const DeltaSnapshot *snapshot,
                                                        const DeletionVector *vector, Error *err);
 
+/* The rows that a scan of the file gives, as a new bitmap. The file must say how many it has. */
+[[nodiscard]] roaring64_bitmap_t *delta_live_rows(Arena *arena, const DeltaSnapshot *snapshot,
+                                                  const DeltaFile *file, Error *err);
+/* A copy of the file of which a scan reads just these rows. */
+const DeltaFile *delta_file_rows(Arena *arena, const DeltaFile *file,
+                                 const roaring64_bitmap_t *rows);
+
 /* Stores `count` vectors in one new file in the table's folder, and describes each in `vectors`.
  * A data file's new vector must include its old one; commit it as a remove of the file as it was
  * and an add of a copy that has the vector. */

@@ -3,6 +3,8 @@
 #include "delta/protocol.h"
 #include "store/store.h"
 
+#include <roaring/roaring64.h>
+
 enum { VERSION_DIGITS = 20, PART_DIGITS = 10 };
 
 char *log_path(Arena *arena, const char *location, int64_t version, const char *suffix)
@@ -272,9 +274,12 @@ int64_t delta_row_count(DeltaFiles files)
 {
     int64_t rows = 0;
     EACH (file, files) {
-        if ((*file)->rows < 0)
+        if ((*file)->only)
+            rows += roaring64_bitmap_get_cardinality((*file)->only);
+        else if ((*file)->rows < 0)
             return -1;
-        rows += (*file)->rows - ((*file)->deleted ? (*file)->deleted->cardinality : 0);
+        else
+            rows += (*file)->rows - ((*file)->deleted ? (*file)->deleted->cardinality : 0);
     }
     return rows;
 }

@@ -24,6 +24,8 @@ typedef struct DeltaFile {
     const char *stats; /* JSON, or NULL */
     Options tags;
     const DeletionVector *deleted; /* or NULL */
+    /* Not in the log. In a copy made for a scan, the rows to read, whether deleted or not. */
+    const struct roaring64_bitmap_s *only;
     /* Kept in the tags: the bounds of its rows' arrival, which is the file's ARRIVAL_COLUMN plus
      * the shift. Only a commit that had to pass a concurrent one sets a shift. */
     bool has_arrival;

@@ -4,7 +4,7 @@
 #include "delta/schema.h"
 #include "duck/duck.h"
 #include "exec/file_skipping.h"
-#include "exec/parquet_scan.h"
+#include "exec/own_scan.h"
 #include "parquet/duck_read.h"
 
 /* Room left in the arrival order for a file that does not say how many rows it has. */
@@ -79,17 +79,22 @@ static bool choose_files(Emitter *out, const Plan *plan, const Type *physical, D
     for (int i = 0; i < files.len; i++) {
         const DeltaFile *file = files.items[i];
         arena_reset(scratch);
+        if (file->only && roaring64_bitmap_is_empty(file->only))
+            continue;
         if (plan->condition &&
             !skipping_may_match(scratch, plan, physical, file, out->session->zone))
             continue;
         if (!(all[i].path = delta_file_location(arena, snapshot, file, out->err)))
             return false;
-        if (file->deleted &&
+        all[i].only = file->only;
+        all[i].position = i;
+        if (file->deleted && !file->only &&
             !(all[i].deleted = deletion_vector_read(arena, snapshot, file->deleted, out->err)))
             return false;
         PUSH(arena, *chosen, file);
         PUSH(arena, scan->files, all[i]);
-        scan->rows += file->rows < 0 ? file->size / GUESSED_ROW_BYTES : file->rows;
+        int64_t rows = delta_row_count((DeltaFiles){ &file, 1 });
+        scan->rows += rows < 0 ? file->size / GUESSED_ROW_BYTES : rows;
     }
     return true;
 }
@@ -177,13 +182,22 @@ static bool check_inner_names(Emitter *out, const ParquetScan *scan)
                                         "name in a data file than its physical one"));
 }
 
+/* DuckDB's reader is the better one where it can skip row groups, or must keep their order. */
+static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles files)
+{
+    EACH (file, files)
+        if ((*file)->only)
+            return true;
+    return files.len && out->drains && !plan->condition;
+}
+
 void emit_delta_scan(Emitter *out, const Plan *plan)
 {
     Arena *arena = out->arena;
     const Scan *source = plan->scan;
     const DeltaMetadata *metadata = &source->snapshot->metadata;
     const Type *physical = delta_physical_schema(arena, metadata);
-    ParquetScan scan = { .arrival = source->arrival };
+    ParquetScan scan = { .arrival = source->arrival, .address = source->address };
     if (delta_column_mapping(metadata) == MAPPING_ID)
         scan.field_id = delta_field_id;
 
@@ -206,6 +220,7 @@ void emit_delta_scan(Emitter *out, const Plan *plan)
     DeltaFiles files = { 0 };
     if (!out->err->code && choose_files(out, plan, physical, &files, &scan) &&
         collect_constants(out, source, files, constants, &scan) &&
-        (!scan.field_id || check_inner_names(out, &scan)))
+        (!scan.field_id || check_inner_names(out, &scan)) &&
+        !(suits_own_reader(out, plan, files) && emit_own_scan(out, &scan)))
         emit_parquet_scan(out, &scan);
 }

@@ -11,6 +11,7 @@ typedef struct Emitter {
     GString *sql;
     Error *err; /* set by the first failure; writing goes on, and the caller checks at the end */
     VEC(struct KernelSite *) kernels;
+    bool drains; /* the rows go to observers, in any order */
 } Emitter;
 
 void emit(Emitter *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

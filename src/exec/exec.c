@@ -9,7 +9,7 @@ static const char *plan_sql(Arena *arena, Session *session, Plan *plan, bool cou
     if (!(plan = narrow_windows_to_repeated_keys(arena, session, plan, err)))
         return NULL;
     Error failure = { 0 };
-    Emitter out = { arena, session, arena_string(arena), &failure };
+    Emitter out = { arena, session, arena_string(arena), &failure, .drains = count };
     if (count) {
         emit(&out, "SELECT count(*)");
         emit_from(&out, plan);

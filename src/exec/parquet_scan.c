@@ -56,9 +56,10 @@ static void row_is_live([[maybe_unused]] duckdb_function_info info, duckdb_data_
     for (int64_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; row++) {
         if (row && indexes[row] != indexes[row - 1])
             last_container = (roaring64_bulk_context_t){ 0 };
-        const roaring64_bitmap_t *deleted = files[0][indexes[row]].deleted;
-        live[row] =
-            !deleted || !roaring64_bitmap_contains_bulk(deleted, &last_container, positions[row]);
+        const ParquetScanFile *file = &files[0][indexes[row]];
+        const roaring64_bitmap_t *marked = file->only ? file->only : file->deleted;
+        live[row] = !marked || roaring64_bitmap_contains_bulk(
+                                   marked, &last_container, positions[row]) == (file->only != NULL);
     }
 }
 
@@ -137,6 +138,16 @@ static void emit_arrival(Emitter *out, const ParquetScan *scan, const ParquetRea
     }
 }
 
+static void emit_address(Emitter *out, const ParquetScan *scan)
+{
+    Column *firsts = NEW_ARRAY(out->arena, Column, 1);
+    column_init(out->arena, firsts, type_of(T_LONG));
+    EACH (file, scan->files)
+        APPEND(int64_t, firsts, row_address(file->position, 0));
+    emit_constant(out, firsts);
+    emit(out, " + file_row_number");
+}
+
 static void emit_name(Emitter *out, const Attribute *attribute)
 {
     emit(out, " AS ");
@@ -160,6 +171,8 @@ static void emit_no_rows(Emitter *out, const ParquetScan *scan)
     emit_nulls(out, scan->constant_columns);
     if (scan->arrival)
         emit_nulls(out, VEC_OF(out->arena, Attributes, scan->arrival));
+    if (scan->address)
+        emit_nulls(out, VEC_OF(out->arena, Attributes, scan->address));
     emit(out, "0 AS file_index WHERE false");
 }
 
@@ -177,7 +190,7 @@ void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
     int stored = -1;
     EACH (file, scan->files) {
         PUSH(out->arena, read.paths, file->path);
-        any_deleted |= file->deleted != NULL;
+        any_deleted |= file->deleted || file->only;
         if (file->stored_arrival && scan->arrival)
             stored = scan->schema->fields.len;
     }
@@ -199,6 +212,10 @@ void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
     if (scan->arrival) {
         emit_arrival(out, scan, &read, stored);
         emit_name(out, scan->arrival);
+    }
+    if (scan->address) {
+        emit_address(out, scan);
+        emit_name(out, scan->address);
     }
     emit(out, "file_index FROM ");
     /* Given a schema, DuckDB reads a lone file on one thread, as it has not counted its row

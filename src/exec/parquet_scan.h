@@ -9,6 +9,8 @@ typedef struct ParquetScanFile {
     int64_t first_arrival; /* of its first row; the others count up from it */
     bool stored_arrival;   /* or: added to the file's own ARRIVAL_COLUMN */
     const void *deleted;   /* a roaring64_bitmap_t of the rows to leave out, or NULL */
+    const void *only;      /* or one of the rows to read, which then decides alone */
+    int position;          /* for Scan.address */
 } ParquetScanFile;
 
 /* Everything here must live until the query has run. */
@@ -20,8 +22,8 @@ typedef struct ParquetScan {
      * a row for each file and a column for each attribute. */
     const Batch *constants;
     Attributes constant_columns;
-    Attribute *arrival; /* or NULL */
-    int64_t rows;       /* an estimate for the planner, or 0 */
+    Attribute *arrival, *address; /* either may be NULL */
+    int64_t rows;                 /* an estimate for the planner, or 0 */
     /* If set, columns are matched by Parquet field id; the fields inside them still by name. */
     int (*field_id)(const Field *field);
 } ParquetScan;

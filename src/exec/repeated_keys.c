@@ -1,9 +1,10 @@
-/* A first pass over the keys alone fills two Bloom filters: keys seen, and keys seen again. A key
- * that is wrongly taken for a repeat costs only time, so the filters' size is capped. */
+/* A first pass over the keys alone fills two Bloom filters: keys seen, and keys seen again. A
+ * second finds the rows of the latter. A key that is wrongly taken for a repeat costs only time, so
+ * the filters' size is capped. */
 #include "exec/repeated_keys.h"
 
 #include "bind/function.h"
-#include "delta/snapshot.h"
+#include "delta/deletion_vector.h"
 #include "exec/exec.h"
 
 #include <stdatomic.h>
@@ -24,6 +25,8 @@ typedef struct KeyFilter {
 typedef struct Repeats {
     KeyFilter seen, repeated;
     _Atomic int64_t rows, repeats;
+    GMutex lock;
+    roaring64_bitmap_t **candidates; /* for each file, the rows whose key may repeat */
 } Repeats;
 
 static KeyFilter filter_new(Arena *arena, uint64_t words)
@@ -65,48 +68,43 @@ static bool note_keys(void *data, [[maybe_unused]] void **local, const Batch *ba
     return true;
 }
 
-/* Of a hash, and the address of a KeyFilter. */
-static void may_repeat(KernelCall *call)
+static bool note_candidates(void *data, [[maybe_unused]] void **local, const Batch *batch,
+                            [[maybe_unused]] bool *keep, [[maybe_unused]] Error *err)
 {
-    KeyFilter filter = *(const KeyFilter *)(intptr_t)kernel_constant(call, 1)->integer;
-    const uint64_t *hashes = call->args[0].values;
-    bool *result = kernel_fill(call);
-    for (int64_t row = 0; row < call->rows; row++) {
+    Repeats *found = data;
+    const uint64_t *hashes = batch->columns[0].values, *addresses = batch->columns[1].values;
+    uint64_t hits[BATCH_ROWS];
+    int count = 0;
+    for (int64_t row = 0; row < batch->rows; row++) {
         uint64_t bits = bits_of(hashes[row]);
-        result[row] = (atomic_load_explicit(word_of(filter, hashes[row]), memory_order_relaxed) &
-                       bits) == bits;
+        hits[count] = addresses[row];
+        count += (*word_of(found->repeated, hashes[row]) & bits) == bits;
     }
+    G_MUTEX_AUTO_LOCK(&found->lock, locked);
+    for (int i = 0; i < count; i++)
+        roaring64_bitmap_add(found->candidates[address_file(hits[i])], address_row(hits[i]));
+    return true;
 }
 
-static const Function key_hash = { "key_hash", .sql = "hash($*) >> 1" };
-static const Function key_may_repeat = { "key_may_repeat", .batch = may_repeat };
-static const Function negation = { "not", .sql = "NOT $1" };
+static DeltaFiles files_of(const Scan *scan)
+{
+    return scan->files ? *scan->files : scan->snapshot->files;
+}
 
 static bool reads_other_rows(const Expr *expr, [[maybe_unused]] void *data)
 {
     return expr->window || expr->query;
 }
 
-/* At most how many rows a plan gives, if it is cheap to run again and gives the same; else -1. */
-static int64_t repeatable_rows(const Plan *plan)
+/* The Delta scan under a plan that is cheap to run again and gives the same rows; else NULL. */
+static const Scan *repeatable_scan(const Plan *plan)
 {
-    if (plan->kind == PLAN_SCAN) {
-        const Scan *scan = plan->scan;
-        return scan->snapshot ? delta_row_count(scan->files ? *scan->files : scan->snapshot->files)
-                              : -1;
-    }
-    bool is_union = plan->kind == PLAN_SET && plan->set == SET_UNION && !plan->distinct;
-    if ((plan->kind != PLAN_PROJECT && plan->kind != PLAN_FILTER && !is_union) ||
+    if (plan->kind == PLAN_SCAN)
+        return plan->scan->snapshot && plan->scan->address ? plan->scan : NULL;
+    if ((plan->kind != PLAN_PROJECT && plan->kind != PLAN_FILTER) ||
         plan_any_expr(plan, reads_other_rows, NULL))
-        return -1;
-    int64_t total = 0;
-    EACH (input, plan->inputs) {
-        int64_t rows = repeatable_rows(*input);
-        if (rows < 0)
-            return -1;
-        total += rows;
-    }
-    return total;
+        return NULL;
+    return repeatable_scan(plan->inputs.items[0]);
 }
 
 /* The position of the node's one window call, if that is a partitioned row_number; else -1. */
@@ -124,45 +122,73 @@ static int lone_row_number(const Plan *plan)
     return found;
 }
 
-/* The node over the rows that pass `condition`, with its hidden columns as outputs. */
-static Plan *branch(Arena *arena, const Plan *numbering, Expr *condition)
+/* The same chain of nodes over other rows of its scan. */
+static Plan *with_files(Arena *arena, const Plan *plan, DeltaFiles files)
 {
-    Plan *plan = plan_copy(arena, numbering);
-    plan->inputs.items[0] = plan_filter(arena, plan->inputs.items[0], condition);
-    PUSH_ALL(arena, plan->exprs, expr_columns(arena, plan->hidden));
-    PUSH_ALL(arena, plan->outputs, plan->hidden);
-    plan->hidden.len = 0;
-    return plan;
+    Plan *copy = plan_copy(arena, plan);
+    if (plan->scan) {
+        copy->scan = arena_copy(arena, plan->scan, sizeof *plan->scan);
+        copy->scan->files = arena_copy(arena, &files, sizeof files);
+    } else {
+        copy->inputs.items[0] = with_files(arena, plan->inputs.items[0], files);
+    }
+    return copy;
+}
+
+static Plan *split(Arena *arena, Plan *numbering, int position, const Scan *scan,
+                   const Repeats *found, Error *err)
+{
+    DeltaFiles files = files_of(scan), alone = { 0 }, repeated = { 0 };
+    for (int i = 0; i < files.len; i++) {
+        roaring64_bitmap_t *others = delta_live_rows(arena, scan->snapshot, files.items[i], err);
+        if (!others)
+            return NULL;
+        roaring64_bitmap_andnot_inplace(others, found->candidates[i]);
+        PUSH(arena, alone, delta_file_rows(arena, files.items[i], others));
+        PUSH(arena, repeated, delta_file_rows(arena, files.items[i], found->candidates[i]));
+    }
+    /* A union passes on outputs only. */
+    PUSH_ALL(arena, numbering->exprs, expr_columns(arena, numbering->hidden));
+    PUSH_ALL(arena, numbering->outputs, numbering->hidden);
+    numbering->hidden.len = 0;
+    Plan *firsts = with_files(arena, numbering, alone);
+    firsts->exprs.items[position] = expr_integer(arena, numbering->exprs.items[position]->type, 1);
+    Plan *both =
+        plan_union(arena, VEC_OF(arena, Plans, with_files(arena, numbering, repeated), firsts));
+    both->outputs = numbering->outputs;
+    return both;
 }
 
 static Plan *narrow(Arena *arena, Session *session, Plan *numbering, int position, Error *err)
 {
+    static const Function key_hash = { "key_hash", .sql = "hash($*) >> 1" };
     Plan *input = numbering->inputs.items[0];
-    const Expr *call = numbering->exprs.items[position];
-    int64_t rows = repeatable_rows(input);
+    const Scan *scan = repeatable_scan(input);
+    int64_t rows = scan ? delta_row_count(files_of(scan)) : 0;
     if (rows < FEWEST_ROWS || plan_has(numbering, CALL_RANDOM))
         return numbering;
 
-    g_autoptr(Arena) first_pass = arena_new();
+    g_autoptr(Arena) filters = arena_new();
     uint64_t words = MIN(rows / KEYS_PER_WORD, MOST_WORDS);
-    Repeats *found =
-        NEW(arena, Repeats, filter_new(first_pass, words), filter_new(arena, words / 16));
-    Expr *hash = function_apply(arena, &key_hash, type_of(T_LONG), call->window->partition);
-    if (!exec_drain(
-            session,
-            plan_observe(arena, input, VEC_OF(arena, Exprs, hash), &(Observer){ note_keys, found }),
-            err))
+    Repeats found = { filter_new(filters, words), filter_new(filters, words / 16) };
+    Exprs seen = VEC_OF(arena, Exprs,
+                        function_apply(arena, &key_hash, type_of(T_LONG),
+                                       numbering->exprs.items[position]->window->partition));
+    if (!exec_drain(session, plan_observe(arena, input, seen, &(Observer){ note_keys, &found }),
+                    err))
         return NULL;
-    if (found->repeats > found->rows / 4)
+    if (found.repeats > found.rows / 4)
         return numbering;
 
-    Expr *repeats = APPLY(arena, &key_may_repeat, type_of(T_BOOLEAN), hash,
-                          expr_integer(arena, type_of(T_LONG), (intptr_t)&found->repeated));
-    Plan *alone = branch(arena, numbering, APPLY(arena, &negation, type_of(T_BOOLEAN), repeats));
-    alone->exprs.items[position] = expr_integer(arena, call->type, 1);
-    Plan *both = plan_union(arena, VEC_OF(arena, Plans, alone, branch(arena, numbering, repeats)));
-    both->outputs = alone->outputs;
-    return both;
+    found.candidates = NEW_ARRAY(arena, roaring64_bitmap_t *, files_of(scan).len);
+    for (int i = 0; i < files_of(scan).len; i++)
+        found.candidates[i] = OWN(arena, roaring64_bitmap_create(), roaring64_bitmap_free);
+    PUSH(arena, seen, expr_column(arena, scan->address));
+    Plan *addressed = plan_observe(arena, plan_expose(arena, input, scan->address), seen,
+                                   &(Observer){ note_candidates, &found });
+    if (found.repeats && !exec_drain(session, addressed, err))
+        return NULL;
+    return split(arena, numbering, position, scan, &found, err);
 }
 
 Plan *narrow_windows_to_repeated_keys(Arena *arena, Session *session, Plan *plan, Error *err)

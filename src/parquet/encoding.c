@@ -307,7 +307,7 @@ void encode_snappy(Buffer *out, const uint8_t *bytes, size_t size)
     }
     uint32_t length_less_one = size - 1;
     buffer_varint(out, size);
-    buffer_byte(out, 63 << 2); /* a literal whose length takes four bytes */
+    buffer_byte(out, SNAPPY_LONG_LITERAL);
     buffer_append(out, &length_less_one, sizeof length_less_one);
     buffer_append(out, bytes, size);
 }

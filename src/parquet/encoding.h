@@ -46,5 +46,8 @@ void suffixes_free(Suffixes *suffixes);
 size_t shared_prefix(const Text *a, const Text *b);
 size_t total_length(const Text *texts, size_t count);
 
+/* The tag of a literal whose length takes four bytes. */
+enum { SNAPPY_LONG_LITERAL = 63 << 2 };
+
 /* A snappy block; one that just holds the bytes, if a trial shows that they hardly shrink. */
 void encode_snappy(Buffer *out, const uint8_t *bytes, size_t size);

@@ -172,8 +172,7 @@ static void write_footer(const ParquetFile *file, Buffer *footer)
     thrift_i64(&thrift, 3, file->rows);
     thrift_list(&thrift, 4, THRIFT_STRUCT, file->row_group_count);
     buffer_append(footer, file->row_groups.bytes, file->row_groups.length);
-    /* created_by, in the form that parquet-java parses before it trusts statistics. */
-    thrift_string(&thrift, 6, "lochan version 1.0.0 (build 0)");
+    thrift_string(&thrift, 6, CREATED_BY_LOCHAN);
     thrift_list(&thrift, 7, THRIFT_STRUCT, layout->leaves.len); /* column_orders */
     for (int i = 0; i < layout->leaves.len; i++) {
         thrift_struct(&thrift, THRIFT_ITEM);

@@ -9,20 +9,6 @@ enum { MAX_NESTING = 100 };
 
 typedef enum Repetition { REQUIRED, OPTIONAL, REPEATED } Repetition;
 
-/* SchemaElement's fields. */
-enum {
-    ELEMENT_TYPE = 1,
-    ELEMENT_LENGTH,
-    ELEMENT_REPETITION,
-    ELEMENT_NAME,
-    ELEMENT_CHILDREN,
-    ELEMENT_CONVERTED,
-    ELEMENT_SCALE,
-    ELEMENT_PRECISION,
-    ELEMENT_FIELD_ID,
-    ELEMENT_LOGICAL,
-};
-
 /* A type's member of the LogicalType union, and its older ConvertedType or -1. */
 static const struct {
     int logical, converted;
@@ -33,7 +19,7 @@ static const struct {
     [T_VOID] = { 11, -1 },
 };
 
-static PhysicalType physical_type(const Type *type)
+PhysicalType physical_type(const Type *type)
 {
     switch (type->kind) {
     case T_BOOLEAN:

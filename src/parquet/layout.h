@@ -1,4 +1,4 @@
-/* parquet/layout.h: a schema as Parquet's leaf columns. Private to the writer. */
+/* parquet/layout.h: a schema as Parquet's leaf columns. Private to parquet/. */
 #pragma once
 #include "parquet/thrift.h"
 #include "parquet/writer.h"
@@ -12,6 +12,24 @@ typedef enum PhysicalType {
     PHYSICAL_BYTE_ARRAY = 6,
     PHYSICAL_FIXED = 7,
 } PhysicalType;
+
+/* SchemaElement's fields. */
+enum {
+    ELEMENT_TYPE = 1,
+    ELEMENT_LENGTH,
+    ELEMENT_REPETITION,
+    ELEMENT_NAME,
+    ELEMENT_CHILDREN,
+    ELEMENT_CONVERTED,
+    ELEMENT_SCALE,
+    ELEMENT_PRECISION,
+    ELEMENT_FIELD_ID,
+    ELEMENT_LOGICAL,
+};
+
+/* In the form that parquet-java parses before it trusts statistics. The reader takes on only files
+ * with this text, so a writer that uses other encodings must change it. */
+#define CREATED_BY_LOCHAN "lochan version 1.0.0 (build 0)"
 
 /* How a leaf's values look on their way to a page. */
 typedef enum ValueForm {
@@ -58,4 +76,5 @@ struct ParquetLayout {
     int element_count;
 };
 
+PhysicalType physical_type(const Type *type);
 int layout_leaf_count(const Type *type);

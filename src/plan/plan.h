@@ -63,7 +63,26 @@ typedef struct Scan {
     /* Columns beside the outputs, which cost nothing unless used: */
     Attribute *metadata; /* `_metadata`; NULL for rows in memory */
     Attribute *arrival;  /* BIGINT from 0 up, larger for a row that arrived later; has gaps */
+    Attribute *address;  /* of a Delta scan only: a row_address() */
 } Scan;
+
+/* A row of the file that has that position among a scan's files. */
+enum { ADDRESS_ROW_BITS = 40 };
+
+static inline int64_t row_address(int file, int64_t row)
+{
+    return ((int64_t)file << ADDRESS_ROW_BITS) + row;
+}
+
+static inline int address_file(int64_t address)
+{
+    return address >> ADDRESS_ROW_BITS;
+}
+
+static inline int64_t address_row(int64_t address)
+{
+    return address & ((INT64_C(1) << ADDRESS_ROW_BITS) - 1);
+}
 
 /* Sees a plan's rows as they pass, on several threads at once and in no fixed order. This is
  * how rows are written, counted and checked. */
@@ -144,3 +163,11 @@ Scans plan_scans(Arena *arena, const Plan *plan);
 Plan *plan_with_arrival(Arena *arena, Plan *plan);
 /* The same as a hidden column of a new *plan. */
 Attribute *plan_expose_arrival(Arena *arena, Plan **plan);
+
+/* The plan with a column from below its projections, filters, sorts and observers as a hidden
+ * one, unless it has it already. NULL if the column is not there. */
+Plan *plan_expose(Arena *arena, Plan *plan, Attribute *column);
+/* The input of such a node; NULL for any other. */
+Plan *plan_row_by_row_input(const Plan *plan);
+/* Whether the plan has that column, hidden or not. */
+bool plan_provides(const Plan *plan, const Attribute *attribute);

@@ -71,6 +71,34 @@ bool store_read_at(const char *path, int64_t offset, void *data, size_t size, Er
     return read_range(file, path, offset, data, size, err);
 }
 
+struct StoreReader {
+    const char *path;
+    int file;
+};
+
+static void close_reader(StoreReader *reader)
+{
+    close(reader->file);
+}
+
+StoreReader *store_open(Arena *arena, const char *path, Error *err)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    return file < 0 ? fail_errno(err, "read", path)
+                    : OWN(arena, NEW(arena, StoreReader, path, file), close_reader);
+}
+
+bool store_reader_read(const StoreReader *reader, int64_t offset, void *data, size_t size,
+                       Error *err)
+{
+    return read_range(reader->file, reader->path, offset, data, size, err);
+}
+
+const char *store_reader_path(const StoreReader *reader)
+{
+    return reader->path;
+}
+
 bool store_stat(const char *path, StoreEntry *entry, Error *err)
 {
     struct stat status;

@@ -29,6 +29,12 @@ char *store_unique_name(Arena *arena);
 /* Exactly `size` bytes. */
 [[nodiscard]] bool store_read_at(const char *path, int64_t offset, void *data, size_t size,
                                  Error *err);
+/* An object that stays open until the arena is freed, for many reads. */
+typedef struct StoreReader StoreReader;
+[[nodiscard]] StoreReader *store_open(Arena *arena, const char *path, Error *err);
+[[nodiscard]] bool store_reader_read(const StoreReader *reader, int64_t offset, void *data,
+                                     size_t size, Error *err);
+const char *store_reader_path(const StoreReader *reader);
 /* entry->name points into `path`. */
 [[nodiscard]] bool store_stat(const char *path, StoreEntry *entry, Error *err);
 bool store_exists(const char *path);

@@ -1,4 +1,4 @@
-/* Carries a row's place in arrival order from its scan up through a plan. */
+/* Carries columns up through a plan that does not output them, such as a row's arrival. */
 #include "plan/plan.h"
 
 /* The input whose rows a node's rows follow one by one, or -1. */
@@ -62,4 +62,36 @@ Plan *plan_with_arrival(Arena *arena, Plan *plan)
 {
     Attribute *arrival = plan_expose_arrival(arena, &plan);
     return arrival ? plan_extend(arena, plan, expr_column(arena, arrival), ARRIVAL_NAME) : NULL;
+}
+
+bool plan_provides(const Plan *plan, const Attribute *attribute)
+{
+    const Attributes lists[] = { plan->outputs, plan->hidden };
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        EACH (column, lists[i])
+            if ((*column)->id == attribute->id)
+                return true;
+    return false;
+}
+
+Plan *plan_row_by_row_input(const Plan *plan)
+{
+    bool passes = plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER ||
+                  plan->kind == PLAN_SORT || plan->kind == PLAN_OBSERVE;
+    return passes ? plan->inputs.items[0] : NULL;
+}
+
+Plan *plan_expose(Arena *arena, Plan *plan, Attribute *column)
+{
+    if (plan_provides(plan, column))
+        return plan;
+    Plan *input = plan_row_by_row_input(plan);
+    bool is_beside = plan->scan && (column == plan->scan->arrival || column == plan->scan->address);
+    if (!is_beside && (!input || !(input = plan_expose(arena, input, column))))
+        return NULL;
+    plan = plan_copy(arena, plan);
+    if (input)
+        plan->inputs.items[0] = input;
+    PUSH(arena, plan->hidden, column);
+    return plan;
 }

@@ -1,0 +1,7 @@
+/* exec/own_scan.h: a ParquetScan through our own reader. Unlike DuckDB's, it reads only the pages
+ * of chosen rows and copies no strings; but it knows nothing of filters. */
+#pragma once
+#include "exec/parquet_scan.h"
+
+/* Writes nothing and returns false if some file is not one that it can read. */
+bool emit_own_scan(Emitter *out, const ParquetScan *scan);

@@ -1,0 +1,193 @@
+#include "parquet/decoding.h"
+
+ALWAYS_INLINE uint64_t bits_at(const uint8_t *bytes, size_t index, int width)
+{
+    return load_word(bytes + index * width / 8) >> index * width % 8 & ((UINT64_C(1) << width) - 1);
+}
+
+/* With a constant width, every shift is a constant. */
+ALWAYS_INLINE void unpack_groups(const uint8_t *bytes, int width, uint32_t *out, size_t groups)
+{
+    for (; groups; groups--, bytes += width, out += 8)
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++)
+            out[i] = bits_at(bytes, i, width);
+}
+
+#define WIDTH(n)                                                                                   \
+    case n:                                                                                        \
+        return unpack_groups(bytes, n, out, groups)
+#define FOUR_WIDTHS(n)                                                                             \
+    WIDTH(n);                                                                                      \
+    WIDTH((n) + 1);                                                                                \
+    WIDTH((n) + 2);                                                                                \
+    WIDTH((n) + 3)
+
+static void unpack(const uint8_t *bytes, int width, uint32_t *out, size_t groups)
+{
+    switch (width) {
+        FOUR_WIDTHS(1);
+        FOUR_WIDTHS(5);
+        FOUR_WIDTHS(9);
+        FOUR_WIDTHS(13);
+    default:
+        return unpack_groups(bytes, width, out, groups);
+    }
+}
+
+void decode_hybrid(Input *in, int width, uint32_t *out, size_t count)
+{
+    in->damaged |= width > 32;
+    for (size_t done = 0; done < count && !in->damaged;) {
+        uint32_t header = input_varint(in);
+        size_t length = header >> 1;
+        const uint8_t *bytes =
+            input_take(in, header & 1 ? length * width : (size_t)(width + 7) / 8);
+        if (!bytes)
+            return;
+        if (header & 1) {
+            length = MIN(length, (count - done + 7) / 8);
+            unpack(bytes, width, out + done, length);
+            done += length * 8;
+        } else {
+            uint32_t value = bits_at(bytes, 0, width);
+            for (size_t end = MIN(done + length, count); done < end; done++)
+                out[done] = value;
+        }
+    }
+}
+
+/* text_view for bytes that have BUFFER_SLACK after them, without a branch on short lengths. */
+ALWAYS_INLINE void set_text(Text *text, const uint8_t *bytes, uint64_t length)
+{
+    uint64_t head = (uint32_t)load_word(bytes), tail = (uintptr_t)bytes;
+    if (length <= TEXT_INLINE) {
+        head &= (UINT64_C(1) << MIN(length, 4) * 8) - 1;
+        tail = length > 4 ? load_word(bytes + 4) & UINT64_MAX >> (TEXT_INLINE - length) * 8 : 0;
+    }
+    text->words[0] = head << 32 | length;
+    text->words[1] = tail;
+}
+
+static void plain_texts(Input *in, Text *out, size_t count)
+{
+    const uint8_t *at = in->at;
+    for (size_t i = 0; i < count; i++) {
+        int64_t length = (uint32_t)load_word(at);
+        at += sizeof(uint32_t);
+        if (G_UNLIKELY(length > in->end - at)) {
+            in->damaged = true;
+            return;
+        }
+        set_text(&out[i], at, length);
+        at += length;
+    }
+}
+
+static void plain_decimals(const uint8_t *bytes, int size, Int128 *out, size_t count)
+{
+    for (size_t i = 0; i < count; i++, bytes += size) {
+        UInt128 aligned_left = (UInt128)__builtin_bswap64(load_word(bytes)) << 64 |
+                               __builtin_bswap64(load_word(bytes + 8));
+        out[i] = (Int128)aligned_left >> (16 - size) * 8;
+    }
+}
+
+ALWAYS_INLINE void narrow_to(void *out, int width, const uint8_t *values, int size, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t value;
+        memcpy(&value, values + i * size, sizeof value);
+        memcpy((uint8_t *)out + i * width, &value, width);
+    }
+}
+
+/* Keeps the low `width` bytes of each value. It may work in place. */
+static void narrow(void *out, int width, const uint8_t *values, int size, size_t count)
+{
+    if (width == size)
+        memmove(out, values, count * size);
+    else if (width == 4)
+        narrow_to(out, 4, values, size, count);
+    else if (width == 2)
+        narrow_to(out, 2, values, size, count);
+    else
+        narrow_to(out, 1, values, size, count);
+}
+
+void decode_plain(Input *in, const StoredColumn *column, int width, void *out, size_t count)
+{
+    PhysicalType physical = column->physical;
+    if (physical == PHYSICAL_BYTE_ARRAY)
+        return plain_texts(in, out, count);
+    int size = physical == PHYSICAL_FIXED ? column->length : MAX(width, 4);
+    const uint8_t *bytes =
+        input_take(in, physical == PHYSICAL_BOOLEAN ? (count + 7) / 8 : count * size);
+    if (!bytes)
+        return;
+    if (physical == PHYSICAL_FIXED)
+        plain_decimals(bytes, size, out, count);
+    else if (physical != PHYSICAL_BOOLEAN)
+        narrow(out, width, bytes, size, count);
+    else
+        for (size_t i = 0; i < count; i++)
+            ((uint8_t *)out)[i] = bytes[i / 8] >> i % 8 & 1;
+}
+
+void decode_deltas(Input *in, int width, void *out, size_t count)
+{
+    uint64_t block = input_varint(in), miniblocks = input_varint(in), *values = out;
+    in->damaged |=
+        input_varint(in) != count || !miniblocks || block > DECODE_SLACK || block / miniblocks < 8;
+    uint64_t value = values[0] = input_zigzag(in);
+    for (size_t done = 1; done < count && !in->damaged;) {
+        uint64_t least = input_zigzag(in), length = block / miniblocks;
+        const uint8_t *widths = input_take(in, miniblocks);
+        for (uint64_t i = 0; widths && i < miniblocks && done < count; i++, done += length) {
+            int bits = widths[i];
+            in->damaged |= bits > DELTA_MAX_BITS;
+            const uint8_t *bytes = input_take(in, length * bits / 8);
+            if (!bytes)
+                return;
+            for (size_t k = 0; k < length; k++)
+                values[done + k] = value += least + (bits ? bits_at(bytes, k, bits) : 0);
+        }
+    }
+    if (width != sizeof *values)
+        narrow(out, width, out, sizeof *values, count);
+}
+
+/* Copies 16 bytes at a time, so up to 15 more than `length`; with little to copy that is much
+ * quicker than memcpy. A later piece may read what an earlier one wrote beyond the end. */
+ALWAYS_INLINE void copy_roughly(uint8_t *to, const uint8_t *from, size_t length)
+{
+    for (size_t i = 0; i < length; i += 16)
+        memmove(to + i, from + i, 16);
+}
+
+void decode_suffixes(Arena *arena, Input *in, Buffer *scratch, Text *out, size_t count)
+{
+    uint64_t *shared = buffer_scratch(scratch, 2 * (count + DECODE_SLACK) * sizeof *shared);
+    uint64_t *lengths = shared + count + DECODE_SLACK, total = 0, suffix_bytes = 0, last_length = 0;
+    decode_deltas(in, sizeof *shared, shared, count);
+    decode_deltas(in, sizeof *lengths, lengths, count);
+    for (size_t i = 0; i < count && !in->damaged; i++) {
+        in->damaged = shared[i] > last_length || lengths[i] > INT32_MAX;
+        total += last_length = shared[i] + lengths[i];
+        suffix_bytes += lengths[i];
+    }
+    const uint8_t *suffix = input_take(in, suffix_bytes);
+    if (!suffix)
+        return;
+    uint8_t *to = (uint8_t *)arena_bytes(arena, total + BUFFER_SLACK), *last = to, *first = to;
+    for (size_t i = 0; i < count; i++) {
+        copy_roughly(to, last, shared[i]);
+        copy_roughly(to + shared[i], suffix, lengths[i]);
+        suffix += lengths[i];
+        last = to;
+        to += shared[i] + lengths[i];
+    }
+    /* In a loop of its own, since loading bytes that were only just stored in pieces stalls. */
+    for (size_t i = 0; i < count; first += shared[i] + lengths[i], i++)
+        set_text(&out[i], first, shared[i] + lengths[i]);
+}

@@ -1,0 +1,20 @@
+/* parquet/decoding.h: the reverse of parquet/encoding.h. Each takes `count` values from `in`.
+ * Outputs need room for DECODE_SLACK more, since values are unpacked in whole groups. */
+#pragma once
+#include "parquet/bytes.h"
+#include "parquet/encoding.h"
+#include "parquet/reader.h"
+
+enum { DECODE_SLACK = 1024 };
+
+/* The hybrid of runs and bit-packing. */
+void decode_hybrid(Input *in, int width, uint32_t *out, size_t count);
+
+/* The rest give values as a Column holds them, `width` bytes each. Long strings point into the
+ * input, or into `arena`. */
+
+void decode_plain(Input *in, const StoredColumn *column, int width, void *out, size_t count);
+/* DELTA_BINARY_PACKED. `out` needs room for 8 bytes a value. */
+void decode_deltas(Input *in, int width, void *out, size_t count);
+/* DELTA_BYTE_ARRAY */
+void decode_suffixes(Arena *arena, Input *in, Buffer *scratch, Text *out, size_t count);

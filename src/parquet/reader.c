@@ -1,0 +1,277 @@
+/* A page is decoded whole, to one item a row, and the wanted rows are picked from that. */
+#include "parquet/decoding.h"
+
+#include <snappy-c.h>
+
+enum { LARGEST_HEADER = 48 };
+
+struct ColumnReader {
+    const Type *type;
+    int width;
+    StoreReader *file;
+    const StoredColumn *column;
+    int64_t offset, end; /* of the pages not yet passed */
+    int64_t group_rows;
+
+    Arena *dictionary_memory;
+    Buffer dictionary;
+    uint32_t dictionary_count;
+
+    /* The strings that one call gives may lie in several pages, so a page's bytes are kept until
+     * the call after the one that left it. */
+    Arena *page_memory[2];
+    int64_t page_first, page_end; /* rows */
+    bool has_codes, has_nulls;
+    Buffer items;  /* values or dictionary codes */
+    Buffer levels; /* uint32_t: 1 where there is a value */
+    Buffer scratch;
+
+    void *values;
+    uint64_t validity[BATCH_ROWS / 64];
+};
+
+typedef struct PageHeader {
+    bool is_dictionary;
+    Encoding encoding;
+    int64_t count, size, offset, stored_size;
+} PageHeader;
+
+static void release_reader(ColumnReader *reader)
+{
+    buffer_free(&reader->dictionary);
+    buffer_free(&reader->items);
+    buffer_free(&reader->levels);
+    buffer_free(&reader->scratch);
+}
+
+ColumnReader *column_reader_new(Arena *arena, const Type *type)
+{
+    ColumnReader *reader =
+        NEW(arena, ColumnReader, type, type_width(type), .dictionary_memory = arena_child(arena),
+            .page_memory = { arena_child(arena), arena_child(arena) },
+            .values = arena_alloc(arena, BATCH_ROWS * type_width(type)));
+    return OWN(arena, reader, release_reader);
+}
+
+void column_reader_start(ColumnReader *reader, StoreReader *file, const RowGroup *group,
+                         const StoredColumn *column)
+{
+    PageRange pages = group->leaves.items[column->leaf];
+    reader->file = file;
+    reader->column = column;
+    reader->offset = pages.offset;
+    reader->end = pages.offset + pages.size;
+    reader->group_rows = group->rows;
+    reader->page_first = reader->page_end = reader->dictionary_count = 0;
+}
+
+static bool damaged(const ColumnReader *reader, Error *err)
+{
+    return parquet_fail_damaged(store_reader_path(reader->file), err);
+}
+
+/* Reads a header, and moves past its page. */
+static bool next_header(ColumnReader *reader, PageHeader *page, Error *err)
+{
+    enum { SIZE = 2, STORED_SIZE = 3, DATA_HEADER = 5, DICTIONARY_HEADER = 7 };
+    enum { COUNT = 1, ENCODING, INNER_FIELDS };
+    uint8_t bytes[LARGEST_HEADER];
+    int64_t size = MIN(LARGEST_HEADER, reader->end - reader->offset), inner[INNER_FIELDS] = { 0 };
+    if (!store_reader_read(reader->file, reader->offset, bytes, size, err))
+        return false;
+    Input in = { bytes, bytes + size };
+    *page = (PageHeader){ 0 };
+    for (ThriftField field = { 0 }; thrift_next(&in, &field);) {
+        page->is_dictionary |= field.id == DICTIONARY_HEADER;
+        if (field.id == SIZE || field.id == STORED_SIZE)
+            *(field.id == SIZE ? &page->size : &page->stored_size) = (uint32_t)input_zigzag(&in);
+        else if (field.id == DATA_HEADER || field.id == DICTIONARY_HEADER)
+            thrift_read_integers(&in, inner, INNER_FIELDS);
+        else
+            thrift_skip(&in, field.type);
+    }
+    page->count = inner[COUNT];
+    page->encoding = inner[ENCODING];
+    page->offset = reader->offset + (in.at - bytes);
+    reader->offset = page->offset + page->stored_size;
+    return (!in.damaged && reader->offset <= reader->end && page->count >= 0 &&
+            page->count <= reader->group_rows) ||
+           damaged(reader, err);
+}
+
+static bool read_body(ColumnReader *reader, Arena *arena, const PageHeader *page, Input *body,
+                      Error *err)
+{
+    char *stored = arena_bytes(arena, page->stored_size + BUFFER_SLACK);
+    if (!store_reader_read(reader->file, page->offset, stored, page->stored_size, err))
+        return false;
+    Input in = { (uint8_t *)stored, (uint8_t *)stored + page->stored_size };
+    if (input_varint(&in) != (uint64_t)page->size)
+        return damaged(reader, err);
+    /* A block that is one literal needs no copy. */
+    if (input_byte(&in) == SNAPPY_LONG_LITERAL && input_take(&in, sizeof(uint32_t)) &&
+        in.end - in.at == page->size) {
+        *body = in;
+        return true;
+    }
+    size_t size = page->size;
+    char *bytes = arena_bytes(arena, size + BUFFER_SLACK);
+    *body = (Input){ (uint8_t *)bytes, (uint8_t *)bytes + size };
+    return snappy_uncompress(stored, page->stored_size, bytes, &size) == SNAPPY_OK ||
+           damaged(reader, err);
+}
+
+static bool load_dictionary(ColumnReader *reader, const PageHeader *page, Error *err)
+{
+    Input in;
+    arena_reset(reader->dictionary_memory);
+    if (!read_body(reader, reader->dictionary_memory, page, &in, err))
+        return false;
+    decode_plain(&in, reader->column, reader->width,
+                 buffer_scratch(&reader->dictionary, page->count * reader->width), page->count);
+    reader->dictionary_count = page->count;
+    return !in.damaged || damaged(reader, err);
+}
+
+/* Returns how many rows have a value. */
+static size_t decode_levels(ColumnReader *reader, Input *in, size_t rows)
+{
+    const uint8_t *length = input_take(in, sizeof(uint32_t));
+    const uint8_t *start = length ? input_take(in, (uint32_t)load_word(length)) : NULL;
+    Input levels = { start, in->at, !start }, run = levels;
+    if (input_varint(&run) == rows << 1 && input_byte(&run) == 1)
+        return rows;
+    uint32_t *present = buffer_scratch(&reader->levels, (rows + DECODE_SLACK) * sizeof *present);
+    decode_hybrid(&levels, 1, present, rows);
+    in->damaged |= levels.damaged;
+    size_t values = 0;
+    for (size_t row = 0; row < rows && !levels.damaged; row++)
+        values += present[row];
+    return values;
+}
+
+static void decode_codes(ColumnReader *reader, Input *in, uint32_t *codes, size_t count)
+{
+    decode_hybrid(in, input_byte(in), codes, count);
+    uint32_t too_large = 0, limit = reader->dictionary_count;
+    for (size_t i = 0; i < count && !in->damaged; i += 8)
+        for (size_t k = 0; k < 8; k++) /* of a fixed length, so that the compiler vectorises it */
+            too_large |= (codes[i + k] >= limit) & (i + k < count);
+    in->damaged |= too_large;
+}
+
+/* Moves each item to its row, from the back. NULL rows get zeros. */
+ALWAYS_INLINE void spread_items(uint8_t *items, int width, const uint32_t *present, size_t rows,
+                                size_t values)
+{
+    for (size_t row = rows; row > values;) {
+        if (present[--row])
+            memcpy(items + row * width, items + --values * width, width);
+        else
+            memset(items + row * width, 0, width);
+    }
+}
+
+/* Calls function(..., width) with the width as a constant. */
+#define FOR_WIDTH(width, call)                                                                     \
+    switch (width) {                                                                               \
+    case 1:                                                                                        \
+        call(1);                                                                                   \
+        break;                                                                                     \
+    case 2:                                                                                        \
+        call(2);                                                                                   \
+        break;                                                                                     \
+    case 4:                                                                                        \
+        call(4);                                                                                   \
+        break;                                                                                     \
+    case 8:                                                                                        \
+        call(8);                                                                                   \
+        break;                                                                                     \
+    default:                                                                                       \
+        call(16);                                                                                  \
+    }
+
+static bool load_page(ColumnReader *reader, const PageHeader *page, Error *err)
+{
+    Input in;
+    Arena *arena = reader->page_memory[0];
+    if (!read_body(reader, arena, page, &in, err))
+        return false;
+    size_t rows = page->count, count = decode_levels(reader, &in, rows);
+    void *items = buffer_scratch(&reader->items, (rows + DECODE_SLACK) * MAX(reader->width, 8));
+    bool is_text = type_is_text(reader->type);
+    reader->has_codes = page->encoding == ENCODING_RLE_DICTIONARY;
+    reader->has_nulls = count < rows;
+    if (reader->has_codes && reader->dictionary_count)
+        decode_codes(reader, &in, items, count);
+    else if (page->encoding == ENCODING_PLAIN)
+        decode_plain(&in, reader->column, reader->width, items, count);
+    else if (page->encoding == ENCODING_DELTA_BINARY_PACKED && reader->width <= 8)
+        decode_deltas(&in, reader->width, items, count);
+    else if (page->encoding == ENCODING_DELTA_BYTE_ARRAY && is_text)
+        decode_suffixes(arena, &in, &reader->scratch, items, count);
+    else
+        in.damaged = true;
+    if (in.damaged)
+        return damaged(reader, err);
+#define SPREAD(width) spread_items(items, width, ITEMS(uint32_t, reader->levels), rows, count)
+    if (reader->has_nulls)
+        FOR_WIDTH(reader->has_codes ? 4 : reader->width, SPREAD)
+    return true;
+}
+
+static bool advance_to(ColumnReader *reader, int64_t row, Error *err)
+{
+    PageHeader page;
+    do {
+        if (!next_header(reader, &page, err) ||
+            (page.is_dictionary && !load_dictionary(reader, &page, err)))
+            return false;
+        reader->page_first = reader->page_end;
+        reader->page_end += page.is_dictionary ? 0 : page.count;
+    } while (reader->page_end <= row);
+    return load_page(reader, &page, err);
+}
+
+ALWAYS_INLINE void pick_items(const ColumnReader *reader, int width, const uint32_t *rows, int from,
+                              int to)
+{
+    uint8_t *out = reader->values;
+    const uint8_t *items = reader->items.bytes, *dictionary = reader->dictionary.bytes;
+    size_t first = reader->page_first;
+    if (reader->has_codes)
+        for (int i = from; i < to; i++)
+            memcpy(out + i * width,
+                   dictionary + (size_t)((const uint32_t *)items)[rows[i] - first] * width, width);
+    else
+        for (int i = from; i < to; i++)
+            memcpy(out + i * width, items + (rows[i] - first) * width, width);
+}
+
+bool column_reader_take(ColumnReader *reader, const uint32_t *rows, int count, Column *out,
+                        Error *err)
+{
+    *out = (Column){ reader->type, count, reader->values };
+    if (rows[count - 1] >= reader->page_end) {
+        Arena *free_again = reader->page_memory[1];
+        reader->page_memory[1] = reader->page_memory[0];
+        arena_reset(reader->page_memory[0] = free_again);
+    }
+    for (int from = 0, to; from < count; from = to) {
+        if (rows[from] >= reader->page_end && !advance_to(reader, rows[from], err))
+            return false;
+        for (to = rows[count - 1] < reader->page_end ? count : from;
+             to < count && rows[to] < reader->page_end;)
+            to++;
+#define PICK(width) pick_items(reader, width, rows, from, to)
+        FOR_WIDTH(reader->width, PICK)
+        if (!reader->has_nulls)
+            continue;
+        if (!out->validity)
+            out->validity = memset(reader->validity, 0xff, sizeof reader->validity);
+        const uint32_t *present = ITEMS(uint32_t, reader->levels);
+        for (int i = from; i < to; i++)
+            out->validity[i / 64] ^= (uint64_t)!present[rows[i] - reader->page_first] << i % 64;
+    }
+    return true;
+}
