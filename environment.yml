@@ -15,6 +15,8 @@ dependencies:
   - xxhash
   - libedit
   - croaring
+  - openssl
+  - tzdata
   # Build
   - gcc 14.*
   - cmake

@@ -12,3 +12,9 @@
 
 /* Runs the plan on all threads for what its observers do, and discards the rows. */
 [[nodiscard]] bool exec_drain(Session *session, Plan *plan, Error *err);
+
+/* Runs the plan once and keeps its rows, in memory or spilled, until the arena is freed. Returns a
+ * scan of them with the same outputs, hidden columns aside, and with their arrival if the plan
+ * knows it. `count` may be NULL. To join it with itself, give one side plan_rename(). */
+[[nodiscard]] Plan *exec_materialize(Arena *arena, Session *session, Plan *plan, int64_t *count,
+                                     Error *err);

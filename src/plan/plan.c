@@ -86,6 +86,14 @@ Plan *plan_extend(Arena *arena, Plan *input, Expr *expr, const char *name)
     return plan;
 }
 
+Plan *plan_rename(Arena *arena, Plan *input)
+{
+    Plan *plan = plan_keep(arena, input, input->outputs);
+    EACH (output, plan->outputs)
+        *output = attribute_new(arena, (*output)->name, (*output)->type);
+    return plan;
+}
+
 Plan *plan_hide_last(Arena *arena, Plan *plan)
 {
     Plan *shorter =

@@ -59,6 +59,7 @@ typedef struct Scan {
     const struct DeltaFiles *files; /* those of the snapshot to read; NULL for all */
     struct FileSource *source;      /* landing files */
     const Batch *rows;              /* rows in memory */
+    const struct KeptRows *kept;    /* from exec_materialize */
 
     /* Columns beside the outputs, which cost nothing unless used: */
     Attribute *metadata; /* `_metadata`; NULL for rows in memory */
@@ -139,6 +140,8 @@ Plan *plan_project(Arena *arena, Plan *input, Exprs exprs, Names names);
 /* The input's columns, the hidden ones too, and then one more output. */
 Plan *plan_extend(Arena *arena, Plan *input, Expr *expr, const char *name);
 Plan *plan_keep(Arena *arena, Plan *input, Attributes outputs);
+/* The same outputs as new attributes. */
+Plan *plan_rename(Arena *arena, Plan *input);
 /* Makes the last output a hidden column. */
 Plan *plan_hide_last(Arena *arena, Plan *plan);
 Plan *plan_filter(Arena *arena, Plan *input, Expr *condition);

@@ -1,5 +1,8 @@
 /* sql/statement.c: tells statements apart, and reads all but CREATE. */
 #include "sql/parser.h"
+#include "sql/row_change.h"
+#include "sql/table_change.h"
+#include "sql/upkeep.h"
 
 #define TIME_ZONE_SETTING "spark.sql.session.timeZone"
 
@@ -258,7 +261,9 @@ static void describe(Parser *p, Statement *statement)
 
 static void any_statement(Parser *p, Statement *statement)
 {
-    sql_refuse(p, "MERGE,UPDATE,DELETE,TRUNCATE,OPTIMIZE,VACUUM,RESTORE,REPLACE TABLE,COPY INTO,"
+    if (sql_row_change(p, statement) || sql_table_change(p, statement) || sql_upkeep(p, statement))
+        return;
+    sql_refuse(p, "REPLACE TABLE,COPY INTO,"
                   "GRANT,REVOKE,DENY,EXPLAIN,ANALYZE,CACHE,UNCACHE,CLEAR CACHE,REFRESH,COMMENT ON,"
                   "DECLARE,EXECUTE IMMEDIATE,BEGIN,START TRANSACTION,COMMIT,ROLLBACK,CALL,MSCK,"
                   "REPAIR,FSCK,REORG,CONVERT TO DELTA,LOAD DATA,UNDROP,LIST,ADD");

@@ -19,6 +19,9 @@ typedef enum StatementKind {
     STATEMENT_SHOW_CREATE,  /* name */
     STATEMENT_DESCRIBE,     /* object, name, extended */
     STATEMENT_DESCRIBE_QUERY, /* query */
+    STATEMENT_ROW_CHANGE,     /* name, row_change */
+    STATEMENT_TABLE_CHANGE,   /* name, table_change */
+    STATEMENT_UPKEEP,         /* name, upkeep */
     /* Only in a pipeline. `temporary` is PRIVATE. */
     STATEMENT_STREAMING_TABLE,   /* table, temporary; flow, unless it has no query */
     STATEMENT_MATERIALIZED_VIEW, /* table, temporary, flow */
@@ -46,6 +49,9 @@ typedef struct Statement {
     Span name_span;
     TableDefinition table;
     FlowDefinition *flow;
+    struct RowChange *row_change;
+    struct TableChange *table_change;
+    struct Upkeep *upkeep;
     Plan *query;            /* also of `flow` */
     const char *query_text; /* after ${key} substitution */
     Names columns;

@@ -55,6 +55,7 @@ StatementRunner run_create_container, run_drop, run_set_pipeline;  /* entry.c */
 StatementRunner run_create_table, run_insert;                      /* table.c */
 StatementRunner run_create_view;                                   /* view.c */
 StatementRunner run_use, run_set, run_reset;                       /* setting.c */
+StatementRunner run_row_change, run_table_change, run_upkeep;      /* files of those names */
 StatementRunner run_show;                                          /* show.c */
 StatementRunner run_describe, run_describe_query, run_show_create; /* describe.c */
 
