@@ -76,6 +76,15 @@ static bool parse_file(Arena *arena, json_object *json, bool is_add, DeltaCommit
     return true;
 }
 
+static bool parse_change_file(Arena *arena, json_object *json, DeltaCommit *commit, Error *err)
+{
+    PUSH(arena, commit->change_files,
+         NEW(arena, DeltaFile, .path = member_text(arena, json, "path"),
+             .partition_values = member_options(arena, json, "partitionValues"),
+             .size = json_integer(json, "size", 0), .rows = -1));
+    return LAST(commit->change_files)->path || fail_incomplete("cdc", err);
+}
+
 static bool parse_metadata(Arena *arena, json_object *json, DeltaCommit *commit, Error *err)
 {
     DeltaMetadata *metadata =
@@ -111,6 +120,8 @@ static bool parse_action(Arena *arena, json_object *line, DeltaCommit *commit, N
         return parse_file(arena, json, true, commit, err);
     if ((json = json_member(line, "remove")))
         return parse_file(arena, json, false, commit, err);
+    if ((json = json_member(line, "cdc")))
+        return parse_change_file(arena, json, commit, err);
     if ((json = json_member(line, "metaData")))
         return parse_metadata(arena, json, commit, err);
     if ((json = json_member(line, "protocol"))) {
@@ -131,6 +142,7 @@ static bool parse_action(Arena *arena, json_object *line, DeltaCommit *commit, N
         return LAST(commit->domains).name || fail_incomplete("domainMetadata", err);
     } else if ((json = json_member(line, "commitInfo"))) {
         commit->operation = member_text(arena, json, "operation");
+        commit->blind_append = member_flag(json, "isBlindAppend", false);
         commit->info = delta_json_print(arena, json);
         commit->timestamp = json_integer(json, "inCommitTimestamp", commit->timestamp);
     } else if ((json = json_member(line, "sidecar")) && sidecars) {
@@ -230,14 +242,19 @@ static void print_vector(GString *out, const DeletionVector *vector)
     g_string_append_c(out, '}');
 }
 
+static void print_file_start(GString *out, const char *action, const DeltaFile *file)
+{
+    g_string_append_printf(out, "{\"%s\":{", action);
+    print_text(out, "path", file->path);
+    actions_print_options(out, "partitionValues", file->partition_values);
+    print_integer(out, "size", file->size);
+}
+
 static void print_files(Arena *arena, GString *out, DeltaFiles files, bool is_add)
 {
     EACH (item, files) {
         const DeltaFile *file = *item;
-        g_string_append(out, is_add ? "{\"add\":{" : "{\"remove\":{");
-        print_text(out, "path", file->path);
-        actions_print_options(out, "partitionValues", file->partition_values);
-        print_integer(out, "size", file->size);
+        print_file_start(out, is_add ? "add" : "remove", file);
         print_integer(out, is_add ? "modificationTime" : "deletionTimestamp", file->modified);
         g_string_append_printf(out, ",\"dataChange\":%s", file->data_change ? "true" : "false");
         if (is_add)
@@ -279,4 +296,8 @@ void actions_print(GString *out, const DeltaCommit *commit)
     print_files(arena, out, commit->compaction_removes, false);
     print_files(arena, out, commit->adds, true);
     print_files(arena, out, commit->compaction_adds, true);
+    EACH (file, commit->change_files) {
+        print_file_start(out, "cdc", *file);
+        g_string_append(out, ",\"dataChange\":false}}\n");
+    }
 }

@@ -197,3 +197,11 @@ bool metadata_check(DeltaMetadata *metadata, const DeltaMetadata *old, Error *er
                     "a table's " MAPPING_MODE_PROPERTY " cannot change once it is set");
     return check_schema(arena, metadata, err) && check_partitions(arena, metadata, err);
 }
+
+bool metadata_same_partitions(const DeltaMetadata *a, const DeltaMetadata *b)
+{
+    bool same = a->partition_columns.len == b->partition_columns.len;
+    for (int i = 0; same && i < a->partition_columns.len; i++)
+        same = name_equal(a->partition_columns.items[i], b->partition_columns.items[i]);
+    return same;
+}

@@ -18,6 +18,7 @@ bool protocol_equal(const DeltaProtocol *a, const DeltaProtocol *b);
 /* Whether commits carry their own time. */
 bool protocol_stamps_commits(const DeltaProtocol *protocol, const DeltaMetadata *metadata);
 
+bool metadata_same_partitions(const DeltaMetadata *a, const DeltaMetadata *b);
 /* Refuses names, types, partition columns and properties that a table may not have. Mends the
  * case of property keys in place. */
 [[nodiscard]] bool metadata_check(DeltaMetadata *metadata, const DeltaMetadata *old, Error *err);

@@ -127,6 +127,8 @@ typedef struct DeltaCommit {
     DeltaFiles compaction_adds, compaction_removes; /* without */
     DeltaTxns txns;
     DeltaDomains domains;
+    DeltaFiles change_files; /* the cdc actions */
+    bool blind_append;       /* it says that it read nothing of the table */
 } DeltaCommit;
 typedef VEC(DeltaCommit) DeltaCommits;
 

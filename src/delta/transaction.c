@@ -2,6 +2,7 @@
  * version after it unless the two changes conflict. */
 #include "delta/transaction.h"
 
+#include "delta/conflict.h"
 #include "delta/log.h"
 #include "delta/protocol.h"
 #include "delta/schema.h"
@@ -20,20 +21,12 @@ DeltaTransaction *delta_begin(Arena *arena, const DeltaSnapshot *base, const cha
                .protocol = base->protocol, .operation = operation);
 }
 
-static bool same_partitions(const DeltaMetadata *a, const DeltaMetadata *b)
-{
-    bool same = a->partition_columns.len == b->partition_columns.len;
-    for (int i = 0; same && i < a->partition_columns.len; i++)
-        same = name_equal(a->partition_columns.items[i], b->partition_columns.items[i]);
-    return same;
-}
-
 static bool same_metadata(Arena *arena, const DeltaMetadata *a, const DeltaMetadata *b)
 {
     EACH (property, a->properties)
         if (g_strcmp0(property->value, options_get(b->properties, property->key)) != 0)
             return false;
-    return a->properties.len == b->properties.len && same_partitions(a, b) &&
+    return a->properties.len == b->properties.len && metadata_same_partitions(a, b) &&
            g_strcmp0(a->name, b->name) == 0 && g_strcmp0(a->description, b->description) == 0 &&
            g_str_equal(delta_schema_to_json(arena, a->schema),
                        delta_schema_to_json(arena, b->schema));
@@ -87,64 +80,6 @@ static bool check_same_table(const DeltaSnapshot *base, Error *err)
                 "%s was dropped or replaced while this write was running", base->location);
 }
 
-static bool holds_any(GHashTable *set, DeltaFiles files)
-{
-    EACH (file, files)
-        if (g_hash_table_contains(set, *file))
-            return true;
-    return false;
-}
-
-static bool shares_application(DeltaTxns ours, DeltaTxns theirs)
-{
-    EACH (a, ours)
-        EACH (b, theirs)
-            if (g_str_equal(a->app_id, b->app_id))
-                return true;
-    return false;
-}
-
-static bool fail_conflict(const DeltaTransaction *change, const DeltaCommit *winner,
-                          const char *code, const char *deed, Error *err)
-{
-    fail(err, code, NOWHERE, "a concurrent commit to %s (version %" G_GINT64_FORMAT ", %s) %s",
-         change->base->location, winner->version, winner->operation ? winner->operation : "unnamed",
-         deed);
-    return error_hint(err, "Nothing was written. Try again.");
-}
-
-static bool check_no_conflict(const DeltaTransaction *change, GHashTable *removed,
-                              const DeltaCommit *winner, Error *err)
-{
-    bool read_table = change->read_table || (change->removes.len && !change->compaction) ||
-                      !same_partitions(&change->metadata, &change->base->metadata);
-    if (winner->protocol)
-        return fail_conflict(change, winner, "DELTA_PROTOCOL_CHANGED",
-                             winner->version ? "changed its protocol" : "created it", err);
-    if (winner->metadata)
-        return fail_conflict(change, winner, "DELTA_METADATA_CHANGED",
-                             "changed its schema or properties", err);
-    if (shares_application(change->txns, winner->txns))
-        return fail_conflict(change, winner, "DELTA_CONCURRENT_TRANSACTION",
-                             "came from the same stream", err);
-    if (read_table && winner->adds.len)
-        return fail_conflict(change, winner, "DELTA_CONCURRENT_APPEND",
-                             "added rows that this write should have read", err);
-    if (holds_any(removed, winner->removes) || holds_any(removed, winner->compaction_removes))
-        return fail_conflict(change, winner, "DELTA_CONCURRENT_DELETE_DELETE",
-                             "removed a file that this write removes too", err);
-    if (read_table && winner->removes.len)
-        return fail_conflict(change, winner, "DELTA_CONCURRENT_DELETE_READ",
-                             "removed rows that this write has read", err);
-    return true;
-}
-
-bool delta_is_conflict(const Error *err)
-{
-    return (err->code && g_str_has_prefix(err->code, "DELTA_CONCURRENT_")) ||
-           error_is(err, "DELTA_METADATA_CHANGED") || error_is(err, "DELTA_PROTOCOL_CHANGED");
-}
-
 /* Two appends to one version number their rows from the same start. The loser's come later. */
 static void arrive_after(Arena *arena, DeltaFiles adds, const DeltaCommit *winner)
 {
@@ -167,7 +102,10 @@ static DeltaCommit gather_actions(DeltaTransaction *change)
 {
     Arena *arena = change->arena;
     int64_t now = now_in_millis();
-    DeltaCommit commit = { .operation = change->operation, .txns = VEC_COPY(arena, change->txns) };
+    DeltaCommit commit = { .operation = change->operation,
+                           .txns = VEC_COPY(arena, change->txns),
+                           .domains = change->domains,
+                           .change_files = change->change_files };
     if (!protocol_equal(&change->protocol, &change->base->protocol))
         commit.protocol = &change->protocol;
     if (change->metadata_changed)
@@ -213,9 +151,10 @@ static void describe_commit(DeltaTransaction *change, DeltaCommit *commit)
     if (change->base->version >= 0)
         g_string_append_printf(info, ",\"readVersion\":%" G_GINT64_FORMAT, change->base->version);
     g_string_append_printf(info,
-                           ",\"isolationLevel\":\"Serializable\",\"isBlindAppend\":%s,"
+                           ",\"isolationLevel\":\"%s\",\"isBlindAppend\":%s,"
                            "\"engineInfo\":\"lochan\",\"txnId\":\"%s\"}",
-                           change->read_table || change->removes.len ? "false" : "true",
+                           conflict_isolation_level(change),
+                           conflict_is_blind_append(change) ? "true" : "false",
                            store_unique_name(change->arena));
     commit->info = info->str;
 }
@@ -254,10 +193,7 @@ DeltaSnapshot *delta_commit(DeltaTransaction *change, Error *err)
     const DeltaSnapshot *base = change->base;
     if (!delta_check_writable(change, err) || !check_same_table(base, err))
         return NULL;
-    GHashTable *removed = file_set_new(arena);
-    EACH (file, change->removes)
-        g_hash_table_add(removed, (void *)*file);
-
+    ConflictCheck check = { change };
     DeltaCommits commits = { 0 };
     DeltaCommit ours = gather_actions(change), last = { base->version, base->timestamp };
     for (;;) {
@@ -271,7 +207,7 @@ DeltaSnapshot *delta_commit(DeltaTransaction *change, Error *err)
             return NULL;
         error_clear(err);
         if (!log_read_commit(arena, base->location, ours.version, &last, err) ||
-            !check_no_conflict(change, removed, &last, err))
+            !conflict_check(&check, &last, err))
             return NULL;
         arrive_after(arena, ours.adds, &last);
         PUSH(arena, commits, last);

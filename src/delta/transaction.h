@@ -9,6 +9,13 @@
 #pragma once
 #include "delta/snapshot.h"
 
+/* A part of the table that a change has read. */
+typedef struct DeltaRead {
+    /* Whether a row of the file could be in that part. */
+    bool (*may_include)(void *data, const DeltaFile *file);
+    void *data;
+} DeltaRead;
+
 typedef struct DeltaTransaction {
     Arena *arena;
     const DeltaSnapshot *base;
@@ -20,12 +27,17 @@ typedef struct DeltaTransaction {
     /* For the caller to fill: */
     DeltaFiles adds;    /* a file's data_change is written as it stands */
     DeltaFiles removes; /* files of `base` */
+    /* cdc actions, of which only the path, partition values and size count. If there is one, they
+     * must hold every change of the commit. */
+    DeltaFiles change_files;
     DeltaTxns txns;
+    DeltaDomains domains;
     const char *operation;       /* as Spark names it: WRITE, STREAMING UPDATE, MERGE ... */
     Options parameters, metrics; /* operationParameters and operationMetrics */
-    /* The change depends on the table's rows, so any concurrent change to them is a conflict.
-     * Removing files with a change of data implies it. Leave it false for a blind append. */
+    /* The rows that the change depends on: all, or those of `reads`. Removing files with a change
+     * of data implies all, unless there are `reads`. Leave both empty for a blind append. */
     bool read_table;
+    VEC(DeltaRead) reads;
     /* The removes only make way for adds that hold the same rows. */
     bool compaction;
 } DeltaTransaction;
@@ -50,3 +62,12 @@ DeltaTransaction *delta_begin(Arena *arena, const DeltaSnapshot *base, const cha
 
 /* Whether a commit failed because of a concurrent one, and so is certain not to have happened. */
 bool delta_is_conflict(const Error *err);
+
+/* Counts the attempts at one piece of work. Start it as all zeros. */
+typedef struct DeltaRetry {
+    int conflicts;
+} DeltaRetry;
+
+/* Whether to do the failed work again, from a fresh snapshot: after a conflict, up to a limit.
+ * If so, it has waited a random while and cleared the error. */
+bool delta_should_retry(DeltaRetry *retry, Error *err);

@@ -49,6 +49,8 @@ bool target_refuse_owned(const CatalogEntry *entry, const char *action, Error *e
 
 /* The statements, a file for each group. */
 
+/* One that fails with a conflict (delta_is_conflict) is run again from the start, with a new
+ * Execution. So it must not have used the sink by then, or done what may not be done twice. */
 typedef bool StatementRunner(Execution *run, Error *err);
 
 StatementRunner run_create_container, run_drop, run_set_pipeline;  /* entry.c */

@@ -2,6 +2,7 @@
 #include "statement/execution.h"
 
 #include "base/value_text.h"
+#include "delta/transaction.h"
 #include "exec/exec.h"
 #include "sql/parse.h"
 
@@ -44,8 +45,8 @@ static bool refuse_outside_pipeline(Execution *run, Error *err)
                            "`lochan init DIR` starts a pipeline.");
 }
 
-bool statement_run(Session *session, const Statement *statement, const StatementHooks *hooks,
-                   const ResultSink *sink, Error *err)
+static bool attempt(Session *session, const Statement *statement, const StatementHooks *hooks,
+                    const ResultSink *sink, Error *err)
 {
     static StatementRunner *const runners[] = {
         [STATEMENT_QUERY] = run_query,
@@ -78,4 +79,15 @@ bool statement_run(Session *session, const Statement *statement, const Statement
         return error_locate(err, statement->name.len ? statement->name_span : statement->span);
     return !run.listed || (sink->begin(sink->data, run.listed_schema, err) &&
                            sink->rows(sink->data, run.listed, err));
+}
+
+/* A statement that lost a conflict has changed nothing, so it is as if it had started later. */
+bool statement_run(Session *session, const Statement *statement, const StatementHooks *hooks,
+                   const ResultSink *sink, Error *err)
+{
+    DeltaRetry retry = { 0 };
+    while (!attempt(session, statement, hooks, sink, err))
+        if (!delta_should_retry(&retry, err))
+            return false;
+    return true;
 }
