@@ -182,3 +182,7 @@ Statement *sql_statement(Parser *p);
 
 /* table.c: the column list and the clauses that follow a table's or view's name. */
 void sql_table_definition(Parser *p, TableDefinition *table);
+/* What follows CLUSTER BY. */
+void sql_clustering(Parser *p, TableDefinition *table);
+/* a, b.c: each with its parts joined by dots. */
+Names sql_column_paths(Parser *p);

@@ -185,12 +185,24 @@ static void partitioning(Parser *p, TableDefinition *table)
     sql_expect(p, ")");
 }
 
-static void clustering(Parser *p, TableDefinition *table)
+Names sql_column_paths(Parser *p)
 {
-    if (sql_take(p, "AUTO"))
+    Names paths = { 0 };
+    do
+        PUSH(p->arena, paths, names_join(p->arena, sql_dotted_name(p), "."));
+    while (sql_take(p, ","));
+    return paths;
+}
+
+void sql_clustering(Parser *p, TableDefinition *table)
+{
+    if (sql_take(p, "AUTO")) {
         table->cluster_by_auto = true;
-    else if (!sql_take(p, "NONE"))
-        table->cluster_by = sql_bracketed_identifiers(p);
+    } else if (!sql_take(p, "NONE")) {
+        sql_expect(p, "(");
+        table->cluster_by = sql_column_paths(p);
+        sql_expect(p, ")");
+    }
 }
 
 /* Takes a clause's keyword, unless `given` says that the clause came before. */
@@ -215,7 +227,7 @@ void sql_table_definition(Parser *p, TableDefinition *table)
         else if (take_clause(p, "PARTITIONED BY", table->partition_by.len))
             partitioning(p, table);
         else if (take_clause(p, "CLUSTER BY", table->cluster_by.len))
-            clustering(p, table);
+            sql_clustering(p, table);
         else if (take_clause(p, "LOCATION", table->location))
             table->location = sql_string(p);
         else if (take_clause(p, "COMMENT", table->comment))

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "delta/transaction.h"
+#include "write/clustering.h"
 #include "write/constraints.h"
 
 /* What a query's type says of its columns, less what belongs to the tables that it read. */
@@ -93,18 +94,6 @@ static bool check_expressions(Binder *binder, const TableDefinition *definition,
     return constraints_enforce(binder, table, metadata, rows, err);
 }
 
-static bool check_clustering(Arena *arena, const TableDefinition *definition, const Type *schema,
-                             Error *err)
-{
-    EACH (name, definition->cluster_by)
-        if (type_find_field(schema, arena_strndup(arena, *name, strcspn(*name, "."))) < 0 &&
-            type_find_field(schema, *name) < 0)
-            return fail(err, "DELTA_COLUMN_NOT_FOUND_IN_SCHEMA", NOWHERE,
-                        "the clustering column %s is not a column of the table",
-                        name_quote(arena, *name));
-    return true;
-}
-
 /* A transaction that is never committed, to learn what Delta makes of `wanted`. */
 static DeltaTransaction *try_metadata(Arena *arena, const DeltaMetadata *current,
                                       DeltaMetadata wanted, Error *err)
@@ -130,9 +119,10 @@ DeltaMetadata *metadata_define(Binder *binder, const TableDefinition *definition
         options_set(arena, &wanted.properties, property->key, property->value);
     if (!(wanted.schema = declared_schema(arena, definition, query_schema, err)))
         return NULL;
+    if (!clustering_set(arena, &wanted, definition->cluster_by, definition->cluster_by_auto, err))
+        return error_locate(err, definition->span);
     DeltaTransaction *change = try_metadata(arena, current, wanted, err);
-    if (!change || !check_clustering(arena, definition, wanted.schema, err) ||
-        !check_expressions(binder, definition, &change->metadata, err))
+    if (!change || !check_expressions(binder, definition, &change->metadata, err))
         return error_locate(err, definition->span);
     return &change->metadata;
 }

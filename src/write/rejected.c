@@ -2,7 +2,7 @@
 #include "parquet/writer.h"
 #include "store/store.h"
 #include "write/side.h"
-#include "write/table_write.h"
+#include "write/sink.h"
 
 enum { PENDING_BYTES = 4 << 20 };
 
@@ -33,7 +33,7 @@ RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time)
     const Type *schema = rejected_schema(arena);
     RejectedRows *rejected =
         NEW(arena, RejectedRows, .write = write, .flow = arena_strdup(arena, flow), .time = time,
-            .name = arena_printf(arena, "%s%s.parquet", state_side_prefix(write, flow),
+            .name = arena_printf(arena, "%s%s", state_side_prefix(write, flow),
                                  store_unique_name(arena)),
             .arena = arena, .schema = schema, .pending = batch_new(arena, schema));
     g_mutex_init(&rejected->lock);
@@ -97,8 +97,9 @@ bool rejected_finish(RejectedRows *rejected, Names *files, int64_t *count, Error
     const ParquetSummary *summary = parquet_finish(rejected->arena, rejected->file, err);
     if (!summary)
         return false;
-    PUSH(rejected->write->arena, *files, rejected->name);
     if (count)
         *count = summary->rows;
-    return true;
+    return side_compact(rejected->write, rejected->flow, rejected->schema, files, err) &&
+           side_name_file(rejected->write, &(SinkFile){ rejected->name, .summary = summary }, files,
+                          err);
 }

@@ -14,6 +14,14 @@
 [[nodiscard]] Plan *side_scan(Binder *binder, const char *root, const Type *schema, Names files,
                               Error *err);
 
+/* Those of the files that are due to be merged into one: usually none. Merging just these keeps the
+ * number of files, and how often a row is copied, near the logarithm of the number of writes. */
+Names side_due(Arena *arena, Names files);
+/* Merges the files that side_due() names, keeping their rows and arrival, and replaces *files by a
+ * new list. Call it before each state_save(); it costs nothing unless a merge is due. */
+[[nodiscard]] bool side_compact(TableWrite *write, const char *flow, const Type *schema,
+                                Names *files, Error *err);
+
 /* Collects the rows that a flow drops. */
 typedef struct RejectedRows RejectedRows;
 
@@ -32,6 +40,7 @@ const Type *rejected_schema(Arena *arena);
 RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time);
 /* Thread-safe. */
 [[nodiscard]] bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err);
-/* Appends the paths of the files made, if any, to *files. `count` may be NULL. */
+/* If there were rows, appends the path of their file to *files, which lists the flow's earlier
+ * files of rejected rows; those may be merged meanwhile. `count` may be NULL. */
 [[nodiscard]] bool rejected_finish(RejectedRows *rejected, Names *files, int64_t *count,
                                    Error *err);

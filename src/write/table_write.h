@@ -31,6 +31,10 @@ const char *write_claim_path(TableWrite *write, Arena *arena, const char *name);
 [[nodiscard]] Plan *scan_snapshot(Binder *binder, const char *name, DeltaSnapshot *snapshot,
                                   Error *err);
 
+/* Gives a finished side file its lasting name, and appends that to *files. */
+struct SinkFile;
+[[nodiscard]] bool side_name_file(TableWrite *write, const struct SinkFile *file, Names *files,
+                                  Error *err);
 /* How the name of a side file starts, if it is for the flow's next state. */
 const char *state_side_prefix(TableWrite *write, const char *flow);
 /* After the commit: deletes what no state of the flow can need again. */
