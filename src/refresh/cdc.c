@@ -1,6 +1,8 @@
 /* AUTO CDC. The table's memory holds every event that its flows have read, no-ops and deletes
  * included, in side files. A batch adds its events, and the rows of the keys that arrived are made
  * again from all of their events, so the order of arrival does not matter. */
+#include "refresh/cdc.h"
+
 #include "base/json.h"
 #include "delta/schema.h"
 #include "refresh/cdc_model.h"
@@ -336,6 +338,18 @@ static int64_t events_so_far(const CdcBatch *cdc)
 {
     return json_integer(cdc->memory->content, "events", 0) + cdc->counts[CDC_UPSERT] +
            cdc->counts[CDC_DELETE];
+}
+
+Plan *cdc_expected_rows(FlowBatch *batch, Error *err)
+{
+    const CdcBatch *cdc = batch->cdc;
+    CdcEvents events = { cdc->columns, scan_events(batch, cdc->memory->side_files, err),
+                         .has_deletes = true };
+    if (!events.events || (has_ever(cdc, CDC_TRUNCATE, "has_truncates") &&
+                           !(events.truncates = scan_events(batch, cdc->memory->side_files, err))))
+        return NULL;
+    Plan *rows = cdc_model(batch->binder, batch->flow->cdc, events, err);
+    return rows ? target_conform(batch, rows, err) : NULL;
 }
 
 static bool apply(FlowBatch *batch, TableWrite *write, Names all, Names arrived, Error *err)
