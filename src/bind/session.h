@@ -22,6 +22,7 @@ struct Session {
     Options conf;               /* change with session_set; ${key} reads it */
     Options parameters;         /* :key, as strings */
     const char *working_folder; /* for relative paths; NULL for the process's own */
+    bool indexes_keys;          /* its searches will be made again, as a pipeline's are */
     bool ansi;
     GTimeZone *zone;
     VEC(TemporaryView) views;

@@ -1,6 +1,7 @@
 /* cli/main.c: picks the command, reads its options and runs it. */
 #include "cli/command.h"
 
+#include <malloc.h>
 #include <stdio.h>
 
 static const Command *const commands[] = { &init_command, &run_command, &dry_run_command,
@@ -122,6 +123,9 @@ static ExitStatus dispatch(int argc, char **argv, Error *err)
 int main(int argc, char **argv)
 {
     g_auto(Error) err = { 0 };
+    /* Page faults cost as much as the work, so malloc keeps freed blocks for their next use. */
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     notice_set_handler(command_print_notice, NULL);
     ExitStatus status = dispatch(argc, argv, &err);
     if (fflush(stdout) != 0 && status == EXIT_DONE) {

@@ -16,6 +16,7 @@ enum { FRAME_MS = 100, BAR_CELLS = 16, WAKE_SIGNAL = SIGUSR1 };
 typedef struct Line {
     const PipelineFlow *flow;
     FlowStatus status;
+    gint64 started; /* when its status last changed */
 } Line;
 
 struct Progress {
@@ -25,9 +26,8 @@ struct Progress {
 
     GMutex lock; /* for stderr and all below */
     VEC(Line) lines;
-    int current;    /* the line that changed last */
-    gint64 started; /* when it did */
-    int height;     /* of what is on the screen */
+    int current; /* the line that changed last */
+    int height;  /* of what is on the screen */
     int frame;
     GHashTable *notices; /* given so far: the check and the run often find the same */
 };
@@ -65,14 +65,14 @@ static const char *bar(Arena *arena, const FlowProgress *progress)
     return text->str;
 }
 
-static void add_line(Arena *arena, const Progress *progress, const Line *line, TextRows *rows)
+static void add_line(Arena *arena, const Line *line, TextRows *rows)
 {
     const PipelineFlow *flow = line->flow;
     const char *state = "", *count = "", *time = "";
     if (line->status == STATUS_RUNNING) {
         state = bar(arena, &flow->progress);
         count = columns_counted(arena, flow->progress.rows, "row");
-        time = columns_duration(arena, (g_get_monotonic_time() - progress->started) / 1e6);
+        time = columns_duration(arena, (g_get_monotonic_time() - line->started) / 1e6);
     } else if (line->status != STATUS_QUEUED) {
         state = summary_status(arena, flow);
     }
@@ -129,7 +129,7 @@ static void draw(Progress *progress)
     int first = CLAMP(progress->current - height / 2, 0, progress->lines.len - height);
     TextRows rows = { 0 };
     for (int i = 0; i < height; i++)
-        add_line(arena, progress, &progress->lines.items[first + i], &rows);
+        add_line(arena, &progress->lines.items[first + i], &rows);
     Names texts = columns_lay_out(arena, rows, "lrrl");
 
     GString *out = arena_string(arena);
@@ -160,10 +160,10 @@ static void flow_changed(void *data, const PipelineFlow *flow)
 {
     Progress *progress = data;
     G_MUTEX_AUTO_LOCK(&progress->lock, locked);
-    while (progress->lines.items[progress->current].flow != flow)
+    for (progress->current = 0; progress->lines.items[progress->current].flow != flow;)
         progress->current++;
     progress->lines.items[progress->current].status = flow->status;
-    progress->started = g_get_monotonic_time();
+    progress->lines.items[progress->current].started = g_get_monotonic_time();
     if (flow->status == STATUS_FAILED) {
         erase(progress);
         print_plainly(flow);

@@ -233,6 +233,32 @@ static bool check_types(duckdb_result *result, const Type *schema, Error *err)
     return true;
 }
 
+/* Takes part in the work, and naps when there is none to take. Left to itself DuckDB would spin,
+ * and keep a core from other queries. */
+static bool execute(duckdb_prepared_statement statement, bool streams, duckdb_result *result,
+                    Error *err)
+{
+    enum { SHORTEST_NAP = 20, LONGEST_NAP = 500 }; /* microseconds */
+    duckdb_pending_result pending;
+    bool started = (streams ? duckdb_pending_prepared_streaming
+                            : duckdb_pending_prepared)(statement, &pending) == DuckDBSuccess;
+    duckdb_pending_state state = started ? DUCKDB_PENDING_RESULT_NOT_READY : DUCKDB_PENDING_ERROR;
+    for (int nap = SHORTEST_NAP;
+         state != DUCKDB_PENDING_RESULT_READY && state != DUCKDB_PENDING_ERROR;) {
+        state = duckdb_pending_execute_task(pending);
+        if (state == DUCKDB_PENDING_NO_TASKS_AVAILABLE)
+            g_usleep(nap);
+        nap = state == DUCKDB_PENDING_NO_TASKS_AVAILABLE ? MIN(nap + nap / 4, LONGEST_NAP)
+                                                         : SHORTEST_NAP;
+    }
+    bool done = state == DUCKDB_PENDING_ERROR
+                    ? read_error(duckdb_pending_error(pending), err)
+                    : duckdb_execute_pending(pending, result) == DuckDBSuccess ||
+                          read_error(duckdb_result_error(result), err);
+    duckdb_destroy_pending(&pending);
+    return done;
+}
+
 bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *handle, void *data,
                 Error *err)
 {
@@ -247,16 +273,11 @@ bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *h
 
     duckdb_prepared_statement statement = NULL;
     duckdb_result result = { 0 };
-    bool done;
-    if (!handle)
-        done = duckdb_query(connection, sql, &result) == DuckDBSuccess ||
-               read_error(duckdb_result_error(&result), err);
-    else if (duckdb_prepare(connection, sql, &statement) != DuckDBSuccess)
-        done = read_error(duckdb_prepare_error(statement), err);
-    else if (duckdb_execute_prepared_streaming(statement, &result) != DuckDBSuccess)
-        done = read_error(duckdb_result_error(&result), err);
-    else
-        done = check_types(&result, schema, err) && read_chunks(&result, schema, handle, data, err);
+    bool done = duckdb_prepare(connection, sql, &statement) == DuckDBSuccess ||
+                read_error(duckdb_prepare_error(statement), err);
+    done = done && execute(statement, handle, &result, err) &&
+           (!handle ||
+            (check_types(&result, schema, err) && read_chunks(&result, schema, handle, data, err)));
     duckdb_destroy_result(&result);
     duckdb_destroy_prepare(&statement);
     G_MUTEX_AUTO_LOCK(&duck->lock, locked);

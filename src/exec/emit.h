@@ -11,7 +11,8 @@ typedef struct Emitter {
     GString *sql;
     Error *err; /* set by the first failure; writing goes on, and the caller checks at the end */
     VEC(struct KernelSite *) kernels;
-    bool drains; /* the rows go to observers, in any order */
+    bool drains;       /* the rows go to observers or are kept, in any order */
+    int filters_above; /* filters, joins and subqueries round the node that is being written */
 } Emitter;
 
 void emit(Emitter *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

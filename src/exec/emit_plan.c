@@ -1,6 +1,7 @@
 /* Each kind of bound plan node as a DuckDB SELECT. */
 #include "exec/emit.h"
 #include "exec/emit_condition.h"
+#include "exec/kept_rows.h"
 #include "exec/observer.h"
 
 #include <stdarg.h>
@@ -235,13 +236,15 @@ static void emit_scan(Emitter *out, const Plan *plan)
         emit_delta_scan(out, plan);
     else if (plan->scan->source)
         emit_file_scan(out, plan);
+    else if (plan->scan->kept)
+        emit_kept_rows(out, plan);
     else if (plan->scan->rows)
         emit_rows(out, plan);
     else
         emit_no_rows(out, plan);
 }
 
-void emit_plan(Emitter *out, const Plan *plan)
+static void emit_by_kind(Emitter *out, const Plan *plan)
 {
     const Plan *input = plan->inputs.len ? plan->inputs.items[0] : NULL;
     switch (plan->kind) {
@@ -288,4 +291,18 @@ void emit_plan(Emitter *out, const Plan *plan)
     default:
         g_assert_not_reached(); /* unbound */
     }
+}
+
+static bool is_subquery(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->query;
+}
+
+void emit_plan(Emitter *out, const Plan *plan)
+{
+    bool filters = plan->kind == PLAN_FILTER || plan->kind == PLAN_JOIN ||
+                   plan->kind == PLAN_WITH || plan_any_expr(plan, is_subquery, NULL);
+    out->filters_above += filters;
+    emit_by_kind(out, plan);
+    out->filters_above -= filters;
 }

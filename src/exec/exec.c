@@ -1,16 +1,20 @@
 #include "exec/exec.h"
 
 #include "exec/emit.h"
+#include "exec/kept_rows.h"
 #include "exec/repeated_keys.h"
 
-/* The SQL for the plan's outputs, or for the count of its rows. It refers into the arena. */
-static const char *plan_sql(Arena *arena, Session *session, Plan *plan, bool count, Error *err)
+typedef enum Purpose { TO_READ, TO_KEEP, TO_DRAIN } Purpose;
+
+/* The SQL for the plan's outputs, or to drain it, for the count of its rows. It refers into the
+ * arena. */
+static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose purpose, Error *err)
 {
     if (!(plan = narrow_windows_to_repeated_keys(arena, session, plan, err)))
         return NULL;
     Error failure = { 0 };
-    Emitter out = { arena, session, arena_string(arena), &failure, .drains = count };
-    if (count) {
+    Emitter out = { arena, session, arena_string(arena), &failure, .drains = purpose != TO_READ };
+    if (purpose == TO_DRAIN) {
         emit(&out, "SELECT count(*)");
         emit_from(&out, plan);
     } else {
@@ -25,20 +29,59 @@ static const char *plan_sql(Arena *arena, Session *session, Plan *plan, bool cou
 bool exec_stream(Session *session, Plan *plan, BatchHandler *handle, void *data, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *sql = plan_sql(arena, session, plan, false, err);
+    const char *sql = plan_sql(arena, session, plan, TO_READ, err);
     return sql && duck_query(session->duck, sql, plan_schema(arena, plan), handle, data, err);
 }
 
 Batch *exec_collect(Arena *arena, Session *session, Plan *plan, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
-    const char *sql = plan_sql(scratch, session, plan, false, err);
+    const char *sql = plan_sql(scratch, session, plan, TO_READ, err);
     return sql ? duck_collect(arena, session->duck, sql, plan_schema(arena, plan), err) : NULL;
 }
 
 bool exec_drain(Session *session, Plan *plan, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *sql = plan_sql(arena, session, plan, true, err);
+    const char *sql = plan_sql(arena, session, plan, TO_DRAIN, err);
     return sql && duck_query(session->duck, sql, NULL, NULL, NULL, err);
+}
+
+static void drop_kept_rows(KeptRows *kept)
+{
+    g_autofree char *sql = g_strdup_printf("DROP TABLE %s", kept->table);
+    g_auto(Error) err = { 0 };
+    if (!duck_query(kept->duck, sql, NULL, NULL, NULL, &err))
+        notice("%s", err.message);
+}
+
+Plan *exec_materialize(Arena *arena, Session *session, Plan *plan, int64_t *count, Error *err)
+{
+    Plan *with_arrival = plan_with_arrival(arena, plan), *rows = with_arrival ? with_arrival : plan;
+    Plan *scan =
+        plan_scan(arena, type_struct(arena, (Fields){ 0 }), NEW(arena, Scan, .name = "rows"));
+    KeptRows *kept =
+        NEW(arena, KeptRows, session->duck, arena_printf(arena, "kept%d", scan->scan->arrival->id));
+
+    g_autoptr(Arena) scratch = arena_new();
+    const char *select = plan_sql(scratch, session, rows, TO_KEEP, err);
+    if (!select)
+        return NULL;
+    GString *sql = arena_string(scratch);
+    g_string_printf(sql, "CREATE TABLE %s AS FROM (%s) AS t(f0", kept->table, select);
+    for (int i = 1; i < rows->outputs.len; i++)
+        g_string_append_printf(sql, ", f%d", i);
+    g_string_append_c(sql, ')');
+    const Type *result =
+        type_struct(scratch, VEC_OF(scratch, Fields, { "count", type_of(T_LONG) }));
+    const Batch *made = duck_collect(scratch, session->duck, sql->str, result, err);
+    if (!made)
+        return NULL;
+    if (count)
+        *count = column_integer(made->columns, 0);
+    scan->outputs = VEC_COPY(arena, plan->outputs);
+    scan->scan->kept = OWN(arena, kept, drop_kept_rows);
+    if (!with_arrival)
+        scan->scan->arrival = NULL;
+    return scan;
 }

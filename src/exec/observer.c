@@ -82,9 +82,11 @@ void emit_observer(Emitter *out, const Plan *plan)
     if (!duck_define(out->session->duck, "lochan_observe", define_observe, NULL, out->err))
         return;
     int verdict = attribute_new(out->arena, "keep", type_of(T_BOOLEAN))->id;
-    emit(out, "SELECT 0");
-    emit_pinned(out, plan->outputs, verdict);
-    emit_pinned(out, plan->hidden, verdict);
+    emit(out, out->filters_above ? "SELECT 0" : "SELECT *");
+    if (out->filters_above) {
+        emit_pinned(out, plan->outputs, verdict);
+        emit_pinned(out, plan->hidden, verdict);
+    }
     emit(out, " FROM (SELECT *, lochan_observe(");
     emit_handle(out, NEW(out->arena, Observation, plan->observer, plan->exprs,
                          .arena = arena_child(out->arena)));

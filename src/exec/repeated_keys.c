@@ -3,9 +3,9 @@
  * the filters' size is capped. */
 #include "exec/repeated_keys.h"
 
-#include "bind/function.h"
 #include "delta/deletion_vector.h"
 #include "exec/exec.h"
+#include "exec/narrowing.h"
 
 #include <stdatomic.h>
 
@@ -34,10 +34,9 @@ static KeyFilter filter_new(Arena *arena, uint64_t words)
     return (KeyFilter){ OWN(arena, g_malloc0_n(words, sizeof(uint64_t)), g_free), words };
 }
 
-/* Hashes have 63 bits, to fit a BIGINT. */
 static _Atomic uint64_t *word_of(KeyFilter filter, uint64_t hash)
 {
-    return &filter.words[(hash >> 31) * filter.count >> 32];
+    return &filter.words[(hash >> (KEY_HASH_BITS - 32)) * filter.count >> 32];
 }
 
 static uint64_t bits_of(uint64_t hash)
@@ -86,11 +85,6 @@ static bool note_candidates(void *data, [[maybe_unused]] void **local, const Bat
     return true;
 }
 
-static DeltaFiles files_of(const Scan *scan)
-{
-    return scan->files ? *scan->files : scan->snapshot->files;
-}
-
 static bool reads_other_rows(const Expr *expr, [[maybe_unused]] void *data)
 {
     return expr->window || expr->query;
@@ -122,23 +116,10 @@ static int lone_row_number(const Plan *plan)
     return found;
 }
 
-/* The same chain of nodes over other rows of its scan. */
-static Plan *with_files(Arena *arena, const Plan *plan, DeltaFiles files)
-{
-    Plan *copy = plan_copy(arena, plan);
-    if (plan->scan) {
-        copy->scan = arena_copy(arena, plan->scan, sizeof *plan->scan);
-        copy->scan->files = arena_copy(arena, &files, sizeof files);
-    } else {
-        copy->inputs.items[0] = with_files(arena, plan->inputs.items[0], files);
-    }
-    return copy;
-}
-
 static Plan *split(Arena *arena, Plan *numbering, int position, const Scan *scan,
                    const Repeats *found, Error *err)
 {
-    DeltaFiles files = files_of(scan), alone = { 0 }, repeated = { 0 };
+    DeltaFiles files = delta_scan_files(scan), alone = { 0 }, repeated = { 0 };
     for (int i = 0; i < files.len; i++) {
         roaring64_bitmap_t *others = delta_live_rows(arena, scan->snapshot, files.items[i], err);
         if (!others)
@@ -151,37 +132,35 @@ static Plan *split(Arena *arena, Plan *numbering, int position, const Scan *scan
     PUSH_ALL(arena, numbering->exprs, expr_columns(arena, numbering->hidden));
     PUSH_ALL(arena, numbering->outputs, numbering->hidden);
     numbering->hidden.len = 0;
-    Plan *firsts = with_files(arena, numbering, alone);
+    Plan *firsts = plan_with_files(arena, numbering, alone);
     firsts->exprs.items[position] = expr_integer(arena, numbering->exprs.items[position]->type, 1);
-    Plan *both =
-        plan_union(arena, VEC_OF(arena, Plans, with_files(arena, numbering, repeated), firsts));
+    Plan *both = plan_union(
+        arena, VEC_OF(arena, Plans, plan_with_files(arena, numbering, repeated), firsts));
     both->outputs = numbering->outputs;
     return both;
 }
 
 static Plan *narrow(Arena *arena, Session *session, Plan *numbering, int position, Error *err)
 {
-    static const Function key_hash = { "key_hash", .sql = "hash($*) >> 1" };
     Plan *input = numbering->inputs.items[0];
     const Scan *scan = repeatable_scan(input);
-    int64_t rows = scan ? delta_row_count(files_of(scan)) : 0;
+    int64_t rows = scan ? delta_row_count(delta_scan_files(scan)) : 0;
     if (rows < FEWEST_ROWS || plan_has(numbering, CALL_RANDOM))
         return numbering;
 
     g_autoptr(Arena) filters = arena_new();
     uint64_t words = MIN(rows / KEYS_PER_WORD, MOST_WORDS);
     Repeats found = { filter_new(filters, words), filter_new(filters, words / 16) };
-    Exprs seen = VEC_OF(arena, Exprs,
-                        function_apply(arena, &key_hash, type_of(T_LONG),
-                                       numbering->exprs.items[position]->window->partition));
+    Exprs seen =
+        VEC_OF(arena, Exprs, key_hash(arena, numbering->exprs.items[position]->window->partition));
     if (!exec_drain(session, plan_observe(arena, input, seen, &(Observer){ note_keys, &found }),
                     err))
         return NULL;
     if (found.repeats > found.rows / 4)
         return numbering;
 
-    found.candidates = NEW_ARRAY(arena, roaring64_bitmap_t *, files_of(scan).len);
-    for (int i = 0; i < files_of(scan).len; i++)
+    found.candidates = NEW_ARRAY(arena, roaring64_bitmap_t *, delta_scan_files(scan).len);
+    for (int i = 0; i < delta_scan_files(scan).len; i++)
         found.candidates[i] = OWN(arena, roaring64_bitmap_create(), roaring64_bitmap_free);
     PUSH(arena, seen, expr_column(arena, scan->address));
     Plan *addressed = plan_observe(arena, plan_expose(arena, input, scan->address), seen,

@@ -165,22 +165,49 @@ ALWAYS_INLINE void copy_roughly(uint8_t *to, const uint8_t *from, size_t length)
         memmove(to + i, from + i, 16);
 }
 
+typedef int8_t Lanes __attribute__((vector_size(16)));
+typedef Lanes ShortText[2];
+
+/* Keeps the last string in registers; loading it back right after storing it would stall. */
+static void join_short(uint8_t *to, const uint8_t *suffix, const uint64_t *shared,
+                       const uint64_t *lengths, size_t count)
+{
+    const Lanes position = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
+    ShortText last = { 0 }, next;
+    for (size_t i = 0; i < count; i++) {
+        /* What is shared came from earlier suffixes, so this stays inside the page. */
+        memcpy(next, suffix - shared[i], sizeof next);
+#pragma GCC unroll 2
+        for (int half = 0; half < 2; half++) {
+            Lanes kept = position < (int8_t)(shared[i] - half * sizeof(Lanes));
+            last[half] = (last[half] & kept) | (next[half] & ~kept);
+        }
+        memcpy(to, last, sizeof last);
+        suffix += lengths[i];
+        to += shared[i] + lengths[i];
+    }
+}
+
 void decode_suffixes(Arena *arena, Input *in, Buffer *scratch, Text *out, size_t count)
 {
     uint64_t *shared = buffer_scratch(scratch, 2 * (count + DECODE_SLACK) * sizeof *shared);
     uint64_t *lengths = shared + count + DECODE_SLACK, total = 0, suffix_bytes = 0, last_length = 0;
+    uint64_t longest = 0;
     decode_deltas(in, sizeof *shared, shared, count);
     decode_deltas(in, sizeof *lengths, lengths, count);
     for (size_t i = 0; i < count && !in->damaged; i++) {
         in->damaged = shared[i] > last_length || lengths[i] > INT32_MAX;
         total += last_length = shared[i] + lengths[i];
         suffix_bytes += lengths[i];
+        longest = MAX(longest, last_length);
     }
     const uint8_t *suffix = input_take(in, suffix_bytes);
     if (!suffix)
         return;
     uint8_t *to = (uint8_t *)arena_bytes(arena, total + BUFFER_SLACK), *last = to, *first = to;
-    for (size_t i = 0; i < count; i++) {
+    if (longest <= sizeof(ShortText))
+        join_short(to, suffix, shared, lengths, count);
+    for (size_t i = 0; longest > sizeof(ShortText) && i < count; i++) {
         copy_roughly(to, last, shared[i]);
         copy_roughly(to + shared[i], suffix, lengths[i]);
         suffix += lengths[i];

@@ -290,12 +290,12 @@ static size_t compress(Buffer *out, const uint8_t *bytes, size_t size)
     return compressed;
 }
 
-/* Snappy is slow to write and to read, so it must save a fifth. A longer page gets a longer
+/* Snappy is slow to write and to read, so it must save half. A longer page gets a longer
  * trial, which also finds repeats that lie further apart. */
 static bool shrinks(Buffer *out, const uint8_t *bytes, size_t size)
 {
     size_t trial = CLAMP(size / 16, SNAPPY_TRIAL, 8 * SNAPPY_TRIAL);
-    return size <= 2 * trial || compress(out, bytes + size / 2, trial) < trial / 5 * 4;
+    return size <= 2 * trial || compress(out, bytes + size / 2, trial) < trial / 2;
 }
 
 void encode_snappy(Buffer *out, const uint8_t *bytes, size_t size)

@@ -18,6 +18,7 @@ static bool use_container(Arena *arena, Setting setting, const char **current, E
 static Session *open_session(Arena *arena, const Session *parent, const Spec *spec, Error *err)
 {
     Session *session = session_fork(arena, parent);
+    session->indexes_keys = true;
     if (!use_container(arena, spec->catalog, &session->current_catalog, err) ||
         !use_container(arena, spec->schema, &session->current_schema, err) ||
         !session_set(session, BASE_FOLDER_SETTING, store_parent(arena, spec->id.spec), err))

@@ -81,6 +81,8 @@ typedef struct Pipeline {
     Datasets datasets;   /* each after those that it reads */
     GHashTable *by_name; /* full_name to Dataset */
     bool checking;       /* readers see each table's expected schema, not only what is stored */
+    /* While flows run, guards the arena and whatever changes in datasets and flows. */
+    GMutex lock;
 } Pipeline;
 
 /* Reads the source files and checks the graph that they make. */

@@ -16,6 +16,7 @@ static const char *visible_location(Arena *arena, const Pipeline *pipeline, cons
 
 DeltaSnapshot *resolve_snapshot(Pipeline *pipeline, Dataset *table, Error *err)
 {
+    G_MUTEX_AUTO_LOCK(&pipeline->lock, locked);
     if (!table->snapshot)
         table->snapshot =
             delta_open_or_absent(pipeline->arena, pipeline->session->duck,

@@ -6,12 +6,14 @@
 #include "pipeline/events.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
+#include "pipeline/schedule.h"
 #include "store/store.h"
 
 struct Update {
     Pipeline *pipeline;
     EventLog log;
     UpdateListener listener;
+    Error view_error;
 };
 
 Update *update_begin(Pipeline *pipeline, Error *err)
@@ -69,10 +71,12 @@ static FlowResult copy_result(Arena *arena, const FlowResult *result)
 static bool refresh_table(Pipeline *pipeline, PipelineFlow *flow, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    if (!publish_prepare(arena, pipeline, flow->target, err))
-        return false;
     Flow resolved = resolve_flow(arena, pipeline, flow);
-    const FlowResult *result = flow_run(arena, &resolved, &flow->progress, err);
+    g_mutex_unlock(&pipeline->lock);
+    const FlowResult *result = publish_prepare(arena, pipeline, flow->target, err)
+                                   ? flow_run(arena, &resolved, &flow->progress, err)
+                                   : NULL;
+    g_mutex_lock(&pipeline->lock);
     if (!result)
         return false;
     flow->result = copy_result(pipeline->arena, result);
@@ -111,6 +115,17 @@ static bool inputs_are_published(const Dataset *view)
     return true;
 }
 
+static void run_dataset(void *data, Dataset *dataset)
+{
+    Update *update = data;
+    EACH (flow, dataset->flows)
+        set_status(update, *flow, run_flow(update, *flow));
+    g_auto(Error) err = { 0 };
+    if (dataset->kind == ENTRY_VIEW && inputs_are_published(dataset) &&
+        !publish_dataset(update->pipeline, dataset, &err))
+        error_move(&update->view_error, &err);
+}
+
 static bool run_datasets(Update *update, Error *err)
 {
     Pipeline *pipeline = update->pipeline;
@@ -121,15 +136,9 @@ static bool run_datasets(Update *update, Error *err)
             events_flow_definition(&update->log, *flow);
         }
     events_update_progress(&update->log, "RUNNING", NULL);
-    EACH (each, pipeline->datasets) {
-        Dataset *dataset = *each;
-        EACH (flow, dataset->flows)
-            set_status(update, *flow, run_flow(update, *flow));
-        if (dataset->kind == ENTRY_VIEW && inputs_are_published(dataset) &&
-            !publish_dataset(pipeline, dataset, err))
-            return false;
-    }
-    return true;
+    schedule_datasets(pipeline, run_dataset, update);
+    error_move(err, &update->view_error);
+    return !err->code;
 }
 
 static const Error *first_failure(const Pipeline *pipeline)

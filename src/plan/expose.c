@@ -78,6 +78,7 @@ Plan *plan_row_by_row_input(const Plan *plan)
 {
     bool passes = plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER ||
                   plan->kind == PLAN_SORT || plan->kind == PLAN_OBSERVE;
+    passes |= plan->kind == PLAN_JOIN && (plan->join == JOIN_SEMI || plan->join == JOIN_ANTI);
     return passes ? plan->inputs.items[0] : NULL;
 }
 

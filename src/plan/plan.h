@@ -167,8 +167,8 @@ Plan *plan_with_arrival(Arena *arena, Plan *plan);
 /* The same as a hidden column of a new *plan. */
 Attribute *plan_expose_arrival(Arena *arena, Plan **plan);
 
-/* The plan with a column from below its projections, filters, sorts and observers as a hidden
- * one, unless it has it already. NULL if the column is not there. */
+/* The plan with a column from below its projections, filters, semi and anti joins, sorts and
+ * observers as a hidden one, unless it has it already. NULL if the column is not there. */
 Plan *plan_expose(Arena *arena, Plan *plan, Attribute *column);
 /* The input of such a node; NULL for any other. */
 Plan *plan_row_by_row_input(const Plan *plan);

@@ -99,6 +99,12 @@ const char *store_reader_path(const StoreReader *reader)
     return reader->path;
 }
 
+const void *store_map(Arena *arena, const char *path, size_t size)
+{
+    GMappedFile *map = OWN(arena, g_mapped_file_new(path, false, NULL), g_mapped_file_unref);
+    return map && g_mapped_file_get_length(map) == size ? g_mapped_file_get_contents(map) : NULL;
+}
+
 bool store_stat(const char *path, StoreEntry *entry, Error *err)
 {
     struct stat status;

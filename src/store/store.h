@@ -35,6 +35,8 @@ typedef struct StoreReader StoreReader;
 [[nodiscard]] bool store_reader_read(const StoreReader *reader, int64_t offset, void *data,
                                      size_t size, Error *err);
 const char *store_reader_path(const StoreReader *reader);
+/* The object as memory that is read when touched; NULL unless it exists and has that size. */
+const void *store_map(Arena *arena, const char *path, size_t size);
 /* entry->name points into `path`. */
 [[nodiscard]] bool store_stat(const char *path, StoreEntry *entry, Error *err);
 bool store_exists(const char *path);

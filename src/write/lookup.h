@@ -1,5 +1,6 @@
 /* write/lookup.h: finds the rows that have given keys, at a cost that follows the keys and not the
- * table. Large files get a key index the first time that they are searched. */
+ * table. In a pipeline, large files get a key index the first time that they are searched;
+ * elsewhere files and row groups are skipped by the range of the keys. */
 #pragma once
 #include "bind/binder.h"
 

@@ -1,0 +1,11 @@
+/* exec/kept_rows.h: the scan that exec_materialize returns. */
+#pragma once
+#include "exec/emit.h"
+
+/* A table in DuckDB, with the columns f0, f1, ... for the outputs and then the arrival. */
+typedef struct KeptRows {
+    Duck *duck;
+    const char *table;
+} KeptRows;
+
+void emit_kept_rows(Emitter *out, const Plan *plan);
