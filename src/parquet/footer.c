@@ -80,10 +80,12 @@ static RowGroup read_row_group(Arena *arena, Input *in)
 
 static void read_metadata(Arena *arena, Input *in, ParquetFooter *footer)
 {
-    enum { SCHEMA = 2, ROW_GROUPS = 4, CREATED_BY = 6 };
+    enum { SCHEMA = 2, ROWS = 3, ROW_GROUPS = 4, CREATED_BY = 6 };
     for (ThriftField field = { 0 }; thrift_next(in, &field);) {
         if (field.id == SCHEMA)
             read_schema(arena, in, footer);
+        else if (field.id == ROWS)
+            footer->rows = input_zigzag(in);
         else if (field.id == ROW_GROUPS)
             for (int64_t left = thrift_read_list(in, &field.type); left; left--)
                 PUSH(arena, footer->groups, read_row_group(arena, in));

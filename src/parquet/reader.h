@@ -24,6 +24,7 @@ typedef struct StoredColumn {
 
 typedef struct ParquetFooter {
     const char *path;
+    int64_t rows;
     bool is_ours; /* if not, the lists are not to be used */
     VEC(StoredColumn) columns;
     VEC(RowGroup) groups;

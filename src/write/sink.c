@@ -8,6 +8,8 @@
 #include "parquet/buffer.h"
 #include "store/store.h"
 
+#include <stdatomic.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -58,6 +60,7 @@ struct Sink {
     int width; /* of the files; in a batch, the partition columns come after these */
     int max_direct;
     Worker *sorted; /* takes the sorted rows, in its first lane */
+    atomic_int_least64_t numbered;
 
     GMutex lock;  /* over the rest */
     Arena *arena; /* outlives the sink */
@@ -77,7 +80,8 @@ static OpenFile *open_file(Sink *sink, const Partition *partition, Error *err)
     Arena *arena = arena_new();
     const char *prefix = sink->request->prefix;
     const char *name = prefix ? arena_printf(sink->arena, "%s%s", prefix, store_unique_name(arena))
-                              : delta_new_file_name(sink->arena, partition->values);
+                              : arena_printf(sink->arena, "%s%s", sink->request->folder ?: "",
+                                             delta_new_file_name(arena, partition->values));
     OpenFile *file = NEW(arena, OpenFile, arena, name, .users = 1);
     g_hash_table_add(sink->open_files, file);
     const char *path = write_claim_path(sink->write, arena, name);
@@ -134,7 +138,7 @@ static bool flush_lane(Sink *sink, Lane *lane, Error *err)
         return true;
     OpenFile *file = acquire_file(sink, lane->partition, err);
     return file && parquet_flush(file->parquet, lane->encoder, err) &&
-           (parquet_size(file->parquet) < FILE_BYTES ||
+           (parquet_size(file->parquet) < (sink->request->file_bytes ?: FILE_BYTES) ||
             retire_file(sink, lane->partition, file, err)) &&
            release_file(sink, lane->partition, file, err);
 }
@@ -207,16 +211,17 @@ static Worker *worker_new(Sink *sink)
 /* The files' columns of the batch, with arrival moved up to its place in the table. */
 static bool file_columns(Worker *worker, const Batch *batch, Batch *result, Error *err)
 {
-    const Sink *sink = worker->sink;
+    Sink *sink = worker->sink;
     memcpy(worker->columns, batch->columns, sink->width * sizeof(Column));
     *result = (Batch){ batch->rows, sink->width, worker->columns };
     if (!sink->request->arrival)
         return true;
     Column *arrival = &worker->columns[sink->width - 1];
     int64_t *shifted = buffer_scratch(&worker->arrival, batch->rows * sizeof *shifted);
-    bool overflows = false;
+    bool overflows = false, numbers = sink->request->numbers_rows;
+    int64_t first = numbers ? atomic_fetch_add(&sink->numbered, batch->rows) : 0;
     for (int64_t row = 0; row < batch->rows; row++) {
-        int64_t value = column_is_null(arrival, row) ? 0 : VALUES(int64_t, arrival)[row];
+        int64_t value = numbers ? first + row : column_is_null(arrival, row) ? 0 : VALUES(int64_t, arrival)[row];
         overflows |= __builtin_add_overflow(value, sink->request->arrival_base, &shifted[row]);
     }
     arrival->values = shifted;
@@ -249,7 +254,7 @@ static void make_key(Worker *worker, const Batch *batch, int64_t row)
 static bool has_key(const Partition *partition, const Buffer *key)
 {
     return partition->key.length == key->length &&
-           memcmp(partition->key.bytes, key->bytes, key->length) == 0;
+           (!key->length || memcmp(partition->key.bytes, key->bytes, key->length) == 0);
 }
 
 /* The partition of the row whose key the worker holds. Call with the lock held. */
@@ -359,6 +364,22 @@ static bool write_sorted(void *data, const Batch *batch, Error *err)
     return fill_listed(sink, lane, &columns, err);
 }
 
+static Plan *sort_by_partition(Arena *arena, Plan *rows, Exprs partition, Exprs order)
+{
+    Plan *sorted = plan_above(arena, PLAN_SORT, rows);
+    EACH (column, partition)
+        PUSH(arena, sorted->order, expr_sort(arena, *column, false));
+    PUSH_ALL(arena, sorted->order, order);
+    return sorted;
+}
+
+static bool run_sorted(Sink *sink, Plan *plan, Error *err)
+{
+    sink->sorted = worker_new(sink);
+    return exec_stream(sink->write->binder->session, plan, write_sorted, sink, err) &&
+           close_lane(sink, sink->sorted->lanes, err);
+}
+
 static bool run_plan(Sink *sink, Error *err)
 {
     Arena *arena = sink->write->arena;
@@ -370,21 +391,18 @@ static bool run_plan(Sink *sink, Error *err)
     Names names = { 0 };
     EACH (expr, exprs)
         PUSH(arena, names, "");
+    if (request->order.len) {
+        Plan *sorted = sort_by_partition(arena, request->rows, request->partition, request->order);
+        return run_sorted(sink, plan_project(arena, sorted, exprs, names), err);
+    }
     Plan *plan = plan_project(arena, request->rows, exprs, names);
     exprs = expr_columns(arena, plan->outputs);
     plan = plan_observe(arena, plan, exprs, NEW(arena, Observer, write_direct, sink));
-    Session *session = sink->write->binder->session;
-    if (!request->partition.len) {
-        PUSH(sink->arena, sink->direct, NEW_ARRAY(sink->arena, Partition, 1));
-        return exec_drain(session, plan, err);
-    }
-    plan = NEW(arena, Plan, .kind = PLAN_SORT, .inputs = VEC_OF(arena, Plans, plan),
-               .outputs = plan->outputs);
-    for (int i = sink->width; i < exprs.len; i++)
-        PUSH(arena, plan->order, expr_sort(arena, exprs.items[i], false));
-    sink->sorted = worker_new(sink);
-    return exec_stream(session, plan, write_sorted, sink, err) &&
-           close_lane(sink, sink->sorted->lanes, err);
+    Exprs partition = { exprs.items + sink->width, request->partition.len };
+    if (partition.len)
+        return run_sorted(sink, sort_by_partition(arena, plan, partition, (Exprs){ 0 }), err);
+    PUSH(sink->arena, sink->direct, NEW_ARRAY(sink->arena, Partition, 1));
+    return exec_drain(sink->write->binder->session, plan, err);
 }
 
 static bool finish_direct(Sink *sink, Error *err)

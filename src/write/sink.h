@@ -21,6 +21,10 @@ typedef struct SinkRequest {
     int64_t arrival_base; /* added to it */
     Exprs partition;      /* one for each of the table's partition columns, or none */
     const char *prefix;   /* of the names of side files; NULL for data files */
+    const char *folder;   /* ends with a slash, and goes before the names of data files; or NULL */
+    bool numbers_rows;    /* in the order of writing, in place of the value of `arrival` */
+    Exprs order;          /* EXPR_SORT over `rows`, which the files are to follow; or none */
+    int64_t file_bytes;   /* or 0 for the usual size */
 } SinkRequest;
 
 /* The files are durable, and none is empty. */

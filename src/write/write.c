@@ -1,11 +1,8 @@
-/* The three writes and their commit. */
+/* Adding rows and whole files to a write, and its commit. */
 #include "write/table_write.h"
 
-#include "bind/fields.h"
-#include "bind/function.h"
 #include "delta/add.h"
 #include "delta/schema.h"
-#include "exec/exec.h"
 #include "store/store.h"
 #include "write/constraints.h"
 #include "write/sink.h"
@@ -52,44 +49,52 @@ Plan *scan_snapshot(Binder *binder, const char *name, DeltaSnapshot *snapshot, E
     return bind_delta_scan(binder, table, name, snapshot, err);
 }
 
-/* Splits the plan's outputs into what files hold and what partitions them. */
-static SinkRequest data_request(TableWrite *write, Plan *rows, int64_t arrival_base)
+Plan *scan_files(TableWrite *write, DeltaFiles files, Error *err)
+{
+    DeltaSnapshot *part = arena_copy(write->arena, write->change->base, sizeof *part);
+    part->metadata = write->change->metadata;
+    part->files = files;
+    return scan_snapshot(write->binder, write->name, part, err);
+}
+
+Plan *write_scan(TableWrite *write, Attribute **address, Error *err)
+{
+    Plan *scan = scan_files(write, write->change->base->files, err);
+    return scan ? plan_expose(write->arena, scan, *address = scan->scan->address) : NULL;
+}
+
+SinkRequest *write_request(TableWrite *write, Plan *rows)
 {
     Arena *arena = write->arena;
     const DeltaMetadata *metadata = &write->change->metadata;
-    SinkRequest request = { rows, delta_data_schema(arena, metadata),
-                            .arrival_base = arrival_base };
+    SinkRequest *request = NEW(arena, SinkRequest, rows, delta_data_schema(arena, metadata));
     Exprs outputs = expr_columns(arena, rows->outputs);
-    for (int i = 0; i < outputs.len; i++)
+    for (int i = 0; i < metadata->schema->fields.len; i++)
         if (names_find(metadata->partition_columns, metadata->schema->fields.items[i].name) < 0)
-            PUSH(arena, request.columns, outputs.items[i]);
+            PUSH(arena, request->columns, outputs.items[i]);
     EACH (name, metadata->partition_columns)
-        PUSH(arena, request.partition, outputs.items[type_find_field(metadata->schema, *name)]);
-    Plan *with_arrival = plan_with_arrival(arena, rows);
-    if (with_arrival) {
-        request.rows = with_arrival;
-        request.arrival = expr_column(arena, LAST(with_arrival->outputs));
-    }
+        PUSH(arena, request->partition, outputs.items[type_find_field(metadata->schema, *name)]);
     return request;
 }
 
-static bool add_files(TableWrite *write, Plan *rows, int64_t arrival_base, int64_t *row_count,
-                      Error *err)
+bool write_add_files(TableWrite *write, const SinkRequest *request, DeltaFiles *files,
+                     int64_t *count, Error *err)
 {
-    SinkRequest request = data_request(write, rows, arrival_base);
-    SinkFiles files;
-    if (!sink_run(write, &request, &files, err))
+    SinkFiles written;
+    if (!sink_run(write, request, &written, err))
         return false;
-    EACH (file, files) {
+    EACH (file, written) {
         DeltaFile *add = delta_add_file(write->arena, &write->change->metadata, file->name,
                                         file->partition_values, file->summary);
+        add->data_change = !write->change->compaction;
         add->has_arrival = file->has_arrival;
         add->arrival_min = file->arrival_min;
         add->arrival_max = file->arrival_max;
         PUSH(write->arena, write->change->adds, add);
-        if (file->has_arrival)
-            write->next_arrival = MAX(write->next_arrival, file->arrival_max + 1);
-        *row_count += file->summary->rows;
+        if (files)
+            PUSH(write->arena, *files, add);
+        write->next_arrival = MAX(write->next_arrival, file->arrival_max + 1);
+        *count += file->summary->rows;
         write->counts.files_added++;
         write->counts.bytes_added += file->summary->bytes;
     }
@@ -104,142 +109,61 @@ static bool fits_schema(const Plan *rows, const Type *schema)
     return fits;
 }
 
-bool write_append(TableWrite *write, Plan *rows, Error *err)
+Plan *write_checked(TableWrite *write, Plan *rows, Error *err)
 {
     const DeltaMetadata *metadata = &write->change->metadata;
     if (!fits_schema(rows, metadata->schema))
         return fail(err, "INTERNAL_ERROR", rows->span, "rows of %s do not fit %s",
                     type_sql(write->arena, plan_schema(write->arena, rows)), write->name);
-    rows = constraints_enforce(write->binder, write->name, metadata, rows, err);
-    return rows && add_files(write, rows, write->next_arrival, &write->counts.rows_added, err);
+    return constraints_enforce(write->binder, write->name, metadata, rows, err);
 }
 
-static bool remove_files(TableWrite *write, DeltaFiles files, Error *err)
+static bool append(TableWrite *write, Plan *rows, bool keeps_order, Error *err)
 {
-    write_depends_on_table(write);
-    EACH (file, files)
-        if (g_hash_table_add(write->removed, (void *)*file)) {
-            PUSH(write->arena, write->change->removes, *file);
-            write->counts.files_removed++;
-        }
-    return delta_check_writable(write->change, err);
+    Arena *arena = write->arena;
+    if (!(rows = write_checked(write, rows, err)))
+        return false;
+    Plan *ordered = keeps_order ? plan_with_arrival(arena, rows) : NULL;
+    SinkRequest *request = write_request(write, ordered ?: rows);
+    request->arrival = ordered ? expr_column(arena, LAST(ordered->outputs))
+                               : expr_integer(arena, type_of(T_LONG), 0);
+    request->numbers_rows = !ordered;
+    request->arrival_base = write->next_arrival;
+    return write_add_files(write, request, &write->inserts, &write->counts.rows_added, err);
+}
+
+bool write_append(TableWrite *write, Plan *rows, Error *err)
+{
+    return append(write, rows, true, err);
+}
+
+bool write_append_unordered(TableWrite *write, Plan *rows, Error *err)
+{
+    return append(write, rows, false, err);
+}
+
+bool write_remove_file(TableWrite *write, const DeltaFile *file)
+{
+    if (!g_hash_table_add(write->removed, (void *)file))
+        return false;
+    PUSH(write->arena, write->change->removes, file);
+    write->counts.files_removed++;
+    write->counts.bytes_removed += file->size;
+    write->counts.vectors_removed += file->deleted != NULL;
+    return true;
 }
 
 bool write_overwrite(TableWrite *write, Plan *rows, Error *err)
 {
-    return remove_files(write, write->change->base->files, err) &&
-           (!rows || write_append(write, rows, err));
+    write_depends_on_table(write);
+    EACH (file, write->change->base->files)
+        write_remove_file(write, *file);
+    return delta_check_writable(write->change, err) && (!rows || write_append(write, rows, err));
 }
 
-/* Reads files of the base with the schema that the table is about to have. */
-static Plan *scan_files(TableWrite *write, DeltaFiles files, Error *err)
+DeltaTransaction *write_transaction(TableWrite *write)
 {
-    DeltaSnapshot *part = arena_copy(write->arena, write->change->base, sizeof *part);
-    part->metadata = write->change->metadata;
-    part->files = files;
-    return scan_snapshot(write->binder, write->name, part, err);
-}
-
-static Plan *join_keys(TableWrite *write, JoinKind join, Plan *table, Names columns, Plan *keys,
-                       Error *err)
-{
-    Arena *arena = write->arena;
-    Expr *same = expr_boolean(arena, true);
-    for (int i = 0; i < columns.len; i++) {
-        Expr *column =
-            bind_expression(write->binder, table, expr_name(arena, columns.items[i]), err);
-        Expr *key = expr_column(arena, keys->outputs.items[i]);
-        same = FUNCTION(write->binder, err, "and", same,
-                        FUNCTION(write->binder, err, "<=>", column, key));
-    }
-    return same ? plan_join(arena, join, table, keys, same) : NULL;
-}
-
-/* The names, without folders, of the files that hold some of the keys. */
-static Batch *names_with_keys(TableWrite *write, DeltaFiles files, Names columns, Plan *keys,
-                              Error *err)
-{
-    Arena *arena = write->arena;
-    Plan *table = scan_files(write, files, err);
-    if (!table)
-        return NULL;
-    Expr *metadata = expr_column(arena, plan_scans(arena, table).items[0]->metadata);
-    Expr *name = field_access(write->binder, metadata, "file_name", NOWHERE, err);
-    if (!name)
-        return NULL;
-    table = plan_extend(arena, table, name, "");
-    Attributes found = VEC_OF(arena, Attributes, LAST(table->outputs));
-    Plan *matches = join_keys(write, JOIN_SEMI, table, columns, keys, err);
-    if (!matches)
-        return NULL;
-    Plan *distinct = NEW(arena, Plan, .kind = PLAN_DISTINCT, .outputs = found,
-                         .inputs = VEC_OF(arena, Plans, plan_keep(arena, matches, found)));
-    return exec_collect(arena, write->binder->session, distinct, err);
-}
-
-/* Files that share a name with one that holds a key are chosen too, which does no harm. */
-static bool keep_files_with_keys(TableWrite *write, DeltaFiles *files, Names columns, Plan *keys,
-                                 Error *err)
-{
-    Arena *arena = write->arena;
-    const Batch *found = names_with_keys(write, *files, columns, keys, err);
-    if (!found)
-        return false;
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (int64_t row = 0; row < found->rows; row++) {
-        const Text *name = &VALUES(Text, found->columns)[row];
-        g_hash_table_add(names, arena_strndup(arena, text_data(name), name->length));
-    }
-    DeltaFiles chosen = { 0 };
-    EACH (file, *files) {
-        const char *path = delta_file_location(arena, write->change->base, *file, err);
-        if (!path)
-            return false;
-        if (g_hash_table_contains(names, strrchr(path, '/') + 1))
-            PUSH(arena, chosen, *file);
-    }
-    *files = chosen;
-    return chosen.len >= found->rows ||
-           fail(err, "INTERNAL_ERROR", NOWHERE, "a file of %s is not in its log", write->name);
-}
-
-/* A scan counts arrival from the least of its files, so adding that back leaves each row's as it
- * was. If some file has none, the rows keep only their order. */
-static int64_t copied_arrival_base(const TableWrite *write, DeltaFiles files)
-{
-    int64_t least = write->next_arrival;
-    EACH (file, files) {
-        if (!(*file)->has_arrival)
-            return write->next_arrival;
-        least = MIN(least, (*file)->arrival_min);
-    }
-    return least;
-}
-
-static bool remove_keys(TableWrite *write, Names columns, Plan *keys, Error *err)
-{
-    DeltaFiles files = write->change->base->files;
-    if (write->counts.files_removed)
-        return fail_unsupported(err, NOWHERE, "replacing rows twice in one commit");
-    if (files.len && !keep_files_with_keys(write, &files, columns, keys, err))
-        return false;
-    if (!remove_files(write, files, err))
-        return false;
-    if (!files.len)
-        return true;
-    Plan *table = scan_files(write, files, err);
-    Plan *others = table ? join_keys(write, JOIN_ANTI, table, columns, keys, err) : NULL;
-    WriteCounts *counts = &write->counts;
-    if (!others ||
-        !add_files(write, others, copied_arrival_base(write, files), &counts->rows_copied, err))
-        return false;
-    counts->rows_removed = MAX(delta_row_count(files) - counts->rows_copied, 0);
-    return true;
-}
-
-bool write_replace_by_key(TableWrite *write, Names columns, Plan *keys, Plan *rows, Error *err)
-{
-    return remove_keys(write, columns, keys, err) && (!rows || write_append(write, rows, err));
+    return write->change;
 }
 
 WriteCounts write_counts(const TableWrite *write)
@@ -265,6 +189,9 @@ static Options metrics(Arena *arena, WriteCounts counts)
         { "numRemovedFiles", counts.files_removed },
         { "numDeletedRows", counts.rows_removed },
         { "numCopiedRows", counts.rows_copied },
+        { "numDeletionVectorsAdded", counts.vectors_added },
+        { "numDeletionVectorsRemoved", counts.vectors_removed },
+        { "numAddedChangeFiles", counts.change_files },
     };
     Options options = { 0 };
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
@@ -279,7 +206,10 @@ int64_t write_commit(TableWrite *write, const char *operation, Options parameter
     DeltaTransaction *change = write->change;
     change->operation = operation;
     change->parameters = parameters;
-    change->metrics = metrics(write->arena, write->counts);
+    if (!write_settle(write, err))
+        return -1;
+    if (!change->metrics.len)
+        change->metrics = metrics(write->arena, write->counts);
     const DeltaSnapshot *committed = delta_commit(change, err);
     /* After any failure but a conflict the commit may yet be in the log, naming the files. */
     if (committed || !delta_is_conflict(err))

@@ -18,6 +18,9 @@ typedef struct TableWrite TableWrite;
  * invariants, and stores each row's arrival: plan_with_arrival()'s, else the order of writing. */
 
 [[nodiscard]] bool write_append(TableWrite *write, Plan *rows, Error *err);
+/* Numbers the rows as they are written. This is for rows that may come from the table itself, whose
+ * range of arrival would otherwise double with each write. */
+[[nodiscard]] bool write_append_unordered(TableWrite *write, Plan *rows, Error *err);
 /* Removes every file of `base`. `rows` may be NULL for none. */
 [[nodiscard]] bool write_overwrite(TableWrite *write, Plan *rows, Error *err);
 /* Removes the rows of `base` whose `columns` equal, as by <=>, the outputs of some row of `keys`,
