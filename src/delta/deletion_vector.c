@@ -47,8 +47,8 @@ static void *fail_damaged(const DeltaSnapshot *snapshot, const char *fault, Erro
                 snapshot->location, fault);
 }
 
-static const char *vector_path(Arena *arena, const DeltaSnapshot *snapshot,
-                               const DeletionVector *vector, Error *err)
+const char *deletion_vector_location(Arena *arena, const DeltaSnapshot *snapshot,
+                                     const DeletionVector *vector, Error *err)
 {
     if (vector->storage == 'p')
         return log_resolve(arena, snapshot->location, vector->data, err);
@@ -75,7 +75,7 @@ static const uint8_t *read_payload(Arena *arena, const DeltaSnapshot *snapshot,
         const uint8_t *payload = z85_decode(arena, vector->data, vector->size);
         return payload ? payload : fail_damaged(snapshot, "is not valid Z85", err);
     }
-    const char *path = vector_path(arena, snapshot, vector, err);
+    const char *path = deletion_vector_location(arena, snapshot, vector, err);
     size_t size = WORD + vector->size + WORD;
     uint8_t *framed = (uint8_t *)arena_bytes(arena, size), *payload = framed + WORD;
     if (!path || !store_read_at(path, vector->offset < 0 ? 1 : vector->offset, framed, size, err))
@@ -144,8 +144,42 @@ bool deletion_vectors_write(Arena *arena, const DeltaSnapshot *snapshot,
         roaring64_bitmap_portable_serialize(rows[i], file->str + payload + WORD);
         append_word(file, GUINT32_TO_BE(crc32(0, (const uint8_t *)file->str + payload, size)));
     }
-    const char *path = count ? vector_path(arena, snapshot, vectors, err) : NULL;
+    const char *path = count ? deletion_vector_location(arena, snapshot, vectors, err) : NULL;
     return !count || (path && store_put_if_absent(path, file->str, file->len, err));
+}
+
+/* The text is edited in place, since printing it anew could round its numbers. */
+static const char *loosen_statistics(Arena *arena, const DeltaFile *file)
+{
+    g_autoptr(json_object) parsed =
+        file->stats ? delta_json_parse(file->stats, strlen(file->stats)) : NULL;
+    if (!json_member(parsed, "numRecords"))
+        return arena_printf(arena, "{\"numRecords\":%" G_GINT64_FORMAT ",\"tightBounds\":false}",
+                            file->rows);
+    if (!json_object_object_get_ex(parsed, "tightBounds", NULL))
+        return arena_printf(arena, "%.*s,\"tightBounds\":false}",
+                            (int)(strrchr(file->stats, '}') - file->stats), file->stats);
+    GString *loose = g_string_assign(arena_string(arena), file->stats);
+    int depth = 0;
+    for (const char *at = file->stats; *at; at++) {
+        depth += (*at == '{') - (*at == '}');
+        if (depth == 1 && g_str_has_prefix(at, "\"tightBounds\"")) {
+            g_string_erase(loose, at - file->stats, strcspn(at, ",}"));
+            g_string_insert(loose, at - file->stats, "\"tightBounds\":false");
+            break;
+        }
+        if (*at == '"')
+            while (at[1] && *++at != '"')
+                at += *at == '\\' && at[1];
+    }
+    return loose->str;
+}
+
+void deletion_vector_attach(Arena *arena, DeltaFile *file, const DeletionVector *vector)
+{
+    file->deleted = vector;
+    file->data_change = true;
+    file->stats = loosen_statistics(arena, file);
 }
 
 roaring64_bitmap_t *delta_live_rows(Arena *arena, const DeltaSnapshot *snapshot,

@@ -8,6 +8,10 @@
 [[nodiscard]] roaring64_bitmap_t *deletion_vector_read(Arena *arena, const DeltaSnapshot *snapshot,
                                                        const DeletionVector *vector, Error *err);
 
+/* Where the file that holds a vector is in the store. The vector must not be inline. */
+[[nodiscard]] const char *deletion_vector_location(Arena *arena, const DeltaSnapshot *snapshot,
+                                                   const DeletionVector *vector, Error *err);
+
 /* The rows that a scan of the file gives, as a new bitmap. The file must say how many it has. */
 [[nodiscard]] roaring64_bitmap_t *delta_live_rows(Arena *arena, const DeltaSnapshot *snapshot,
                                                   const DeltaFile *file, Error *err);
@@ -21,3 +25,6 @@ const DeltaFile *delta_file_rows(Arena *arena, const DeltaFile *file,
 [[nodiscard]] bool deletion_vectors_write(Arena *arena, const DeltaSnapshot *snapshot,
                                           roaring64_bitmap_t *const *rows, int count,
                                           DeletionVector *vectors, Error *err);
+/* Makes such a copy ready to add. Its statistics then count its rows, which it must know, and say
+ * that their bounds may be wider than the rows that are left. */
+void deletion_vector_attach(Arena *arena, DeltaFile *file, const DeletionVector *vector);

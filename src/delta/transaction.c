@@ -80,15 +80,17 @@ static bool check_same_table(const DeltaSnapshot *base, Error *err)
                 "%s was dropped or replaced while this write was running", base->location);
 }
 
-/* Two appends to one version number their rows from the same start. The loser's come later. */
-static void arrive_after(Arena *arena, DeltaFiles adds, const DeltaCommit *winner)
+/* Two appends to one version number their rows from the same start. The loser's come later.
+ * Files that start below `first_new` hold older rows, which keep their place. */
+static void arrive_after(Arena *arena, DeltaFiles adds, int64_t first_new,
+                         const DeltaCommit *winner)
 {
     int64_t end = delta_arrival_end(winner->adds), shift = 0;
     EACH (file, adds)
-        if ((*file)->has_arrival)
+        if ((*file)->has_arrival && (*file)->arrival_min >= first_new)
             shift = MAX(shift, end - (*file)->arrival_min);
     EACH (file, adds) {
-        if (!shift || !(*file)->has_arrival)
+        if (!shift || !(*file)->has_arrival || (*file)->arrival_min < first_new)
             continue;
         DeltaFile *later = arena_copy(arena, *file, sizeof **file);
         later->arrival_shift += shift;
@@ -209,7 +211,7 @@ DeltaSnapshot *delta_commit(DeltaTransaction *change, Error *err)
         if (!log_read_commit(arena, base->location, ours.version, &last, err) ||
             !conflict_check(&check, &last, err))
             return NULL;
-        arrive_after(arena, ours.adds, &last);
+        arrive_after(arena, ours.adds, delta_next_arrival(base), &last);
         PUSH(arena, commits, last);
     }
     PUSH(arena, commits, ours);

@@ -43,9 +43,9 @@ static Plan *pair_by_key(TableWrite *write, Plan *changes, Error *err)
     Expr *pairs = CALL(arena, "least", over(CALL(arena, "count_if", is_insert), key),
                        over(CALL(arena, "count_if", CALL(arena, "not", is_insert)), key));
     Expr *place = over(expr_call(arena, "row_number", (Exprs){ 0 }), side);
-    LAST(outputs) = CALL(arena, "case", CALL(arena, ">", place, pairs), type, is_insert,
-                         expr_string(arena, "update_postimage"),
-                         expr_string(arena, "update_preimage"));
+    LAST(outputs) =
+        CALL(arena, "case", CALL(arena, ">", place, pairs), type, is_insert,
+             expr_string(arena, "update_postimage"), expr_string(arena, "update_preimage"));
     Plan select = { PLAN_SELECT, .inputs = VEC_OF(arena, Plans, changes), .exprs = outputs };
     return bind_query(write->binder, arena_copy(arena, &select, sizeof select), err);
 }

@@ -80,8 +80,8 @@ static bool delete_keys(TableWrite *write, Names columns, Plan *keys, Error *err
     }
     keys = exec_materialize(arena, write->binder->session, keys, NULL, err);
     rows = keys ? lookup_rows(write->binder, rows, exprs, keys, err) : NULL;
-    return rows &&
-           write_delete(write, plan_keep(arena, rows, VEC_OF(arena, Attributes, address)), NULL, err);
+    return rows && write_delete(write, plan_keep(arena, rows, VEC_OF(arena, Attributes, address)),
+                                NULL, err);
 }
 
 bool write_replace_by_key(TableWrite *write, Names columns, Plan *keys, Plan *rows, Error *err)
@@ -216,7 +216,8 @@ bool write_settle(TableWrite *write, Error *err)
             return false;
     if (!delta_check_writable(change, err) ||
         (settlement.marked.len && !write_vectors(write, &settlement, err)) ||
-        (row_set_count(settlement.copied) && !copy_rows(write, settlement.copied, (Layout){ 0 }, err)))
+        (row_set_count(settlement.copied) &&
+         !copy_rows(write, settlement.copied, (Layout){ 0 }, err)))
         return false;
     suggest_vectors(write);
     /* Files that come and go whole tell the feed enough, unless they hold updates. */

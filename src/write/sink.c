@@ -221,7 +221,9 @@ static bool file_columns(Worker *worker, const Batch *batch, Batch *result, Erro
     bool overflows = false, numbers = sink->request->numbers_rows;
     int64_t first = numbers ? atomic_fetch_add(&sink->numbered, batch->rows) : 0;
     for (int64_t row = 0; row < batch->rows; row++) {
-        int64_t value = numbers ? first + row : column_is_null(arrival, row) ? 0 : VALUES(int64_t, arrival)[row];
+        int64_t value = numbers                        ? first + row
+                        : column_is_null(arrival, row) ? 0
+                                                       : VALUES(int64_t, arrival)[row];
         overflows |= __builtin_add_overflow(value, sink->request->arrival_base, &shifted[row]);
     }
     arrival->values = shifted;
