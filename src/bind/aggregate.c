@@ -27,15 +27,6 @@ typedef struct Grouping {
     bool failed;
 } Grouping;
 
-/* The column in which a node that is being built gives `call`. */
-static Expr *output_for(Arena *arena, Plan *node, Expr *call)
-{
-    int position = node->keys.len + expr_intern(arena, &node->exprs, call);
-    if (position == node->outputs.len)
-        PUSH(arena, node->outputs, attribute_new(arena, call->name, call->type));
-    return expr_column(arena, node->outputs.items[position]);
-}
-
 static Expr *grouping_number(Grouping *grouping, const Expr *call)
 {
     Binder *binder = grouping->binder;
@@ -55,7 +46,7 @@ static Expr *grouping_number(Grouping *grouping, const Expr *call)
         Expr *bit = APPLY(arena, &grouping_bit, type_of(T_LONG), grouping->node->keys.items[key]);
         bit->flags |= CALL_AGGREGATE;
         number = FUNCTION(binder, err, "+", FUNCTION(binder, err, "*", number, two),
-                          output_for(arena, grouping->node, bit));
+                          plan_aggregate_output(arena, grouping->node, bit));
     }
     return cast_to(binder, number, call->type, CAST_ANSI, err);
 }
@@ -83,7 +74,7 @@ static Expr *read_group(Expr *expr, void *data)
         return number ? number : expr;
     }
     if (expr_is_aggregate(expr))
-        return output_for(arena, grouping->node, expr);
+        return plan_aggregate_output(arena, grouping->node, expr);
     if (expr->kind == EXPR_COLUMN && plan_provides(grouping->input, expr->attribute)) {
         fail_ungrouped(grouping, expr);
         grouping->failed = true;
@@ -165,7 +156,7 @@ static Expr *read_window(Expr *expr, void *data)
     }
     if (!windowing->node)
         windowing->node = plan_keep(windowing->arena, windowing->rows, windowing->rows->outputs);
-    return output_for(windowing->arena, windowing->node, break_ties(windowing, expr));
+    return plan_aggregate_output(windowing->arena, windowing->node, break_ties(windowing, expr));
 }
 
 void stage_windows(Arena *arena, Pending *pending)

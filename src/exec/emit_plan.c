@@ -293,15 +293,10 @@ static void emit_by_kind(Emitter *out, const Plan *plan)
     }
 }
 
-static bool is_subquery(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->query;
-}
-
 void emit_plan(Emitter *out, const Plan *plan)
 {
     bool filters = plan->kind == PLAN_FILTER || plan->kind == PLAN_JOIN ||
-                   plan->kind == PLAN_WITH || plan_any_expr(plan, is_subquery, NULL);
+                   plan->kind == PLAN_WITH || plan_any_expr(plan, expr_is_subquery, NULL);
     out->filters_above += filters;
     emit_by_kind(out, plan);
     out->filters_above -= filters;

@@ -145,6 +145,11 @@ bool expr_any(const Expr *expr, bool (*test)(const Expr *, void *data), void *da
     return false;
 }
 
+bool expr_is_subquery(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->query;
+}
+
 static bool has_flag(const Expr *expr, void *flags)
 {
     return expr->flags & *(unsigned *)flags;

@@ -146,6 +146,8 @@ bool expr_is_call(const Expr *expr, const char *name);
 
 /* Whether `test` holds for some node. Also a plain visit, if `test` returns false. */
 bool expr_any(const Expr *expr, bool (*test)(const Expr *, void *data), void *data);
+/* A test for expr_any, which needs no data. */
+bool expr_is_subquery(const Expr *expr, void *data);
 /* Whether some call has one of the flags. */
 bool expr_has(const Expr *expr, unsigned flags);
 /* A tree with nodes replaced by what `rewrite` returns; where it returns NULL, the walk goes on

@@ -133,6 +133,21 @@ Plan *plan_union(Arena *arena, Plans inputs)
     return plan;
 }
 
+Plan *plan_aggregate(Arena *arena, Plan *input, Attributes keys)
+{
+    return NEW(arena, Plan, .kind = PLAN_AGGREGATE, .span = input->span,
+               .inputs = VEC_OF(arena, Plans, input), .outputs = VEC_COPY(arena, keys),
+               .keys = expr_columns(arena, keys));
+}
+
+Expr *plan_aggregate_output(Arena *arena, Plan *node, Expr *call)
+{
+    int position = node->keys.len + expr_intern(arena, &node->exprs, call);
+    if (position == node->outputs.len)
+        PUSH(arena, node->outputs, attribute_new(arena, call->name, call->type));
+    return expr_column(arena, node->outputs.items[position]);
+}
+
 Plan *plan_observe(Arena *arena, Plan *input, Exprs exprs, const Observer *observer)
 {
     Plan *plan = plan_above(arena, PLAN_OBSERVE, input);

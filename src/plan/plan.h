@@ -148,6 +148,10 @@ Plan *plan_filter(Arena *arena, Plan *input, Expr *condition);
 Plan *plan_join(Arena *arena, JoinKind join, Plan *left, Plan *right, Expr *condition);
 /* UNION ALL by position, of inputs with equal types; named as the first. */
 Plan *plan_union(Arena *arena, Plans inputs);
+/* GROUP BY some columns of the input. plan_aggregate_output() adds the aggregates. */
+Plan *plan_aggregate(Arena *arena, Plan *input, Attributes keys);
+/* The column in which a node that is being built gives `call`, which it gains if need be. */
+Expr *plan_aggregate_output(Arena *arena, Plan *node, Expr *call);
 Plan *plan_observe(Arena *arena, Plan *input, Exprs exprs, const Observer *observer);
 
 /* Whether `test` holds for some node, also in subqueries. A plain visit if it returns false. */

@@ -156,11 +156,6 @@ static Rule *rule_for(Quality *quality, const char *dataset, const Expectation *
     return LAST(quality->rules);
 }
 
-static bool is_subquery(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->query;
-}
-
 static Expr *bind_rule(Binder *binder, Plan **rows, const Expectation *rule,
                        const Expectation *first, Error *err)
 {
@@ -168,7 +163,7 @@ static Expr *bind_rule(Binder *binder, Plan **rows, const Expectation *rule,
         if (name_equal(earlier->name, rule->name))
             return fail(err, "DUPLICATE_EXPECTATION", rule->span,
                         "two expectations of one dataset are named %s", rule->name);
-    if (expr_any(rule->condition, is_subquery, NULL)) {
+    if (expr_any(rule->condition, expr_is_subquery, NULL)) {
         fail(err, "INVALID_EXPECTATION", rule->span, "the expectation %s has a subquery",
              rule->name);
         return error_hint(err, "Join the other table in the query, and check the joined column.");

@@ -90,6 +90,11 @@ Plan *side_scan(Binder *binder, const char *root, const Type *schema, Names file
     return scan_snapshot(binder, root, snapshot, err);
 }
 
+int64_t side_row_count(Arena *arena, Names files)
+{
+    return delta_row_count(describe_all(arena, files));
+}
+
 Names side_due(Arena *arena, Names files)
 {
     DeltaFiles chosen = tiers_choose(arena, describe_all(arena, files), TIER_FILES);

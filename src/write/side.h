@@ -14,6 +14,9 @@
 [[nodiscard]] Plan *side_scan(Binder *binder, const char *root, const Type *schema, Names files,
                               Error *err);
 
+/* The rows that the files hold, from their names. */
+int64_t side_row_count(Arena *arena, Names files);
+
 /* Those of the files that are due to be merged into one: usually none. Merging just these keeps the
  * number of files, and how often a row is copied, near the logarithm of the number of writes. */
 Names side_due(Arena *arena, Names files);
