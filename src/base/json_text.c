@@ -153,3 +153,13 @@ void json_append_value(GString *out, const Column *column, int64_t row, const Js
             quote_from(out, start);
     }
 }
+
+const char *json_names_text(Arena *arena, Names names)
+{
+    GString *text = g_string_append_c(arena_string(arena), '[');
+    EACH (name, names) {
+        g_string_append(text, name == names.items ? "" : ",");
+        json_append_string(text, *name, strlen(*name));
+    }
+    return g_string_append_c(text, ']')->str;
+}

@@ -2,9 +2,13 @@
 #pragma once
 #include "base/column.h"
 #include "base/datetime_pattern.h"
+#include "base/names.h"
 
 /* Appends it in quotes, with escapes. A byte that is not valid UTF-8 becomes U+FFFD. */
 void json_append_string(GString *out, const char *text, size_t length);
+
+/* ["a","b"] */
+const char *json_names_text(Arena *arena, Names names);
 
 /* All zeros is to_json's default in UTC. */
 typedef struct JsonStyle {

@@ -201,3 +201,16 @@ int number_format_float(char buffer[NUMBER_TEXT_MAX], float value)
 {
     return format_real(buffer, value, true);
 }
+
+int64_t number_parse_size(const char *text)
+{
+    static const char units[] = "kmgt";
+    char *end;
+    double amount = g_ascii_strtod(text, &end);
+    end += strspn(end, " ");
+    const char *unit = *end ? strchr(units, g_ascii_tolower(*end)) : NULL;
+    if (!unit || !(amount > 0 && amount < 1e6) ||
+        (end[1] && g_ascii_strcasecmp(end + 1, "b") && g_ascii_strcasecmp(end + 1, "ib")))
+        return 0;
+    return amount * (INT64_C(1) << 10 * (unit - units + 1));
+}

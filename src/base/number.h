@@ -93,3 +93,6 @@ int number_format_long(char buffer[NUMBER_TEXT_MAX], int64_t value);
 /* As Java prints them: 1.0, 1.0E-4, 1.23456789E7, NaN, -Infinity. */
 int number_format_double(char buffer[NUMBER_TEXT_MAX], double value);
 int number_format_float(char buffer[NUMBER_TEXT_MAX], float value);
+
+/* Such as 512m or 2GiB, in powers of 1,024. Zero if it is not a size. */
+int64_t number_parse_size(const char *text);

@@ -1,5 +1,6 @@
 #include "bind/session.h"
 
+#include "base/number.h"
 #include "base/zone.h"
 #include "catalog/catalog.h"
 #include "duck/duck.h"
@@ -86,20 +87,6 @@ static bool fail_value(const char *key, const char *value, const char *wanted, E
     return fail(err, "INVALID_CONF_VALUE", NOWHERE, "%s must be %s, not '%s'", key, wanted, value);
 }
 
-/* Such as 512m or 2GiB, in powers of 1,024. Zero if it is not a size. */
-static int64_t parse_size(const char *text)
-{
-    static const char units[] = "kmgt";
-    char *end;
-    double amount = g_ascii_strtod(text, &end);
-    end += strspn(end, " ");
-    const char *unit = *end ? strchr(units, g_ascii_tolower(*end)) : NULL;
-    if (!unit || !(amount > 0 && amount < 1e6) ||
-        (end[1] && !name_equal(end + 1, "b") && !name_equal(end + 1, "ib")))
-        return 0;
-    return amount * (INT64_C(1) << 10 * (unit - units + 1));
-}
-
 static bool apply_setting(Session *session, const char *key, const char *value, Error *err)
 {
     if (name_equal(key, "spark.sql.ansi.enabled")) {
@@ -111,13 +98,16 @@ static bool apply_setting(Session *session, const char *key, const char *value, 
         if (!zone)
             return false;
         session->zone = zone;
+    } else if (name_equal(key, RETENTION_CHECK_SETTING)) {
+        if (!name_equal(value, "true") && !name_equal(value, "false"))
+            return fail_value(key, value, "true or false", err);
     } else if (name_equal(key, "lochan.threads")) {
         guint64 threads;
         if (!g_ascii_string_to_unsigned(value, 10, 1, 1024, &threads, NULL))
             return fail_value(key, value, "from 1 to 1024", err);
         duck_set_threads(session->duck, threads);
     } else if (name_equal(key, "lochan.memory_limit")) {
-        int64_t bytes = parse_size(value);
+        int64_t bytes = number_parse_size(value);
         if (!bytes)
             return fail_value(key, value, "a size such as 2GiB", err);
         duck_set_memory_limit(session->duck, bytes);

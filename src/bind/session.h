@@ -2,6 +2,8 @@
 #pragma once
 #include "plan/plan.h"
 
+#define RETENTION_CHECK_SETTING "spark.databricks.delta.retentionDurationCheck.enabled"
+
 typedef struct Session Session;
 
 /* Computes a bound plan; exec/ supplies it, so that constants need no second evaluator. */

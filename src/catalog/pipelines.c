@@ -59,6 +59,19 @@ bool catalog_append_event(Catalog *catalog, PipelineId pipeline, const Event *ev
                         values, NULL, err);
 }
 
+/* Both searches start at the pipeline's oldest event, so the cost is that of what is deleted. */
+bool catalog_trim_events(Catalog *catalog, PipelineId pipeline, int64_t before, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return database_run(NULL, catalog,
+                        "DELETE FROM events WHERE pipeline = ?1 AND sequence < (SELECT sequence "
+                        "FROM events WHERE pipeline = ?1 AND timestamp >= ?2 ORDER BY sequence "
+                        "LIMIT 1)",
+                        PARAMETERS(catalog_pipeline_uuid(arena, pipeline),
+                                   arena_printf(arena, "%" G_GINT64_FORMAT, before)),
+                        NULL, err);
+}
+
 static Event read_event(const char **row)
 {
     return (Event){

@@ -31,6 +31,9 @@ typedef VEC(Event) Events;
 /* Does not wait for the disk: the event log is a copy, never the record. */
 [[nodiscard]] bool catalog_append_event(Catalog *catalog, PipelineId pipeline, const Event *event,
                                         Error *err);
+/* Deletes the events from before a time in microseconds, unless there is no later one. */
+[[nodiscard]] bool catalog_trim_events(Catalog *catalog, PipelineId pipeline, int64_t before,
+                                       Error *err);
 /* Oldest first. */
 [[nodiscard]] bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline,
                                        Events *events, Error *err);

@@ -3,17 +3,17 @@
  * through their JSON form, so that actions.c alone knows what they mean.
  *
  * Starting DuckDB takes longer than parsing a few thousand actions, so the latest small checkpoint
- * has a hidden copy in JSON. Its first line says which file it is a copy of. */
-#include "base/interval.h"
+ * has a hidden copy in JSON. Its first line says which file it is a copy of. In place of the
+ * removes, which pile up and which only checkpoints and VACUUM need, it has a summary of them. */
 #include "base/json_text.h"
 #include "delta/log.h"
-#include "delta/protocol.h"
+#include "delta/retention.h"
 #include "duck/duck.h"
 #include "parquet/duck_read.h"
 #include "parquet/writer.h"
 #include "store/store.h"
 
-#define DEFAULT_RETENTION "interval 7 days"
+#define REMOVES_SUMMARY "{\"removesArrivalEnd\":"
 
 enum { MAX_FILES_IN_COPY = 2000 };
 
@@ -179,7 +179,7 @@ static char *copy_heading(Arena *arena, const char *checkpoint, Error *err)
 }
 
 /* False, leaving *commit as it was, unless there is a good copy of that very file. */
-static bool read_copy(Arena *arena, const DeltaSnapshot *table, const char *checkpoint,
+static bool read_copy(Arena *arena, DeltaSnapshot *table, const char *checkpoint,
                       DeltaCommit *commit)
 {
     g_autoptr(Arena) scratch = arena_new();
@@ -191,24 +191,33 @@ static bool read_copy(Arena *arena, const DeltaSnapshot *table, const char *chec
         !actions_parse(arena, checkpoint, text, &copied, NULL, &unusable))
         return false;
     *commit = copied;
+    const char *summary = text + strlen(heading);
+    if (g_str_has_prefix(summary, REMOVES_SUMMARY)) {
+        table->unread_tombstones = arena_strdup(arena, checkpoint);
+        table->unread_arrival_end = g_ascii_strtoll(summary + strlen(REMOVES_SUMMARY), NULL, 10);
+    }
     return true;
 }
 
-static bool write_copy(const DeltaSnapshot *table, const char *checkpoint, const DeltaCommit *state,
+static bool write_copy(const DeltaSnapshot *table, const char *checkpoint, DeltaCommit state,
                        Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    if (state->adds.len + state->removes.len > MAX_FILES_IN_COPY)
+    if (state.adds.len > MAX_FILES_IN_COPY)
         return store_delete(copy_path(arena, table), err);
     const char *heading = copy_heading(arena, checkpoint, err);
     if (!heading)
         return false;
     g_autoptr(GString) text = g_string_new(heading);
-    actions_print(text, state);
+    if (state.removes.len)
+        g_string_append_printf(text, REMOVES_SUMMARY "%" G_GINT64_FORMAT "}\n",
+                               delta_arrival_end(state.removes));
+    state.removes = (DeltaFiles){ 0 };
+    actions_print(text, &state);
     return store_replace(copy_path(arena, table), text->str, text->len, err);
 }
 
-bool checkpoint_read(Arena *arena, const DeltaSnapshot *table, Names paths, DeltaCommit *commit,
+bool checkpoint_read(Arena *arena, DeltaSnapshot *table, Names paths, DeltaCommit *commit,
                      Error *err)
 {
     if (read_copy(arena, table, paths.items[0], commit))
@@ -228,6 +237,27 @@ bool checkpoint_read(Arena *arena, const DeltaSnapshot *table, Names paths, Delt
             return false;
     }
     return !sidecars.len || read_parquet_files(arena, table->duck, sidecars, commit, NULL, err);
+}
+
+bool checkpoint_tombstones(Arena *arena, const DeltaSnapshot *snapshot, DeltaFiles *tombstones,
+                           Error *err)
+{
+    *tombstones = VEC_COPY(arena, snapshot->tombstones);
+    if (!snapshot->unread_tombstones)
+        return true;
+    DeltaCommit earlier = { 0 };
+    if (!read_parquet_files(arena, snapshot->duck,
+                            VEC_OF(arena, Names, snapshot->unread_tombstones), &earlier, NULL, err))
+        return false;
+    GHashTable *known = file_set_new(arena);
+    EACH (file, snapshot->files)
+        g_hash_table_add(known, (void *)*file);
+    EACH (file, snapshot->tombstones)
+        g_hash_table_add(known, (void *)*file);
+    EACH (file, earlier.removes)
+        if (!g_hash_table_contains(known, *file))
+            PUSH(arena, *tombstones, *file);
+    return true;
 }
 
 static void append_options(Column *map, Options options)
@@ -334,16 +364,15 @@ static bool write_files(ParquetFile *out, Batch *batch, DeltaFiles files, int ac
 }
 
 /* A removed file is remembered for as long as VACUUM must spare it. */
-static DeltaFiles unexpired_tombstones(Arena *arena, const DeltaSnapshot *snapshot)
+static DeltaFiles unexpired(Arena *arena, const DeltaSnapshot *snapshot, DeltaFiles tombstones)
 {
-    const char *text = options_get(snapshot->metadata.properties, RETENTION_PROPERTY);
     g_auto(Error) unreadable = { 0 };
     int64_t retention;
-    if (!interval_parse_duration(text ? text : DEFAULT_RETENTION, &retention, &unreadable))
-        return snapshot->tombstones;
+    if (!delta_file_retention(&snapshot->metadata, &retention, &unreadable))
+        return tombstones;
     int64_t oldest = (g_get_real_time() - retention) / 1000;
     DeltaFiles kept = { 0 };
-    EACH (file, snapshot->tombstones)
+    EACH (file, tombstones)
         if ((*file)->modified > oldest)
             PUSH(arena, kept, *file);
     return kept;
@@ -352,6 +381,9 @@ static DeltaFiles unexpired_tombstones(Arena *arena, const DeltaSnapshot *snapsh
 bool checkpoint_write(const DeltaSnapshot *snapshot, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
+    DeltaFiles tombstones;
+    if (!checkpoint_tombstones(arena, snapshot, &tombstones, err))
+        return false;
     const char *path =
         log_path(arena, snapshot->location, snapshot->version, ".checkpoint.parquet");
     const char *folder = store_parent(arena, path);
@@ -363,7 +395,7 @@ bool checkpoint_write(const DeltaSnapshot *snapshot, Error *err)
     const DeltaCommit state = { .protocol = &snapshot->protocol,
                                 .metadata = &snapshot->metadata,
                                 .adds = snapshot->files,
-                                .removes = unexpired_tombstones(arena, snapshot),
+                                .removes = unexpired(arena, snapshot, tombstones),
                                 .txns = snapshot->txns,
                                 .domains = snapshot->domains };
     append_other_actions(arena, schema, batch, state);
@@ -371,7 +403,7 @@ bool checkpoint_write(const DeltaSnapshot *snapshot, Error *err)
         !write_files(out, batch, state.removes, REMOVE, err))
         return false;
     const ParquetSummary *summary = parquet_finish(arena, out, err);
-    if (!summary || !store_rename(draft, path, err) || !write_copy(snapshot, path, &state, err))
+    if (!summary || !store_rename(draft, path, err) || !write_copy(snapshot, path, state, err))
         return false;
     const char *pointer =
         arena_printf(arena,

@@ -5,6 +5,10 @@
 
 /* <location>/_delta_log/<version in 20 digits><suffix> */
 char *log_path(Arena *arena, const char *location, int64_t version, const char *suffix);
+/* The version that a name in the log starts with, or -1. */
+int64_t log_version_of(const char *name);
+/* The paths of the checkpoint that has a file of this name; none unless all are there. */
+Names log_checkpoint_paths(Arena *arena, const char *location, const char *name);
 /* The place of a file that the log names by a URI, which must be inside `folder`. */
 [[nodiscard]] char *log_resolve(Arena *arena, const char *folder, const char *uri, Error *err);
 /* When the commit's file was written, in microseconds, or -1 if there is none. */
@@ -31,7 +35,13 @@ void actions_print_options(GString *out, const char *key, Options options);
 /* A set of DeltaFile pointers in which a file is its path and its deletion vector. */
 GHashTable *file_set_new(Arena *arena);
 
-/* Adds the actions of a checkpoint, given by its files, to *commit. */
-[[nodiscard]] bool checkpoint_read(Arena *arena, const DeltaSnapshot *table, Names paths,
+/* Adds the actions of a checkpoint, given by its files, to *commit. If it leaves the removes out,
+ * it says so in *table. */
+[[nodiscard]] bool checkpoint_read(Arena *arena, DeltaSnapshot *table, Names paths,
                                    DeltaCommit *commit, Error *err);
+/* All of the snapshot's tombstones, read or not. */
+[[nodiscard]] bool checkpoint_tombstones(Arena *arena, const DeltaSnapshot *snapshot,
+                                         DeltaFiles *tombstones, Error *err);
 [[nodiscard]] bool checkpoint_write(const DeltaSnapshot *snapshot, Error *err);
+/* Deletes the commits and checkpoints that delta.logRetentionDuration no longer asks for. */
+[[nodiscard]] bool log_clean(const DeltaSnapshot *table, Error *err);

@@ -66,6 +66,8 @@ DeltaSnapshot *log_advance(Arena *arena, const DeltaSnapshot *base, DeltaCommits
         NEW(arena, DeltaSnapshot, .location = base->location, .duck = base->duck,
             .version = LAST(commits).version, .timestamp = LAST(commits).timestamp,
             .protocol = base->protocol, .metadata = base->metadata,
+            .unread_tombstones = base->unread_tombstones,
+            .unread_arrival_end = base->unread_arrival_end,
             .checkpoint_version = base->checkpoint_version,
             .commit_time = log_commit_time(base->location, LAST(commits).version));
     EACH (commit, commits) {

@@ -5,7 +5,7 @@
 
 #include <roaring/roaring64.h>
 
-enum { VERSION_DIGITS = 20, PART_DIGITS = 10 };
+enum { VERSION_DIGITS = 20, PART_DIGITS = 10, PROBED_AHEAD = 10, PROBED_BACK = 100 };
 
 char *log_path(Arena *arena, const char *location, int64_t version, const char *suffix)
 {
@@ -57,8 +57,7 @@ bool delta_commits_since(Arena *arena, const DeltaSnapshot *snapshot, int64_t af
     return read_commits(arena, snapshot->location, after + 1, snapshot->version, commits, err);
 }
 
-/* The version that a name in the log starts with, or -1. */
-static int64_t version_of(const char *name)
+int64_t log_version_of(const char *name)
 {
     bool numbered = strspn(name, G_CSET_DIGITS) == VERSION_DIGITS && name[VERSION_DIGITS] == '.';
     return numbered ? g_ascii_strtoll(name, NULL, 10) : -1;
@@ -66,13 +65,12 @@ static int64_t version_of(const char *name)
 
 static bool is_commit(const char *name)
 {
-    return version_of(name) >= 0 && g_str_equal(name + VERSION_DIGITS, ".json");
+    return log_version_of(name) >= 0 && g_str_equal(name + VERSION_DIGITS, ".json");
 }
 
-/* The paths of the checkpoint that has a file of this name; none unless all are there. */
-static Names checkpoint_paths(Arena *arena, const char *location, const char *name)
+Names log_checkpoint_paths(Arena *arena, const char *location, const char *name)
 {
-    int64_t version = version_of(name);
+    int64_t version = log_version_of(name);
     Names paths = { 0 };
     if (version < 0 || !g_str_has_prefix(name + VERSION_DIGITS, ".checkpoint.") ||
         !(g_str_has_suffix(name, ".parquet") || g_str_has_suffix(name, ".json")))
@@ -103,10 +101,52 @@ static bool list_log(Arena *arena, const char *location, Listing *listing, Error
         return false;
     for (int i = listing->names.len; i-- > 0 && listing->latest < 0;) {
         const char *name = listing->names.items[i];
-        if (is_commit(name) || checkpoint_paths(arena, location, name).len)
-            listing->latest = version_of(name);
+        if (is_commit(name) || log_checkpoint_paths(arena, location, name).len)
+            listing->latest = log_version_of(name);
     }
     return true;
+}
+
+static bool has_commit(const char *location, int64_t version)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return store_exists(log_path(arena, location, version, ".json"));
+}
+
+/* The name of the nearest classic checkpoint at or a little before the version; none if the log
+ * must be listed to find one. */
+static Names probe_checkpoint(Arena *arena, const char *location, int64_t version)
+{
+    for (int64_t at = version; at >= 0 && at > version - PROBED_BACK; at--) {
+        const char *path = log_path(arena, location, at, ".checkpoint.parquet");
+        if (store_exists(path))
+            return VEC_OF(arena, Names, strrchr(path, '/') + 1);
+    }
+    return (Names){ 0 };
+}
+
+/* What opening the latest version needs of a listing, at a cost that the log's length does not
+ * change. False if _last_checkpoint is of no help, or the log has a gap. */
+static bool probe_log(Arena *arena, const char *location, Listing *listing)
+{
+    g_auto(Error) missing = { 0 };
+    size_t size;
+    const char *text = store_read(arena, store_join(arena, location, "_delta_log/_last_checkpoint"),
+                                  &size, &missing);
+    g_autoptr(json_object) pointer = text ? delta_json_parse(text, size) : NULL;
+    int64_t latest = json_integer(pointer, "version", -1);
+    if (latest < 0 || latest > INT64_MAX / 2)
+        return false;
+    while (has_commit(location, latest + 1))
+        latest++;
+    for (int ahead = 2; ahead <= PROBED_AHEAD; ahead++)
+        if (has_commit(location, latest + ahead))
+            return false;
+    /* Asked last: clean-up goes oldest first, so it has not taken the one after. */
+    if (!has_commit(location, latest))
+        return false;
+    *listing = (Listing){ probe_checkpoint(arena, location, latest), latest };
+    return listing->names.len;
 }
 
 static bool list_table(Arena *arena, const char *location, Listing *listing, Error *err)
@@ -122,10 +162,10 @@ static bool read_last_checkpoint(Arena *arena, DeltaSnapshot *table, Names names
                                  DeltaCommits *commits, Error *err)
 {
     for (int i = names.len; i-- > 0;) {
-        DeltaCommit state = { .version = version_of(names.items[i]) };
+        DeltaCommit state = { .version = log_version_of(names.items[i]) };
         Names paths = { 0 };
         if (state.version <= version)
-            paths = checkpoint_paths(arena, table->location, names.items[i]);
+            paths = log_checkpoint_paths(arena, table->location, names.items[i]);
         if (!paths.len)
             continue;
         if (!checkpoint_read(arena, table, paths, &state, err))
@@ -184,7 +224,7 @@ DeltaSnapshot *delta_open_or_absent(Arena *arena, struct Duck *duck, const char 
 {
     g_autoptr(Arena) scratch = arena_new();
     Listing log;
-    if (!list_log(scratch, location, &log, err))
+    if (!probe_log(scratch, location, &log) && !list_log(scratch, location, &log, err))
         return NULL;
     DeltaSnapshot *absent = delta_absent(arena, duck, location);
     return log.latest < 0 ? absent : load(arena, absent, log.names, log.latest, err);
@@ -194,7 +234,7 @@ DeltaSnapshot *delta_open(Arena *arena, struct Duck *duck, const char *location,
 {
     g_autoptr(Arena) scratch = arena_new();
     Listing log;
-    if (!list_table(scratch, location, &log, err))
+    if (!probe_log(scratch, location, &log) && !list_table(scratch, location, &log, err))
         return NULL;
     return load(arena, delta_absent(arena, duck, location), log.names, log.latest, err);
 }
@@ -203,8 +243,10 @@ DeltaSnapshot *delta_open_version(Arena *arena, struct Duck *duck, const char *l
                                   int64_t version, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
-    Listing log;
-    if (!list_table(scratch, location, &log, err))
+    Listing log = { .latest = version };
+    if (has_commit(location, version))
+        log.names = probe_checkpoint(scratch, location, version);
+    if (!log.names.len && !list_table(scratch, location, &log, err))
         return NULL;
     if (version < 0 || version > log.latest)
         return fail(err, "DELTA_VERSION_NOT_FOUND", NOWHERE,
@@ -229,11 +271,11 @@ DeltaSnapshot *delta_open_timestamp(Arena *arena, struct Duck *duck, const char 
         int64_t own;
         if (!is_commit(*name))
             continue;
-        if (!read_timestamp(latest, version_of(*name), &own, err))
+        if (!read_timestamp(latest, log_version_of(*name), &own, err))
             return NULL;
         time = stamped ? own : MAX(own, time + 1);
         if (time <= micros / 1000)
-            found = version_of(*name);
+            found = log_version_of(*name);
     }
     if (found < 0)
         return fail(err, "DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION", NOWHERE,
@@ -267,7 +309,7 @@ int64_t delta_next_arrival(const DeltaSnapshot *snapshot)
 {
     int64_t live = delta_arrival_end(snapshot->files);
     int64_t removed = delta_arrival_end(snapshot->tombstones);
-    return MAX(live, removed);
+    return MAX(live, MAX(removed, snapshot->unread_arrival_end));
 }
 
 int64_t delta_row_count(DeltaFiles files)

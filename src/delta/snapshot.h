@@ -83,6 +83,9 @@ typedef struct DeltaSnapshot {
     DeltaTxns txns;
     /* Kept for the next checkpoint: */
     DeltaFiles tombstones;
+    /* A checkpoint with more of them, which opening left unread; and where their arrival ends. */
+    const char *unread_tombstones;
+    int64_t unread_arrival_end;
     DeltaDomains domains;
     int64_t checkpoint_version; /* of the last that is known, or -1 */
     int64_t commit_time;        /* of the version's file, which tells it from a namesake's */

@@ -183,10 +183,11 @@ static void checkpoint_if_due(DeltaSnapshot *snapshot)
     if (snapshot->version / interval <= MAX(snapshot->checkpoint_version, 0) / interval)
         return;
     g_auto(Error) err = { 0 };
-    if (checkpoint_write(snapshot, &err))
-        snapshot->checkpoint_version = snapshot->version;
-    else
-        notice("could not write a checkpoint of %s: %s", snapshot->location, err.message);
+    if (!checkpoint_write(snapshot, &err))
+        return notice("could not write a checkpoint of %s: %s", snapshot->location, err.message);
+    snapshot->checkpoint_version = snapshot->version;
+    if (!log_clean(snapshot, &err))
+        notice("could not clean the log of %s: %s", snapshot->location, err.message);
 }
 
 DeltaSnapshot *delta_commit(DeltaTransaction *change, Error *err)

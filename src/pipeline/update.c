@@ -7,6 +7,7 @@
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
 #include "pipeline/schedule.h"
+#include "pipeline/upkeep.h"
 #include "store/store.h"
 
 struct Update {
@@ -120,6 +121,7 @@ static void run_dataset(void *data, Dataset *dataset)
     Update *update = data;
     EACH (flow, dataset->flows)
         set_status(update, *flow, run_flow(update, *flow));
+    upkeep_table(update->pipeline, dataset);
     g_auto(Error) err = { 0 };
     if (dataset->kind == ENTRY_VIEW && inputs_are_published(dataset) &&
         !publish_dataset(update->pipeline, dataset, &err))
@@ -137,6 +139,7 @@ static bool run_datasets(Update *update, Error *err)
         }
     events_update_progress(&update->log, "RUNNING", NULL);
     schedule_datasets(pipeline, run_dataset, update);
+    upkeep_finish(pipeline);
     error_move(err, &update->view_error);
     return !err->code;
 }

@@ -298,9 +298,10 @@ static FileSource *open_source(Arena *arena, const FileRequest *request, json_ob
         !settle_format(source, err))
         return NULL;
     number_arrivals(options, source->listing.files);
-    source->files = for_flow && request->streaming
-                        ? loaded_choose_new(arena, source->memory, &source->listing, options)
-                        : source->listing.files;
+    source->files = source->listing.files;
+    if (for_flow && request->streaming &&
+        !loaded_choose_new(arena, source->memory, &source->listing, options, &source->files, err))
+        return NULL;
     number_arrivals(options, source->files);
     const char *kept = request->schema ? NULL : json_string(source->memory, "schema");
     if ((kept && !(source->kept = delta_schema_from_json(arena, kept, err))) ||
@@ -408,7 +409,9 @@ json_object *file_source_memory(const FileSource *source)
         json_object_object_add(memory, "partitions", partitions);
         json_set_string(memory, "schema", delta_schema_to_json(source->arena, source->schema));
     }
-    loaded_remember(memory, source->memory, &source->listing, source->options);
+    /* The files that a first run leaves out count as loaded. */
+    loaded_remember(memory, source->memory, &source->listing,
+                    source->memory ? source->files : source->listing.files);
     return memory;
 }
 

@@ -3,7 +3,16 @@
 
 #include "base/json.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum { CHANGED_FILES_NAMED = 10 };
+
+typedef struct Mark {
+    XXH128_canonical_t path;
+    XXH64_canonical_t version;
+} Mark;
+typedef VEC(Mark) Marks;
 
 /* The root under which the memory has its files. The same written path leads elsewhere after the
  * lakehouse or the project has been moved or copied, and its files are still the same. */
@@ -13,35 +22,64 @@ static const char *remembered_root(json_object *memory, const Listing *listing)
     return (same_path ? json_string(memory, "root") : NULL) ?: listing->root;
 }
 
-static const char *key_of(GString *key, const char *root, const Listing *listing,
-                          const LandingFile *file)
+static Mark mark_of(GString *path, const char *root, const Listing *listing,
+                    const LandingFile *file)
 {
-    return g_string_append(g_string_assign(key, root), file->path + strlen(listing->root))->str;
+    g_string_append(g_string_assign(path, root), file->path + strlen(listing->root));
+    const int64_t version[] = { GINT64_TO_LE(file->size), GINT64_TO_LE(file->modified) };
+    Mark mark;
+    XXH128_canonicalFromHash(&mark.path, XXH3_128bits(path->str, path->len));
+    XXH64_canonicalFromHash(&mark.version, XXH3_64bits(version, sizeof version));
+    return mark;
 }
 
-static bool has_changed(const json_object *entry, const LandingFile *file)
+static int by_path(const void *a, const void *b)
 {
-    return json_object_get_int64(json_object_array_get_idx(entry, 0)) != file->size ||
-           json_object_get_int64(json_object_array_get_idx(entry, 1)) != file->modified;
+    return memcmp(a, b, sizeof(XXH128_canonical_t));
 }
 
-LandingFiles loaded_choose_new(Arena *arena, json_object *memory, const Listing *listing,
-                               const ReadOptions *options)
+static Mark *find_mark(Marks marks, const Mark *mark)
 {
-    if (!memory)
-        return options->listing.include_existing ? VEC_COPY(arena, listing->files)
-                                                 : (LandingFiles){ 0 };
-    const json_object *loaded = json_member(memory, "files");
+    return marks.len ? bsearch(mark, marks.items, marks.len, sizeof *mark, by_path) : NULL;
+}
+
+/* False if the memory is damaged. */
+static bool read_marks(Arena *arena, json_object *memory, Marks *marks)
+{
+    const char *text = json_string(memory, "files");
+    gsize size = 0;
+    Mark *items = text ? OWN(arena, g_base64_decode(text, &size), g_free) : NULL;
+    *marks = (Marks){ items, size / sizeof *items, size / sizeof *items };
+    return json_object_is_type(json_member(memory, "files"), json_type_string) &&
+           size % sizeof *items == 0;
+}
+
+bool loaded_choose_new(Arena *arena, json_object *memory, const Listing *listing,
+                       const ReadOptions *options, LandingFiles *chosen, Error *err)
+{
+    *chosen = (LandingFiles){ 0 };
+    if (!memory) {
+        if (options->listing.include_existing)
+            *chosen = VEC_COPY(arena, listing->files);
+        return true;
+    }
+    g_autoptr(Arena) scratch = arena_new();
+    Marks loaded;
+    if (!read_marks(scratch, memory, &loaded)) {
+        fail(err, "FLOW_STATE_DAMAGED", options->span,
+             "the record of the files that were loaded from %s is damaged", listing->shown_root);
+        return error_hint(err, "Rebuild the table with a full refresh.");
+    }
     const char *root = remembered_root(memory, listing);
-    g_autoptr(GString) key = g_string_new(NULL);
-    LandingFiles chosen = { 0 };
+    GString *path = arena_string(scratch);
     int changed = 0;
     EACH (file, listing->files) {
-        const json_object *entry = json_member(loaded, key_of(key, root, listing, file));
-        if (entry && !has_changed(entry, file))
+        Mark mark = mark_of(path, root, listing, file);
+        const Mark *known = find_mark(loaded, &mark);
+        if (known && memcmp(known, &mark, sizeof mark) == 0)
             continue;
-        if (!entry || options->listing.allow_overwrites)
-            PUSH(arena, chosen, *file);
+        if (!known || options->listing.allow_overwrites)
+            PUSH(arena, *chosen, *file);
         else if (changed++ < CHANGED_FILES_NAMED)
             notice("%s has changed since it was loaded, and is not read again. A full refresh "
                    "reads it afresh.",
@@ -49,29 +87,38 @@ LandingFiles loaded_choose_new(Arena *arena, json_object *memory, const Listing 
     }
     if (changed > CHANGED_FILES_NAMED)
         notice("%d more files have changed since they were loaded.", changed - CHANGED_FILES_NAMED);
-    return chosen;
+    return true;
+}
+
+/* Of two marks of one path, that of `added` is kept. */
+static Marks merge_marks(Arena *arena, Marks before, Marks added)
+{
+    Marks all = { NEW_ARRAY(arena, Mark, before.len + added.len) };
+    for (int b = 0, a = 0; b < before.len || a < added.len;) {
+        int order = a == added.len    ? -1
+                    : b == before.len ? 1
+                                      : by_path(&before.items[b], &added.items[a]);
+        all.items[all.len++] = order < 0 ? before.items[b] : added.items[a++];
+        b += order <= 0;
+    }
+    return all;
 }
 
 void loaded_remember(json_object *updated, json_object *memory, const Listing *listing,
-                     const ReadOptions *options)
+                     LandingFiles files)
 {
-    json_object *before = json_member(memory, "files"), *loaded = json_object_new_object();
-    if (before) {
-        json_object_object_foreach (before, path, entry)
-            json_object_object_add(loaded, path, json_object_get(entry));
-    }
+    g_autoptr(Arena) arena = arena_new();
     const char *root = remembered_root(memory, listing);
-    g_autoptr(GString) key = g_string_new(NULL);
-    EACH (file, listing->files) {
-        const json_object *known = json_member(loaded, key_of(key, root, listing, file));
-        if (known && !(options->listing.allow_overwrites && has_changed(known, file)))
-            continue;
-        json_object *entry = json_object_new_array_ext(2);
-        json_object_array_add(entry, json_object_new_int64(file->size));
-        json_object_array_add(entry, json_object_new_int64(file->modified));
-        json_object_object_add(loaded, key->str, entry);
-    }
+    GString *path = arena_string(arena);
+    Marks before, added = { 0 };
+    read_marks(arena, memory, &before);
+    EACH (file, files)
+        PUSH(arena, added, mark_of(path, root, listing, file));
+    if (added.len)
+        qsort(added.items, added.len, sizeof *added.items, by_path);
+    Marks all = merge_marks(arena, before, added);
+    g_autofree char *text = g_base64_encode((const guchar *)all.items, all.len * sizeof(Mark));
     json_set_string(updated, "root", root);
     json_set_string(updated, "shown_root", listing->shown_root);
-    json_object_object_add(updated, "files", loaded);
+    json_set_string(updated, "files", text);
 }

@@ -5,5 +5,16 @@
 struct Parser;
 struct Statement;
 
+typedef struct Upkeep {
+    enum { UPKEEP_OPTIMIZE, UPKEEP_VACUUM } kind;
+    bool full;
+    /* OPTIMIZE: */
+    WrittenExpr where;
+    Names zorder_by; /* a field of a struct is named with dots */
+    /* VACUUM: */
+    int64_t retain; /* microseconds; -1 if it was not given */
+    bool dry_run, lite;
+} Upkeep;
+
 /* Parses one of these statements if the parser is at one, and says whether it was. */
 bool sql_upkeep(struct Parser *p, struct Statement *statement);

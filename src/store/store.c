@@ -105,24 +105,42 @@ const void *store_map(Arena *arena, const char *path, size_t size)
     return map && g_mapped_file_get_length(map) == size ? g_mapped_file_get_contents(map) : NULL;
 }
 
+static StoreEntry entry_of(const char *name, const struct stat *status)
+{
+    return (StoreEntry){
+        .name = name,
+        .is_folder = S_ISDIR(status->st_mode),
+        .size = status->st_size,
+        .modified = status->st_mtim.tv_sec * G_USEC_PER_SEC + status->st_mtim.tv_nsec / 1000,
+    };
+}
+
 bool store_stat(const char *path, StoreEntry *entry, Error *err)
 {
     struct stat status;
     if (stat(path, &status) != 0)
         return fail_errno(err, "read", path);
     const char *slash = strrchr(path, '/');
-    *entry = (StoreEntry){
-        .name = slash ? slash + 1 : path,
-        .is_folder = S_ISDIR(status.st_mode),
-        .size = status.st_size,
-        .modified = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000,
-    };
+    *entry = entry_of(slash ? slash + 1 : path, &status);
     return true;
 }
 
 bool store_exists(const char *path)
 {
     return access(path, F_OK) == 0;
+}
+
+bool store_is_link(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+}
+
+bool store_is_stale_draft(const char *path)
+{
+    g_auto(Error) err = { 0 };
+    StoreEntry entry;
+    return g_str_has_suffix(path, ".tmp") && store_stat(path, &entry, &err) &&
+           entry.modified < g_get_real_time() - G_TIME_SPAN_DAY;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -152,17 +170,16 @@ bool store_list(Arena *arena, const char *folder, StoreEntries *entries, Error *
     Names names;
     if (!store_list_names(arena, folder, &names, err))
         return false;
+    /* Asking relative to the folder spares the kernel a walk of the whole path for each. */
+    g_autofd int opened = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (opened < 0)
+        return errno == ENOENT || fail_errno(err, "list", folder);
     EACH (name, names) {
-        g_autofree char *path = g_build_filename(folder, *name, NULL);
-        StoreEntry entry;
-        if (store_stat(path, &entry, err)) {
-            entry.name = *name;
-            PUSH(arena, *entries, entry);
-        } else if (error_is(err, "PATH_NOT_FOUND")) {
-            error_clear(err); /* deleted since it was listed */
-        } else {
-            return false;
-        }
+        struct stat status;
+        if (fstatat(opened, *name, &status, 0) == 0)
+            PUSH(arena, *entries, entry_of(*name, &status));
+        else if (errno != ENOENT && errno != ENOTDIR) /* else deleted since it was listed */
+            return fail_errno(err, "read", store_join(arena, folder, *name));
     }
     return true;
 }

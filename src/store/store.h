@@ -40,6 +40,9 @@ const void *store_map(Arena *arena, const char *path, size_t size);
 /* entry->name points into `path`. */
 [[nodiscard]] bool store_stat(const char *path, StoreEntry *entry, Error *err);
 bool store_exists(const char *path);
+bool store_is_link(const char *path);
+/* Whether it is a temporary file that a killed process left: one that is a day old. */
+bool store_is_stale_draft(const char *path);
 /* A folder's entries, sorted by name; none if it is missing. Links are followed. */
 [[nodiscard]] bool store_list(Arena *arena, const char *folder, StoreEntries *entries, Error *err);
 /* The names alone, which is quicker. */

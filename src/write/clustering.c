@@ -1,6 +1,7 @@
 #include "write/clustering.h"
 
 #include "base/json.h"
+#include "base/json_text.h"
 
 #define COLUMNS_PROPERTY "lochan.clusteringColumns" /* a JSON array of names */
 #define AUTO_PROPERTY "lochan.clusterByAuto"
@@ -57,7 +58,7 @@ static const char *columns_text(Arena *arena, const Type *schema, Names columns,
         return fail(err, "DELTA_CLUSTER_BY_INVALID_NUM_COLUMNS", NOWHERE,
                     "CLUSTER BY takes up to %d columns, not %d", MAX_CLUSTERING_COLUMNS,
                     columns.len);
-    json_object *list = OWN(arena, json_object_new_array(), json_object_put);
+    Names spelled = { 0 };
     EACH (column, columns) {
         Names path = clustering_path(arena, schema, *column, err);
         if (!path.len)
@@ -65,9 +66,9 @@ static const char *columns_text(Arena *arena, const Type *schema, Names columns,
         if (names_find(columns, *column) < column - columns.items)
             return fail(err, "COLUMN_ALREADY_EXISTS", NOWHERE, "CLUSTER BY names %s twice",
                         name_quote(arena, *column));
-        json_object_array_add(list, json_object_new_string(names_join(arena, path, ".")));
+        PUSH(arena, spelled, names_join(arena, path, "."));
     }
-    return json_object_to_json_string_ext(list, JSON_C_TO_STRING_NOSLASHESCAPE);
+    return json_names_text(arena, spelled);
 }
 
 bool clustering_set(Arena *arena, DeltaMetadata *metadata, Names columns, bool automatic,

@@ -161,15 +161,6 @@ static void keep_state(Arena *arena, GHashTable *kept, const char *flow, int64_t
         g_hash_table_add(kept, (char *)*file);
 }
 
-/* A kill can leave the store's temporary file, whose name says nothing but whose age does. */
-static bool is_stale_temporary(const char *path)
-{
-    g_auto(Error) err = { 0 };
-    StoreEntry entry;
-    return g_str_has_suffix(path, ".tmp") && store_stat(path, &entry, &err) &&
-           entry.modified < g_get_real_time() - G_TIME_SPAN_DAY;
-}
-
 /* The state before stays too, for readers that opened the table just before the commit. */
 void state_clean(TableWrite *write, const SavedState *saved)
 {
@@ -190,7 +181,7 @@ void state_clean(TableWrite *write, const SavedState *saved)
         const char *name = store_join(arena, folder, names.items[i]);
         const char *path = store_join(arena, base->location, name);
         bool is_past = sequence >= 0 && sequence <= saved->version >> ATTEMPT_BITS;
-        if (is_past ? !g_hash_table_contains(kept, name) : is_stale_temporary(path))
+        if (is_past ? !g_hash_table_contains(kept, name) : store_is_stale_draft(path))
             ok = store_delete(path, &err);
     }
     if (!ok)

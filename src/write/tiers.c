@@ -14,7 +14,7 @@ int64_t file_live_bytes(const DeltaFile *file)
     return (int64_t)(file->size * (1 - (double)file->deleted->cardinality / file->rows));
 }
 
-static int64_t live_rows(const DeltaFile *file)
+int64_t file_live_rows(const DeltaFile *file)
 {
     int64_t rows = delta_row_count((DeltaFiles){ &file, 1 });
     return rows < 0 ? file->size / GUESSED_ROW_BYTES : rows;
@@ -24,13 +24,13 @@ static int64_t live_rows(const DeltaFile *file)
 static double weight(const DeltaFile *file)
 {
     return file->size ? (double)file_live_bytes(file) / LARGE_BYTES
-                      : (double)live_rows(file) / LARGE_ROWS;
+                      : (double)file_live_rows(file) / LARGE_ROWS;
 }
 
 static int by_rows(const void *left, const void *right)
 {
-    int64_t a = live_rows(*(const DeltaFile *const *)left);
-    int64_t b = live_rows(*(const DeltaFile *const *)right);
+    int64_t a = file_live_rows(*(const DeltaFile *const *)left);
+    int64_t b = file_live_rows(*(const DeltaFile *const *)right);
     return (a > b) - (a < b);
 }
 
@@ -50,9 +50,9 @@ DeltaFiles tiers_choose(Arena *arena, DeltaFiles files, int min_files)
         total += weight(small.items[i]);
         if (total > MERGED_IN_LARGE_FILES)
             break;
-        if (live_rows(small.items[i]) <= rows)
+        if (file_live_rows(small.items[i]) <= rows)
             count = i + 1;
-        rows += live_rows(small.items[i]);
+        rows += file_live_rows(small.items[i]);
     }
     /* Files that make a large one between them need not wait for more. */
     small.len = count >= min_files || total > MERGED_IN_LARGE_FILES ? count : 0;

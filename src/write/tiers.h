@@ -10,5 +10,7 @@ enum { TIER_FILES = 16 };
  * Large files are never chosen, and the total is bounded. A file's size may be unknown, as 0. */
 DeltaFiles tiers_choose(Arena *arena, DeltaFiles files, int min_files);
 
+/* A guess, if the file does not say. */
+int64_t file_live_rows(const DeltaFile *file);
 /* The share of the file's size that its rows that are not deleted take. */
 int64_t file_live_bytes(const DeltaFile *file);

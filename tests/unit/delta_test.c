@@ -149,7 +149,7 @@ static void test_a_checkpoint_keeps_the_whole_state([[maybe_unused]] void **stat
         const DeltaSnapshot *read = delta_open(arena, table->duck, table->location, &err);
         assert_int_equal(read->checkpoint_version, 10);
         assert_int_equal(read->files.len, 11);
-        assert_int_equal(read->tombstones.len, 1);
+        assert_int_equal(read->tombstones.len + (read->unread_tombstones != NULL), 1);
         assert_int_equal(delta_txn_version(read, "flow"), 9);
         assert_int_equal(delta_next_arrival(read), 110);
         assert_string_equal(read->metadata.id, table->metadata.id);
