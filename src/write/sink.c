@@ -132,13 +132,18 @@ static OpenFile *acquire_file(Sink *sink, Partition *partition, Error *err)
     return partition->file;
 }
 
+static int64_t file_bytes(const Sink *sink)
+{
+    return sink->request->file_bytes ?: FILE_BYTES;
+}
+
 static bool flush_lane(Sink *sink, Lane *lane, Error *err)
 {
     if (!lane->encoder || !parquet_encoder_rows(lane->encoder))
         return true;
     OpenFile *file = acquire_file(sink, lane->partition, err);
     return file && parquet_flush(file->parquet, lane->encoder, err) &&
-           (parquet_size(file->parquet) < (sink->request->file_bytes ?: FILE_BYTES) ||
+           (parquet_size(file->parquet) < file_bytes(sink) ||
             retire_file(sink, lane->partition, file, err)) &&
            release_file(sink, lane->partition, file, err);
 }
@@ -161,7 +166,9 @@ static bool fill_lane(Sink *sink, Lane *lane, const Batch *batch, const uint32_t
     }
     parquet_encode(lane->encoder, batch, count == batch->rows ? NULL : rows, count);
     lane->peak_bytes = MAX(lane->peak_bytes, parquet_encoder_bytes(lane->encoder));
-    return !parquet_encoder_is_full(lane->encoder) || flush_lane(sink, lane, err);
+    bool is_full = parquet_encoder_is_full(lane->encoder) ||
+                   parquet_encoder_bytes(lane->encoder) >= file_bytes(sink);
+    return !is_full || flush_lane(sink, lane, err);
 }
 
 /* Encodes the rows that the lane has listed. */
