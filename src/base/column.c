@@ -191,3 +191,33 @@ void batch_append_from(Batch *batch, const Batch *from, int64_t row)
         column_append_from(&batch->columns[i], &from->columns[i], row);
     batch->rows++;
 }
+
+static void column_append_all(Column *column, const Column *from, int64_t rows)
+{
+    int64_t first = column->rows;
+    column_reserve(column, first + rows);
+    if (type_is_nested(column->type)) {
+        for (int64_t row = 0; row < rows; row++)
+            column_append_from(column, from, row);
+        return;
+    }
+    size_t width = type_width(column->type);
+    char *values = memcpy(VALUES(char, column) + first * width, from->values, rows * width);
+    column->rows += rows;
+    for (int64_t row = 0; from->validity && row < rows; row++)
+        if (column_is_null(from, row)) {
+            column_set_null(column, first + row);
+            memset(values + row * width, 0, width);
+        }
+    Text *texts = type_is_text(column->type) ? (Text *)values : NULL;
+    for (int64_t row = 0; texts && row < rows; row++)
+        if (texts[row].length > TEXT_INLINE)
+            texts[row] = text_copy(column->heap, texts[row].pointer, texts[row].length);
+}
+
+void batch_append_all(Batch *batch, const Batch *from)
+{
+    for (int i = 0; from->rows && i < batch->width; i++)
+        column_append_all(&batch->columns[i], &from->columns[i], from->rows);
+    batch->rows += from->rows;
+}

@@ -295,8 +295,7 @@ void duck_interrupt(Duck *duck)
 
 static bool append_batch(void *data, const Batch *batch, [[maybe_unused]] Error *err)
 {
-    for (int64_t row = 0; row < batch->rows; row++)
-        batch_append_from(data, batch, row);
+    batch_append_all(data, batch);
     return true;
 }
 

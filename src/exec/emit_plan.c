@@ -177,7 +177,8 @@ static void emit_project(Emitter *out, const Plan *plan)
 typedef struct RowCursor {
     const Batch *rows;
     int64_t next;
-    Batch *part;
+    Batch *part; /* copies of nested values, and the arrival */
+    Batch view;
 } RowCursor;
 
 static void *start_rows(void *data, Arena *arena, [[maybe_unused]] const bool *wanted)
@@ -187,7 +188,8 @@ static void *start_rows(void *data, Arena *arena, [[maybe_unused]] const bool *w
     for (int i = 0; i < plan->rows->width; i++)
         PUSH(arena, fields, (Field){ "", plan->rows->columns[i].type });
     PUSH(arena, fields, (Field){ "", type_of(T_LONG) });
-    return NEW(arena, RowCursor, plan->rows, .part = batch_new(arena, type_struct(arena, fields)));
+    return NEW(arena, RowCursor, plan->rows, .part = batch_new(arena, type_struct(arena, fields)),
+               .view = { 0, fields.len, NEW_ARRAY(arena, Column, fields.len) });
 }
 
 static bool next_rows(void *state, [[maybe_unused]] Arena *arena, [[maybe_unused]] void **local,
@@ -196,13 +198,25 @@ static bool next_rows(void *state, [[maybe_unused]] Arena *arena, [[maybe_unused
     RowCursor *cursor = state;
     Batch *part = cursor->part;
     batch_clear(part);
-    for (; cursor->next < cursor->rows->rows && part->rows < BATCH_ROWS;
-         cursor->next++, part->rows++) {
-        for (int i = 0; i < cursor->rows->width; i++)
-            column_append_from(&part->columns[i], &cursor->rows->columns[i], cursor->next);
-        column_append_integer(&part->columns[part->width - 1], cursor->next);
+    int64_t first = cursor->next, count = MIN(cursor->rows->rows - first, BATCH_ROWS);
+    cursor->next += count;
+    cursor->view.rows = count;
+    *batch = count ? &cursor->view : NULL;
+    for (int i = 0; count && i < part->width; i++) {
+        const Column *from = i < cursor->rows->width ? &cursor->rows->columns[i] : NULL;
+        if (from && !type_is_nested(from->type)) {
+            cursor->view.columns[i] =
+                (Column){ from->type, count, VALUES(char, from) + first * type_width(from->type),
+                          from->validity ? from->validity + first / 64 : NULL };
+            continue;
+        }
+        for (int64_t row = first; row < cursor->next; row++)
+            if (from)
+                column_append_from(&part->columns[i], from, row);
+            else
+                column_append_integer(&part->columns[i], row);
+        cursor->view.columns[i] = part->columns[i];
     }
-    *batch = part->rows ? part : NULL;
     return true;
 }
 
