@@ -1,6 +1,10 @@
 """AUTO CDC against a simple model on random histories, and clause by clause."""
 
+import json
+import os
 import random
+import shutil
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +13,9 @@ from conftest import Lakehouse
 from flows import Pipeline, files
 
 Event = dict[str, Any]
+
+SEEDS = int(os.environ.get("LOCHAN_CDC_SEEDS", "1"))
+VECTORS = "TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')"
 
 
 @dataclass(frozen=True)
@@ -74,50 +81,256 @@ def model(events: list[Event], variant: Variant) -> list[tuple[Any, ...]]:
     return sorted(rows, key=repr)
 
 
-def random_event(rng: random.Random, earlier: list[Event]) -> Event:
-    if earlier and rng.random() < 0.1:
+def random_event(rng: random.Random, earlier: list[Event], now: int, lateness: float) -> Event:
+    """Sequences from `now` on are later than those of every earlier run."""
+    is_late = rng.random() < lateness
+    if is_late and earlier and rng.random() < 0.2:
         return rng.choice(earlier)
+    seq = rng.randrange(now + 1) if is_late else now + rng.randrange(6)
     if rng.random() < 0.004:
-        return {"op": "T", "seq": rng.randrange(6)}
+        return {"op": "T", "seq": rng.randrange(seq + 1)}
     return {
         "id": rng.randrange(rng.choice([4, 40])),
         "region": rng.choice("ns"),
         "a": rng.choice(["x", "x", "x", "y", None]),
         "b": rng.choice([1, 1, 2, None]),
         "op": rng.choice(["U"] * 5 + ["D", None]),
-        "seq": rng.randrange(14),
+        "seq": seq,
     }
 
 
-def all_variants(lakehouse: Lakehouse) -> Pipeline:
+def all_variants(
+    lakehouse: Lakehouse, table: str = "", variants: list[Variant] = VARIANTS
+) -> Pipeline:
     schema = "id INT, region STRING, a STRING, b INT, op STRING, seq INT"
     sql = f"""CREATE STREAMING TABLE events AS SELECT * FROM STREAM {files(schema)};
         CREATE TEMPORARY VIEW keyed AS SELECT * FROM STREAM(events) WHERE id IS NOT NULL;"""
-    for n, variant in enumerate(VARIANTS):
+    for n, variant in enumerate(variants):
         clauses = variant.clauses.format(
             delete="APPLY AS DELETE WHEN op = 'D'",
             rest="SEQUENCE BY seq COLUMNS * EXCEPT (op, seq)",
         )
         source = "events" if variant.truncates else "keyed"
-        sql += f"""CREATE STREAMING TABLE t{n}; CREATE FLOW f{n} AS AUTO CDC INTO t{n}
+        sql += f"""CREATE STREAMING TABLE t{n} {table}; CREATE FLOW f{n} AS AUTO CDC INTO t{n}
             FROM STREAM({source}) KEYS (id, region) {clauses};"""
     return Pipeline(lakehouse, sql)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_random_histories_match_the_model(lakehouse: Lakehouse, seed: int) -> None:
-    pipeline = all_variants(lakehouse)
-    rng = random.Random(seed)
+def check_variants(
+    pipeline: Pipeline, events: list[Event], variants: list[Variant] = VARIANTS
+) -> None:
+    rows = pipeline.lakehouse.rows(
+        " UNION ALL ".join(
+            f"SELECT {n} AS n, *{'' if variant.scd == 2 else ', NULL AS s, NULL AS e'} FROM t{n}"
+            for n, variant in enumerate(variants)
+        )
+    )
+    for n, variant in enumerate(variants):
+        own = [row[1 : 7 if variant.scd == 2 else 5] for row in rows if row[0] == n]
+        assert sorted(own, key=repr) == model(events, variant), variant
+
+
+def last_commit(pipeline: Pipeline, table: str) -> dict[str, list[dict[str, Any]]]:
+    log = pipeline.lakehouse.table_path(table) / "_delta_log"
+    actions: dict[str, list[dict[str, Any]]] = {"add": [], "remove": []}
+    for line in (log / f"{pipeline.version(table):020}.json").read_text().splitlines():
+        for kind, action in json.loads(line).items():
+            actions.setdefault(kind, []).append(action)
+    return actions
+
+
+def rows_touched(pipeline: Pipeline, table: str) -> tuple[int, int]:
+    """How many rows the last commit wrote to new files, and how many more it marked as deleted."""
+    commit = last_commit(pipeline, table)
+    removed = {file["path"] for file in commit["remove"]}
+    new = [file for file in commit["add"] if file["path"] not in removed]
+
+    def marked(files: list[dict[str, Any]]) -> int:
+        return sum((file.get("deletionVector") or {}).get("cardinality", 0) for file in files)
+
+    kept = [file for file in commit["remove"] if file["path"] in {f["path"] for f in commit["add"]}]
+    written = sum(json.loads(file["stats"])["numRecords"] for file in new)
+    return written, marked(commit["add"]) - marked(kept)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize(
+    ("lateness", "table"),
+    [
+        (0, VECTORS),
+        (0, "PARTITIONED BY (a)"),
+        (0.1, ""),
+        (0.1, f"PARTITIONED BY (region) {VECTORS}"),
+        (1, VECTORS),
+    ],
+    ids=["in order", "in order, partitioned", "mixed", "mixed, partitioned", "late"],
+)
+def test_random_histories_match_the_model(
+    lakehouse: Lakehouse, lateness: float, table: str, seed: int
+) -> None:
+    pipeline = all_variants(lakehouse, table)
+    rng = random.Random(f"{seed} {lateness} {table}")
     events: list[Event] = []
-    for size in (100, 4, 150, 20):
+    for run, size in enumerate((60, 3, 5, 80, 10)):
+        before = [Counter(model(events, variant)) for variant in VARIANTS]
+        known = len(events)
         for _ in range(2):
-            delivery = [random_event(rng, events) for _ in range(size)]
+            delivery = [random_event(rng, events, 6 * run + 6, lateness) for _ in range(size)]
             pipeline.land(*delivery)
             events += delivery
         pipeline.run()
-        for n, variant in enumerate(VARIANTS):
-            assert pipeline.rows(f"t{n}") == model(events, variant), variant
+        check_variants(pipeline, events)
+        if table == VECTORS and all(event["op"] != "T" for event in events[known:]):
+            for n, variant in enumerate(VARIANTS):
+                changed = Counter(model(events, variant)) - before[n]
+                assert rows_touched(pipeline, f"t{n}")[0] == changed.total(), variant
+        if run == 2:
+            lakehouse.sql("".join(f"OPTIMIZE t{n};" for n in range(len(VARIANTS))))
     assert len(lakehouse.read_table("t4")) == len(model(events, VARIANTS[4]))
+
+
+def upsert(id: int, a: str | None, seq: int, op: str = "U") -> Event:
+    return {"id": id, "region": "n", "a": a, "b": 1, "op": op, "seq": seq}
+
+
+BOTH_TYPES = [VARIANTS[0], VARIANTS[4]]
+
+
+@pytest.mark.parametrize("table", ["", VECTORS], ids=["rewriting", "vectors"])
+def test_a_batch_touches_only_rows_that_change(lakehouse: Lakehouse, table: str) -> None:
+    pipeline = all_variants(lakehouse, table, BOTH_TYPES)
+    events: list[Event] = []
+
+    def deliver(*delivery: Event) -> None:
+        pipeline.land(*delivery)
+        pipeline.run()
+        events.extend(delivery)
+        check_variants(pipeline, events, BOTH_TYPES)
+
+    deliver(*(upsert(id, a, seq) for id in range(10) for a, seq in (("x", 10), ("y", 20))))
+    for no_ops in (
+        [upsert(1, "y", 30), upsert(2, "y", 31), upsert(77, None, 5, "D")],
+        [upsert(1, "x", 15), upsert(2, "y", 31), upsert(3, "y", 20)],
+    ):
+        deliver(*no_ops)
+        for target in ("t0", "t1"):
+            commit = last_commit(pipeline, target)
+            assert not commit["add"] and not commit["remove"]
+
+    deliver(upsert(1, "z", 40), upsert(2, "y", 40))
+    assert rows_touched(pipeline, "t0") == ((1, 1) if table else (1 + 9, 0))
+    assert rows_touched(pipeline, "t1") == ((2, 1) if table else (2 + 9, 0))
+
+
+def test_heads_are_looked_up_and_merged(lakehouse: Lakehouse) -> None:
+    pipeline = all_variants(lakehouse, VECTORS, BOTH_TYPES)
+    rng = random.Random(0)
+    events = [upsert(id, "x", 0) for id in range(100)]
+    pipeline.land(*events)
+    for run in range(1, 20):
+        pipeline.run()
+        delivery = [
+            upsert(rng.randrange(9), rng.choice("xy"), run, rng.choice("UUD")) for _ in "ab"
+        ]
+        pipeline.land(*delivery)
+        events += delivery
+    pipeline.run()
+    check_variants(pipeline, events, BOTH_TYPES)
+    for target, most in (("t0", 8), ("t1", 16)):
+        assert len(list(lakehouse.table_path(target).glob("_lochan/_auto_cdc/*.parquet"))) < most
+
+
+def test_rows_that_another_writer_changed_do_not_double(lakehouse: Lakehouse) -> None:
+    import polars
+    from deltalake import DeltaTable
+
+    pipeline = all_variants(lakehouse, "", BOTH_TYPES)
+    events = [upsert(id, a, seq) for id in range(5) for a, seq in (("x", 1), ("y", 2))]
+    pipeline.land(*events)
+    pipeline.run()
+    for target in ("t0", "t1"):
+        path = str(lakehouse.table_path(target))
+        copies = polars.read_delta(path).filter(id=0)
+        copies.write_delta(path, mode="append")
+        DeltaTable(path).update({"id": "9"}, predicate="id = 1")
+        DeltaTable(path).update({"a": "'edited'"}, predicate="id = 2")
+        DeltaTable(path).delete("id = 3")
+    DeltaTable(path).update({'"__START_AT"': "-1"}, predicate="id = 4")
+    for seq, ids in ((3, (0, 1, 2)), (4, (0, 3, 4, 9))):
+        delivery = [upsert(id, "yz"[id % 2], seq) for id in ids]
+        pipeline.land(*delivery)
+        pipeline.run()
+        events += delivery
+    check_variants(pipeline, events, BOTH_TYPES)
+
+
+@pytest.mark.parametrize("table", [VECTORS, ""][:SEEDS])
+def test_a_kill_at_any_point_changes_nothing(lakehouse: Lakehouse, table: str) -> None:
+    pipeline = Pipeline(lakehouse, cdc(HISTORY, table))
+    pipeline.land(*({"id": id, "v": "a", "seq": 2} for id in range(3)))
+    pipeline.run()
+    pipeline.land({"id": 0, "v": "later", "seq": 3}, {"id": 1, "v": "late", "seq": 1})
+    saved = shutil.copytree(lakehouse.home, lakehouse.root / "saved")
+    pipeline.land({"id": 0, "v": "gone", "seq": 4}, {"id": 1, "v": "b", "seq": 4})
+    landed = lakehouse.root / "landing/in/0003.json"
+    held_back = lakehouse.root / "held_back.json"
+    for point in range(1, 1000):
+        landed.rename(held_back)
+        shutil.rmtree(lakehouse.home)
+        shutil.copytree(saved, lakehouse.home)
+        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
+        status = lakehouse.run("run", "--spec", pipeline.spec, status=None).returncode
+        del lakehouse.env["LOCHAN_KILL_AT"]
+        assert status <= 0
+        held_back.rename(landed)
+        pipeline.run()
+        assert pipeline.rows("t") == [
+            (0, "a", 2, 3),
+            (0, "later", 3, 4),
+            (1, "a", 2, 4),
+            (1, "b", 4, None),
+            (1, "late", 1, 2),
+            (2, "a", 2, None),
+        ], f"killed at {point}"
+        if status == 0:
+            break
+    assert point > 10
+
+
+def test_batches_that_do_not_fit_in_memory(lakehouse: Lakehouse) -> None:
+    source = f"""(SELECT id, seq, concat(v, repeat(' ', 100000)) AS v
+        FROM STREAM {files("id INT, seq INT, v STRING")})"""
+    sql = cdc("SEQUENCE BY seq COLUMNS id, v STORED AS SCD TYPE 2")
+    pipeline = Pipeline(lakehouse, sql.replace(f"STREAM {files()}", source))
+    for first in (0, 2):
+        pipeline.land(
+            *({"id": id, "seq": first + n, "v": first} for id in range(1050) for n in (0, 1))
+        )
+        pipeline.run()
+    assert lakehouse.rows(
+        """SELECT trim(v) AS v, __START_AT, __END_AT, count(*) AS n, count(DISTINCT id) AS ids
+        FROM t GROUP BY ALL ORDER BY v"""
+    ) == [("0", 0, 2, 1050, 1050), ("2", 2, None, 1050, 1050)]
+
+
+def test_nested_values_and_zeros_of_either_sign(lakehouse: Lakehouse) -> None:
+    schema = (
+        "id INT, seq STRUCT<a: INT, b: INT>, x DOUBLE, s STRUCT<m: MAP<STRING, INT>, t: STRING>"
+    )
+    clauses = "IGNORE NULL UPDATES SEQUENCE BY seq COLUMNS id, x, s STORED AS SCD TYPE 2"
+    pipeline = Pipeline(lakehouse, cdc(clauses, source=files(schema)))
+    shown = "string(x) AS x, s.m.k, __START_AT.b AS first, __END_AT.b AS next"
+    pipeline.land({"id": 1, "seq": {"a": 1}, "x": 0.0, "s": {"m": {"k": 1}}})
+    pipeline.run()
+    pipeline.land({"id": 1, "seq": {"a": 1, "b": 5}, "x": -0.0})
+    pipeline.run()
+    assert pipeline.rows("t", shown) == [("-0.0", 1, None, None)]
+    pipeline.land({"id": 1, "seq": {"a": 1, "b": 5}, "x": 0.0})
+    pipeline.run()
+    assert pipeline.rows("t", shown) == [("0.0", 1, None, None)]
+    pipeline.land({"id": 1, "seq": {"a": 1, "b": 3}, "s": {"m": {"k": 2}}})
+    pipeline.run()
+    assert pipeline.rows("t", shown) == [("0.0", 1, None, 3), ("0.0", 2, 3, None)]
 
 
 def test_a_large_batch_that_is_mostly_no_ops(lakehouse: Lakehouse) -> None:
@@ -137,8 +350,7 @@ def test_a_large_batch_that_is_mostly_no_ops(lakehouse: Lakehouse) -> None:
     for delivery in (events[:-100], events[-100:]):
         pipeline.land(*delivery)
         pipeline.run()
-    for n, variant in enumerate(VARIANTS):
-        assert pipeline.rows(f"t{n}") == model(events, variant), variant
+    check_variants(pipeline, events)
 
 
 def cdc(clauses: str, table: str = "", source: str = files()) -> str:

@@ -1,21 +1,54 @@
 /* Per key, events stand in the order of their sequence, and of equal ones the last to arrive
  * counts. Type 1 shows the last event unless it is a delete. Type 2 shows each run of upserts with
  * equal tracked values, from its first sequence to the next event's, with its last values.
- * Each step here is an unbound SELECT over the one before; they are bound together at the end. */
+ * Most steps here are an unbound SELECT over the one before, and are bound together at the end. */
 #include "refresh/cdc_model.h"
 
+#include "bind/function.h"
 #include "refresh/cdc_no_ops.h"
 
-#define ARRIVAL "__cdc_arrival"
-
-enum { FEW_EVENTS = 20000 }; /* that are sorted as they are */
+enum { FEW_EVENTS = 20000 }; /* that are not thinned */
 
 typedef struct Model {
     Arena *arena;
     const CdcSpec *spec;
-    CdcEvents input;
+    const CdcModel *input;
     Exprs keys;
 } Model;
+
+static const Type *with_fields(Arena *arena, const Type *type, Fields more)
+{
+    Fields fields = VEC_COPY(arena, type->fields);
+    PUSH_ALL(arena, fields, more);
+    return type_struct(arena, fields);
+}
+
+CdcModel cdc_model_new(Arena *arena, const CdcSpec *spec, Fields columns, const Type *sequence)
+{
+    CdcModel model = { spec, type_struct(arena, columns) };
+    model.row = model.columns;
+    model.event = with_fields(
+        arena, model.columns,
+        VEC_OF(arena, Fields, { CDC_SEQUENCE, sequence }, { CDC_OPERATION, type_of(T_BYTE) }));
+    model.entry =
+        with_fields(arena, model.event, VEC_OF(arena, Fields, { CDC_ARRIVAL, type_of(T_LONG) }));
+    if (spec->scd_type == 2) {
+        model.entry =
+            with_fields(arena, model.entry, VEC_OF(arena, Fields, { CDC_SINCE, sequence }));
+        model.row =
+            with_fields(arena, model.columns,
+                        VEC_OF(arena, Fields, { CDC_START, sequence }, { CDC_END, sequence }));
+    }
+    return model;
+}
+
+Names cdc_row_key(Arena *arena, const CdcSpec *spec)
+{
+    Names names = VEC_COPY(arena, spec->keys);
+    if (spec->scd_type == 2)
+        PUSH(arena, names, CDC_START);
+    return names;
+}
 
 bool cdc_is_reserved(const char *column, int scd_type)
 {
@@ -66,7 +99,7 @@ static Expr *in_sequence(Arena *arena, Expr *call, Exprs partition)
 static Exprs latest_first(Arena *arena)
 {
     return VEC_OF(arena, Exprs, expr_sort(arena, expr_name(arena, CDC_SEQUENCE), true),
-                  expr_sort(arena, expr_name(arena, ARRIVAL), true));
+                  expr_sort(arena, expr_name(arena, CDC_ARRIVAL), true));
 }
 
 static Plan *latest_of_each(Arena *arena, Plan *events, Exprs partition)
@@ -78,27 +111,81 @@ static Plan *latest_of_each(Arena *arena, Plan *events, Exprs partition)
     return select;
 }
 
-static Plan *name_arrival(Arena *arena, Plan *events)
+Plan *cdc_columns(Arena *arena, Plan *plan, Names names)
 {
-    Attribute *arrival = plan_expose_arrival(arena, &events);
-    return plan_extend(arena, events, expr_column(arena, arrival), ARRIVAL);
+    Attributes columns = { 0 };
+    EACH (name, names)
+        PUSH(arena, columns, plan_output(plan, *name));
+    return plan_keep(arena, plan, columns);
 }
 
-/* Only what follows the last truncate, which also rules out the truncates themselves. */
-static Plan *after_truncates(const Model *model, Plan *events)
+/* Maps have no equality of their own. */
+static Expr *comparable(Arena *arena, Attribute *column)
 {
-    Arena *arena = model->arena;
-    Plan *truncates = where(arena, name_arrival(arena, model->input.truncates),
-                            cdc_is_operation(arena, CDC_TRUNCATE));
-    Expr *sequence = expr_name(arena, CDC_SEQUENCE), *arrival = expr_name(arena, ARRIVAL);
-    Plan *last = select_from(arena, latest_of_each(arena, truncates, (Exprs){ 0 }),
-                             VEC_OF(arena, Exprs, expr_alias(arena, sequence, "__cdc_cut_sequence"),
-                                    expr_alias(arena, arrival, "__cdc_cut_arrival")));
-    Expr *cut = expr_name(arena, "__cdc_cut_sequence");
-    Expr *later_tie = CALL(arena, "and", CALL(arena, "=", sequence, cut),
-                           CALL(arena, ">", arrival, expr_name(arena, "__cdc_cut_arrival")));
-    return NEW(arena, Plan, .kind = PLAN_JOIN, .inputs = VEC_OF(arena, Plans, events, last),
-               .condition = CALL(arena, "or", CALL(arena, ">", sequence, cut), later_tie));
+    Expr *value = expr_column(arena, column);
+    return type_contains(column->type, T_MAP) ? function_sort_key(arena, value) : value;
+}
+
+Plan *cdc_match(Binder *binder, JoinKind join, Plan *left, Plan *right, Names names, Error *err)
+{
+    Arena *arena = binder->arena;
+    if (!left || !right)
+        return NULL;
+    right = plan_rename(arena, right);
+    Expr *same = NULL;
+    EACH (name, names) {
+        Expr *equal = FUNCTION(binder, err, "<=>", comparable(arena, plan_output(left, *name)),
+                               comparable(arena, plan_output(right, *name)));
+        if (!(same = same ? FUNCTION(binder, err, "and", same, equal) : equal))
+            return NULL;
+    }
+    return plan_join(arena, join, left, right, same);
+}
+
+Plan *cdc_entries(Arena *arena, const CdcModel *model, Plan *events)
+{
+    Attribute *arrival = plan_expose_arrival(arena, &events);
+    Exprs values = expr_columns(arena, events->outputs);
+    PUSH(arena, values,
+         arrival ? expr_column(arena, arrival) : expr_integer(arena, type_of(T_LONG), 0));
+    if (model->spec->scd_type == 2)
+        PUSH(arena, values, expr_null(arena, LAST(model->entry->fields).type));
+    return plan_project(arena, events, values, type_field_names(arena, model->entry));
+}
+
+Plan *cdc_last_truncate(Binder *binder, Plan *entries, Error *err)
+{
+    Arena *arena = binder->arena;
+    if (!entries)
+        return NULL;
+    Plan *truncates = where(arena, entries, cdc_is_operation(arena, CDC_TRUNCATE));
+    Exprs place =
+        VEC_OF(arena, Exprs, expr_name(arena, CDC_SEQUENCE), expr_name(arena, CDC_ARRIVAL));
+    return bind_query(
+        binder, select_from(arena, latest_of_each(arena, truncates, (Exprs){ 0 }), place), err);
+}
+
+static Expr *compare_column(Binder *binder, const char *name, const Plan *left,
+                            const char *comparison, const Plan *right, Error *err)
+{
+    Arena *arena = binder->arena;
+    return FUNCTION(binder, err, comparison, expr_column(arena, plan_output(left, name)),
+                    expr_column(arena, plan_output(right, name)));
+}
+
+Plan *cdc_after(Binder *binder, Plan *rows, Plan *cut, Error *err)
+{
+    if (!rows || !cut)
+        return NULL;
+    cut = plan_rename(binder->arena, cut);
+    Expr *after = compare_column(binder, CDC_SEQUENCE, rows, ">=", cut, err);
+    if (after && plan_output(cut, CDC_ARRIVAL)) {
+        Expr *wins_tie = compare_column(binder, CDC_ARRIVAL, rows, ">", cut, err);
+        Expr *is_later = compare_column(binder, CDC_SEQUENCE, rows, ">", cut, err);
+        after =
+            FUNCTION(binder, err, "and", after, FUNCTION(binder, err, "or", is_later, wins_tie));
+    }
+    return after ? plan_join(binder->arena, JOIN_SEMI, rows, cut, after) : NULL;
 }
 
 static Plan *without_tie_losers(const Model *model, Plan *events)
@@ -108,9 +195,9 @@ static Plan *without_tie_losers(const Model *model, Plan *events)
     return latest_of_each(model->arena, events, moment);
 }
 
-static bool is_key(const Model *model, const Field *column)
+static bool is_key(const CdcSpec *spec, const Field *column)
 {
-    return names_find(model->spec->keys, column->name) >= 0;
+    return names_find(spec->keys, column->name) >= 0;
 }
 
 /* A NULL takes the last value that its column had since the key was last deleted. */
@@ -119,18 +206,18 @@ static Plan *fill_nulls(const Model *model, Plan *events)
     Arena *arena = model->arena;
     Exprs life = VEC_COPY(arena, model->keys);
     Expr *operation = expr_name(arena, CDC_OPERATION);
-    if (model->input.has_deletes) {
+    if (model->input->has_deletes) {
         Expr *deleted = CALL(arena, "case", cdc_is_operation(arena, CDC_DELETE), operation);
         Expr *deletes = in_sequence(arena, CALL(arena, "count", deleted), model->keys);
         events = with_columns(arena, events,
                               VEC_OF(arena, Exprs, expr_alias(arena, deletes, "__cdc_life")));
         PUSH(arena, life, expr_name(arena, "__cdc_life"));
     }
-    Exprs filled =
-        VEC_OF(arena, Exprs, expr_name(arena, CDC_SEQUENCE), operation, expr_name(arena, ARRIVAL));
-    EACH (column, model->input.columns->fields) {
+    Exprs filled = VEC_OF(arena, Exprs, expr_name(arena, CDC_SEQUENCE), operation,
+                          expr_name(arena, CDC_ARRIVAL));
+    EACH (column, model->input->columns->fields) {
         Expr *value = expr_name(arena, column->name);
-        if (!is_key(model, column) &&
+        if (!is_key(model->spec, column) &&
             column_choice_has(&model->spec->ignore_null_columns, column->name)) {
             value = CALL(arena, "last_value",
                          CALL(arena, "case", cdc_is_operation(arena, CDC_UPSERT), value));
@@ -143,49 +230,45 @@ static Plan *fill_nulls(const Model *model, Plan *events)
 }
 
 /* What an event must share with the one before to continue its version. Deletes count too. */
-static Attributes tracked_columns(const Model *model)
+static Attributes tracked_columns(Arena *arena, const CdcModel *model, const Plan *events)
 {
-    const Plan *events = model->input.events;
     Attributes tracked = { 0 };
-    if (model->input.has_deletes)
-        PUSH(model->arena, tracked, plan_output(events, CDC_OPERATION));
-    EACH (column, model->input.columns->fields)
-        if (!is_key(model, column) && column_choice_has(&model->spec->track_history, column->name))
-            PUSH(model->arena, tracked, plan_output(events, column->name));
+    if (model->has_deletes)
+        PUSH(arena, tracked, plan_output(events, CDC_OPERATION));
+    EACH (column, model->columns->fields)
+        if (!is_key(model->spec, column) &&
+            column_choice_has(&model->spec->track_history, column->name))
+            PUSH(arena, tracked, plan_output(events, column->name));
     return tracked;
 }
 
-static Expr *ends_version(const Model *model, Expr *next_sequence)
+static Expr *ends_version(const Model *model, const Plan *events, Expr *next_sequence)
 {
     Arena *arena = model->arena;
     Expr *continues = CALL(arena, "isnotnull", next_sequence);
-    Attributes tracked = tracked_columns(model);
+    Attributes tracked = tracked_columns(arena, model->input, events);
     EACH (column, tracked) {
-        Expr *value = expr_name(arena, (*column)->name);
-        if (type_contains((*column)->type, T_MAP)) /* maps have no equality */
-            value = CALL(arena, "to_json", value);
+        Expr *value = comparable(arena, *column);
         Expr *next = in_sequence(arena, CALL(arena, "lead", value), model->keys);
         continues = CALL(arena, "and", continues, CALL(arena, "<=>", value, next));
     }
     return CALL(arena, "not", continues);
 }
 
-static Plan *without_no_ops(Binder *binder, const Model *model, Error *err)
+Plan *cdc_thin(Binder *binder, const CdcModel *model, Plan *entries, int64_t *count, Error *err)
 {
-    Plan *events = model->input.events;
-    NoOpSearch search = { events, model->input.most_events, .tracked = tracked_columns(model),
-                          .sequence = plan_output(events, CDC_SEQUENCE) };
-    EACH (column, model->input.columns->fields) {
-        if (is_key(model, column))
-            PUSH(model->arena, search.keys, plan_output(events, column->name));
-        else /* untracked values are those of a version's last event */
-            search.keeps_last |= !column_choice_has(&model->spec->track_history, column->name);
-    }
-    return cdc_without_no_ops(binder, &search, err);
+    Arena *arena = binder->arena;
+    const CdcSpec *spec = model->spec;
+    if (!entries || spec->scd_type != 2 || spec->ignore_null_updates || *count <= FEW_EVENTS)
+        return entries;
+    NoOpSearch search = { entries, *count, cdc_columns(arena, entries, spec->keys)->outputs,
+                          tracked_columns(arena, model, entries),
+                          plan_output(entries, CDC_SEQUENCE) };
+    return cdc_without_no_ops(binder, &search, count, err);
 }
 
 /* One sort keeps the last event of each version; a version starts where the one before it
- * ended, which a second sort, of those few, finds. */
+ * ended, which a second sort, of those few, finds. `events` is bound. */
 static Plan *versions(const Model *model, Plan *events)
 {
     Arena *arena = model->arena;
@@ -195,7 +278,7 @@ static Plan *versions(const Model *model, Plan *events)
     Plan *last_events = with_columns(arena, events,
                                      VEC_OF(arena, Exprs, expr_alias(arena, next, CDC_END),
                                             expr_alias(arena, first, "__cdc_first")));
-    last_events->qualify = ends_version(model, next);
+    last_events->qualify = ends_version(model, events, next);
     Expr *earlier_end =
         in_sequence(arena, CALL(arena, "lag", expr_name(arena, CDC_END)), model->keys);
     Expr *start = CALL(arena, "coalesce", earlier_end, expr_name(arena, "__cdc_first"));
@@ -203,33 +286,55 @@ static Plan *versions(const Model *model, Plan *events)
                         VEC_OF(arena, Exprs, expr_alias(arena, start, CDC_START)));
 }
 
-Plan *cdc_model(Binder *binder, const CdcSpec *spec, CdcEvents events, Error *err)
+Plan *cdc_states(Binder *binder, const CdcModel *input, Plan *entries, Error *err)
 {
     Arena *arena = binder->arena;
-    Model model = { arena, spec, events };
+    const CdcSpec *spec = input->spec;
+    if (!entries)
+        return NULL;
+    Model model = { arena, spec, input };
     EACH (key, spec->keys)
         PUSH(arena, model.keys, expr_name(arena, *key));
-
-    Plan *rows = events.events;
-    if (spec->scd_type == 2 && !spec->ignore_null_updates && events.most_events > FEW_EVENTS &&
-        !(rows = without_no_ops(binder, &model, err)))
-        return NULL;
-    rows = name_arrival(arena, rows);
-    if (events.truncates)
-        rows = after_truncates(&model, rows);
-    if (spec->scd_type == 2 || spec->ignore_null_updates)
-        rows = without_tie_losers(&model, rows);
+    if (cdc_needs_history(spec))
+        entries = without_tie_losers(&model, entries);
     if (spec->ignore_null_updates)
-        rows = fill_nulls(&model, rows);
-    rows = spec->scd_type == 2 ? versions(&model, rows) : latest_of_each(arena, rows, model.keys);
+        entries = fill_nulls(&model, entries);
+    if (!(entries = bind_query(binder, entries, err)))
+        return NULL;
+    return bind_query(binder,
+                      spec->scd_type == 2 ? versions(&model, entries)
+                                          : latest_of_each(arena, entries, model.keys),
+                      err);
+}
 
-    Plan *shown = select_from(arena, rows, (Exprs){ 0 });
-    EACH (column, events.columns->fields)
-        PUSH(arena, shown->exprs, expr_name(arena, column->name));
-    if (spec->scd_type == 2) {
-        PUSH(arena, shown->exprs, expr_name(arena, CDC_START));
-        PUSH(arena, shown->exprs, expr_name(arena, CDC_END));
+static Plan *select_fields(Arena *arena, Plan *input, const Type *type)
+{
+    Plan *select = select_from(arena, input, (Exprs){ 0 });
+    EACH (field, type->fields)
+        PUSH(arena, select->exprs, expr_name(arena, field->name));
+    return select;
+}
+
+Plan *cdc_rows(Binder *binder, const CdcModel *model, Plan *states, Error *err)
+{
+    if (!states)
+        return NULL;
+    Plan *rows = select_fields(binder->arena, states, model->row);
+    rows->condition = model->has_deletes ? cdc_is_operation(binder->arena, CDC_UPSERT) : NULL;
+    return bind_query(binder, rows, err);
+}
+
+Plan *cdc_heads(Binder *binder, const CdcModel *model, Plan *states, int64_t arrival, Error *err)
+{
+    Arena *arena = binder->arena;
+    if (!states)
+        return NULL;
+    Plan *heads = select_fields(arena, states, model->event);
+    PUSH(arena, heads->exprs,
+         expr_alias(arena, expr_integer(arena, type_of(T_LONG), arrival), CDC_ARRIVAL));
+    if (model->spec->scd_type == 2) {
+        PUSH(arena, heads->exprs, expr_alias(arena, expr_name(arena, CDC_START), CDC_SINCE));
+        heads->condition = CALL(arena, "isnull", expr_name(arena, CDC_END));
     }
-    shown->condition = events.has_deletes ? cdc_is_operation(arena, CDC_UPSERT) : NULL;
-    return bind_query(binder, shown, err);
+    return bind_query(binder, heads, err);
 }

@@ -123,8 +123,8 @@ static uint64_t moment_bit(const Finder *finder, const Mark *mark)
 static void keep_moment(Finder *finder, const Mark *mark)
 {
     uint64_t bit = moment_bit(finder, mark);
+    finder->kept += !(finder->moments[bit >> 6] >> (bit & 63) & 1);
     finder->moments[bit >> 6] |= UINT64_C(1) << (bit & 63);
-    finder->kept++;
 }
 
 /* Whether all events of the moment that starts at marks[*at] agree. Moves *at past them. */
@@ -151,13 +151,13 @@ static void keep_changes(Finder *finder, Mark *marks, size_t count)
         bool agree = take_moment(marks, count, &at);
         if (!agreed || !agree || !same_state(before, moment)) {
             keep_moment(finder, moment);
-            if (before && finder->search.keeps_last)
+            if (before)
                 keep_moment(finder, before);
         }
         before = moment;
         agreed = agree;
     }
-    if (before && finder->search.keeps_last)
+    if (before)
         keep_moment(finder, before);
 }
 
@@ -225,7 +225,7 @@ static bool can_search(const NoOpSearch *search)
     return type_is_integral(order) || (order->kind >= T_DATE && order->kind <= T_TIMESTAMP);
 }
 
-Plan *cdc_without_no_ops(Binder *binder, const NoOpSearch *search, Error *err)
+Plan *cdc_without_no_ops(Binder *binder, const NoOpSearch *search, int64_t *left, Error *err)
 {
     Arena *arena = binder->arena;
     if (!can_search(search))
@@ -248,5 +248,6 @@ Plan *cdc_without_no_ops(Binder *binder, const NoOpSearch *search, Error *err)
         if (finder->marks > MOST_MARKS || finder->kept * 2 > finder->seen)
             return search->events;
     }
+    *left = finder->kept + (int64_t)((double)finder->seen * finder->kept / bits);
     return plan_observe(arena, search->events, moment, NEW(arena, Observer, filter_events, finder));
 }

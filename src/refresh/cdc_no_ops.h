@@ -9,9 +9,10 @@ typedef struct NoOpSearch {
     int64_t most_events;
     Attributes keys, tracked;
     Attribute *sequence;
-    bool keeps_last; /* of each run of equal states, as well as the first */
 } NoOpSearch;
 
 /* The events less most of those that are in the middle of a run of equal tracked values. Those of
- * one key and sequence stay or go together. Gives `events` itself where it cannot help. */
-[[nodiscard]] Plan *cdc_without_no_ops(Binder *binder, const NoOpSearch *search, Error *err);
+ * one key and sequence stay or go together. Gives `events` itself where it cannot help, and else
+ * sets *left to an estimate of how many stay. */
+[[nodiscard]] Plan *cdc_without_no_ops(Binder *binder, const NoOpSearch *search, int64_t *left,
+                                       Error *err);

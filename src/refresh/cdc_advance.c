@@ -1,0 +1,342 @@
+/* Entries are chained by key, and each key's are walked in the order of their sequence. The walk
+ * only marks entries with the roles that they play; the outcome is then copied column by column. */
+#include "refresh/cdc_advance.h"
+
+#include "bind/functions/collection.h"
+
+#include <math.h>
+
+typedef int32_t Row;
+typedef VEC(Row) Rows;
+enum { NO_ROW = -1 };
+
+typedef enum Role {
+    IS_HEAD = 1 << 0,
+    IS_OPEN = 1 << 1,
+    IS_CLOSED = 1 << 2,
+    IS_STALE = 1 << 3,
+    IS_LATE = 1 << 4,
+} Role;
+
+typedef VEC(Column *) Columns;
+
+typedef struct Walk {
+    Arena *arena;
+    const CdcStep *step;
+    bool keeps_versions;
+    Batch *entries;
+    Columns keys, values, tracked, filled; /* all but the keys are values */
+    const Column *sequence, *since;
+    const int8_t *operations;
+    int64_t *arrivals;
+    Rows by_arrival;
+    /* For each entry: */
+    Row *next; /* of the same key */
+    uint8_t *roles;
+    Row *start, *end; /* the entries that bound the version that it is the last of */
+} Walk;
+
+static Column *column_named(const Walk *walk, const char *name)
+{
+    int at = type_find_field(walk->step->model->entry, name);
+    return at < 0 ? NULL : &walk->entries->columns[at];
+}
+
+static void find_columns(Walk *walk)
+{
+    Arena *arena = walk->arena;
+    const CdcSpec *spec = walk->step->model->spec;
+    EACH (key, spec->keys)
+        PUSH(arena, walk->keys, column_named(walk, *key));
+    EACH (field, walk->step->model->columns->fields) {
+        Column *column = column_named(walk, field->name);
+        if (names_find(spec->keys, field->name) >= 0)
+            continue;
+        PUSH(arena, walk->values, column);
+        if (column_choice_has(&spec->track_history, field->name))
+            PUSH(arena, walk->tracked, column);
+        if (spec->ignore_null_updates && column_choice_has(&spec->ignore_null_columns, field->name))
+            PUSH(arena, walk->filled, column);
+    }
+    walk->sequence = column_named(walk, CDC_SEQUENCE);
+    walk->since = column_named(walk, CDC_SINCE);
+    walk->operations = column_named(walk, CDC_OPERATION)->values;
+    walk->arrivals = column_named(walk, CDC_ARRIVAL)->values;
+}
+
+static int by_arrival(const void *left, const void *right, void *data)
+{
+    const Walk *walk = data;
+    int64_t a = walk->arrivals[*(const Row *)left], b = walk->arrivals[*(const Row *)right];
+    return (a > b) - (a < b);
+}
+
+static int by_sequence(const void *left, const void *right, void *data)
+{
+    const Walk *walk = data;
+    return value_compare(walk->sequence, *(const Row *)left, walk->sequence, *(const Row *)right);
+}
+
+/* The sort is stable. */
+static void sort_rows(Walk *walk, Rows rows, GCompareDataFunc compare)
+{
+    for (int i = 1; i < rows.len; i++)
+        if (compare(&rows.items[i - 1], &rows.items[i], walk) > 0)
+            return g_sort_array(rows.items, rows.len, sizeof(Row), compare, walk);
+}
+
+static const Column *key_column(const Walk *walk)
+{
+    if (walk->keys.len == 1)
+        return walk->keys.items[0];
+    Column *key = NEW(walk->arena, Column,
+                      cdc_row_fields(walk->arena, walk->step->model, walk->step->model->spec->keys),
+                      .children = NEW_ARRAY(walk->arena, Column, walk->keys.len));
+    for (int i = 0; i < walk->keys.len; i++)
+        key->children[i] = *walk->keys.items[i];
+    return key;
+}
+
+/* Links each key's entries in the order of arrival, and gives the first of each. */
+static Rows chain_by_key(Walk *walk)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    const Column *key = key_column(walk);
+    ValueSet seen = value_set_new(scratch, key, walk->entries->rows);
+    Row *last = NEW_ARRAY(scratch, Row, walk->entries->rows);
+    Rows firsts = { 0 };
+    EACH (row, walk->by_arrival) {
+        Row first = value_set_find(&seen, key, *row);
+        if (first == NO_ROW) {
+            value_set_add(&seen, first = *row);
+            PUSH(walk->arena, firsts, first);
+        } else {
+            walk->next[last[first]] = *row;
+        }
+        walk->next[*row] = NO_ROW;
+        last[first] = *row;
+    }
+    return firsts;
+}
+
+static bool is_head(const Walk *walk, Row row)
+{
+    return walk->arrivals[row] < 0 && !walk->step->starts_afresh;
+}
+
+static bool is_upsert(const Walk *walk, Row row)
+{
+    return row != NO_ROW && walk->operations[row] == CDC_UPSERT;
+}
+
+static bool are_equal(Columns columns, Row a, Row b)
+{
+    EACH (column, columns)
+        if (value_compare(*column, a, *column, b) != 0)
+            return false;
+    return true;
+}
+
+/* Of equal values, which may still differ as 0.0 does from -0.0. */
+static bool signs_agree(const Column *column, int64_t a, int64_t b)
+{
+    const Type *type = column->type;
+    if (column_is_null(column, a))
+        return true;
+    if (type->kind == T_FLOAT || type->kind == T_DOUBLE)
+        return !signbit(column_real(column, a)) == !signbit(column_real(column, b));
+    bool agree = true;
+    if (type->element) {
+        Slice x = column_slice(column, a), y = column_slice(column, b);
+        for (uint64_t i = 0; agree && i < x.length; i++)
+            agree = signs_agree(column->children, x.offset + i, y.offset + i);
+    }
+    for (int i = 0; agree && i < type->fields.len; i++)
+        agree = signs_agree(&column->children[i], a, b);
+    return agree;
+}
+
+static bool shows_same_row(const Walk *walk, Row a, Row b)
+{
+    if (!is_upsert(walk, a) || !is_upsert(walk, b) || !are_equal(walk->values, a, b))
+        return false;
+    EACH (column, walk->values)
+        if (!signs_agree(*column, a, b))
+            return false;
+    return true;
+}
+
+/* The two rows then share any text or elements. */
+static void repeat_value(Column *column, Row from, Row to)
+{
+    column->validity[to >> 6] |= UINT64_C(1) << (to & 63);
+    if (column_is_null(column, from))
+        column_set_null(column, to);
+    size_t width = type_width(column->type);
+    if (width)
+        memcpy(VALUES(char, column) + to * width, VALUES(char, column) + from * width, width);
+    for (int i = 0; i < column->type->fields.len; i++)
+        repeat_value(&column->children[i], from, to);
+}
+
+static void fill_nulls(const Walk *walk, Row before, Row event)
+{
+    EACH (column, walk->filled)
+        if (column_is_null(*column, event))
+            repeat_value(*column, before, event);
+}
+
+/* Takes a key from its head, if it has one, through sorted events that are none of them older. */
+static void advance_key(Walk *walk, Row head, Rows events)
+{
+    Row last = head, start = head;
+    EACH (event, events) {
+        if (event != &LAST(events) && by_sequence(event, event + 1, walk) == 0)
+            continue;
+        bool lives_on = is_upsert(walk, last) && is_upsert(walk, *event);
+        if (lives_on)
+            fill_nulls(walk, last, *event);
+        if (walk->keeps_versions && !(lives_on && are_equal(walk->tracked, last, *event))) {
+            if (is_upsert(walk, last)) {
+                walk->roles[last] |= IS_CLOSED;
+                walk->start[last] = start;
+                walk->end[last] = *event;
+            }
+            start = *event;
+        }
+        last = *event;
+    }
+    walk->roles[last] |= IS_HEAD;
+    walk->start[last] = start;
+    if (start == head && shows_same_row(walk, head, last))
+        return;
+    if (is_upsert(walk, head))
+        walk->roles[head] |= IS_STALE;
+    if (is_upsert(walk, last))
+        walk->roles[last] |= IS_OPEN;
+}
+
+static bool needs_history(Walk *walk, Row head, Row first_event)
+{
+    const CdcStep *step = walk->step;
+    if (head == NO_ROW)
+        return step->trusted_from && !step->starts_afresh;
+    return (step->trusted_from && walk->arrivals[head] < step->trusted_from) ||
+           (cdc_needs_history(step->model->spec) && by_sequence(&first_event, &head, walk) <= 0);
+}
+
+/* `events` is room to work in. */
+static void walk_key(Walk *walk, Row first, Rows *events)
+{
+    Row head = NO_ROW;
+    events->len = 0;
+    for (Row row = first; row != NO_ROW; row = walk->next[row])
+        if (is_head(walk, row))
+            head = walk->start[row] = row;
+        else
+            PUSH(walk->arena, *events, row);
+    sort_rows(walk, *events, by_sequence);
+    if (events->len && needs_history(walk, head, events->items[0])) {
+        walk->roles[first] |= IS_LATE;
+    } else if (head == NO_ROW || (events->len && by_sequence(&LAST(*events), &head, walk) >= 0)) {
+        /* Only SCD type 1 gets here with older events, and those leave no trace. */
+        advance_key(walk, head, *events);
+    } else if (walk->step->repeats_heads) {
+        walk->roles[head] |= IS_HEAD;
+    }
+}
+
+static Rows rows_in_role(const Walk *walk, unsigned roles)
+{
+    Rows rows = { 0 };
+    EACH (row, walk->by_arrival)
+        if (walk->roles[*row] & roles)
+            PUSH(walk->arena, rows, *row);
+    return rows;
+}
+
+static void append_borrowed(Column *column, const Column *from, Row row)
+{
+    if (type_is_text(column->type) && !column_is_null(from, row))
+        APPEND(Text, column, VALUES(Text, from)[row]);
+    else
+        column_append_from(column, from, row);
+}
+
+static void append_start(const Walk *walk, Column *column, Row start)
+{
+    append_borrowed(column, is_head(walk, start) ? walk->since : walk->sequence, start);
+}
+
+static void copy_column(const Walk *walk, Column *column, const char *name, Rows rows)
+{
+    const Column *from = column_named(walk, name);
+    column_reserve(column, rows.len);
+    if (from && from != walk->since && from->values != walk->arrivals) {
+        EACH (row, rows)
+            append_borrowed(column, from, *row);
+    } else if (name_equal(name, CDC_ARRIVAL)) {
+        EACH (row, rows)
+            APPEND(int64_t, column,
+                   is_head(walk, *row) ? walk->arrivals[*row] : walk->step->arrival);
+    } else if (name_equal(name, CDC_END)) {
+        EACH (row, rows)
+            if (walk->roles[*row] & IS_CLOSED)
+                append_borrowed(column, walk->sequence, walk->end[*row]);
+            else
+                column_append_null(column);
+    } else {
+        EACH (row, rows)
+            append_start(walk, column, walk->start[*row]);
+    }
+}
+
+static Batch *copy_role(const Walk *walk, const Type *schema, unsigned roles)
+{
+    Rows rows = rows_in_role(walk, roles);
+    Batch *batch = batch_new(walk->arena, schema);
+    batch->rows = rows.len;
+    for (int i = 0; rows.len && i < batch->width; i++)
+        copy_column(walk, &batch->columns[i], schema->fields.items[i].name, rows);
+    return batch;
+}
+
+const Type *cdc_row_fields(Arena *arena, const CdcModel *model, Names names)
+{
+    Fields fields = { 0 };
+    EACH (name, names)
+        PUSH(arena, fields, model->row->fields.items[type_find_field(model->row, *name)]);
+    return type_struct(arena, fields);
+}
+
+CdcOutcome cdc_advance(Arena *arena, const CdcStep *step, Batch *entries)
+{
+    const CdcModel *model = step->model;
+    Row count = entries->rows;
+    Walk walk = { arena,
+                  step,
+                  model->spec->scd_type == 2,
+                  entries,
+                  .by_arrival = { NEW_ARRAY(arena, Row, count), count, count },
+                  .next = NEW_ARRAY(arena, Row, count),
+                  .roles = NEW_ARRAY(arena, uint8_t, count),
+                  .start = NEW_ARRAY(arena, Row, count),
+                  .end = NEW_ARRAY(arena, Row, count) };
+    find_columns(&walk);
+    for (Row row = 0; row < count; row++)
+        walk.by_arrival.items[row] = row;
+    sort_rows(&walk, walk.by_arrival, by_arrival);
+    Rows firsts = chain_by_key(&walk), events = { 0 };
+    EACH (first, firsts)
+        walk_key(&walk, *first, &events);
+
+    unsigned apart = step->sets_closed_apart ? IS_CLOSED : 0;
+    const Type *row_key = cdc_row_fields(arena, model, cdc_row_key(arena, model->spec));
+    return (CdcOutcome){
+        .heads = copy_role(&walk, model->entry, IS_HEAD),
+        .rows = copy_role(&walk, model->row, (IS_OPEN | IS_CLOSED) & ~apart),
+        .closed = copy_role(&walk, model->row, apart),
+        .stale = copy_role(&walk, row_key, IS_STALE),
+        .late = copy_role(&walk, cdc_row_fields(arena, model, model->spec->keys), IS_LATE),
+    };
+}
