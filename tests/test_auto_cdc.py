@@ -131,12 +131,11 @@ def check_variants(
 
 
 def last_commit(pipeline: Pipeline, table: str) -> dict[str, list[dict[str, Any]]]:
+    """The actions of the flow's last commit, which compaction may have followed."""
     log = pipeline.lakehouse.table_path(table) / "_delta_log"
-    actions: dict[str, list[dict[str, Any]]] = {"add": [], "remove": []}
-    for line in (log / f"{pipeline.version(table):020}.json").read_text().splitlines():
-        for kind, action in json.loads(line).items():
-            actions.setdefault(kind, []).append(action)
-    return actions
+    texts = (path.read_text() for path in sorted(log.glob("[0-9]*.json"), reverse=True))
+    lines = [json.loads(line) for line in next(t for t in texts if '"txn"' in t).splitlines()]
+    return {kind: [line[kind] for line in lines if kind in line] for kind in ("add", "remove")}
 
 
 def rows_touched(pipeline: Pipeline, table: str) -> tuple[int, int]:
