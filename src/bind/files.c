@@ -30,9 +30,10 @@ static Plan *open_files(Binder *binder, const Plan *table, FileFlavour flavour, 
     }
 
     bool streaming = table->streaming || (flavour == FILES_CLOUD_FILES && binder->allow_streams);
-    FileRequest *request = NEW(arena, FileRequest, .path = path, .shown_path = shown,
-                               .flavour = flavour, .streaming = streaming, .options = options,
-                               .zone = session->zone, .duck = session->duck, .span = table->span);
+    FileRequest *request =
+        NEW(arena, FileRequest, .path = path, .shown_path = shown, .flavour = flavour,
+            .streaming = streaming, .options = options, .zone = session->zone,
+            .duck = session->duck, .listings = session->listings, .span = table->span);
     const char *schema = options_get(options, "schema"),
                *hints = options_get(options, "schemaHints");
     hints = hints ? hints : options_get(options, "cloudFiles.schemaHints");

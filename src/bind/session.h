@@ -19,6 +19,7 @@ struct Session {
     struct Catalog *catalog;
     struct Duck *duck; /* starts DuckDB on first use */
     PlanEvaluator *evaluate;
+    struct ListingCache *listings; /* of the update that the session belongs to, or NULL */
 
     const char *current_catalog, *current_schema;
     Options conf;               /* change with session_set; ${key} reads it */

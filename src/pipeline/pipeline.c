@@ -4,6 +4,7 @@
 #include "catalog/paths.h"
 #include "pipeline/graph.h"
 #include "pipeline/sql_source.h"
+#include "source/listing_cache.h"
 #include "store/store.h"
 
 static bool use_container(Arena *arena, Setting setting, const char **current, Error *err)
@@ -19,6 +20,7 @@ static Session *open_session(Arena *arena, const Session *parent, const Spec *sp
 {
     Session *session = session_fork(arena, parent);
     session->indexes_keys = true;
+    session->listings = listing_cache_new(arena);
     if (!use_container(arena, spec->catalog, &session->current_catalog, err) ||
         !use_container(arena, spec->schema, &session->current_schema, err) ||
         !session_set(session, BASE_FOLDER_SETTING, store_parent(arena, spec->id.spec), err))

@@ -1,6 +1,7 @@
 /* Opens landing files: lists them, picks those to read, and settles their schema. */
 #include "base/json.h"
 #include "delta/schema.h"
+#include "source/listing_cache.h"
 #include "source/loaded.h"
 #include "source/partitions.h"
 #include "source/schema.h"
@@ -282,6 +283,29 @@ static FileRequest copy_request(Arena *arena, const FileRequest *request)
     return copy;
 }
 
+static bool choose_new(FileSource *source, Error *err)
+{
+    return loaded_choose_new(source->arena, source->memory, &source->listing, source->options,
+                             &source->files, err);
+}
+
+/* An earlier listing serves a stream as long as it is right about the files to read. */
+static bool find_files(FileSource *source, bool for_flow, Error *err)
+{
+    const FileRequest *request = &source->request;
+    if (source->memory && request->listings) {
+        if (!listing_cache_read(source->arena, request, source->options, &source->listing, err) ||
+            !choose_new(source, err))
+            return false;
+        if (landing_files_are_current(source->files))
+            return true;
+    }
+    if (!listing_read(source->arena, request, source->options, &source->listing, err))
+        return false;
+    source->files = source->listing.files;
+    return !for_flow || !request->streaming || choose_new(source, err);
+}
+
 static FileSource *open_source(Arena *arena, const FileRequest *request, json_object *memory,
                                bool for_flow, Error *err)
 {
@@ -294,14 +318,9 @@ static FileSource *open_source(Arena *arena, const FileRequest *request, json_ob
         return fail(err, "CF_INVALID_SCHEMA_HINTS_OPTION", request->span,
                     "schemaHints are for a schema that is inferred, and here one is given");
     const ReadOptions *options = source->options = read_options_new(arena, &source->request, err);
-    if (!options || !listing_read(arena, &source->request, options, &source->listing, err) ||
-        !settle_format(source, err))
+    if (!options || !find_files(source, for_flow, err) || !settle_format(source, err))
         return NULL;
     number_arrivals(options, source->listing.files);
-    source->files = source->listing.files;
-    if (for_flow && request->streaming &&
-        !loaded_choose_new(arena, source->memory, &source->listing, options, &source->files, err))
-        return NULL;
     number_arrivals(options, source->files);
     const char *kept = request->schema ? NULL : json_string(source->memory, "schema");
     if ((kept && !(source->kept = delta_schema_from_json(arena, kept, err))) ||

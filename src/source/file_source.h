@@ -26,7 +26,8 @@ typedef struct FileRequest {
     const Type *schema; /* NULL to infer it */
     SchemaHints hints;
     GTimeZone *zone;
-    struct Duck *duck; /* started for Parquet only */
+    struct Duck *duck;             /* started for Parquet only */
+    struct ListingCache *listings; /* or NULL */
     Span span;
 } FileRequest;
 
