@@ -126,7 +126,7 @@ def test_a_broken_stream_fails_alone_until_it_is_rebuilt(lakehouse):
     lakehouse.run("run", "--spec", spec)
     lakehouse.write("landing/b.json", '{"id": 4}')
     lakehouse.run("run", "--spec", spec, "--full-refresh=raw")
-    assert "will fail" in lakehouse.run("dry-run", "--spec", spec).stdout
+    assert "would fail" in lakehouse.run("dry-run", "--spec", spec, status=1).stdout
     done = lakehouse.run("run", "--spec", spec, status=1)
     assert "--full-refresh" in done.stderr and ids(lakehouse, "other") == [4]
     lakehouse.run("run", "--spec", spec, "--full-refresh=clean,total")
@@ -223,4 +223,4 @@ def test_the_event_log_and_rejected_rows(lakehouse):
         ("small", 1),
     ]
     assert lakehouse.rows("SELECT record:id FROM rejected_rows(TABLE(clean))") == [("-3",)]
-    assert "These have: project" in lakehouse.sql_error("SELECT * FROM event_log('nope')")
+    assert "The pipelines are: project" in lakehouse.sql_error("SELECT * FROM event_log('nope')")

@@ -66,8 +66,9 @@ void *fail_unsupported(Error *err, Span span, const char *what)
 
 void *fail_errno(Error *err, const char *action, const char *path)
 {
-    return fail(err, errno == ENOENT ? "PATH_NOT_FOUND" : "IO_ERROR", NOWHERE, "cannot %s %s: %s",
-                action, path, g_strerror(errno));
+    fail(err, errno == ENOENT ? "PATH_NOT_FOUND" : "IO_ERROR", NOWHERE, "cannot %s %s: %s", action,
+         path, g_strerror(errno));
+    return error_blame_input(err);
 }
 
 void *error_hint(Error *err, const char *format, ...)
@@ -90,6 +91,12 @@ void *error_locate(Error *err, Span span)
 {
     if (!err->place && span.source)
         err->place = describe_place(span);
+    return NULL;
+}
+
+void *error_blame_input(Error *err)
+{
+    err->about_input = true;
     return NULL;
 }
 

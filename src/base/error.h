@@ -21,6 +21,7 @@ typedef struct Error {
     char *message;
     char *place; /* file:line:column, then the line with a caret under it */
     char *hint;
+    bool about_input; /* it comes of the state of files or tables, not of how the SQL is written */
 } Error;
 
 /* Replaces *err. Returns NULL, so `return fail(...)` suits both pointers and bool. */
@@ -34,6 +35,7 @@ void *fail_errno(Error *err, const char *action, const char *path);
 void *error_hint(Error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void *error_prefix(Error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void *error_locate(Error *err, Span span); /* only if it has no place yet */
+void *error_blame_input(Error *err);       /* sets about_input, as fail_errno does */
 
 bool error_is(const Error *err, const char *code);
 void error_move(Error *to, Error *from);

@@ -63,11 +63,6 @@ bool expr_holds_aggregate(const Expr *expr);
 /* What Spark calls the column for a SELECT item, given as it was written. */
 const char *column_name(Arena *arena, const Expr *expr);
 
-/* Adds the hidden column `window` to *input if the block calls window(...), repeating each row
- * for every window that it falls in. */
-[[nodiscard]] bool bind_time_window(Binder *binder, const Plan *select, Plan **input,
-                                    Attribute **window, Error *err);
-
 /* The expressions that a SELECT block has yet to compute. Each stage puts a node on top of
  * `rows` and rewrites them to read its outputs. */
 typedef struct Pending {

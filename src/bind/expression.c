@@ -126,14 +126,18 @@ static bool expand_arguments(Binder *binder, Expr *call, Error *err)
 {
     Arena *arena = binder->arena;
     bool is_struct = expr_is_call(call, "struct");
+    bool counts_rows =
+        expr_is_call(call, "count") && call->args.len == 1 && !(call->flags & CALL_DISTINCT);
     SelectItems items = { 0 };
     EACH (arg, call->args) {
         if ((*arg)->kind != EXPR_STAR)
             PUSH(
                 arena, items,
                 (SelectItem){ is_struct ? struct_field_name(arena, *arg, items.len) : NULL, *arg });
-        else if (expr_is_call(call, "count") && !(*arg)->names.len &&
-                 !(call->flags & CALL_DISTINCT))
+        else if (counts_rows && (*arg)->names.len)
+            return fail(err, "INVALID_USAGE_OF_STAR_OR_REGEX", (*arg)->span,
+                        "count takes `*` to count rows, or the columns that must not be NULL");
+        else if (counts_rows)
             PUSH(arena, items, (SelectItem){ .expr = expr_integer(arena, type_of(T_INT), 1) });
         else if (!scope_expand_star(binder, binder->scope, *arg, &items, err))
             return false;
@@ -173,8 +177,9 @@ static Expr *bind_identifier(Binder *binder, const Expr *call, Error *err)
 
 static Expr *bind_call(Binder *binder, const Expr *expr, Error *err)
 {
-    if (expr_is_call(expr, "window") && binder->scope->time_window)
-        return expr_column(binder->arena, binder->scope->time_window);
+    Attribute *window = binder->scope->time_window;
+    if (window && expr_is_call(expr, window->name))
+        return expr_column(binder->arena, window);
     if (expr_is_call(expr, "identifier") && expr->args.len == 1)
         return bind_identifier(binder, expr, err);
     Expr *call = expr_copy(binder->arena, expr);

@@ -4,14 +4,6 @@
 #include "source/file_source.h"
 #include "sql/parse.h"
 
-static const char *resolve_path(Binder *binder, const char *path, Error *err)
-{
-    Session *session = binder->session;
-    if (session->working_folder && !g_path_is_absolute(path) && !g_uri_peek_scheme(path))
-        path = arena_printf(binder->arena, "%s/%s", session->working_folder, path);
-    return catalog_resolve_path(binder->arena, session->catalog, session->conf, path, err);
-}
-
 /* `table` gives the span, and whether it is a stream. */
 static Plan *open_files(Binder *binder, const Plan *table, FileFlavour flavour, Options options,
                         Error *err)
@@ -21,7 +13,7 @@ static Plan *open_files(Binder *binder, const Plan *table, FileFlavour flavour, 
     const char *shown = options_get(options, "path"), *format = options_get(options, "format");
     if (!shown)
         return fail(err, "REQUIRED_PARAMETER_NOT_FOUND", table->span, "a path to read is missing");
-    const char *path = resolve_path(binder, shown, err);
+    const char *path = catalog_resolve_path(arena, session->catalog, session->conf, shown, err);
     if (!path)
         return NULL;
     if (format && name_equal(format, "delta") && flavour == FILES_SPARK) {

@@ -2,7 +2,9 @@
  * then the nodes are stacked in SQL's order: WHERE, GROUP BY, HAVING, windows, QUALIFY,
  * generators, the list itself, DISTINCT, ORDER BY. */
 #include "bind/clauses.h"
+#include "bind/coerce.h"
 #include "bind/function.h"
+#include "bind/time_window.h"
 
 typedef struct Generator {
     Expr *call;
@@ -176,11 +178,8 @@ static bool bind_order(Block *block, Exprs order, Error *err)
         Expr *key = is_position(written) ? item_at(block, written, "ORDER_BY_POS_OUT_OF_RANGE", err)
                                          : bind_in(block->binder, &scope, written, "ORDER BY",
                                                    ALLOW_AGGREGATES, err);
-        if (!key)
-            return false;
-        if (type_contains(key->type, T_MAP))
-            return fail(err, "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", written->span,
-                        "maps have no order");
+        if (!key || !coerce_orderable(block->binder, key, err))
+            return error_locate(err, written->span);
         add_sort(block, *sort, key);
     }
     return true;
@@ -224,6 +223,11 @@ static bool stack_stages(Block *block, Error *err)
     bool aggregated = is_grouped(block->select) || block->having;
     EACH (expr, pending.exprs)
         aggregated |= expr_holds_aggregate(**expr);
+    if (block->sets.len && block->scope.time_window &&
+        name_equal(block->scope.time_window->name, "session_window"))
+        return fail_unsupported(err, block->select->span, "session_window in grouping sets");
+    if (!stage_sessions(block->binder, &pending, block->scope.time_window, block->keys, err))
+        return false;
     if (aggregated && !stage_aggregate(block->binder, &pending, block->keys, block->sets, err))
         return false;
     if (block->having)

@@ -33,6 +33,7 @@ static const char *const tuning_prefixes[] = {
     "spark.sql.broadcast",
     "spark.sql.cbo.",
     "spark.sql.codegen.",
+    "spark.sql.cterecursion", /* these the binder follows */
     "spark.sql.execution.arrow.",
     "spark.sql.files.max",
     "spark.sql.files.min",

@@ -1,5 +1,6 @@
 /* bind/session.h: what statements run against: the lakehouse, settings and temporary views. */
 #pragma once
+#include "catalog/view_shape.h"
 #include "plan/plan.h"
 
 #define RETENTION_CHECK_SETTING "spark.databricks.delta.retentionDurationCheck.enabled"
@@ -12,6 +13,7 @@ typedef Batch *PlanEvaluator(Arena *arena, Session *session, Plan *plan, Error *
 typedef struct TemporaryView {
     const char *name;
     Plan *query; /* unbound */
+    ViewShape shape;
 } TemporaryView;
 
 struct Session {
@@ -22,10 +24,9 @@ struct Session {
     struct ListingCache *listings; /* of the update that the session belongs to, or NULL */
 
     const char *current_catalog, *current_schema;
-    Options conf;               /* change with session_set; ${key} reads it */
-    Options parameters;         /* :key, as strings */
-    const char *working_folder; /* for relative paths; NULL for the process's own */
-    bool indexes_keys;          /* its searches will be made again, as a pipeline's are */
+    Options conf;       /* change with session_set; ${key} reads it */
+    Options parameters; /* :key, as strings */
+    bool indexes_keys;  /* its searches will be made again, as a pipeline's are */
     bool ansi;
     GTimeZone *zone;
     VEC(TemporaryView) views;

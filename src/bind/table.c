@@ -1,12 +1,10 @@
 /* Binds what FROM names: CTEs, views, tables and table functions. */
 #include "bind/clauses.h"
 #include "bind/function.h"
+#include "bind/view.h"
 #include "catalog/catalog.h"
 #include "delta/snapshot.h"
 #include "source/file_source.h"
-#include "sql/parse.h"
-
-enum { MOST_VIEW_DEPTH = 100 };
 
 Plan *bind_delta_scan(Binder *binder, const Plan *table, const char *name, DeltaSnapshot *snapshot,
                       Error *err)
@@ -47,40 +45,6 @@ Plan *plan_file_scan(Arena *arena, const Type *schema, Scan *scan, Span span)
     return plan;
 }
 
-static Plan *bind_view_query(Binder *binder, const Plan *table, const Plan *query, Session *session,
-                             Error *err)
-{
-    const char *name = names_join(binder->arena, table->names, ".");
-    if (table->streaming || table->options.len)
-        return fail_unsupported(
-            err, table->span,
-            arena_printf(binder->arena, "STREAM, time travel or options on the view %s", name));
-    if (binder->view_depth >= MOST_VIEW_DEPTH)
-        return fail(err, "VIEW_EXCEED_MAX_NESTED_DEPTH", table->span,
-                    "the view %s reads itself, or views nest more than %d deep", name,
-                    MOST_VIEW_DEPTH);
-    Session *before = binder->session;
-    binder->session = session;
-    binder->view_depth++;
-    Plan *rows = bind_query(binder, query, err);
-    binder->view_depth--;
-    binder->session = before;
-    return rows;
-}
-
-static Plan *bind_stored_view(Binder *binder, const Plan *table, const CatalogEntry *view,
-                              Error *err)
-{
-    Session *session = session_fork(binder->arena, binder->session);
-    session->current_catalog = view->view_catalog;
-    session->current_schema = view->view_schema;
-    session->views.len = 0;
-    PUSH(binder->arena, binder->view_texts, view->view_text);
-    Plan *query = parse_query(binder->arena, view->view_text, err);
-    Plan *rows = query ? bind_view_query(binder, table, query, session, err) : NULL;
-    return rows ? bind_alias(binder, rows, view->name, view->view_columns, table->span, err) : NULL;
-}
-
 static Plan *bind_from_catalog(Binder *binder, const Plan *table, Error *err)
 {
     Arena *arena = binder->arena;
@@ -106,8 +70,9 @@ DeltaSnapshot *bind_snapshot(Binder *binder, const char *location, Error *err)
         if (strcmp((*opened)->location, location) == 0)
             return *opened;
     DeltaSnapshot *snapshot = delta_open(binder->arena, binder->session->duck, location, err);
-    if (snapshot)
-        PUSH(binder->arena, binder->snapshots, snapshot);
+    if (!snapshot)
+        return error_blame_input(err);
+    PUSH(binder->arena, binder->snapshots, snapshot);
     return snapshot;
 }
 
@@ -115,7 +80,7 @@ static bool find_temporary_view(Binder *binder, const Plan *table, Plan **found,
 {
     EACH (view, binder->session->views)
         if (table->names.len == 1 && name_equal(view->name, table->names.items[0]))
-            return (*found = bind_view_query(binder, table, view->query, binder->session, err));
+            return (*found = bind_temporary_view(binder, table, view, err));
     return true;
 }
 

@@ -1,7 +1,10 @@
-/* window(time, width [, slide [, start]]): tumbling and sliding windows of event time. */
+/* window(time, width [, slide [, start]]) gives tumbling and sliding windows of event time, and
+ * session_window(time, gap) those that last until no row has come for a while. */
+#include "bind/time_window.h"
+
 #include "base/interval.h"
-#include "bind/clauses.h"
 #include "bind/coerce.h"
+#include "bind/fields.h"
 #include "bind/function.h"
 
 enum { MOST_WINDOWS_PER_ROW = 100000 };
@@ -14,6 +17,14 @@ static const Function covering_windows = {
     .sql = "list_transform(range(epoch_us($1) - ((epoch_us($1) - $4) % $3 + $3) % $3, "
            "epoch_us($1) - $2, -$3), "
            "lambda s: {'f0': {'f0': make_timestamp(s), 'f1': make_timestamp(s + $2)}})",
+};
+
+/* Of the same arguments, where the width is the gap. */
+static const Function lone_session = {
+    "session_window",
+    .flags = FN_GENERATOR,
+    .sql = "CASE WHEN $1 IS NOT NULL AND $2 > 0 THEN "
+           "[{'f0': {'f0': $1, 'f1': make_timestamp(epoch_us($1) + $2)}}] END",
 };
 
 typedef struct WindowCalls {
@@ -44,11 +55,10 @@ static Expr *bind_windows_of(Binder *binder, const Plan *input, const Expr *call
 {
     Arena *arena = binder->arena;
     Exprs args = call->args;
-    if (expr_is_call(call, "session_window"))
-        return fail_unsupported(err, call->span, call->name);
-    if (args.len < 2 || args.len > 4)
-        return fail(err, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", call->span,
-                    "window takes a time, a width, and maybe a slide and a start");
+    bool is_session = expr_is_call(call, "session_window");
+    if (args.len < 2 || args.len > (is_session ? 2 : 4))
+        return fail(err, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", call->span, "%s takes a time and %s",
+                    call->name, is_session ? "a gap" : "a width, and maybe a slide and a start");
     Expr *time = bind_expression(binder, input, args.items[0], err);
     if (time && time->type->kind != T_TIMESTAMP_NTZ)
         time = cast_to(binder, time, type_of(T_TIMESTAMP), CAST_SESSION, err);
@@ -57,8 +67,8 @@ static Expr *bind_windows_of(Binder *binder, const Plan *input, const Expr *call
         !bind_duration(binder, args.items[args.len > 2 ? 2 : 1], &slide, err) ||
         (args.len > 3 && !bind_duration(binder, args.items[3], &start, err)))
         return NULL;
-    if (slide <= 0 || slide > width || llabs(start) >= slide ||
-        width / slide > MOST_WINDOWS_PER_ROW)
+    if (!is_session && (slide <= 0 || slide > width || llabs(start) >= slide ||
+                        width / slide > MOST_WINDOWS_PER_ROW))
         return fail(
             err, "DATATYPE_MISMATCH.PARAMETER_CONSTRAINT_VIOLATION", call->span,
             "a window's slide must be above zero and its start, and its width from 1 to %d slides",
@@ -66,10 +76,11 @@ static Expr *bind_windows_of(Binder *binder, const Plan *input, const Expr *call
     const Type *bounds =
         type_struct(arena, VEC_OF(arena, Fields, { "start", time->type }, { "end", time->type }));
     const Type *type =
-        type_array(arena, type_struct(arena, VEC_OF(arena, Fields, { "window", bounds })));
+        type_array(arena, type_struct(arena, VEC_OF(arena, Fields, { call->name, bounds })));
     const Type *micros = type_of(T_LONG);
-    return APPLY(arena, &covering_windows, type, time, expr_integer(arena, micros, width),
-                 expr_integer(arena, micros, slide), expr_integer(arena, micros, start));
+    return APPLY(arena, is_session ? &lone_session : &covering_windows, type, time,
+                 expr_integer(arena, micros, width), expr_integer(arena, micros, slide),
+                 expr_integer(arena, micros, start));
 }
 
 bool bind_time_window(Binder *binder, const Plan *select, Plan **input, Attribute **window,
@@ -95,5 +106,81 @@ bool bind_time_window(Binder *binder, const Plan *select, Plan **input, Attribut
         return false;
     *window = columns.items[0];
     *input = plan_hide_last(arena, plan_generate(arena, *input, windows, columns));
+    return true;
+}
+
+typedef struct Replacement {
+    const Attribute *column;
+    Expr *value;
+} Replacement;
+
+static Expr *replace_column(Expr *expr, void *data)
+{
+    const Replacement *replacement = data;
+    bool found = expr->kind == EXPR_COLUMN && expr->attribute->id == replacement->column->id;
+    return found ? replacement->value : NULL;
+}
+
+static bool is_replaced(const Expr *expr, void *replacement)
+{
+    return replace_column((Expr *)expr, replacement);
+}
+
+/* Adds a column for max(value) OVER window. */
+static Expr *add_greatest(Binder *binder, Pending *pending, Expr *value, Window window, Error *err)
+{
+    Arena *arena = binder->arena;
+    if (!value)
+        return NULL;
+    Expr *call = CALL(arena, "max", value);
+    call->window = arena_copy(arena, &window, sizeof window);
+    if (!(call = function_bind(binder, call, err)))
+        return NULL;
+    pending->rows = plan_extend(arena, pending->rows, call, "");
+    return expr_column(arena, LAST(pending->rows->outputs));
+}
+
+/* A row opens a session if all that started before it have ended. */
+static Expr *merge_sessions(Binder *binder, Pending *pending, Expr *lone, Exprs keys, Error *err)
+{
+    Arena *arena = binder->arena;
+    Expr *start = field_at(binder, lone, 0), *end = field_at(binder, lone, 1);
+    Window so_far = { .partition = keys,
+                      .order = VEC_OF(arena, Exprs, expr_sort(arena, start, false)) };
+    Window before = so_far;
+    before.frame = FRAME_ROWS;
+    before.end = (FrameBound){ BOUND_PRECEDING, expr_integer(arena, type_of(T_INT), 1) };
+    Expr *open_until = add_greatest(binder, pending, end, before, err);
+    Expr *opening = FUNCTION(binder, err, "if", FUNCTION(binder, err, "<=", start, open_until),
+                             expr_null(arena, start->type), start);
+    if (!(start = add_greatest(binder, pending, opening, so_far, err)))
+        return NULL;
+    Window session = { .partition = VEC_COPY(arena, keys) };
+    PUSH(arena, session.partition, start);
+    return FUNCTION(binder, err, "named_struct", expr_string(arena, "start"), start,
+                    expr_string(arena, "end"), add_greatest(binder, pending, end, session, err));
+}
+
+bool stage_sessions(Binder *binder, Pending *pending, Attribute *window, Exprs keys, Error *err)
+{
+    Arena *arena = binder->arena;
+    if (!window || strcmp(window->name, "session_window") != 0)
+        return true;
+    Replacement replacement = { window, expr_column(arena, window) };
+    if (exprs_find(keys, replacement.value) < 0)
+        return true;
+    Exprs others = { 0 };
+    EACH (key, keys)
+        if (!expr_any(*key, is_replaced, &replacement))
+            PUSH(arena, others, *key);
+    Expr *merged = merge_sessions(binder, pending, replacement.value, others, err);
+    if (!merged)
+        return false;
+    pending->rows = plan_extend(arena, pending->rows, merged, window->name);
+    replacement.value = expr_column(arena, LAST(pending->rows->outputs));
+    EACH (key, keys)
+        *key = expr_rewrite(arena, *key, replace_column, &replacement);
+    EACH (expr, pending->exprs)
+        **expr = expr_rewrite(arena, **expr, replace_column, &replacement);
     return true;
 }

@@ -132,7 +132,8 @@ static Options unpack_options(Arena *arena, const char *json)
 
 #define COLUMNS                                                                                    \
     "parent, family, name, kind, comment, external_location, is_private, owner_name, owner_spec, " \
-    "view_text, view_catalog, view_schema, view_columns, properties"
+    "view_text, view_catalog, view_schema, view_columns, properties, view_outputs, "               \
+    "view_settings"
 
 static CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char **row)
 {
@@ -145,7 +146,8 @@ static CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char 
         .view_text = row[9],
         .view_catalog = row[10],
         .view_schema = row[11],
-        .view_columns = unpack_names(arena, row[12]),
+        .view_shape = { unpack_names(arena, row[14]), unpack_names(arena, row[12]),
+                        unpack_options(arena, row[15]) },
         .properties = unpack_options(arena, row[13]),
     };
     for (char **part = OWN(arena, g_strsplit(row[0], "/", -1), g_strfreev); *part; part++)
@@ -161,14 +163,16 @@ static CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char 
 
 static bool write_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry, Error *err)
 {
-    const char *const *values =
-        PARAMETERS(KEY(arena, entry->kind, entry->name), catalog_kind_name(entry->kind),
-                   entry->comment, entry->external ? entry->location : NULL,
-                   entry->is_private ? "true" : NULL, entry->owner.name, entry->owner.spec,
-                   entry->view_text, entry->view_catalog, entry->view_schema,
-                   pack_names(arena, entry->view_columns), pack_options(arena, entry->properties));
+    const char *const *values = PARAMETERS(
+        KEY(arena, entry->kind, entry->name), catalog_kind_name(entry->kind), entry->comment,
+        entry->external ? entry->location : NULL, entry->is_private ? "true" : NULL,
+        entry->owner.name, entry->owner.spec, entry->view_text, entry->view_catalog,
+        entry->view_schema, pack_names(arena, entry->view_shape.columns),
+        pack_options(arena, entry->properties), pack_names(arena, entry->view_shape.outputs),
+        pack_options(arena, entry->view_shape.settings));
     return database_run(NULL, catalog,
-                        "REPLACE INTO entries (" COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                        "REPLACE INTO entries (" COLUMNS
+                        ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
                         values, NULL, err);
 }
 

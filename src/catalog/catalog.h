@@ -4,7 +4,7 @@
  * or a table. Any thread and any number of processes may use a lakehouse at once. */
 #pragma once
 #include "base/error.h"
-#include "base/names.h"
+#include "catalog/view_shape.h"
 
 typedef struct Catalog Catalog;
 
@@ -13,7 +13,7 @@ char *catalog_default_home(Arena *arena);
 /* Creates the lakehouse, with main.default, on first use. Closed with the arena. */
 [[nodiscard]] Catalog *catalog_open(Arena *arena, const char *home, Error *err);
 const char *catalog_home(const Catalog *catalog);
-/* A folder for temporary files, such as DuckDB's spills. */
+/* This process's folder for temporary files, such as DuckDB's spills. */
 const char *catalog_scratch(const Catalog *catalog);
 
 typedef enum EntryKind {
@@ -43,7 +43,7 @@ typedef struct CatalogEntry {
     /* A view: */
     const char *view_text;
     const char *view_catalog, *view_schema; /* what was current where it was defined */
-    Names view_columns;                     /* its column list, if it has one */
+    ViewShape view_shape;
     Options properties;
 } CatalogEntry;
 typedef VEC(CatalogEntry) CatalogEntries;

@@ -20,7 +20,7 @@ static const char first_contents[] =
     "CREATE TABLE entries (parent TEXT, family TEXT, name TEXT, kind TEXT NOT NULL, comment TEXT,"
     "  external_location TEXT, is_private TEXT, owner_name TEXT, owner_spec TEXT, view_text TEXT,"
     "  view_catalog TEXT, view_schema TEXT, view_columns TEXT, properties TEXT,"
-    "  PRIMARY KEY (parent, family, name)) WITHOUT ROWID;"
+    "  view_outputs TEXT, view_settings TEXT, PRIMARY KEY (parent, family, name)) WITHOUT ROWID;"
     "CREATE TABLE leftovers (folder TEXT PRIMARY KEY) WITHOUT ROWID;"
     "CREATE TABLE events (sequence INTEGER PRIMARY KEY, pipeline TEXT NOT NULL, timestamp INTEGER,"
     "  update_id TEXT, flow_name TEXT, dataset_name TEXT, batch_id INTEGER, level TEXT,"
@@ -146,8 +146,8 @@ Catalog *catalog_open(Arena *arena, const char *home, Error *err)
     home = arena_own(arena, g_canonicalize_filename(home, NULL), g_free);
     if (!make_home(arena, home, err))
         return NULL;
-    Catalog *catalog = NEW(arena, Catalog, .home = home, .scratch = store_join(arena, home, "tmp"),
-                           .file = store_join(arena, home, "catalog.db"));
+    Catalog *catalog =
+        NEW(arena, Catalog, .home = home, .file = store_join(arena, home, "catalog.db"));
     g_rec_mutex_init(&catalog->lock);
     arena_own(arena, catalog, catalog_close);
     if (sqlite3_open(catalog->file, &catalog->database) != SQLITE_OK) {
@@ -155,7 +155,8 @@ Catalog *catalog_open(Arena *arena, const char *home, Error *err)
         return NULL;
     }
     sqlite3_busy_timeout(catalog->database, BUSY_TIMEOUT_MS);
-    bool ready = check_format(catalog, err) && store_make_folder(catalog->scratch, err) &&
+    bool ready = check_format(catalog, err) &&
+                 (catalog->scratch = scratch_open(arena, store_join(arena, home, "tmp"), err)) &&
                  run_script(catalog, "PRAGMA synchronous = NORMAL", err);
     return ready ? catalog : NULL;
 }

@@ -23,3 +23,6 @@ typedef VEC(const char **) Rows;
 [[nodiscard]] bool database_begin(Catalog *catalog, Error *err);
 /* Commits durably if `succeeded`, else rolls back. Returns whether it committed. */
 [[nodiscard]] bool database_end(Catalog *catalog, bool succeeded, Error *err);
+
+/* This process's folder below `parent`, which is removed with the arena. */
+[[nodiscard]] const char *scratch_open(Arena *arena, const char *parent, Error *err);

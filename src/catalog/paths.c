@@ -45,7 +45,7 @@ static char *resolve_volume(Arena *arena, Catalog *catalog, const char *rest, co
     const CatalogEntry *volume = catalog_get(arena, catalog, ENTRY_VOLUME, name, err);
     if (!volume && !err->hint)
         error_hint(err, "Make it with CREATE VOLUME %s.", names_join(arena, name, "."));
-    return volume ? inside(arena, volume->location, rest, path, err) : NULL;
+    return volume ? inside(arena, volume->location, rest, path, err) : error_blame_input(err);
 }
 
 /* Sets *mount to the one with the longest prefix of `path`, if any: its prefix and folder. */

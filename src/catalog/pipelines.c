@@ -42,6 +42,24 @@ bool catalog_list_pipelines(Arena *arena, Catalog *catalog, PipelineIds *pipelin
     return true;
 }
 
+bool catalog_pipeline_of_events(Arena *arena, Catalog *catalog, const char *table,
+                                PipelineId *pipeline, Error *err)
+{
+    Rows rows = { 0 };
+    PipelineIds known;
+    if (!catalog_list_pipelines(arena, catalog, &known, err) ||
+        !database_run(arena, catalog,
+                      "SELECT pipeline FROM events WHERE dataset_name = ? "
+                      "ORDER BY sequence DESC LIMIT 1",
+                      PARAMETERS(table), &rows, err))
+        return false;
+    *pipeline = (PipelineId){ 0 };
+    EACH (each, known)
+        if (rows.len && g_str_equal(catalog_pipeline_uuid(arena, *each), rows.items[0][0]))
+            *pipeline = *each;
+    return true;
+}
+
 #define COLUMNS                                                                                    \
     "timestamp, update_id, flow_name, dataset_name, batch_id, level, event_type, message, "        \
     "details, error"

@@ -17,6 +17,10 @@ typedef VEC(PipelineId) PipelineIds;
 [[nodiscard]] bool catalog_list_pipelines(Arena *arena, Catalog *catalog, PipelineIds *pipelines,
                                           Error *err);
 
+/* The pipeline that last logged an event about catalog.schema.table; its name is NULL for none. */
+[[nodiscard]] bool catalog_pipeline_of_events(Arena *arena, Catalog *catalog, const char *table,
+                                              PipelineId *pipeline, Error *err);
+
 /* A row of the event log. Text that does not apply is NULL. */
 typedef struct Event {
     int64_t sequence;  /* given by the log; rises */

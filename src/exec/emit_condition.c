@@ -13,16 +13,26 @@ static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
     return expr->kind == EXPR_COLUMN;
 }
 
+static bool is_column_outside(const Expr *expr, void *plan)
+{
+    return expr->kind == EXPR_COLUMN && !plan_provides(plan, expr->attribute);
+}
+
 static bool is_unrepeatable(const Expr *expr, [[maybe_unused]] void *data)
 {
     return expr->query || (expr->flags & CALL_RANDOM);
 }
 
-/* It may be the key of a hash join, which DuckDB finds only if it is written plainly. */
-static bool may_join(const Expr *term)
+/* Whether the term may be the key of a hash join in `rows`, which DuckDB finds only if it is
+ * written plainly. */
+static bool may_join(const Plan *rows, const Expr *term)
 {
-    return (expr_is_call(term, "=") || expr_is_call(term, "<=>")) &&
-           expr_any(term->args.items[0], is_column, NULL) &&
+    if (!rows || rows->kind != PLAN_JOIN || !(expr_is_call(term, "=") || expr_is_call(term, "<=>")))
+        return false;
+    EACH (side, rows->inputs)
+        if (!expr_any(term, is_column_outside, *side))
+            return may_join(*side, term);
+    return expr_any(term->args.items[0], is_column, NULL) &&
            expr_any(term->args.items[1], is_column, NULL);
 }
 
@@ -57,7 +67,7 @@ static void emit_guarded(Emitter *out, Exprs before, Exprs guarded, bool is_and)
 
 /* Spark stops at the term that decides, so `b <> 0 AND a / b > 1` is safe. DuckDB may compute
  * them all, in any order. */
-void emit_connective(Emitter *out, const Expr *call)
+static void emit_terms(Emitter *out, const Expr *call, const Plan *join)
 {
     bool is_and = expr_is_call(call, "and");
     const char *connective = is_and ? " AND " : " OR ";
@@ -65,7 +75,7 @@ void emit_connective(Emitter *out, const Expr *call)
     collect_terms(out->arena, (Expr *)call, call->function, &terms);
     for (int i = 0; i < terms.len; i++) {
         Expr *term = terms.items[i];
-        if (i && expr_any(term, can_fail, NULL) && !(is_and && may_join(term))) {
+        if (i && expr_any(term, can_fail, NULL) && !may_join(join, term)) {
             PUSH(out->arena, guarded, term);
             before = (Exprs){ terms.items, i };
         } else {
@@ -80,6 +90,19 @@ void emit_connective(Emitter *out, const Expr *call)
     emit(out, ")");
 }
 
+void emit_connective(Emitter *out, const Expr *call)
+{
+    emit_terms(out, call, NULL);
+}
+
+void emit_join_condition(Emitter *out, const Plan *join)
+{
+    if (expr_is_call(join->condition, "and"))
+        emit_terms(out, join->condition, join);
+    else
+        emit_expr(out, join->condition);
+}
+
 /* DuckDB merges a filter with those below it, in any order, but does not move one through a
  * column that a volatile function computes. So each term that can fail becomes such a column. */
 void emit_filter(Emitter *out, const Plan *filter)
@@ -88,8 +111,7 @@ void emit_filter(Emitter *out, const Plan *filter)
     Exprs terms = { 0 }, safe = { 0 }, failing = { 0 };
     collect_terms(out->arena, filter->condition, function_find("and"), &terms);
     EACH (term, terms) {
-        bool joins = input->kind == PLAN_JOIN && may_join(*term);
-        Exprs *list = !joins && expr_any(*term, can_fail, NULL) ? &failing : &safe;
+        Exprs *list = expr_any(*term, can_fail, NULL) && !may_join(input, *term) ? &failing : &safe;
         PUSH(out->arena, *list, *term);
     }
     int *verdicts = NEW_ARRAY(out->arena, int, failing.len);

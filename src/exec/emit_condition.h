@@ -6,3 +6,5 @@
 /* A call of `and` or `or`. */
 void emit_connective(Emitter *out, const Expr *call);
 void emit_filter(Emitter *out, const Plan *filter);
+/* What follows ON. */
+void emit_join_condition(Emitter *out, const Plan *join);

@@ -99,8 +99,9 @@ static KernelSite *find_site(Emitter *out, const Expr *call)
     Expr *settled = expr_copy(out->arena, call);
     if (settled->cast_mode == CAST_SESSION)
         settled->cast_mode = out->session->ansi ? CAST_ANSI : CAST_LEGACY;
-    KernelSite *site = NEW(out->arena, KernelSite, .written = call, .call = settled,
-                           .zone = out->session->zone, .arena = arena_child(out->arena));
+    KernelSite *site =
+        NEW(out->arena, KernelSite, .written = call, .call = settled,
+            .zone = call->zone ? call->zone : out->session->zone, .arena = arena_child(out->arena));
     PUSH(out->arena, out->kernels, site);
     return site;
 }

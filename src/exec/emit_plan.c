@@ -85,7 +85,7 @@ static void emit_join(Emitter *out, const Plan *plan)
     emit_plan(out, plan->inputs.items[1]);
     emit(out, ") ON ");
     if (plan->condition)
-        emit_expr(out, plan->condition);
+        emit_join_condition(out, plan);
     else
         emit(out, "true");
 }
@@ -133,12 +133,44 @@ static void emit_generate(Emitter *out, const Plan *plan)
     emit(out, "))");
 }
 
+/* Writes the next level's value of a counter, which fails above a limit that is not negative. */
+static void emit_counter(Emitter *out, const char *value, const Expr *limit, const char *unit)
+{
+    int64_t most = limit->value.integer < 0 ? INT64_MAX : (int64_t)limit->value.integer;
+    emit(out,
+         ", CASE WHEN %s > %" G_GINT64_FORMAT " THEN error('[RECURSION_%s_LIMIT_EXCEEDED] "
+         "a recursive CTE has not ended within its limit of %" G_GINT64_FORMAT " %ss\n  hint: "
+         "If it does end, raise spark.sql.cteRecursion%sLimit.') ELSE %s END",
+         value, most, (char *)OWN(out->arena, g_ascii_strup(unit, -1), g_free), most,
+         arena_lower(out->arena, unit), unit, value);
+}
+
+/* Each row carries its level, and the number of rows in the levels before it. */
+static void emit_recursion(Emitter *out, const Plan *cte)
+{
+    emit(out, "SELECT *, 1::BIGINT AS level, 0::BIGINT AS earlier FROM (");
+    emit_outputs(out, cte->inputs.items[0], cte->outputs);
+    emit(out, ") UNION ALL SELECT step.*");
+    emit_counter(out, "next_level", cte->exprs.items[0], "Level");
+    emit_counter(out, "so_far", cte->exprs.items[1], "Row");
+    emit(out, " FROM (");
+    emit_outputs(out, cte->inputs.items[1], cte->outputs);
+    emit(out,
+         ") AS step, (SELECT max(level) + 1 AS next_level, max(earlier) + count(*) AS so_far "
+         "FROM cte%d)",
+         cte->outputs.items[0]->id);
+}
+
 static void emit_with(Emitter *out, const Plan *plan)
 {
     for (int i = 0; i < plan->inputs.len - 1; i++) {
         const Plan *cte = plan->inputs.items[i];
-        emit(out, "%s cte%d AS MATERIALIZED (", i ? "," : "WITH", cte->outputs.items[0]->id);
-        emit_outputs(out, cte->inputs.items[0], cte->outputs);
+        emit(out, "%s cte%d AS MATERIALIZED (", i ? "," : "WITH RECURSIVE",
+             cte->outputs.items[0]->id);
+        if (cte->recursive)
+            emit_recursion(out, cte);
+        else
+            emit_outputs(out, cte->inputs.items[0], cte->outputs);
         emit(out, ")");
     }
     emit(out, " SELECT *");

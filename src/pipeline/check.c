@@ -4,33 +4,6 @@
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
 
-/* Whether the error tells of the state of files or tables, which no edit of the SQL has caused. */
-static bool is_about_input(const Error *err)
-{
-    static const char *const prefixes[] = {
-        "PATH_NOT_FOUND",
-        "VOLUME_NOT_FOUND",
-        "IO_ERROR",
-        "FAILED_READ_FILE",
-        "UNABLE_TO_INFER_SCHEMA",
-        "CF_EMPTY_DIR_FOR_SCHEMA_INFERENCE",
-        "MALFORMED_RECORD_IN_PARSING",
-        "UNKNOWN_FIELD_EXCEPTION",
-        "CONFLICTING_PARTITION_COLUMN_NAMES",
-        "INVALID_PARTITION_VALUE",
-        "PARQUET_TYPE_NOT_SUPPORTED",
-        "VALUE_TOO_LARGE",
-        "FLOW_STATE_",
-        "DELTA_CORRUPT_LOG",
-        "DELTA_MISSING_",
-        "DELTA_STATE_RECOVER_ERROR",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(err->code, prefixes[i]))
-            return true;
-    return false;
-}
-
 static const Dataset *table_without_schema(Arena *arena, const Query *query)
 {
     Inputs inputs = query_tables(arena, query);
@@ -80,17 +53,17 @@ static bool check_table(Pipeline *pipeline, Dataset *table, const Query **faulty
         Flow resolved = resolve_flow(arena, pipeline, flow);
         const FlowCheck *check =
             flow->held_up_by ? NULL : flow_check(arena, &resolved, schema, err);
-        if (check) {
+        complete &= check != NULL;
+        if (check)
             schema = type_copy(pipeline->arena, check->schema);
-            keep_strategy(pipeline->arena, flow, check);
+        if (!err->code) {
+            if (check)
+                keep_strategy(pipeline->arena, flow, check);
             continue;
         }
-        complete = false;
-        if (flow->held_up_by)
-            continue;
         error_locate(err, flow->definition->span);
         *faulty = &flow->query;
-        if (!is_about_input(err))
+        if (!err->about_input)
             return false;
         error_move(&flow->error, err);
     }
@@ -120,7 +93,7 @@ static bool check_view(Pipeline *pipeline, const Dataset *view, const Query **fa
         resolve_view_alone(pipeline, view, err))
         return true;
     *faulty = &view->view;
-    if (!is_about_input(err))
+    if (!err->about_input)
         return false;
     error_clear(err);
     return true;

@@ -19,6 +19,22 @@ static const CatalogEntry *catalog_table(Binder *binder, Names name, Error *err)
                     : NULL;
 }
 
+/* A table whose first flow failed is not in the catalog, but the log tells why. Leaves *err as it
+ * is if the log does not know the table either. */
+static const PipelineId *would_be_owner(Binder *binder, Names table, Error *err)
+{
+    Arena *arena = binder->arena;
+    Names name = session_qualify(arena, binder->session, table, NOWHERE, err);
+    PipelineId *pipeline = NEW_ARRAY(arena, PipelineId, 1);
+    if (!name.len ||
+        !catalog_pipeline_of_events(arena, binder->session->catalog, names_join(arena, name, "."),
+                                    pipeline, err) ||
+        !pipeline->name)
+        return NULL;
+    error_clear(err);
+    return pipeline;
+}
+
 static const PipelineId *owner_of(const Pipeline *own, Binder *binder, Names table, Error *err)
 {
     if (own_dataset(own, binder, table))
@@ -27,7 +43,7 @@ static const PipelineId *owner_of(const Pipeline *own, Binder *binder, Names tab
     if (entry && !entry->owner.name)
         return fail(err, "EVENT_LOG_UNAVAILABLE", NOWHERE, "no pipeline has updated %s",
                     names_join(binder->arena, entry->name, "."));
-    return entry ? &entry->owner : NULL;
+    return entry ? &entry->owner : would_be_owner(binder, table, err);
 }
 
 static bool is_called(Arena *arena, PipelineId pipeline, const char *text)
@@ -61,8 +77,14 @@ static const PipelineId *pipeline_called(const Pipeline *own, Binder *binder, co
         fail(err, "AMBIGUOUS_REFERENCE", NOWHERE, "%d pipelines are named `%s`", matches.len, text);
         return error_hint(err, "Give its id: %s.", names_join(arena, matches, ", "));
     }
-    fail(err, "PIPELINE_NOT_FOUND", NOWHERE, "no pipeline `%s` has run in this lakehouse", text);
-    return names.len ? error_hint(err, "These have: %s.", names_join(arena, names, ", ")) : NULL;
+    g_auto(Error) no_table = { 0 };
+    Names table = parse_name(arena, text, &no_table);
+    if (table.len && (found = owner_of(own, binder, table, &no_table)))
+        return found;
+    fail(err, "PIPELINE_NOT_FOUND", NOWHERE,
+         "`%s` is neither a pipeline that has run nor one of its tables", text);
+    return names.len ? error_hint(err, "The pipelines are: %s.", names_join(arena, names, ", "))
+                     : NULL;
 }
 
 static Plan *bind_event_log(Pipeline *own, Binder *binder, Names table, const char *text,

@@ -1,6 +1,7 @@
 /* pipeline/publish.c: ownership of names, and the catalog rows of tables and views. */
 #include "pipeline/publish.h"
 
+#include "bind/view.h"
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
 #include "sql/unparse.h"
@@ -158,10 +159,12 @@ static const char *row_text(Arena *arena, const CatalogEntry *entry)
 {
     GString *text = arena_string(arena);
     const char *parts[] = { entry->comment, entry->view_text, entry->view_catalog,
-                            entry->view_schema, names_join(arena, entry->view_columns, ",") };
+                            entry->view_schema, names_join(arena, entry->view_shape.columns, ",") };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         g_string_append_printf(text, "%s\n", parts[i] ? parts[i] : "");
-    EACH (property, entry->properties)
+    Options options = VEC_COPY(arena, entry->properties);
+    PUSH_ALL(arena, options, entry->view_shape.settings);
+    EACH (property, options)
         g_string_append_printf(text, "%s=%s\n", property->key, property->value);
     return text->str;
 }
@@ -189,9 +192,10 @@ bool publish_dataset(Pipeline *pipeline, Dataset *dataset, Error *err)
         row->view_text = dataset->view.text;
         row->view_catalog = dataset->view.session->current_catalog;
         row->view_schema = dataset->view.session->current_schema;
+        row->view_shape.settings = view_settings(pipeline->arena, dataset->view.session);
         row->properties = definition->properties;
         EACH (column, definition->columns)
-            PUSH(pipeline->arena, row->view_columns, column->field.name);
+            PUSH(pipeline->arena, row->view_shape.columns, column->field.name);
     }
     if (!write_row(pipeline, row, dataset->entry, err))
         return false;

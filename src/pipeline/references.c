@@ -44,6 +44,8 @@ bool references_argument(Binder *binder, const Plan *call, Names *table, const c
         return fail(err, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", call->span,
                     "%s takes one argument: TABLE(name) or a string", call->name);
     const Expr *argument = call->exprs.items[0];
+    if (argument->kind == EXPR_NAME)
+        return (*table = argument->names).len;
     if (!argument->query)
         return (*text = constant_text(binder, argument, "the argument", err));
     if (argument->query->kind != PLAN_TABLE)

@@ -1,6 +1,7 @@
 /* pipeline/resolve.c: binds the names of a pipeline's datasets. */
 #include "pipeline/resolve.h"
 
+#include "bind/view.h"
 #include "pipeline/functions.h"
 #include "source/file_source.h"
 #include "store/store.h"
@@ -21,7 +22,7 @@ DeltaSnapshot *resolve_snapshot(Pipeline *pipeline, Dataset *table, Error *err)
         table->snapshot =
             delta_open_or_absent(pipeline->arena, pipeline->session->duck,
                                  visible_location(pipeline->arena, pipeline, table), err);
-    return table->snapshot;
+    return table->snapshot ? table->snapshot : error_blame_input(err);
 }
 
 /* A scan with the expected schema and no source. */
@@ -105,6 +106,8 @@ static Plan *bind_view(Binder *binder, const Dataset *view, Error *err)
     Plan *rows = bind_view_query(binder, view, err);
     rows = rows ? apply_expectations(binder, view, rows, err) : NULL;
     binder->session = reader;
+    if (rows)
+        view_pin_settings(rows, view->view.session, reader);
     return rows;
 }
 

@@ -234,7 +234,7 @@ static bool equal_within(const Expr *a, const Expr *b, const LambdaPair *lambdas
     if (a->function != b->function || ((a->flags ^ b->flags) & ~CALL_INFIX) ||
         a->query != b->query || a->args.len != b->args.len || a->order.len != b->order.len ||
         a->parameters.len != b->parameters.len || a->cast_mode != b->cast_mode ||
-        a->descending != b->descending || a->nulls_first != b->nulls_first ||
+        a->zone != b->zone || a->descending != b->descending || a->nulls_first != b->nulls_first ||
         !values_equal(&a->value, &b->value) || !windows_alike(a->window, b->window))
         return false;
     LambdaPair pair = { a, b, lambdas };

@@ -115,6 +115,7 @@ struct Expr {
     Exprs order;                     /* WITHIN GROUP (ORDER BY ...), of EXPR_SORT */
     const Window *window;            /* OVER */
     const struct Function *function; /* once bound: how to compute it */
+    GTimeZone *zone; /* of the view that it stands in; NULL for that of the session that runs it */
 };
 
 Attribute *attribute_new(Arena *arena, const char *name, const Type *type);

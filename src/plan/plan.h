@@ -17,7 +17,8 @@ typedef enum PlanKind {
     PLAN_GENERATE,  /* inputs[0] LATERAL VIEW [outer] exprs[0] name AS names */
     PLAN_WATERMARK, /* inputs[0] WATERMARK exprs[0] DELAY OF exprs[1] */
     PLAN_WITH,      /* the last input, where the others are PLAN_CTE */
-    PLAN_CTE,       /* name (names) AS inputs[0]; `recursive`. Most are inlined by binding */
+    PLAN_CTE,       /* name (names) AS inputs[0]; `recursive`. Most are inlined by binding.
+                     * Bound and recursive: inputs[1] is the step, and exprs the most levels and rows */
     /* Only before binding: */
     PLAN_TABLE,          /* names, with `streaming` and `options`; or IDENTIFIER(exprs[0]) */
     PLAN_TABLE_FUNCTION, /* name(exprs), with `streaming`. TABLE(t) is an EXPR_SCALAR_SUBQUERY */

@@ -74,12 +74,12 @@ static FlowRun *open_run(Arena *arena, const Flow *flow, FlowProgress *progress,
         return fail(err, "INVALID_FLOW_NAME", flow->span, "the name %s is reserved", CDC_MEMORY);
     DeltaSnapshot *target = delta_open_or_absent(arena, flow->session->duck, flow->location, err);
     if (!target)
-        return NULL;
+        return error_blame_input(err);
     bool afresh = flow->full_refresh || target->version < 0;
     FlowState *previous =
         afresh ? NEW(arena, FlowState, .version = -1) : state_load(arena, target, flow->name, err);
     if (!previous)
-        return NULL;
+        return error_blame_input(err);
     FlowBatch start = { .arena = arena_child(arena),
                         .flow = flow,
                         .target = target,
@@ -206,12 +206,9 @@ FlowCheck *flow_check(Arena *arena, const Flow *flow, const Type *schema, Error 
     if (is_finished(run) ? !skip_finished(run, err) : !bind_with_retry(run, err))
         return NULL;
     if (!is_finished(run) && !choose(batch, err)) {
-        if (!table_stream_is_broken(err))
+        if (!table_stream_is_broken(err) && !err->about_input)
             return NULL;
-        /* That fails this flow when its turn comes; the rest of the pipeline may still run. */
-        batch_choose(batch, flow->kind == FLOW_CDC ? STRATEGY_REPLACE_BY_KEY : STRATEGY_APPEND,
-                     arena_printf(arena, "will fail: %s", err->message));
-        error_clear(err);
+        error_blame_input(err);
     }
     return NEW(arena, FlowCheck, batch->metadata->schema, batch->result->strategy,
                batch->result->reason);

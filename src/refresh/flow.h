@@ -58,7 +58,8 @@ typedef struct FlowCheck {
 } FlowCheck;
 
 /* Binds and plans the flow, and writes nothing. `schema` is what the check of the target's
- * previous flow gave, or NULL for its first. */
+ * previous flow gave, or NULL for its first. If the flow is rightly written but will fail on
+ * its input, *err is set beside a check that has only the schema. */
 [[nodiscard]] FlowCheck *flow_check(Arena *arena, const Flow *flow, const Type *schema, Error *err);
 
 /* Any thread may read these while the flow runs. They fall back to zero if it starts over. */

@@ -28,21 +28,21 @@ static bool fail_no_schema(const FileSource *source, Error *err)
              source->options->auto_loader ? "CF_EMPTY_DIR_FOR_SCHEMA_INFERENCE"
                                           : "UNABLE_TO_INFER_SCHEMA",
              request->span, "%s holds no files to infer a schema from", request->shown_path);
-        return error_hint(err, "Give a schema, or run again when a file has arrived.");
-    }
-    if (!source->inference.saw_malformed) {
+        error_hint(err, "Give a schema, or run again when a file has arrived.");
+    } else if (!source->inference.saw_malformed) {
         fail(err, "UNABLE_TO_INFER_SCHEMA", request->span, "the files of %s show no columns",
              request->shown_path);
-        return error_hint(err, "Give a schema.");
+        error_hint(err, "Give a schema.");
+    } else {
+        fail(err,
+             source->options->auto_loader ? "UNABLE_TO_INFER_SCHEMA"
+                                          : "UNSUPPORTED_FEATURE.QUERY_ONLY_CORRUPT_RECORD_COLUMN",
+             request->span, "no record of %s can be read as %s", request->shown_path,
+             format_name(source->options->format));
+        error_hint(err, "If a record runs over several lines, set the option multiLine. The mode "
+                        "FAILFAST, with a schema, shows the first fault.");
     }
-    fail(err,
-         source->options->auto_loader ? "UNABLE_TO_INFER_SCHEMA"
-                                      : "UNSUPPORTED_FEATURE.QUERY_ONLY_CORRUPT_RECORD_COLUMN",
-         request->span, "no record of %s can be read as %s", request->shown_path,
-         format_name(source->options->format));
-    return error_hint(err,
-                      "If a record runs over several lines, set the option multiLine. The mode "
-                      "FAILFAST, with a schema, shows the first fault.");
+    return error_blame_input(err);
 }
 
 /* Spark's own reader makes room for the text of a malformed record once it has seen one. */
@@ -174,7 +174,7 @@ static bool settle_schema(FileSource *source, Error *err)
     for (int i = 0; source->footers && i < source->files.len; i++)
         if (!parquet_files_check(options, &source->files.items[i], &source->footers[i], schema,
                                  err))
-            return false;
+            return error_blame_input(err);
     return schema_check(schema, options, err) && check_fixed_columns(source, err);
 }
 
@@ -324,10 +324,11 @@ static FileSource *open_source(Arena *arena, const FileRequest *request, json_ob
     number_arrivals(options, source->files);
     const char *kept = request->schema ? NULL : json_string(source->memory, "schema");
     if ((kept && !(source->kept = delta_schema_from_json(arena, kept, err))) ||
-        !settle_partitions(source, err) || !infer_first(source, for_flow, err) ||
-        !settle_schema(source, err))
-        return error_locate(err, request->span);
-    return source;
+        !settle_partitions(source, err) || !infer_first(source, for_flow, err))
+        error_blame_input(err);
+    else if (settle_schema(source, err))
+        return source;
+    return error_locate(err, request->span);
 }
 
 FileSource *file_source_open(Arena *arena, const FileRequest *request, Error *err)
@@ -350,8 +351,9 @@ bool file_source_infer_fully(FileSource *source, Error *err)
 {
     if (!is_unchecked(source) || !source->files.len)
         return true;
-    return infer_from_all(source->arena, source->options, source->files, &source->inference, err) &&
-           settle_schema(source, err);
+    if (!infer_from_all(source->arena, source->options, source->files, &source->inference, err))
+        return error_blame_input(err);
+    return settle_schema(source, err);
 }
 
 bool file_source_reinfer(FileSource *source, Error *err)

@@ -100,10 +100,12 @@ static bool descends(const Walk *walk, const char *name)
 /* Adds what is under `folder` and matches the glob's remaining `parts`, if any remain. */
 static bool walk_folder(Walk *walk, const char *folder, char **parts, Options partition, int depth)
 {
-    if (depth > FOLDER_DEPTH_MAX)
-        return fail(walk->err, "FAILED_READ_FILE", walk->options->span,
-                    "%s is more than %d folders deep; a link may lead in a circle", folder,
-                    FOLDER_DEPTH_MAX);
+    if (depth > FOLDER_DEPTH_MAX) {
+        fail(walk->err, "FAILED_READ_FILE", walk->options->span,
+             "%s is more than %d folders deep; a link may lead in a circle", folder,
+             FOLDER_DEPTH_MAX);
+        return error_blame_input(walk->err);
+    }
     StoreEntries entries = { 0 };
     if (!store_list(walk->arena, *folder ? folder : "/", &entries, walk->err))
         return false;
@@ -219,7 +221,7 @@ bool listing_read(Arena *arena, const FileRequest *request, const ReadOptions *o
     if (!store_stat(length ? listing->root : "/", &root, err)) {
         if (error_is(err, "PATH_NOT_FOUND"))
             fail(err, "PATH_NOT_FOUND", request->span, "the path %s does not exist", shown);
-        return false;
+        return error_blame_input(err);
     }
     if ((filter && !expand_braces(&walk, filter, &walk.name_filters)) ||
         !base_partition(&walk, &partition))

@@ -16,6 +16,8 @@ ParquetFooter *parquet_files_read(Arena *arena, Duck *duck, LandingFiles files, 
     EACH (file, files)
         PUSH(arena, paths, file->path);
     ParquetFooter *footers = parquet_read_footers(arena, duck, paths, err);
+    if (!footers && error_is(err, "EXECUTION_ERROR"))
+        fail(err, "FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER", NOWHERE, "%s", err->message);
     int64_t arrival = 0;
     for (int i = 0; footers && i < files.len; arrival += footers[i++].rows)
         files.items[i].first_arrival = arrival;

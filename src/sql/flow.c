@@ -19,11 +19,13 @@ static Expr *sequence(Parser *p)
 }
 
 /* Returns false if there is no clause at the cursor. They may come in any order, once each. */
-static bool cdc_clause(Parser *p, CdcSpec *cdc)
+static bool cdc_clause(Parser *p, CdcSpec *cdc, Plan *source)
 {
-    sql_refuse(p, "COLUMNS TO UPDATE,STORED AS BITEMPORAL,BITEMPORAL,SYSTEM SEQUENCE BY,WHERE");
+    sql_refuse(p, "COLUMNS TO UPDATE,STORED AS BITEMPORAL,BITEMPORAL,SYSTEM SEQUENCE BY");
     if (!cdc->keys.len && sql_take(p, "KEYS")) {
         cdc->keys = sql_bracketed_identifiers(p);
+    } else if (!source->condition && sql_take(p, "WHERE")) {
+        source->condition = sql_expression(p);
     } else if (!cdc->ignore_null_updates && sql_take(p, "IGNORE NULL UPDATES")) {
         cdc->ignore_null_updates = true;
         if (sql_take(p, "ON"))
@@ -60,12 +62,14 @@ static void cdc_flow(Parser *p, FlowDefinition *flow)
 
     first = p->at;
     CdcSpec *cdc = NEW_ARRAY(p->arena, CdcSpec, 1);
-    while (cdc_clause(p, cdc)) {
+    while (cdc_clause(p, cdc, flow->query)) {
     }
     if (!cdc->keys.len)
         sql_unexpected(p, "KEYS (columns)");
     if (!cdc->sequence_by)
         sql_unexpected(p, "SEQUENCE BY");
+    if (!flow->query->condition) /* so that the clauses see hidden columns too */
+        flow->query = flow->query->inputs.items[0];
     cdc->scd_type = MAX(cdc->scd_type, 1);
     cdc->text = sql_text(p, first);
     cdc->span = sql_span(p, first);

@@ -201,7 +201,8 @@ static const char *syntax_hint(const Parser *p, bool explained)
     }
     if (p->at == 0)
         return NULL;
-    if (sql_at(p, "CREATE,SELECT,INSERT,APPLY CHANGES,DROP,USE,SET"))
+    if (sql_at(p, "CREATE,INSERT,APPLY CHANGES,DROP,USE,SET") ||
+        (!explained && sql_at(p, "SELECT")))
         return "If a new statement starts here, end the one before it with a semicolon.";
     if (sql_match(p, p->at - 1, ","))
         return "Remove the comma before it, or add what is missing.";

@@ -191,7 +191,8 @@ static Plan *common_table(Parser *p, const Plan *with)
             sql_fail(p, "DUPLICATED_CTE_NAMES", cte->span, NULL, "WITH defines `%s` twice", name);
     if (sql_at(p, "(") && !sql_starts_query(p, p->at + 1))
         cte->names = sql_bracketed_identifiers(p);
-    sql_refuse(p, "MAX RECURSION LEVEL");
+    if (sql_take(p, "MAX RECURSION LEVEL"))
+        cte->limit = sql_expression(p);
     sql_take(p, "AS");
     PUSH(p->arena, cte->inputs, sql_bracketed_query(p));
     return cte;

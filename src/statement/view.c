@@ -1,5 +1,6 @@
 /* statement/view.c: CREATE VIEW. The session keeps a temporary view's query, and the catalog a
  * permanent one's text; both are bound anew whenever they are read. */
+#include "bind/view.h"
 #include "statement/execution.h"
 
 typedef struct ViewCheck {
@@ -61,41 +62,34 @@ static bool pin_temporary_input(void *data, Binder *binder, const Plan *table,
     return true;
 }
 
-static bool check_output_names(Arena *arena, const Plan *bound, Error *err)
+static bool check_column_names(Names names, Error *err)
 {
-    Names names = { 0 };
-    EACH (output, bound->outputs) {
-        if (names_find(names, (*output)->name) >= 0) {
+    for (int i = 0; i < names.len; i++) {
+        if (names_find(names, names.items[i]) < i) {
             fail(err, "COLUMN_ALREADY_EXISTS", NOWHERE, "the view has two columns named `%s`",
-                 (*output)->name);
+                 names.items[i]);
             return error_hint(err, "Give one of them another name with AS.");
         }
-        PUSH(arena, names, (*output)->name);
     }
     return true;
 }
 
-/* The query under the view's column names, if it binds. */
-static Plan *checked_query(Execution *run, Names columns, Error *err)
+/* Checks the query, and fills in a shape that lives as long as the session. */
+static bool find_shape(Execution *run, Names columns, ViewShape *shape, Error *err)
 {
-    const Statement *statement = run->statement;
-    Plan *bound = bind_query(run->binder, statement->query, err);
+    Plan *bound = bind_query(run->binder, run->statement->query, err);
     if (!bound)
-        return NULL;
-    if (!columns.len)
-        return check_output_names(run->arena, bound, err) ? statement->query : NULL;
-    if (columns.len != bound->outputs.len)
+        return false;
+    if (columns.len && columns.len != bound->outputs.len)
         return fail(err, "CREATE_VIEW_COLUMN_ARITY_MISMATCH", NOWHERE,
                     "the view names %d columns, but its query has %d", columns.len,
                     bound->outputs.len);
-    Plan *renamed =
-        plan_project(run->arena, bound, expr_columns(run->arena, bound->outputs), columns);
-    if (!check_output_names(run->arena, renamed, err))
-        return NULL;
     Arena *kept = run->session->arena;
-    return NEW(kept, Plan, .kind = PLAN_ALIAS, .span = statement->name_span,
-               .inputs = VEC_OF(kept, Plans, statement->query), .name = LAST(statement->name),
-               .names = VEC_COPY(kept, columns));
+    *shape = (ViewShape){ .columns = VEC_COPY(kept, columns),
+                          .settings = view_settings(kept, run->session) };
+    EACH (output, bound->outputs)
+        PUSH(kept, shape->outputs, arena_strdup(kept, (*output)->name));
+    return check_column_names(columns.len ? columns : shape->outputs, err);
 }
 
 static bool create_temporary(Execution *run, Names columns, Error *err)
@@ -110,8 +104,8 @@ static bool create_temporary(Execution *run, Names columns, Error *err)
                fail(err, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", NOWHERE,
                     "the temporary view `%s` already exists", existing->name);
     run->binder->tables = (TableHook){ pin_temporary_input, &(ViewCheck){ run } };
-    TemporaryView view = { statement->name.items[0], checked_query(run, columns, err) };
-    if (!view.query)
+    TemporaryView view = { statement->name.items[0], statement->query };
+    if (!find_shape(run, columns, &view.shape, err))
         return false;
     if (existing)
         *existing = view;
@@ -131,7 +125,6 @@ static bool create_permanent(Execution *run, Names columns, Error *err)
         .view_text = statement->query_text,
         .view_catalog = session->current_catalog,
         .view_schema = session->current_schema,
-        .view_columns = columns,
         .properties = statement->table.properties,
     };
     if (!entry.name.len ||
@@ -143,7 +136,7 @@ static bool create_permanent(Execution *run, Names columns, Error *err)
     IfExists if_exists = statement->replace     ? IF_EXISTS_REPLACE
                          : statement->if_exists ? IF_EXISTS_KEEP
                                                 : IF_EXISTS_FAIL;
-    return checked_query(run, columns, err) &&
+    return find_shape(run, columns, &entry.view_shape, err) &&
            catalog_create(session->catalog, &entry, if_exists, err);
 }
 

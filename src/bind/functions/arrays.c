@@ -95,7 +95,7 @@ static Expr *resolve_ordered(Binder *binder, Expr *call, Error *err)
 {
     if (!call->type)
         call->type = element_of(call, 0);
-    return function_check_order(binder, call, element_of(call, 0), err) ? call : NULL;
+    return coerce_orderable(binder, call->args.items[0], err) ? call : NULL;
 }
 
 static Expr *resolve_addition(Binder *binder, Expr *call, Error *err)

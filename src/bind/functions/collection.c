@@ -94,13 +94,6 @@ bool value_set_add(ValueSet *set, int64_t row)
     return true;
 }
 
-bool function_check_order(Binder *binder, const Expr *call, const Type *type, Error *err)
-{
-    return !type_contains(type, T_MAP) ||
-           function_mismatch(binder, call, "INVALID_ORDERING_TYPE", err,
-                             "values of type %s cannot be compared", type_sql(binder->arena, type));
-}
-
 bool function_cast_arg(Binder *binder, Expr *call, int index, const Type *type, Error *err)
 {
     Expr **arg = &call->args.items[index];

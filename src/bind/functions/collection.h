@@ -53,9 +53,6 @@ Resolver array_concat;
 /* `[]` and element_at, where the first argument is a map. */
 Resolver map_lookup;
 
-/* For resolvers: fails unless values of the type have an order, as maps have not. */
-[[nodiscard]] bool function_check_order(Binder *binder, const Expr *call, const Type *type,
-                                        Error *err);
 /* For resolvers: casts argument `index` in place. */
 [[nodiscard]] bool function_cast_arg(Binder *binder, Expr *call, int index, const Type *type,
                                      Error *err);

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/interval.h"
 #include "bind/coerce.h"
+#include "bind/fields.h"
 #include "bind/functions/local_time.h"
 
 /* The units, each with its names; those from WEEK on also suit trunc. */
@@ -164,6 +165,12 @@ static Expr *resolve_extract(Binder *binder, Expr *call, Error *err)
     return APPLY(arena, &seconds, type_decimal(arena, 8, 6), source);
 }
 
+static Expr *resolve_window_time(Binder *binder, Expr *call, Error *err)
+{
+    Expr *end = field_access(binder, call->args.items[0], "end", call->span, err);
+    return FUNCTION(binder, err, "-", end, expr_integer(binder->arena, type_of(T_DAY_TIME), 1));
+}
+
 const Function datetime_field_functions[] = {
     { "year", "date", "int", .sql = "year($1)", .doc = "The year." },
     { "quarter", "date", "int", .sql = "quarter($1)", .doc = "The quarter, from 1 to 4." },
@@ -190,6 +197,8 @@ const Function datetime_field_functions[] = {
       .doc = "The first day of the week, month, quarter or year." },
     { "date_trunc", "string, timestamp", "timestamp", .batch = truncate_batch,
       .doc = "The start of the unit, from MICROSECOND to YEAR." },
+    { "window_time", "struct", .resolve = resolve_window_time,
+      .doc = "The last instant of a window(...)." },
     { "last_day", "date", "date", .sql = "last_day($1)", .doc = "The last day of the month." },
     { "next_day", "date, string", "date", FN_ANSI, .row = next_day_row,
       .doc = "The first later date that is that day of the week." },

@@ -1,6 +1,7 @@
 /* Functions whose values come from the session, or from chance. */
 #include "bind/function.h"
 #include "bind/functions/value_hash.h"
+#include "bind/scope.h"
 
 #include <math.h>
 
@@ -16,6 +17,16 @@ static Expr *resolve_fact(Binder *binder, Expr *call, [[maybe_unused]] Error *er
     const char *facts[] = { g_get_user_name(), binder->session->current_catalog,
                             binder->session->current_schema };
     return expr_string(binder->arena, arena_strdup(binder->arena, facts[call->function->variant]));
+}
+
+static Expr *resolve_input_file(Binder *binder, Expr *call, Error *err)
+{
+    Expr *path = NEW(binder->arena, Expr, .kind = EXPR_NAME, .span = call->span,
+                     .names = VEC_OF(binder->arena, Names, "_metadata", "file_path"));
+    if (!scope_find(binder, binder->scope, path, &path, err) || path)
+        return path;
+    fail_unsupported(err, call->span, "input_file_name() away from the files that it names");
+    return error_hint(err, "Call it in the SELECT that reads them.");
 }
 
 /* Spark's generator, so that a seed gives the numbers that it gives in one partition there. */
@@ -79,7 +90,24 @@ static void randn_row(KernelCall *call, [[maybe_unused]] int64_t row)
     APPEND(double, call->result, next_gaussian(call->state));
 }
 
+/* Like a partition in Spark, each thread has a range of its own. */
+static void increasing_id_row(KernelCall *call, [[maybe_unused]] int64_t row)
+{
+    enum { ROW_BITS = 33 };
+    if (!call->state)
+        call->state = NEW_ARRAY(call->arena, int64_t, 1);
+    int64_t *count = call->state;
+    APPEND(int64_t, call->result, ((int64_t)call->instance << ROW_BITS) + (*count)++);
+}
+
 const Function session_functions[] = {
+    { "is_member is_account_group_member", "string", "boolean",
+      .sql = "CASE WHEN $1 IS NOT NULL THEN false END",
+      .doc = "Whether the user is in a group. A lakehouse has no groups." },
+    { "input_file_name", "", .resolve = resolve_input_file,
+      .doc = "The same as _metadata.file_path." },
+    { "monotonically_increasing_id", "", "bigint", FN_RANDOM | FN_SEES_NULLS,
+      .row = increasing_id_row, .doc = "A number that no other row of the query gets." },
     { "typeof", "any", .resolve = resolve_typeof, .doc = "The name of the value's type." },
     { "current_user user session_user", "", .resolve = resolve_fact, .variant = FACT_USER,
       .doc = "The name of the user who runs lochan." },

@@ -5,40 +5,106 @@
 
 #include <stdlib.h>
 
-/* Of the count and the sums of products of deviations: xy, xx and yy. */
+/* Of the sums of products of deviations xy, xx and yy, and the count. */
 static void correlation_row(KernelCall *call, int64_t row)
 {
-    double spread = sqrt(ARG(double, call, 2, row) * ARG(double, call, 3, row));
-    if (ARG(int64_t, call, 0, row) < 2)
+    double spread = sqrt(ARG(double, call, 1, row) * ARG(double, call, 2, row));
+    if (ARG(int64_t, call, 3, row) < 2)
         return;
     if (spread == 0)
         kernel_reject(call, "DIVIDE_BY_ZERO", "a value that never varies has no correlation");
     else
-        APPEND(double, call->result, ARG(double, call, 1, row) / spread);
+        APPEND(double, call->result, ARG(double, call, 0, row) / spread);
 }
 
-static Expr *resolve_correlation(Binder *binder, Expr *call, [[maybe_unused]] Error *err)
+/* DuckDB's variances fail on a result that is not finite, and its covariances do not. So the former
+ * are computed as the latter, unless the call would then see other values. */
+static bool may_repeat_arguments(const Expr *call)
 {
-    static const Function correlation = { "correlation_of", .flags = FN_ANSI,
-                                          .row = correlation_row };
-    static const char *const names[] = { "regr_count", "regr_sxy", "regr_sxx", "regr_syy" };
-    Exprs parts = { 0 };
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        PUSH(binder->arena, parts,
-             aggregate_part(binder->arena, call, function_find(names[i]),
-                            type_of(i ? T_DOUBLE : T_LONG), call->args));
-    Expr *result = function_apply(binder->arena, &correlation, call->type, parts);
+    return !expr_has(call, CALL_RANDOM) && !(call->args.len > 1 && (call->flags & CALL_DISTINCT));
+}
+
+enum { OF_POPULATION = 1 << 0, SQUARE_ROOT = 1 << 1 };
+
+static Expr *resolve_variance(Binder *binder, Expr *call, Error *err)
+{
+    if (!may_repeat_arguments(call))
+        return call;
+    int variant = call->function->variant;
+    Expr *value = call->args.items[0];
+    Expr *variance = PART(binder->arena, call,
+                          function_find(variant & OF_POPULATION ? "covar_pop" : "covar_samp"),
+                          call->type, value, value);
+    return variant & SQUARE_ROOT ? FUNCTION(binder, err, "sqrt", variance) : variance;
+}
+
+typedef enum Side { SIDE_Y, SIDE_X } Side;
+
+/* The sum of the squared deviations of one side, over the pairs (y, x) without a NULL. */
+static Expr *squares_of(Binder *binder, const Expr *call, Side side, Error *err)
+{
+    const Type *type = type_of(T_DOUBLE);
+    if (!may_repeat_arguments(call))
+        return aggregate_part(binder->arena, call,
+                              function_find(side == SIDE_X ? "regr_sxx" : "regr_syy"), type,
+                              call->args);
+    Expr *value = call->args.items[side];
+    return aggregate_skip_nulls(
+        binder, PART(binder->arena, call, function_find("regr_sxy"), type, value, value),
+        call->args.items[!side], err);
+}
+
+static Expr *pair_part(Binder *binder, const Expr *call, const char *name, TypeKind kind)
+{
+    return aggregate_part(binder->arena, call, function_find(name), type_of(kind), call->args);
+}
+
+static Expr *resolve_squares(Binder *binder, Expr *call, Error *err)
+{
+    return squares_of(binder, call, call->function->variant, err);
+}
+
+/* The formula takes the first `count` of: the sums xy, xx and yy, the number of pairs, and the
+ * means of y and x. */
+static Expr *apply_to_sums(Binder *binder, const Expr *call, const Function *formula, int count,
+                           Error *err)
+{
+    Exprs parts =
+        VEC_OF(binder->arena, Exprs, pair_part(binder, call, "regr_sxy", T_DOUBLE),
+               squares_of(binder, call, SIDE_X, err), squares_of(binder, call, SIDE_Y, err),
+               pair_part(binder, call, "regr_count", T_LONG),
+               pair_part(binder, call, "regr_avgy", T_DOUBLE),
+               pair_part(binder, call, "regr_avgx", T_DOUBLE));
+    if (!parts.items[1] || !parts.items[2])
+        return NULL;
+    parts.len = count;
+    Expr *result = function_apply(binder->arena, formula, call->type, parts);
     result->cast_mode = call->cast_mode;
     return result;
 }
 
-/* DuckDB gives NaN where x never varies, and Spark NULL. */
-static Expr *resolve_line(Binder *binder, Expr *call, [[maybe_unused]] Error *err)
+static Expr *resolve_correlation(Binder *binder, Expr *call, Error *err)
 {
-    static const Function if_spread = { "if_spread", .sql = "CASE WHEN $1 <> 0 THEN $2 END" };
-    Expr *spread =
-        aggregate_part(binder->arena, call, function_find("regr_sxx"), call->type, call->args);
-    return APPLY(binder->arena, &if_spread, call->type, spread, call);
+    static const Function correlation = { "correlation_of", .flags = FN_ANSI,
+                                          .row = correlation_row };
+    return apply_to_sums(binder, call, &correlation, 4, err);
+}
+
+typedef enum Line { SLOPE, INTERCEPT, DETERMINATION } Line;
+
+static Expr *resolve_line(Binder *binder, Expr *call, Error *err)
+{
+    static const Function formulas[] = {
+        [SLOPE] = { "slope_of", .sql = "CASE WHEN $2 <> 0 THEN $1 / $2 END", .variant = 2 },
+        [INTERCEPT] = { "intercept_of", .sql = "CASE WHEN $2 <> 0 THEN $5 - $1 / $2 * $6 END",
+                        .variant = 6 },
+        [DETERMINATION] = { "determination_of",
+                            .sql = "CASE WHEN $2 = 0 THEN NULL WHEN $3 = 0 THEN 1 "
+                                   "ELSE $1 * $1 / ($2 * $3) END",
+                            .variant = 3 },
+    };
+    const Function *formula = &formulas[call->function->variant];
+    return apply_to_sums(binder, call, formula, formula->variant, err);
 }
 
 typedef enum Moment { SKEWNESS, KURTOSIS } Moment;
@@ -241,34 +307,46 @@ static Expr *resolve_within_group(Binder *binder, Expr *call, Error *err)
     return percentile_of(binder, call, call->args.items[1], call->args.items[0], err);
 }
 
-#define OF_ONE(names, duckdb, text)                                                                \
-    { names, "double", "double", FN_AGGREGATE, .sql = duckdb "($1)", .doc = text }
-#define OF_PAIRS(name, type, resolver, text)                                                       \
-    { name, "double, double", type, FN_AGGREGATE, resolver, .sql = name "($1, $2)", .doc = text }
+#define OF_ONE(names, duckdb, kind, text)                                                          \
+    { names,         "double",          "double",   FN_AGGREGATE, resolve_variance,                \
+      duckdb "($1)", .variant = (kind), .doc = text }
+#define OF_PAIRS(name, type, resolver, kind, text)                                                 \
+    { name,                                                                                        \
+      "double, double",                                                                            \
+      type,                                                                                        \
+      FN_AGGREGATE,                                                                                \
+      resolver,                                                                                    \
+      name "($1, $2)",                                                                             \
+      .variant = (kind),                                                                           \
+      .doc = text }
 
 const Function statistic_functions[] = {
-    OF_ONE("stddev stddev_samp std", "stddev_samp", "The standard deviation of a sample."),
-    OF_ONE("stddev_pop", "stddev_pop", "The standard deviation of a population."),
-    OF_ONE("variance var_samp", "var_samp", "The variance of a sample."),
-    OF_ONE("var_pop", "var_pop", "The variance of a population."),
+    OF_ONE("stddev stddev_samp std", "stddev_samp", SQUARE_ROOT,
+           "The standard deviation of a sample."),
+    OF_ONE("stddev_pop", "stddev_pop", OF_POPULATION | SQUARE_ROOT,
+           "The standard deviation of a population."),
+    OF_ONE("variance var_samp", "var_samp", 0, "The variance of a sample."),
+    OF_ONE("var_pop", "var_pop", OF_POPULATION, "The variance of a population."),
     { "skewness", "double", "double", FN_AGGREGATE, resolve_moment, .variant = SKEWNESS,
       .doc = "The skewness of a population." },
     { "kurtosis", "double", "double", FN_AGGREGATE, resolve_moment, .variant = KURTOSIS,
       .doc = "The excess kurtosis of a population." },
     { "corr", "double, double", "double", FN_AGGREGATE, resolve_correlation,
       .doc = "Pearson's correlation coefficient." },
-    OF_PAIRS("covar_samp", "double", NULL, "The covariance of a sample."),
-    OF_PAIRS("covar_pop", "double", NULL, "The covariance of a population."),
-    OF_PAIRS("regr_count", "bigint", NULL, "The number of pairs (y, x) without a NULL."),
-    OF_PAIRS("regr_avgx", "double", NULL, "The mean of x over the pairs (y, x)."),
-    OF_PAIRS("regr_avgy", "double", NULL, "The mean of y over the pairs (y, x)."),
-    OF_PAIRS("regr_sxx", "double", NULL, "The sum of the squared deviations of x."),
-    OF_PAIRS("regr_syy", "double", NULL, "The sum of the squared deviations of y."),
-    OF_PAIRS("regr_sxy", "double", NULL, "The sum of the products of the deviations."),
-    OF_PAIRS("regr_slope", "double", resolve_line, "The slope of the regression of y on x."),
-    OF_PAIRS("regr_intercept", "double", resolve_line,
+    OF_PAIRS("covar_samp", "double", NULL, 0, "The covariance of a sample."),
+    OF_PAIRS("covar_pop", "double", NULL, 0, "The covariance of a population."),
+    OF_PAIRS("regr_count", "bigint", NULL, 0, "The number of pairs (y, x) without a NULL."),
+    OF_PAIRS("regr_avgx", "double", NULL, 0, "The mean of x over the pairs (y, x)."),
+    OF_PAIRS("regr_avgy", "double", NULL, 0, "The mean of y over the pairs (y, x)."),
+    OF_PAIRS("regr_sxx", "double", resolve_squares, SIDE_X,
+             "The sum of the squared deviations of x."),
+    OF_PAIRS("regr_syy", "double", resolve_squares, SIDE_Y,
+             "The sum of the squared deviations of y."),
+    OF_PAIRS("regr_sxy", "double", NULL, 0, "The sum of the products of the deviations."),
+    OF_PAIRS("regr_slope", "double", resolve_line, SLOPE, "The slope of the regression of y on x."),
+    OF_PAIRS("regr_intercept", "double", resolve_line, INTERCEPT,
              "The intercept of the regression of y on x."),
-    OF_PAIRS("regr_r2", "double", resolve_line, "The coefficient of determination."),
+    OF_PAIRS("regr_r2", "double", resolve_line, DETERMINATION, "The coefficient of determination."),
     { "mode", "any?, const boolean?", NULL, FN_AGGREGATE | FN_ORDERED, resolve_mode,
       .sql = "mode($1)", .doc = "The most common value; with true, the least of several." },
     { "median", MEASURED, NULL, FN_AGGREGATE, resolve_percentile, .doc = "The middle value." },

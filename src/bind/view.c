@@ -1,0 +1,119 @@
+/* Binds a view's query anew where it is read, and fits it to the view's shape. */
+#include "bind/view.h"
+
+#include "bind/clauses.h"
+#include "catalog/paths.h"
+#include "sql/parse.h"
+
+enum { MOST_VIEW_DEPTH = 100 };
+
+Options view_settings(Arena *arena, const Session *session)
+{
+    static const char *const kept[] = { "spark.sql.ansi.enabled", "spark.sql.session.timeZone",
+                                        BASE_FOLDER_SETTING, MOUNTS_SETTING };
+    const char *usual[] = { "true", "UTC", OWN(arena, g_get_current_dir(), g_free), NULL };
+    Options settings = { 0 };
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+        const char *value = options_get(session->conf, kept[i]) ?: usual[i];
+        if (value)
+            options_set(arena, &settings, kept[i], value);
+    }
+    return settings;
+}
+
+static bool pin_call(const Expr *expr, void *data)
+{
+    const Session *session = data;
+    Expr *call = (Expr *)expr;
+    if (!call->function || call->zone)
+        return false;
+    call->zone = session->zone;
+    if (call->cast_mode == CAST_SESSION)
+        call->cast_mode = session->ansi ? CAST_ANSI : CAST_LEGACY;
+    return false;
+}
+
+static bool pin_node(const Plan *plan, void *session)
+{
+    return plan_any_expr(plan, pin_call, session);
+}
+
+void view_pin_settings(Plan *rows, const Session *own, const Session *reader)
+{
+    if (own->zone != reader->zone || own->ansi != reader->ansi)
+        plan_any(rows, pin_node, (void *)own);
+}
+
+/* Of several outputs with one name, the first stands for the first that was kept, and so on. */
+static Plan *keep_outputs(Arena *arena, const Plan *table, Plan *rows, Names wanted, Error *err)
+{
+    Attributes left = VEC_COPY(arena, rows->outputs), kept = { 0 };
+    bool moved = wanted.len != left.len;
+    EACH (name, wanted) {
+        int at = 0;
+        while (at < left.len && !(left.items[at] && name_equal(left.items[at]->name, *name)))
+            at++;
+        if (at == left.len) {
+            fail(err, "INCOMPATIBLE_VIEW_SCHEMA_CHANGE", table->span,
+                 "the query of the view `%s` no longer has the column `%s`", LAST(table->names),
+                 *name);
+            return error_hint(err, "Define it again with CREATE OR REPLACE VIEW.");
+        }
+        moved |= at != kept.len;
+        PUSH(arena, kept, left.items[at]);
+        left.items[at] = NULL;
+    }
+    return moved && kept.len ? plan_keep(arena, rows, kept) : rows;
+}
+
+/* `session` is the view's own, and gets its settings here. */
+static Plan *bind_view(Binder *binder, const Plan *table, const Plan *query, ViewShape shape,
+                       Session *session, Error *err)
+{
+    Arena *arena = binder->arena;
+    const char *name = names_join(arena, table->names, ".");
+    if (table->streaming || table->options.len)
+        return fail_unsupported(
+            err, table->span,
+            arena_printf(arena, "STREAM, time travel or options on the view %s", name));
+    if (binder->view_depth >= MOST_VIEW_DEPTH)
+        return fail(err, "VIEW_EXCEED_MAX_NESTED_DEPTH", table->span,
+                    "the view %s reads itself, or views nest more than %d deep", name,
+                    MOST_VIEW_DEPTH);
+    EACH (setting, shape.settings)
+        if (!session_set(session, setting->key, setting->value, err))
+            return NULL;
+    Session *reader = binder->session;
+    binder->session = session;
+    binder->view_depth++;
+    Plan *rows = bind_query(binder, query, err);
+    binder->view_depth--;
+    binder->session = reader;
+    if (!rows || !(rows = keep_outputs(arena, table, rows, shape.outputs, err)))
+        return NULL;
+    view_pin_settings(rows, session, reader);
+    return bind_alias(binder, rows, table->names, shape.columns, table->span, err);
+}
+
+Plan *bind_stored_view(Binder *binder, const Plan *table, const CatalogEntry *view, Error *err)
+{
+    Arena *arena = binder->arena;
+    Session *session = session_fork(arena, binder->session);
+    session->current_catalog = view->view_catalog;
+    session->current_schema = view->view_schema;
+    session->views.len = 0;
+    ViewShape shape = view->view_shape;
+    PUSH(arena, binder->view_texts, view->view_text);
+    PUSH_ALL(arena, binder->view_texts, shape.outputs);
+    PUSH_ALL(arena, binder->view_texts, shape.columns);
+    EACH (setting, shape.settings)
+        PUSH(arena, binder->view_texts, setting->value);
+    Plan *query = parse_query(arena, view->view_text, err);
+    return query ? bind_view(binder, table, query, shape, session, err) : NULL;
+}
+
+Plan *bind_temporary_view(Binder *binder, const Plan *table, const TemporaryView *view, Error *err)
+{
+    return bind_view(binder, table, view->query, view->shape,
+                     session_fork(binder->arena, binder->session), err);
+}
