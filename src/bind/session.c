@@ -102,6 +102,12 @@ static bool apply_setting(Session *session, const char *key, const char *value, 
     } else if (name_equal(key, RETENTION_CHECK_SETTING)) {
         if (!name_equal(value, "true") && !name_equal(value, "false"))
             return fail_value(key, value, "true or false", err);
+    } else if (name_equal(key, AUTO_MERGE_SETTING)) {
+        if (!name_equal(value, "true") && !name_equal(value, "false"))
+            return fail_value(key, value, "true or false", err);
+    } else if (name_equal(key, OVERWRITE_MODE_SETTING)) {
+        if (!name_equal(value, "static") && !name_equal(value, "dynamic"))
+            return fail_value(key, value, "static or dynamic", err);
     } else if (name_equal(key, "lochan.threads")) {
         guint64 threads;
         if (!g_ascii_string_to_unsigned(value, 10, 1, 1024, &threads, NULL))

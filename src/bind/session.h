@@ -7,6 +7,10 @@
 
 typedef struct Session Session;
 
+/* Settings that statements read from `conf`. */
+#define AUTO_MERGE_SETTING "spark.databricks.delta.schema.autoMerge.enabled"
+#define OVERWRITE_MODE_SETTING "spark.sql.sources.partitionOverwriteMode"
+
 /* Computes a bound plan; exec/ supplies it, so that constants need no second evaluator. */
 typedef Batch *PlanEvaluator(Arena *arena, Session *session, Plan *plan, Error *err);
 

@@ -43,39 +43,14 @@ static void refuse_statement(Parser *p)
     sql_unsupported(p, 0, words);
 }
 
-static void insert(Parser *p, Statement *statement)
-{
-    statement->kind = STATEMENT_INSERT;
-    statement->overwrite = sql_at(p, "OVERWRITE");
-    sql_refuse(p, "OVERWRITE DIRECTORY,OVERWRITE LOCAL DIRECTORY,WITH SCHEMA EVOLUTION");
-    sql_expect(p, "INTO,OVERWRITE");
-    sql_take(p, "TABLE");
-    sql_statement_name(p, statement);
-    if (sql_at(p, "PARTITION"))
-        sql_unsupported(p, p->at, "INSERT with PARTITION; give partition values in the rows");
-    if (sql_at(p, "(") && !sql_starts_query(p, p->at + 1))
-        statement->columns = sql_bracketed_identifiers(p);
-    else
-        statement->by_name = sql_take(p, "BY NAME");
-    sql_refuse(p, "REPLACE WHERE,REPLACE USING,REPLACE ON");
-    sql_statement_query(p, statement);
-}
-
-/* WITH may also stand before INSERT. */
-static void query_or_insert(Parser *p, Statement *statement)
+/* WITH may also stand before a statement that changes rows. */
+static void query_or_row_change(Parser *p, Statement *statement)
 {
     Plan *with = sql_with_clause(p);
-    if (!sql_take(p, "INSERT")) {
-        sql_refuse(p, "MERGE,UPDATE,DELETE");
-        statement->query = sql_query_after(p, with);
-        statement->query_text = sql_text(p, 0);
+    if (sql_row_change(p, statement, with))
         return;
-    }
-    insert(p, statement);
-    if (with) {
-        PUSH(p->arena, with->inputs, statement->query);
-        statement->query = with;
-    }
+    statement->query = sql_query_after(p, with);
+    statement->query_text = sql_text(p, 0);
 }
 
 static void drop(Parser *p, Statement *statement)
@@ -261,14 +236,14 @@ static void describe(Parser *p, Statement *statement)
 
 static void any_statement(Parser *p, Statement *statement)
 {
-    if (sql_row_change(p, statement) || sql_table_change(p, statement) || sql_upkeep(p, statement))
+    if (sql_table_change(p, statement) || sql_upkeep(p, statement))
         return;
     sql_refuse(p, "REPLACE TABLE,COPY INTO,"
                   "GRANT,REVOKE,DENY,EXPLAIN,ANALYZE,CACHE,UNCACHE,CLEAR CACHE,REFRESH,COMMENT ON,"
                   "DECLARE,EXECUTE IMMEDIATE,BEGIN,START TRANSACTION,COMMIT,ROLLBACK,CALL,MSCK,"
                   "REPAIR,FSCK,REORG,CONVERT TO DELTA,LOAD DATA,UNDROP,LIST,ADD");
-    if (sql_at(p, "SELECT,WITH,VALUES,FROM,TABLE,(,INSERT")) {
-        query_or_insert(p, statement);
+    if (sql_at(p, "SELECT,WITH,VALUES,FROM,TABLE,(,INSERT,MERGE,UPDATE,DELETE,TRUNCATE")) {
+        query_or_row_change(p, statement);
     } else if (sql_take(p, "CREATE")) {
         sql_create(p, statement);
     } else if (sql_at(p, "APPLY CHANGES,AUTO CDC")) {

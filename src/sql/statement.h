@@ -9,7 +9,7 @@ typedef enum StatementKind {
     /* table, query, temporary, replace, if_exists. A LIVE VIEW is temporary, and may have
      * expectations. `USING csv OPTIONS (...)` becomes a query of the function spark_read. */
     STATEMENT_CREATE_VIEW,
-    STATEMENT_INSERT,       /* name, columns, by_name, overwrite, query */
+    STATEMENT_INSERT,       /* name, columns, by_name, overwrite, query, row_change */
     STATEMENT_DROP,         /* object, name, if_exists, cascade */
     STATEMENT_SET_PIPELINE, /* ALTER TABLE name SET PIPELINE 'value' [NAME 'key'] */
     STATEMENT_USE,          /* object (catalog or schema), name */

@@ -54,7 +54,8 @@ bool target_refuse_owned(const CatalogEntry *entry, const char *action, Error *e
 typedef bool StatementRunner(Execution *run, Error *err);
 
 StatementRunner run_create_container, run_drop, run_set_pipeline;  /* entry.c */
-StatementRunner run_create_table, run_insert;                      /* table.c */
+StatementRunner run_create_table;                                  /* table.c */
+StatementRunner run_insert;                                        /* insert.c */
 StatementRunner run_create_view;                                   /* view.c */
 StatementRunner run_use, run_set, run_reset;                       /* setting.c */
 StatementRunner run_row_change, run_table_change, run_upkeep;      /* files of those names */

@@ -1,9 +1,7 @@
-/* statement/table.c: CREATE TABLE and INSERT, each of which is one Delta commit. */
+/* statement/table.c: CREATE TABLE, which is one Delta commit. */
 #include "statement/execution.h"
 
-#include "sql/parse.h"
 #include "write/conform.h"
-#include "write/constraints.h"
 #include "write/metadata.h"
 #include "write/write.h"
 
@@ -155,83 +153,4 @@ bool run_create_table(Execution *run, Error *err)
     }
     return fill_location(run, names_join(run->arena, entry.name, "."), entry.location, err) &&
            catalog_create(catalog, &entry, replaces ? IF_EXISTS_REPLACE : IF_EXISTS_FAIL, err);
-}
-
-static Expr *default_value(Arena *arena, const Field *field, Error *err)
-{
-    Expr *value =
-        parse_expression(arena, field_property(arena, field, FIELD_DEFAULT) ?: "NULL", err);
-    return value ? expr_cast(arena, value, field->type, CAST_STORE) : NULL;
-}
-
-static const Field *inserted_field(const Statement *statement, const Type *schema, int position)
-{
-    if (statement->columns.len)
-        position = position < statement->columns.len
-                       ? type_find_field(schema, statement->columns.items[position])
-                       : -1;
-    return position >= 0 && position < schema->fields.len ? &schema->fields.items[position] : NULL;
-}
-
-/* The query, with each DEFAULT in its VALUES replaced by the column's default. */
-static Plan *fill_defaults(Execution *run, const Type *schema, Error *err)
-{
-    Plan *query = run->statement->query;
-    if (query->kind != PLAN_VALUES)
-        return query;
-    query = plan_copy(run->arena, query);
-    query->rows = VEC_COPY(run->arena, query->rows);
-    EACH (row, query->rows) {
-        *row = VEC_COPY(run->arena, *row);
-        EACH (cell, *row) {
-            Names name = (*cell)->kind == EXPR_NAME ? (*cell)->names : (Names){ 0 };
-            if (name.len != 1 || !name_equal(name.items[0], "default"))
-                continue;
-            const Field *field = inserted_field(run->statement, schema, cell - row->items);
-            if (field && !(*cell = default_value(run->arena, field, err)))
-                return NULL;
-        }
-    }
-    return query;
-}
-
-static bool reads_table(const Plan *plan, void *data)
-{
-    const DeltaSnapshot *table = data, *read = plan->scan ? plan->scan->snapshot : NULL;
-    return read && g_strcmp0(read->metadata.id, table->metadata.id) == 0;
-}
-
-static bool check_insertable(const Statement *statement, const Target *target, Error *err)
-{
-    const CatalogEntry *entry = target->entry;
-    if (!target->table)
-        return fail(err, "EXPECT_TABLE_NOT_VIEW", NOWHERE, "cannot insert into the view %s",
-                    target->label);
-    if (entry && entry->owner.name &&
-        (statement->overwrite || entry->kind != ENTRY_STREAMING_TABLE))
-        return target_refuse_owned(entry, statement->overwrite ? "overwrite" : "insert into", err);
-    return true;
-}
-
-bool run_insert(Execution *run, Error *err)
-{
-    const Statement *statement = run->statement;
-    const Target *target = target_open(run, err);
-    if (!target || !check_insertable(statement, target, err))
-        return false;
-    Conform how = { target->label, statement->name_span, statement->by_name, statement->columns };
-    Plan *rows = fill_defaults(run, target->schema, err);
-    rows = rows ? bind_query(run->binder, rows, err) : NULL;
-    rows = rows ? conform_plan(run->binder, rows, target->schema, how, err) : NULL;
-    TableWrite *write =
-        rows ? write_begin(run->arena, run->session, target->label, target->table, NULL, err)
-             : NULL;
-    if (!write)
-        return false;
-    if (plan_any(rows, reads_table, target->table))
-        write_depends_on_table(write);
-    Options parameters =
-        VEC_OF(run->arena, Options, { "mode", statement->overwrite ? "Overwrite" : "Append" });
-    return (statement->overwrite ? write_overwrite : write_append)(write, rows, err) &&
-           write_commit(write, "WRITE", parameters, err) >= 0;
 }

@@ -80,8 +80,9 @@ static Expr *conform_each(Conformer *c, const char *function, int parameters, in
 static Expr *conform_value(Conformer *c, Expr *value, const Type *from, const Type *to,
                            const char *path)
 {
+    CastMode mode = c->how.converts ? CAST_ANSI : CAST_STORE;
     if (!c->how.by_name || names_line_up(from, to)) {
-        if (!cast_is_allowed(from, to, CAST_STORE)) {
+        if (!cast_is_allowed(from, to, mode)) {
             fail(c->err, "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", c->how.span,
                  "the column %s of %s is %s, and cannot safely take %s", path, c->how.table,
                  type_sql(c->arena, to), type_sql(c->arena, from));
@@ -99,7 +100,7 @@ static Expr *conform_value(Conformer *c, Expr *value, const Type *from, const Ty
     }
     if (!value)
         return NULL;
-    Expr *cast = expr_cast(c->arena, value, to, CAST_STORE);
+    Expr *cast = expr_cast(c->arena, value, to, mode);
     cast->span = c->how.span;
     return cast;
 }
@@ -144,6 +145,15 @@ static Attribute **match_outputs(Conformer *c, const Plan *rows, const Type *sch
     return given;
 }
 
+Expr *conform_expression(Binder *binder, Expr *value, const Field *field, Conform how, Error *err)
+{
+    if (type_equal(value->type, field->type))
+        return value;
+    Conformer c = { binder, binder->arena, how, .err = err };
+    value = conform_value(&c, value, value->type, field->type, name_quote(c.arena, field->name));
+    return value ? bind_expression(binder, NULL, value, err) : NULL;
+}
+
 static Expr *column_value(Conformer *c, const Field *field, Attribute *given)
 {
     Arena *arena = c->arena;
@@ -152,11 +162,7 @@ static Expr *column_value(Conformer *c, const Field *field, Attribute *given)
         return text ? field_bind_value(c->binder, NULL, field, text, c->err)
                     : expr_null(arena, field->type);
     }
-    Expr *value = expr_column(arena, given);
-    if (type_equal(given->type, field->type))
-        return value;
-    value = conform_value(c, value, given->type, field->type, name_quote(arena, field->name));
-    return value ? bind_expression(c->binder, NULL, value, c->err) : NULL;
+    return conform_expression(c->binder, expr_column(arena, given), field, c->how, c->err);
 }
 
 static Plan *compute_generated(Conformer *c, Plan *rows, const Type *schema, Attribute **given)

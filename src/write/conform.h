@@ -7,6 +7,7 @@ typedef struct Conform {
     Span span;
     bool by_name;  /* else by position; also decides how the fields of structs are matched */
     Names columns; /* by position: the table's columns that the outputs go to; empty for all */
+    bool converts; /* as UPDATE does: by any ANSI cast, such as from a string to a date */
 } Conform;
 
 /* A bound plan with the schema's names and types. Values are cast as INSERT allows. A column that
@@ -14,3 +15,7 @@ typedef struct Conform {
  * schema lacks is an error. A value given for a generated column is checked by the write. */
 [[nodiscard]] Plan *conform_plan(Binder *binder, Plan *rows, const Type *schema, Conform how,
                                  Error *err);
+
+/* One bound value as the type of `field`. */
+[[nodiscard]] Expr *conform_expression(Binder *binder, Expr *value, const Field *field, Conform how,
+                                       Error *err);

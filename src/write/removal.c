@@ -45,7 +45,7 @@ Plan *write_fetch(TableWrite *write, Plan *addresses, Error *err)
     return row_set_collect(write, set, addresses, err) ? row_set_scan(write, set, err) : NULL;
 }
 
-bool write_update(TableWrite *write, Plan *rows, int64_t *count, Error *err)
+bool write_update(TableWrite *write, Plan *rows, Error *err)
 {
     Arena *arena = write->arena;
     int width = rows->outputs.len - 2;
@@ -61,7 +61,7 @@ bool write_update(TableWrite *write, Plan *rows, int64_t *count, Error *err)
     if (!write_add_files(write, request, &write->postimages, &write->counts.rows_added, err))
         return false;
     row_set_add(deleted_rows(write), write->updated);
-    *count = count_removed(write);
+    count_removed(write);
     return true;
 }
 

@@ -45,7 +45,7 @@ typedef struct TableWrite TableWrite;
 [[nodiscard]] Plan *write_fetch(TableWrite *write, Plan *addresses, Error *err);
 /* Puts each of `rows`, whose outputs are laid out as write_fetch() gives them, in the place of the
  * row at its address. No address may repeat. */
-[[nodiscard]] bool write_update(TableWrite *write, Plan *rows, int64_t *count, Error *err);
+[[nodiscard]] bool write_update(TableWrite *write, Plan *rows, Error *err);
 
 /* For the change data feed: a removed row and an appended one that agree in these columns are an
  * update, and not a delete and an insert. */

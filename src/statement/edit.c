@@ -1,0 +1,130 @@
+#include "statement/edit.h"
+
+#include "base/json_text.h"
+#include "bind/clauses.h"
+#include "delta/transaction.h"
+#include "write/reads.h"
+
+/* As on Databricks, single rows of a streaming table may change, and nothing else of a pipeline. */
+static bool check_editable(const Statement *statement, const Target *target, Error *err)
+{
+    static const char *const verbs[] = {
+        [ROWS_INSERT] = "insert into", [ROWS_UPDATE] = "update",    [ROWS_DELETE] = "delete from",
+        [ROWS_TRUNCATE] = "truncate",  [ROWS_MERGE] = "merge into",
+    };
+    RowAction action = statement->row_change->action;
+    const char *verb = statement->overwrite ? "overwrite" : verbs[action];
+    const CatalogEntry *entry = target->entry;
+    if (!target->table)
+        return fail(err, "EXPECT_TABLE_NOT_VIEW", NOWHERE, "cannot %s the view %s", verb,
+                    target->label);
+    bool is_open = !entry || !entry->owner.name ||
+                   (entry->kind == ENTRY_STREAMING_TABLE && !entry->is_private &&
+                    !statement->overwrite && action != ROWS_TRUNCATE);
+    return is_open || target_refuse_owned(entry, verb, err);
+}
+
+Edit *edit_open(Execution *run, Error *err)
+{
+    const RowChange *change = run->statement->row_change;
+    int64_t started = g_get_monotonic_time();
+    const Target *target = target_open(run, err);
+    if (!target || !check_editable(run->statement, target, err))
+        return NULL;
+    /* So that the statement's queries see the version that it changes. */
+    PUSH(run->arena, run->binder->snapshots, target->table);
+    Names qualifier = change->alias      ? VEC_OF(run->arena, Names, change->alias)
+                      : target->name.len ? target->name
+                                         : run->statement->name;
+    return NEW(run->arena, Edit, run, run->arena, run->binder, change, target, qualifier,
+               change->evolves || options_flag(run->session->conf, AUTO_MERGE_SETTING, false),
+               started);
+}
+
+bool edit_begin(Edit *edit, const Type *schema, Error *err)
+{
+    const Target *target = edit->target;
+    DeltaMetadata metadata = target->table->metadata;
+    bool evolved = schema != metadata.schema;
+    if (evolved && target->entry && target->entry->owner.name)
+        return target_refuse_owned(target->entry, "add columns to", err);
+    metadata.schema = schema;
+    edit->write = write_begin(edit->arena, edit->run->session, target->label, target->table,
+                              evolved ? &metadata : NULL, err);
+    Plan *scan = edit->write ? write_scan(edit->write, &edit->address, err) : NULL;
+    if (!scan)
+        return false;
+    edit->schema = write_transaction(edit->write)->metadata.schema;
+    /* Rows that are fetched by address have no _metadata, and the address has no name. */
+    edit->address->name = "";
+    scan->hidden = VEC_OF(edit->arena, Attributes, edit->address);
+    return (edit->scan =
+                bind_alias(edit->binder, scan, edit->qualifier, (Names){ 0 }, NOWHERE, err));
+}
+
+Plan *edit_addresses_where(Edit *edit, Expr *condition)
+{
+    Plan *rows = condition ? plan_filter(edit->arena, edit->scan, condition) : edit->scan;
+    write_depends_on_plan(edit->write, rows);
+    return plan_keep(edit->arena, rows, VEC_OF(edit->arena, Attributes, edit->address));
+}
+
+Plan *edit_fetch(Edit *edit, Plan *addresses, Error *err)
+{
+    Plan *rows = write_fetch(edit->write, addresses, err);
+    if (!rows)
+        return NULL;
+    rows = plan_rename(edit->arena, rows);
+    for (int i = 0; i < edit->scan->outputs.len; i++)
+        rows->outputs.items[i] = edit->scan->outputs.items[i];
+    return rows;
+}
+
+static bool scans_table(const Plan *plan, void *data)
+{
+    const DeltaSnapshot *table = data, *read = plan->scan ? plan->scan->snapshot : NULL;
+    return read && g_strcmp0(read->metadata.id, table->metadata.id) == 0;
+}
+
+bool edit_is_read_by(const Edit *edit, const Plan *plan)
+{
+    return plan_any(plan, scans_table, edit->target->table);
+}
+
+void edit_note_predicate(Edit *edit)
+{
+    GString *list = g_string_assign(arena_string(edit->arena), "[");
+    if (edit->change->condition) {
+        const char *text = span_text(edit->arena, edit->change->condition->span);
+        json_append_string(list, text, strlen(text));
+    }
+    PUSH(edit->arena, edit->parameters, (Option){ "predicate", g_string_append(list, "]")->str });
+}
+
+void edit_note_metric(Edit *edit, const char *name, int64_t value)
+{
+    PUSH(edit->arena, edit->metrics,
+         (Option){ name, arena_printf(edit->arena, "%" G_GINT64_FORMAT, value) });
+}
+
+bool edit_commit(Edit *edit, const char *operation, Error *err)
+{
+    if (!write_settle(edit->write, err))
+        return false;
+    DeltaTransaction *change = write_transaction(edit->write);
+    if (!change->adds.len && !change->removes.len && !change->metadata_changed)
+        return true;
+    if (edit->metrics.len)
+        edit_note_metric(edit, "executionTimeMs", (g_get_monotonic_time() - edit->started) / 1000);
+    change->metrics = edit->metrics;
+    return write_commit(edit->write, operation, edit->parameters, err) >= 0;
+}
+
+void edit_report(Edit *edit, const char *columns, const int64_t *counts)
+{
+    listing_begin(edit->run, columns);
+    Batch *result = edit->run->listed;
+    for (int i = 0; i < result->width; i++)
+        column_append_integer(&result->columns[i], counts[i]);
+    result->rows++;
+}
