@@ -165,7 +165,7 @@ Exprs assignments_bind(Edit *edit, const Plan *input, Assignments assignments, E
     for (int i = 0; i < values.len; i++) {
         const Field *field = &edit->schema->fields.items[i];
         Assignments own = for_field(arena, assignments, field, 0);
-        if (own.len && field_property(arena, field, FIELD_IDENTITY_START)) {
+        if (own.len && field_property(arena, field, "delta.identity.start")) {
             fail(err, "DELTA_IDENTITY_COLUMNS_UPDATE_NOT_SUPPORTED", own.items->span,
                  "the identity column %s cannot be updated", name_quote(arena, field->name));
             return (Exprs){ 0 };

@@ -211,11 +211,11 @@ static char *partition_key(const Partitions *partitions, const DeltaFile *file, 
     EACH (name, edit->target->table->metadata.partition_columns) {
         const Field *field =
             &partitions->physical->fields.items[type_find_field(edit->schema, *name)];
-        Column value;
-        column_init(scratch, &value, field->type);
-        if (!delta_append_partition_value(&value, field, file, zone, err))
+        Column *value = NEW_ARRAY(scratch, Column, 1);
+        column_init(scratch, value, field->type);
+        if (!delta_append_partition_value(value, field, file, zone, err))
             return NULL;
-        json_append_value(key, &value, 0, &(JsonStyle){ .microseconds = true });
+        json_append_value(key, value, 0, &(JsonStyle){ .microseconds = true });
         g_string_append_c(key, ',');
     }
     return g_strdup(key->str);

@@ -39,6 +39,8 @@ typedef struct Merge {
     Plan *source;
     int64_t source_rows;
     bool source_reads_table;
+    /* DuckDB has no outer join on a subquery, so the pairs are then joined back by this. */
+    Attribute *source_number;
     VEC(Clause) clauses;
     int clause_counts[CASE_COUNT];
 
@@ -266,6 +268,56 @@ static bool decide(Merge *merge, Plan *rows, Expr *choice, Attributes carried, D
                                                plan_keep(arena, rows, carried), NULL, merge->err));
 }
 
+static Expr *same_column(const Merge *merge, Attribute *a, Attribute *b)
+{
+    return FUNCTION(merge->edit->binder, merge->err, "=", expr_column(merge->arena, a),
+                    expr_column(merge->arena, b));
+}
+
+static bool is_subquery(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->query;
+}
+
+static bool keep_source(Merge *merge)
+{
+    Arena *arena = merge->arena;
+    Binder *binder = merge->edit->binder;
+    if (merge->clause_counts[WHEN_NOT_MATCHED] && merge->join_condition &&
+        expr_any(merge->join_condition, is_subquery, NULL)) {
+        Expr *number = expr_call(arena, "row_number", (Exprs){ 0 });
+        number->window =
+            NEW(arena, Window,
+                .order = VEC_OF(arena, Exprs, expr_sort(arena, expr_boolean(arena, true), false)));
+        if (!(number = function_bind(binder, number, merge->err)))
+            return false;
+        merge->source = plan_extend(arena, merge->source, number, "");
+        merge->source_number = LAST(merge->source->outputs);
+    }
+    return (merge->source = exec_materialize(arena, binder->session, merge->source,
+                                             &merge->source_rows, merge->err));
+}
+
+/* Every matching pair, and every source row without a match if there is a clause for those. */
+static Plan *join_with_source(const Merge *merge, Plan *table)
+{
+    Arena *arena = merge->arena;
+    Expr *condition = merge->join_condition;
+    if (!merge->clause_counts[WHEN_NOT_MATCHED])
+        return plan_join(arena, JOIN_INNER, merge->source, table, condition);
+    if (merge->source_number) {
+        table = plan_join(arena, JOIN_INNER, merge->source, table, condition);
+        table = plan_extend(arena, table, expr_column(arena, merge->source_number), "");
+        Attributes kept = VEC_COPY(arena, merge->edit->scan->outputs);
+        PUSH_ALL(arena, kept,
+                 VEC_OF(arena, Attributes, merge->edit->address, LAST(table->outputs)));
+        table = plan_keep(arena, table, kept);
+        if (!(condition = same_column(merge, merge->source_number, LAST(kept))))
+            return NULL;
+    }
+    return plan_join(arena, JOIN_LEFT, merge->source, table, condition);
+}
+
 static bool decide_pairs(Merge *merge)
 {
     Arena *arena = merge->arena;
@@ -279,17 +331,10 @@ static bool decide_pairs(Merge *merge)
         if (!(table = lookup_rows(edit->binder, table, merge->table_keys, wanted, merge->err)))
             return false;
     }
-    JoinKind join = merge->clause_counts[WHEN_NOT_MATCHED] ? JOIN_LEFT : JOIN_INNER;
+    Plan *pairs = join_with_source(merge, table);
     Expr *choice = CALL(arena, "case", CALL(arena, "isnull", expr_column(arena, edit->address)),
                         choose_clause(merge, WHEN_NOT_MATCHED), choose_clause(merge, WHEN_MATCHED));
-    return decide(merge, plan_join(arena, join, merge->source, table, merge->join_condition),
-                  choice, merge->source->outputs, &merge->pairs);
-}
-
-static Expr *same_column(const Merge *merge, Attribute *a, Attribute *b)
-{
-    return FUNCTION(merge->edit->binder, merge->err, "=", expr_column(merge->arena, a),
-                    expr_column(merge->arena, b));
+    return pairs && decide(merge, pairs, choice, merge->source->outputs, &merge->pairs);
 }
 
 /* A condition that every row for a NOT MATCHED BY SOURCE clause meets, or NULL. */
@@ -447,11 +492,8 @@ bool edit_merge(Edit *edit, Error *err)
                        .source_reads_table = edit_is_read_by(edit, source));
     g_mutex_init(&merge->lock);
     OWN(arena, merge, release_merge);
-    if (!bind_merge(merge) ||
-        !(merge->source = exec_materialize(arena, edit->binder->session, merge->source,
-                                           &merge->source_rows, err)) ||
-        !decide_pairs(merge) || !decide_unmatched(merge) || !apply_clauses(merge) ||
-        !write_settle(edit->write, err))
+    if (!bind_merge(merge) || !keep_source(merge) || !decide_pairs(merge) ||
+        !decide_unmatched(merge) || !apply_clauses(merge) || !write_settle(edit->write, err))
         return false;
     describe_merge(merge);
     return edit_commit(edit, "MERGE", err);

@@ -39,7 +39,7 @@ const Type *merge_evolved_schema(const Edit *edit, const Type *source)
 static bool is_computed(Arena *arena, const Field *field)
 {
     return field_property(arena, field, FIELD_GENERATED) ||
-           field_property(arena, field, FIELD_IDENTITY_START);
+           field_property(arena, field, "delta.identity.start");
 }
 
 bool merge_assignments(const Edit *edit, const MergeClause *clause, const Plan *source,
