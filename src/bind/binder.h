@@ -33,7 +33,8 @@ struct Binder {
     TableHook tables;
     FileHook files;
     TableFunctionHook table_functions;
-    /* The text of each catalog view that was expanded, since it is part of what a query means. */
+    /* The text of each catalog view that was expanded and the value of each parameter that was
+     * read, since they are part of what a query means. */
     Names view_texts;
     /* Whether the clock went into a constant, such as a path, where no CALL_CLOCK shows it. */
     bool folded_clock;

@@ -56,8 +56,10 @@ static Expr *bind_name(Binder *binder, const Expr *name, Error *err)
 static Expr *bind_parameter(Binder *binder, const Expr *parameter, Error *err)
 {
     const char *value = options_get(binder->session->parameters, parameter->name);
-    if (value)
+    if (value) {
+        PUSH(binder->arena, binder->view_texts, value);
         return expr_string(binder->arena, value);
+    }
     fail(err, "UNBOUND_SQL_PARAMETER", parameter->span, "the parameter :%s has no value",
          parameter->name);
     return error_hint(err, "Give it one under `parameters` in the pipeline's spec.");

@@ -14,29 +14,29 @@ static const Dataset *table_without_schema(Arena *arena, const Query *query)
 }
 
 /* Inputs are refreshed first, so that a flow which would be idle now may not be by its turn. */
-static const Dataset *input_that_changes(Arena *arena, const PipelineFlow *flow)
+static PendingInputs pending_inputs(Arena *arena, const PipelineFlow *flow)
 {
     Inputs inputs = query_tables(arena, &flow->query);
-    EACH (input, inputs)
-        EACH (writer, input->dataset->flows)
-            if (!input->dataset->excluded && (*writer)->strategy != STRATEGY_SKIP)
-                return input->dataset;
-    return NULL;
+    PendingInputs pending = { 0 };
+    EACH (input, inputs) {
+        const Dataset *table = input->dataset;
+        Strategy strategy = STRATEGY_SKIP;
+        EACH (writer, table->flows)
+            strategy = MAX(strategy, (*writer)->strategy);
+        if (!table->excluded && strategy != STRATEGY_SKIP)
+            PUSH(arena, pending, (PendingInput){ table->full_name, table->shown_name, strategy });
+    }
+    return pending;
 }
 
-static void keep_strategy(Arena *arena, PipelineFlow *flow, const FlowCheck *check)
+static void keep_strategy(Arena *arena, PipelineFlow *flow, const FlowCheck *check,
+                          PendingInputs pending)
 {
-    static const Strategy usual[] = {
-        [FLOW_MATERIALIZED_VIEW] = STRATEGY_RECOMPUTE,
-        [FLOW_APPEND] = STRATEGY_APPEND,
-        [FLOW_CDC] = STRATEGY_REPLACE_BY_KEY,
-    };
     flow->strategy = check->strategy;
     flow->reason = arena_strdup(arena, check->reason);
-    const Dataset *changing = input_that_changes(arena, flow);
-    if (check->strategy == STRATEGY_SKIP && changing && !flow->definition->once) {
-        flow->strategy = usual[flow->kind];
-        flow->reason = arena_printf(arena, "%s is refreshed first", changing->shown_name);
+    if (check->strategy == STRATEGY_SKIP && pending.len && !flow->definition->once) {
+        flow->strategy = flow->kind == FLOW_CDC ? STRATEGY_REPLACE_BY_KEY : STRATEGY_APPEND;
+        flow->reason = arena_printf(arena, "%s is refreshed first", pending.items->shown_name);
     }
 }
 
@@ -51,6 +51,7 @@ static bool check_table(Pipeline *pipeline, Dataset *table, const Query **faulty
         error_clear(&flow->error);
         flow->held_up_by = table_without_schema(arena, &flow->query);
         Flow resolved = resolve_flow(arena, pipeline, flow);
+        resolved.pending = pending_inputs(arena, flow);
         const FlowCheck *check =
             flow->held_up_by ? NULL : flow_check(arena, &resolved, schema, err);
         complete &= check != NULL;
@@ -58,7 +59,7 @@ static bool check_table(Pipeline *pipeline, Dataset *table, const Query **faulty
             schema = type_copy(pipeline->arena, check->schema);
         if (!err->code) {
             if (check)
-                keep_strategy(pipeline->arena, flow, check);
+                keep_strategy(pipeline->arena, flow, check, resolved.pending);
             continue;
         }
         error_locate(err, flow->definition->span);

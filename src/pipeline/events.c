@@ -102,24 +102,31 @@ void events_flow_definition(const EventLog *log, const PipelineFlow *flow)
     append(arena, log, event, flow, members->str, NULL);
 }
 
-static void log_strategy(Arena *arena, const EventLog *log, const PipelineFlow *flow)
+static const char *technique_of(const FlowResult *result)
 {
     static const char *const techniques[] = {
         [STRATEGY_SKIP] = "NO_OP",
         [STRATEGY_APPEND] = "APPEND_ONLY",
         [STRATEGY_REPLACE_BY_KEY] = "ROW_BASED",
+        [STRATEGY_FOLD] = "GROUP_AGGREGATE",
         [STRATEGY_RECOMPUTE] = "COMPLETE_RECOMPUTE",
     };
+    if (result->technique == TECHNIQUE_USUAL)
+        return techniques[result->strategy];
+    return result->technique == TECHNIQUE_WINDOW ? "WINDOW_FUNCTION" : "GENERIC_AGGREGATE";
+}
+
+static void log_strategy(Arena *arena, const EventLog *log, const PipelineFlow *flow)
+{
     const FlowResult *result = &flow->result;
     Event event = { .event_type = "planning_information",
                     .message = arena_printf(arena, "Flow '%s' is planned as %s: %s.", flow->name,
-                                            techniques[result->strategy], result->reason) };
+                                            technique_of(result), result->reason) };
     const char *members = arena_printf(
         arena,
         "\"technique_information\":[{\"maintenance_type\":\"MAINTENANCE_TYPE_%s\","
         "\"is_chosen\":true,\"is_applicable\":true}],\"strategy\":\"%s\",\"reason\":%s",
-        techniques[result->strategy], strategy_name(result->strategy),
-        quoted(arena, result->reason));
+        technique_of(result), strategy_name(result->strategy), quoted(arena, result->reason));
     append(arena, log, event, flow, members, NULL);
 }
 

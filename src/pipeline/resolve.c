@@ -53,16 +53,12 @@ static Plan *read_table(Pipeline *pipeline, Binder *binder, Dataset *table, cons
     return error_hint(err, "Refresh it too, or run the whole pipeline.");
 }
 
-/* All that decides what a view's rows are, apart from its inputs. */
+/* All that decides what a view's rows are, apart from its inputs and parameters. */
 static const char *view_meaning(Arena *arena, const Query *query)
 {
     const Session *session = query->session;
-    GString *text = arena_string(arena);
-    g_string_printf(text, "%s\n%d %s", query->text, session->ansi,
-                    g_time_zone_get_identifier(session->zone));
-    EACH (parameter, session->parameters)
-        g_string_append_printf(text, "\n%s=%s", parameter->key, parameter->value);
-    return text->str;
+    return arena_printf(arena, "%s\n%d %s", query->text, session->ansi,
+                        g_time_zone_get_identifier(session->zone));
 }
 
 static Plan *bind_view_query(Binder *binder, const Dataset *view, Error *err)

@@ -36,10 +36,8 @@ static Attribute *expose_in_union(Arena *arena, Plan **plan)
 
 static Attribute *hide(Arena *arena, Plan *plan, Attribute *arrival)
 {
-    EACH (hidden, plan->hidden)
-        if ((*hidden)->id == arrival->id)
-            return arrival;
-    PUSH(arena, plan->hidden, arrival);
+    if (!plan_provides(plan, arrival))
+        PUSH(arena, plan->hidden, arrival);
     return arrival;
 }
 
@@ -50,6 +48,7 @@ Attribute *plan_expose_arrival(Arena *arena, Plan **plan)
         return expose_in_union(arena, plan);
     int followed = followed_input(copy);
     Attribute *arrival = copy->scan      ? copy->scan->arrival
+                         : copy->arrival ? copy->arrival
                          : followed >= 0 ? plan_expose_arrival(arena, &copy->inputs.items[followed])
                                          : NULL;
     if (!arrival)
@@ -62,6 +61,13 @@ Plan *plan_with_arrival(Arena *arena, Plan *plan)
 {
     Attribute *arrival = plan_expose_arrival(arena, &plan);
     return arrival ? plan_extend(arena, plan, expr_column(arena, arrival), ARRIVAL_NAME) : NULL;
+}
+
+Plan *plan_arriving_by_last(Arena *arena, Plan *plan)
+{
+    Plan *shorter = plan_hide_last(arena, plan);
+    shorter->arrival = LAST(plan->outputs);
+    return shorter;
 }
 
 bool plan_provides(const Plan *plan, const Attribute *attribute)

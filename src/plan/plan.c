@@ -211,6 +211,11 @@ bool plan_has(const Plan *plan, unsigned flags)
     return plan_any(plan, node_has_flag, &flags);
 }
 
+bool plan_is_observer(const Plan *plan, [[maybe_unused]] void *unused)
+{
+    return plan->kind == PLAN_OBSERVE;
+}
+
 static bool is_stream(const Plan *plan, [[maybe_unused]] void *data)
 {
     return plan->streaming || (plan->scan && plan->scan->streaming);

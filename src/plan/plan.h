@@ -120,6 +120,7 @@ struct Plan {
     Options options;
 
     Scan *scan;
+    Attribute *arrival; /* of a projection: the input column that says when each row arrived */
     Plan *cte;
     const Observer *observer;
 };
@@ -161,6 +162,8 @@ bool plan_any(const Plan *plan, bool (*test)(const Plan *, void *data), void *da
 bool plan_any_expr(const Plan *plan, bool (*test)(const Expr *, void *data), void *data);
 /* Whether a call anywhere in the plan has one of the flags. */
 bool plan_has(const Plan *plan, unsigned flags);
+/* A test for plan_any(). */
+bool plan_is_observer(const Plan *plan, void *unused);
 bool plan_is_streaming(const Plan *plan);
 typedef VEC(Scan *) Scans;
 Scans plan_scans(Arena *arena, const Plan *plan);
@@ -169,7 +172,9 @@ Scans plan_scans(Arena *arena, const Plan *plan);
  * NULL where rows have no one origin, as after an aggregate. A join follows its streaming side,
  * else its left. */
 Plan *plan_with_arrival(Arena *arena, Plan *plan);
-/* The same as a hidden column of a new *plan. */
+/* The other way: the rows less their last output, which becomes their arrival. */
+Plan *plan_arriving_by_last(Arena *arena, Plan *plan);
+/* As plan_with_arrival(), but as a hidden column of a new *plan. */
 Attribute *plan_expose_arrival(Arena *arena, Plan **plan);
 
 /* The plan with a column from below its projections, filters, semi and anti joins, sorts and

@@ -9,19 +9,11 @@ static void add_part(GString *text, const char *part)
     g_string_append_printf(text, "%zu:%s", part ? strlen(part) : 0, part ? part : "");
 }
 
+/* No other setting that a session accepts can change a result. */
 static void add_settings(GString *text, const Session *session)
 {
     add_part(text, session->ansi ? "ansi" : "legacy");
     add_part(text, g_time_zone_get_identifier(session->zone));
-    EACH (setting, session->conf)
-        if (g_str_has_prefix(setting->key, "spark.sql.")) {
-            add_part(text, setting->key);
-            add_part(text, setting->value);
-        }
-    EACH (parameter, session->parameters) {
-        add_part(text, parameter->key);
-        add_part(text, parameter->value);
-    }
 }
 
 static void add_columns(Arena *arena, GString *text, const TableDefinition *table)

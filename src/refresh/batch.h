@@ -11,17 +11,20 @@ typedef struct FlowBatch {
     const Type *schema_so_far; /* of the target; NULL if it is new or starts afresh */
     FlowState *previous;       /* without content if the flow starts afresh */
     Inputs *inputs;
+    const char *gave_up; /* why an earlier attempt found that a view must be recomputed */
 
     /* From binding: */
     Binder *binder;
     Quality *quality;
-    bool recomputes;         /* each batch replaces the table */
+    bool recomputes;         /* the table is to hold just what the query gives over all input */
     Plan *rows;              /* with the expectations; for AUTO CDC, the events */
     DeltaMetadata *metadata; /* that the target is to have */
     struct CdcBatch *cdc;
+    struct ViewRefresh *view;
     bool edited; /* since its last commit, whose rows stay */
 
-    json_object *state; /* the next one, filled in along the way */
+    json_object *state;               /* the next one, filled in along the way */
+    Names rejected_files, side_files; /* that the next state keeps; the latter hold no rejects */
     FlowResult *result;
 } FlowBatch;
 
@@ -48,7 +51,11 @@ void *advise_full_refresh(Error *err, const Flow *flow);
 /* The strategies. Choosing sets the result's strategy and reason. */
 
 [[nodiscard]] bool append_choose(FlowBatch *batch, Error *err);
-[[nodiscard]] bool recompute_choose(FlowBatch *batch, Error *err);
+
+/* For a batch that `recomputes`. Unless the strategy is recompute, a write that fails may succeed
+ * in a new attempt that has `gave_up` set. */
+[[nodiscard]] bool view_choose(FlowBatch *batch, Error *err);
+[[nodiscard]] bool view_write(FlowBatch *batch, TableWrite *write, Error *err);
 
 /* The name under which a table's AUTO CDC flows share their memory of events, as a state. */
 #define CDC_MEMORY "_auto_cdc"

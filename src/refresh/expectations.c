@@ -243,6 +243,19 @@ Plan *quality_check_table(Quality *quality, Binder *binder, Plan *rows, Expr *ex
     return observe(point, binder, quality->flow->table->expectations, rows, exempt, shown, err);
 }
 
+Plan *quality_silence(Binder *binder, const Plan *check, Error *err)
+{
+    Arena *arena = binder->arena;
+    const Checkpoint *point = check->observer->data;
+    Plan *input = check->inputs.items[0];
+    Expr *kept = expr_boolean(arena, true);
+    for (int i = 0; i < point->rules.len; i++)
+        if (point->rules.items[i]->expectation->action == VIOLATION_DROP)
+            kept = CALL(arena, "and", kept, check->exprs.items[i]);
+    return (kept = bind_expression(binder, input, kept, err)) ? plan_filter(arena, input, kept)
+                                                              : NULL;
+}
+
 const char *quality_text(const Quality *quality)
 {
     GString *text = arena_string(quality->arena);

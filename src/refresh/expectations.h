@@ -18,6 +18,9 @@ Quality *quality_new(Arena *arena, const Flow *flow, RowsPassed *passed, void *d
 [[nodiscard]] Plan *quality_check_table(Quality *quality, Binder *binder, Plan *rows, Expr *exempt,
                                         Attributes shown, Error *err);
 
+/* For an observer that these made: a node with the same rows, which counts and keeps none. */
+[[nodiscard]] Plan *quality_silence(Binder *binder, const Plan *check, Error *err);
+
 /* Every rule so far, for noticing edits. */
 const char *quality_text(const Quality *quality);
 

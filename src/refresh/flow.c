@@ -2,6 +2,8 @@
 #include "refresh/flow.h"
 
 #include "base/json.h"
+#include "refresh/changes.h"
+#include "refresh/fold.h"
 #include "refresh/shape.h"
 #include "refresh/table_stream.h"
 #include "refresh/target.h"
@@ -16,7 +18,7 @@ typedef struct FlowRun {
 
 const char *strategy_name(Strategy strategy)
 {
-    static const char *const names[] = { "skip", "append", "replace by key", "recompute" };
+    static const char *const names[] = { "skip", "append", "replace by key", "fold", "recompute" };
     return names[strategy];
 }
 
@@ -63,7 +65,7 @@ Plan *flow_rejected_rows(Binder *binder, const DeltaSnapshot *table, Error *err)
         const FlowState *state = state_load(arena, table, *flow, err);
         if (!state)
             return NULL;
-        PUSH_ALL(arena, files, state->side_files);
+        PUSH_ALL(arena, files, fold_other_files(arena, state));
     }
     return side_scan(binder, table->location, rejected_schema(arena), files, err);
 }
@@ -191,8 +193,8 @@ static bool choose(FlowBatch *batch, Error *err)
     if (!batch->recomputes)
         return append_choose(batch, err);
     /* The rows that stay may have a wider schema than this run's sample showed. */
-    return recompute_choose(batch, err) && (batch->result->strategy != STRATEGY_SKIP ||
-                                            target_define(batch, batch->schema_so_far, err));
+    return view_choose(batch, err) && (batch->result->strategy != STRATEGY_SKIP ||
+                                       target_define(batch, batch->schema_so_far, err));
 }
 
 FlowCheck *flow_check(Arena *arena, const Flow *flow, const Type *schema, Error *err)
@@ -220,8 +222,10 @@ static bool write_rows(FlowBatch *batch, TableWrite *write, Error *err)
         return true;
     if (batch->cdc)
         return cdc_write(batch, write, err);
-    return batch->recomputes || batch->flow->full_refresh ? write_overwrite(write, batch->rows, err)
-                                                          : write_append(write, batch->rows, err);
+    if (batch->recomputes)
+        return view_write(batch, write, err);
+    return batch->flow->full_refresh ? write_overwrite(write, batch->rows, err)
+                                     : write_append(write, batch->rows, err);
 }
 
 /* Those of flows that are no longer defined too. */
@@ -241,31 +245,44 @@ static bool write_batch(FlowBatch *batch, TableWrite *write, Error *err)
 {
     FlowResult *result = batch->result;
     RejectedRows *rejected = rejected_begin(write, batch->flow->name, batch->binder->now);
-    Names rejected_files = { 0 }; /* those of rows that are replaced go with them */
-    if (!batch->recomputes)
-        rejected_files = VEC_COPY(batch->arena, batch->previous->side_files);
+    batch->rejected_files = fold_other_files(batch->arena, batch->previous);
     quality_start(batch->quality, rejected);
     inputs_start(batch->inputs, rejected);
     if (!write_rows(batch, write, err) || !inputs_finish(batch->inputs, err) ||
-        !rejected_finish(rejected, &rejected_files, &result->rows_rejected, err))
+        !rejected_finish(rejected, &batch->rejected_files, &result->rows_rejected, err))
         return false;
     result->rows_written = write_counts(write).rows_added;
     if (result->strategy != STRATEGY_SKIP)
         quality_report(batch->quality, result);
     batch_note_result(batch);
+    PUSH_ALL(batch->arena, batch->side_files, batch->rejected_files);
     return (!batch->flow->full_refresh || forget_other_states(batch, write, err)) &&
-           state_save(write, batch->flow->name, batch->state, rejected_files, err);
+           state_save(write, batch->flow->name, batch->state, batch->side_files, err);
 }
 
 static const char *operation_of(const FlowBatch *batch)
 {
     static const char *const operations[] = {
-        [STRATEGY_SKIP] = "SET TBLPROPERTIES",
-        [STRATEGY_APPEND] = "STREAMING UPDATE",
-        [STRATEGY_REPLACE_BY_KEY] = "MERGE",
+        [STRATEGY_SKIP] = "SET TBLPROPERTIES", [STRATEGY_APPEND] = "STREAMING UPDATE",
+        [STRATEGY_REPLACE_BY_KEY] = "MERGE",   [STRATEGY_FOLD] = "MERGE",
         [STRATEGY_RECOMPUTE] = "WRITE",
     };
+    if (batch->recomputes && batch->result->strategy == STRATEGY_APPEND)
+        return operations[STRATEGY_RECOMPUTE];
     return batch->flow->full_refresh ? FULL_REFRESH_OPERATION : operations[batch->result->strategy];
+}
+
+/* The reason to recompute a view after its write has failed, or NULL. The change of a query can
+ * hold rows that its result never does, and read files that are gone, so no error is final. */
+static const char *why_give_up(const FlowBatch *batch, const Error *err)
+{
+    if (!batch->recomputes || batch->result->strategy == STRATEGY_RECOMPUTE ||
+        error_is(err, "OPERATION_CANCELED") || error_is(err, FILE_SCHEMA_CHANGED))
+        return NULL;
+    if (error_is(err, RECOMPUTE_NEEDED))
+        return arena_strdup(batch->arena, err->message);
+    return arena_printf(batch->arena, "working out its change failed: [%s] %s", err->code,
+                        err->message);
 }
 
 static bool commit_batch(FlowBatch *batch, Error *err)
@@ -280,8 +297,12 @@ static bool commit_batch(FlowBatch *batch, Error *err)
         return true;
     TableWrite *write = write_begin(batch->arena, flow->session, flow->target, batch->target,
                                     redefines ? batch->metadata : NULL, err);
-    if (!write || (advances && !write_batch(batch, write, err)))
+    if (!write)
         return false;
+    if (advances && !write_batch(batch, write, err)) {
+        batch->gave_up = why_give_up(batch, err);
+        return false;
+    }
     Options parameters =
         VEC_OF(batch->arena, Options, { "flow", flow->name },
                { "strategy", strategy_name(result->strategy) }, { "reason", result->reason });
@@ -302,15 +323,18 @@ FlowResult *flow_run(Arena *arena, const Flow *flow, FlowProgress *progress, Err
     FlowBatch *batch = &run->batch;
     if (is_finished(run))
         return skip_finished(run, err) && commit_batch(batch, err) ? batch->result : NULL;
-    /* This ends, since a source asks for another schema only once. */
+    /* This ends, since a source asks for another schema only once, and a view gives up once. */
     while (bind_with_retry(run, err) && choose(batch, err)) {
         if (commit_batch(batch, err))
             return batch->result;
-        if (!error_is(err, FILE_SCHEMA_CHANGED))
+        bool reinfers = error_is(err, FILE_SCHEMA_CHANGED);
+        if (!reinfers && (run->start.gave_up || !batch->gave_up))
             break;
         error_clear(err);
-        if (!inputs_reinfer(batch->inputs, err))
+        if (reinfers && !inputs_reinfer(batch->inputs, err))
             break;
+        if (!reinfers)
+            run->start.gave_up = batch->gave_up;
         run->start.arena = arena_child(arena);
     }
     return NULL;

@@ -14,6 +14,27 @@ typedef enum FlowKind {
     FLOW_CDC,
 } FlowKind;
 
+typedef enum Strategy {
+    STRATEGY_SKIP,
+    STRATEGY_APPEND,
+    STRATEGY_REPLACE_BY_KEY,
+    STRATEGY_FOLD,
+    STRATEGY_RECOMPUTE,
+} Strategy;
+
+/* "skip", "append", "replace by key", "fold" or "recompute". */
+const char *strategy_name(Strategy strategy);
+
+/* What a view's keys are the keys of, which the event log tells apart. */
+typedef enum Technique { TECHNIQUE_USUAL, TECHNIQUE_AGGREGATE, TECHNIQUE_WINDOW } Technique;
+
+/* An input that is to be written before the flow runs. */
+typedef struct PendingInput {
+    const char *name, *shown_name;
+    Strategy strategy;
+} PendingInput;
+typedef VEC(PendingInput) PendingInputs;
+
 typedef struct Flow {
     const char *name; /* unique among the target's flows; its state is kept under it */
     FlowKind kind;
@@ -35,25 +56,16 @@ typedef struct Flow {
     /* Infers the schema of landing files from all of them, not from a sample. A flow does so by
      * itself when its own query needs it; set it to check again if a flow downstream does. */
     bool infer_fully;
+    PendingInputs pending; /* for a check */
 
     Session *session;
     TableHook tables; /* a table that does not exist yet is a plan_scan() without a source */
     TableFunctionHook table_functions;
 } Flow;
 
-typedef enum Strategy {
-    STRATEGY_SKIP,
-    STRATEGY_APPEND,
-    STRATEGY_REPLACE_BY_KEY,
-    STRATEGY_RECOMPUTE,
-} Strategy;
-
-/* "skip", "append", "replace by key" or "recompute". */
-const char *strategy_name(Strategy strategy);
-
 typedef struct FlowCheck {
     const Type *schema; /* that the target will have */
-    Strategy strategy;  /* as the inputs stand: one that is refreshed first may change it */
+    Strategy strategy;  /* as far as can be known before anything runs */
     const char *reason;
 } FlowCheck;
 
@@ -80,11 +92,13 @@ typedef struct FlowResult {
     int64_t version; /* of the table afterwards */
     const Type *schema;
     Strategy strategy;
+    Technique technique;
     const char *reason;
-    int64_t rows_written;                /* added to the table */
-    int64_t rows_upserted, rows_deleted; /* AUTO CDC only */
-    int64_t rows_dropped;                /* by expectations, each row once */
-    int64_t rows_rejected;               /* those, and records that could not be read */
+    int64_t rows_written;  /* added to the table */
+    int64_t rows_upserted; /* AUTO CDC only */
+    int64_t rows_deleted;  /* by AUTO CDC, or from a view by key */
+    int64_t rows_dropped;  /* by expectations, each row once */
+    int64_t rows_rejected; /* those, and records that could not be read */
     ExpectationCounts expectations;
 } FlowResult;
 

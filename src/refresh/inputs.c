@@ -1,9 +1,10 @@
 /* A flow's state has, for streams, "tables" {name: {id, version}} and "files" [{path, options,
- * memory}]; or, for a query that is recomputed, "inputs" {name: version}. A stream that an edit
- * takes out keeps its entry, so that putting it back loads nothing twice. */
+ * memory}]; or, for a view, "inputs" {scan: {id, version, schema} or {files}}. A stream that an
+ * edit takes out keeps its entry, so that putting it back loads nothing twice. */
 #include "refresh/inputs.h"
 
 #include "base/json.h"
+#include "delta/schema.h"
 #include "refresh/table_stream.h"
 
 typedef struct FileInput {
@@ -215,14 +216,6 @@ bool inputs_advance(Inputs *inputs, const Plan *plan, json_object *state, const 
     return true;
 }
 
-static const char *version_of(Arena *arena, const Scan *scan)
-{
-    if (scan->source)
-        return file_source_fingerprint(scan->source);
-    return arena_printf(arena, "%s@%" G_GINT64_FORMAT, scan->snapshot->metadata.id,
-                        scan->snapshot->version);
-}
-
 static bool starts_late(const Inputs *inputs, const Scan *scan)
 {
     EACH (input, inputs->files)
@@ -231,29 +224,111 @@ static bool starts_late(const Inputs *inputs, const Scan *scan)
     return scan->streaming && options_get(scan->options, "startingVersion");
 }
 
-bool inputs_compare(Inputs *inputs, const Plan *plan, json_object *state, const char **news,
-                    Error *err)
+/* Of all that decides how the table's files are read. */
+static char *schema_digest(Arena *arena, const DeltaMetadata *metadata)
+{
+    const char *text = arena_printf(arena, "%s %s %s", type_name(arena, metadata->schema),
+                                    type_name(arena, delta_physical_schema(arena, metadata)),
+                                    names_join(arena, metadata->partition_columns, ","));
+    return OWN(arena, g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1), g_free);
+}
+
+static json_object *version_of(Arena *arena, const Scan *scan)
+{
+    json_object *version = json_object_new_object();
+    if (scan->source) {
+        json_set_string(version, "files", file_source_fingerprint(scan->source));
+    } else {
+        json_set_string(version, "id", scan->snapshot->metadata.id);
+        json_set_integer(version, "version", scan->snapshot->version);
+        json_set_string(version, "schema", schema_digest(arena, &scan->snapshot->metadata));
+    }
+    return version;
+}
+
+static bool differ_in(const json_object *a, const json_object *b, const char *key)
+{
+    return g_strcmp0(json_string(a, key), json_string(b, key)) != 0;
+}
+
+static const PendingInput *pending_input(const Inputs *inputs, const Scan *scan)
+{
+    EACH (input, inputs->flow->pending)
+        if (strcmp(input->name, scan->name) == 0)
+            return input;
+    return NULL;
+}
+
+/* What a check can tell of a table that is yet to change. */
+static History *expected_history(Arena *arena, const Scan *scan, Strategy strategy)
+{
+    History *history =
+        NEW(arena, History, scan, scan->snapshot->files, .loses = strategy != STRATEGY_APPEND);
+    if (strategy == STRATEGY_RECOMPUTE)
+        history->rows_added = history->rows_removed = history_count_rows(history->now);
+    return history;
+}
+
+/* Returns what keeps the change from being known row by row, or NULL. */
+static const char *compare_input(Inputs *inputs, const Scan *scan, const json_object *last,
+                                 const json_object *now, InputChanges *changes)
+{
+    Arena *arena = inputs->arena;
+    if (scan->source)
+        return differ_in(last, now, "files")
+                   ? arena_printf(arena, "the files in %s changed", scan->name)
+                   : NULL;
+    int64_t version = json_integer(last, "version", -1);
+    if (differ_in(last, now, "id") || version > scan->snapshot->version)
+        return arena_printf(arena, "%s was replaced", scan->name);
+    if (differ_in(last, now, "schema"))
+        return arena_printf(arena, "the schema of %s changed", scan->name);
+    History *history = NULL;
+    g_auto(Error) err = { 0 };
+    if (!history_since(arena, scan, version, &history, &err))
+        return arena_printf(arena, "the history of %s is gone", scan->name);
+    const PendingInput *pending = pending_input(inputs, scan);
+    if (pending) {
+        bool has_lost = history && history->loses;
+        history = expected_history(arena, scan, pending->strategy);
+        history->loses |= has_lost;
+    }
+    if (history)
+        PUSH(arena, changes->tables, history);
+    if (history && !changes->news)
+        changes->news = pending ? arena_printf(arena, "%s is refreshed first", pending->shown_name)
+                                : arena_printf(arena, "%s changed", scan->name);
+    return NULL;
+}
+
+bool inputs_compare(Inputs *inputs, const Plan *plan, bool resumes, json_object *state,
+                    InputChanges *changes, Error *err)
 {
     Arena *arena = inputs->arena;
     json_object *versions = json_object_new_object();
     json_object_object_add(state, "inputs", versions);
-    *news = inputs->unversioned ? arena_printf(arena, "it reads %s", inputs->unversioned) : NULL;
+    *changes = (InputChanges){ 0 };
+    if (inputs->unversioned)
+        changes->obstacle = arena_printf(arena, "it reads %s", inputs->unversioned);
     Scans scans = plan_scans(arena, plan);
     for (int i = 0; i < scans.len; i++) {
         const Scan *scan = scans.items[i];
         if (starts_late(inputs, scan))
             return fail_unsupported(err, inputs->flow->span,
                                     "an aggregate over a stream that leaves out its earlier rows");
-        if (is_unmade(scan) && !*news)
-            *news = stream_news(arena, scan);
+        if (is_unmade(scan) && !changes->obstacle)
+            changes->obstacle = stream_news(arena, scan);
         if (!scan->source && !scan->snapshot)
             continue;
         const char *key = arena_printf(arena, "%d %s", i, scan->name);
-        const char *version = version_of(arena, scan);
-        json_set_string(versions, key, version);
-        if (!*news && g_strcmp0(version, json_string(json_member(inputs->previous, "inputs"), key)))
-            *news = arena_printf(arena, "%s changed", scan->name);
+        json_object *last = json_member(json_member(inputs->previous, "inputs"), key),
+                    *now = version_of(arena, scan);
+        json_object_object_add(versions, key, now);
+        if (resumes && !changes->obstacle)
+            changes->obstacle = compare_input(inputs, scan, last, now, changes);
     }
+    if (changes->obstacle)
+        changes->news = changes->obstacle;
     return true;
 }
 

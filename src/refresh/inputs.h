@@ -1,6 +1,7 @@
 /* refresh/inputs.h: what a flow has read of each input, and what it is to read next. */
 #pragma once
 #include "refresh/flow.h"
+#include "refresh/history.h"
 #include "source/file_source.h"
 #include "write/side.h"
 
@@ -30,9 +31,17 @@ void inputs_add_unversioned(Inputs *inputs, const char *name);
  * Sets *news to a few words on what is new, or to NULL if nothing is. */
 [[nodiscard]] bool inputs_advance(Inputs *inputs, const Plan *plan, json_object *state,
                                   const char **news, Error *err);
-/* The same for a plan that reads all of every input, streams too: notes their versions. */
-[[nodiscard]] bool inputs_compare(Inputs *inputs, const Plan *plan, json_object *state,
-                                  const char **news, Error *err);
+
+typedef struct InputChanges {
+    const char *news;     /* a few words on what has changed, or NULL if nothing has */
+    const char *obstacle; /* why `tables` do not tell all that has, or NULL */
+    Histories tables;     /* of a pending input, only `scan`, `loses` and a count are guessed */
+} InputChanges;
+
+/* For a plan that reads all of every input, streams too: notes their versions in `state`, and if
+ * it `resumes` from the last state, finds what has changed since. */
+[[nodiscard]] bool inputs_compare(Inputs *inputs, const Plan *plan, bool resumes,
+                                  json_object *state, InputChanges *changes, Error *err);
 
 /* Before the plan runs: where records that cannot be read go. */
 void inputs_start(Inputs *inputs, RejectedRows *rejected);

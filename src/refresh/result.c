@@ -10,6 +10,7 @@ void batch_note_result(FlowBatch *batch)
     json_set_integer(record, "time", batch->binder->now);
     json_set_integer(record, "base_version", batch->target->version);
     json_set_integer(record, "strategy", result->strategy);
+    json_set_integer(record, "technique", result->technique);
     json_set_string(record, "reason", result->reason);
     json_set_integer(record, "written", result->rows_written);
     json_set_integer(record, "upserted", result->rows_upserted);
@@ -41,6 +42,7 @@ bool flow_last_result(Arena *arena, const Flow *flow, int64_t since, FlowResult 
         .committed = json_integer(record, "time", -1) >= since,
         .version = json_integer(record, "base_version", -1) + 1,
         .strategy = json_integer(record, "strategy", STRATEGY_SKIP),
+        .technique = json_integer(record, "technique", TECHNIQUE_USUAL),
         .reason = json_string(record, "reason"),
         .rows_written = json_integer(record, "written", 0),
         .rows_upserted = json_integer(record, "upserted", 0),
