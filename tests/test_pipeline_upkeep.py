@@ -1,8 +1,8 @@
 """What a pipeline does by itself to stay quick, and how it takes OPTIMIZE and VACUUM."""
 
 import json
-import sqlite3
-from contextlib import closing
+import subprocess
+import sys
 from typing import Any
 
 import pyarrow.parquet
@@ -169,8 +169,10 @@ def test_old_events_are_deleted(lakehouse: Lakehouse) -> None:
 
     pipeline = Pipeline(lakehouse, BRONZE % "")
     deliver(pipeline, range(2))
-    with closing(sqlite3.connect(lakehouse.home / "catalog.db")) as catalog, catalog:
-        catalog.execute("UPDATE events SET timestamp = timestamp - 61 * 86400 * 1000000")
+    # In a process of its own, since sqlite3 needs a newer C++ library than pyarrow has loaded.
+    ageing = "UPDATE events SET timestamp = timestamp - 61 * 86400 * 1000000"
+    catalog = lakehouse.home / "catalog.db"
+    subprocess.run([sys.executable, "-m", "sqlite3", catalog, ageing], check=True)
     pipeline.run("--conf", "lochan.event_log.retention=62 days")
     assert updates() == [(3,)]
     pipeline.run()
