@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import subprocess
 
 import pytest
 from flows import Pipeline, files
@@ -87,3 +88,12 @@ def test_spill_files_go_unless_their_process_is_alive(lakehouse):
     lakehouse.sql("SELECT 1")
     os.close(descriptor)
     assert list((lakehouse.home / "tmp").iterdir()) == [alive]
+
+
+def test_an_update_goes_on_when_nobody_reads_its_progress(lakehouse):
+    unread, pipe = os.pipe()
+    os.close(unread)
+    command = [lakehouse.program, "run", "--spec", lakehouse.project(OTHER)]
+    subprocess.run(command, env=lakehouse.env, stdout=pipe, stderr=pipe, timeout=300)
+    os.close(pipe)
+    assert lakehouse.rows("SELECT * FROM other") == [(1,)]

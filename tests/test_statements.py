@@ -125,3 +125,14 @@ def test_a_pipelines_table_is_protected_and_can_move(lakehouse: Lakehouse) -> No
     assert ("Pipeline", "second", "") in lakehouse.rows("DESCRIBE EXTENDED totals")
     lakehouse.sql("DROP MATERIALIZED VIEW totals")
     assert not lakehouse.table_path("totals").exists()
+
+
+def test_a_huge_filter_over_a_huge_union(lakehouse):
+    branches = " UNION ALL ".join(f"SELECT id + {n} AS x FROM range(3)" for n in range(500))
+    odd = " AND ".join(f"x <> {2 * n}" for n in range(2000))
+    assert lakehouse.rows(f"SELECT count(*) FROM ({branches}) WHERE {odd}") == [(750,)]
+
+
+def test_a_short_name_of_a_setting_is_only_a_parameter(lakehouse):
+    done = lakehouse.run("sql", "--format=csv", "-e", "SET timezone=CET; SELECT current_timezone()")
+    assert done.stdout.split()[-1] == "UTC" and "spark.sql.session.timeZone" in done.stderr

@@ -50,6 +50,7 @@ void progress_reserve_signals(void)
 {
     sigset_t signals = watched_signals();
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN); /* an update goes on when nobody reads its progress */
 }
 
 static const char *bar(Arena *arena, const FlowProgress *progress)

@@ -103,6 +103,32 @@ void emit_join_condition(Emitter *out, const Plan *join)
         emit_expr(out, join->condition);
 }
 
+static bool count_operand([[maybe_unused]] const Expr *expr, void *count)
+{
+    ++*(int64_t *)count;
+    return false;
+}
+
+static bool count_branches(const Plan *plan, void *count)
+{
+    *(int64_t *)count += plan->kind == PLAN_SET ? plan->inputs.len : 0;
+    return false;
+}
+
+/* DuckDB optimizes and sets up a filter once for every branch of a union below it. A huge one
+ * reads the union's rows from a CTE instead, which the OFFSET keeps it from entering. */
+static void emit_filter_input(Emitter *out, const Plan *input, const Expr *condition)
+{
+    enum { MOST_COPIED_OPERANDS = 200000 };
+    int64_t operands = 0, branches = 0;
+    expr_any(condition, count_operand, &operands);
+    plan_any(input, count_branches, &branches);
+    bool shields = operands * branches > MOST_COPIED_OPERANDS;
+    emit(out, shields ? " FROM (WITH branches AS MATERIALIZED (SELECT *" : "");
+    emit_from(out, input);
+    emit(out, shields ? ") FROM branches OFFSET 0)" : "");
+}
+
 /* DuckDB merges a filter with those below it, in any order, but does not move one through a
  * column that a volatile function computes. So each term that can fail becomes such a column. */
 void emit_filter(Emitter *out, const Plan *filter)
@@ -122,7 +148,7 @@ void emit_filter(Emitter *out, const Plan *filter)
         emit(out, " AS keep%d FROM (", verdicts[i]);
     }
     emit(out, "SELECT *");
-    emit_from(out, input);
+    emit_filter_input(out, input, filter->condition);
     EACH (term, safe) {
         emit(out, term == safe.items ? " WHERE " : " AND ");
         emit_expr(out, *term);

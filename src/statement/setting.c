@@ -30,11 +30,25 @@ bool run_use(Execution *run, Error *err)
     return true;
 }
 
+/* Databricks SQL has short names for settings. In Spark they are ordinary parameters. */
+static void warn_of_short_name(const char *key)
+{
+    static Option meant[] = {
+        { "timezone", "spark.sql.session.timeZone" },
+        { "ansi_mode", "spark.sql.ansi.enabled" },
+    };
+    const char *setting = options_get((Options){ meant, G_N_ELEMENTS(meant) }, key);
+    if (setting)
+        notice("this sets only ${%s}. To change how queries are computed, set %s.", key, setting);
+}
+
 bool run_set(Execution *run, Error *err)
 {
     const char *key = run->statement->key, *value = run->statement->value;
     if (value && !session_set(run->session, key, value, err))
         return false;
+    if (value)
+        warn_of_short_name(key);
     Options conf = run->session->conf;
     listing_begin(run, "key STRING, value STRING");
     if (key) {

@@ -797,3 +797,6 @@ SELECT v, typeof(v) FROM (SELECT ascii('😀') AS v);
 
 SELECT mask('😀a', 'X', 'x', 'n', '*');
 --> **x
+
+SELECT charindex('b', 'abcb'), charindex('b', 'abcb', 3);
+--> 2 | 4

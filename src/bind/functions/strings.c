@@ -440,7 +440,7 @@ const Function string_functions[] = {
       .doc = "The position in a list with commas, or 0." },
     { "instr", "string, string", "int", .sql = "instr($1, $2)",
       .doc = "The position of the second string in the first, or 0." },
-    { "locate position", "string, string, int=1", "int", FN_SEES_NULLS, .row = locate_row,
+    { "locate position charindex", "string, string, int=1", "int", FN_SEES_NULLS, .row = locate_row,
       .doc = "The position of the first string in the second, or 0." },
     { "contains", "string, string", "boolean", .sql = "contains($1, $2)",
       .doc = "Whether the first holds the second." },
