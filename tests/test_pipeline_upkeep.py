@@ -10,7 +10,7 @@ import pytest
 from conftest import Lakehouse
 from deltalake import DeltaTable
 from flows import Pipeline, files
-from test_upkeep import UNCHECKED, age, kills
+from test_upkeep import UNCHECKED, VECTORS, age, kills
 
 TABLES = ("bronze", "copy", "firsts", "totals", "latest")
 BRONZE = f"""
@@ -177,3 +177,23 @@ def test_old_events_are_deleted(lakehouse: Lakehouse) -> None:
     assert updates() == [(3,)]
     pipeline.run()
     assert updates() == [(2,)]
+
+
+def test_views_follow_a_table_whose_old_files_were_vacuumed(lakehouse: Lakehouse) -> None:
+    joined = "SELECT a.k, max(b.id) AS most FROM t a JOIN t b ON a.k = b.id GROUP BY a.k"
+    summed = "SELECT k, sum(id) AS total FROM t GROUP BY k"
+    pipeline = Pipeline(
+        lakehouse,
+        f"CREATE MATERIALIZED VIEW joined AS {joined}; CREATE MATERIALIZED VIEW summed AS {summed}",
+    )
+    sweep = f"OPTIMIZE t ZORDER BY (k); {UNCHECKED} VACUUM t RETAIN 0 HOURS;"
+    for script in (
+        f"CREATE TABLE t {VECTORS} AS SELECT id, id % 5000 AS k FROM range(200000)",
+        f"{sweep} UPDATE t SET k = 9 WHERE id = 7",
+        f"DELETE FROM t WHERE id = 8; {sweep}",
+        f"INSERT INTO t VALUES (8, 6000), (6000, 8); {sweep}",
+    ):
+        lakehouse.sql(script)
+        pipeline.run()
+        assert pipeline.rows("joined") == pipeline.rows(f"({joined})")
+        assert pipeline.rows("summed") == pipeline.rows(f"({summed})")

@@ -393,3 +393,22 @@ def test_optimize_beside_other_writers_loses_and_doubles_nothing(lakehouse: Lake
         _, errors = process.communicate()
         assert process.returncode == 0, errors
     assert foreign_ids(lakehouse) == list(range(5, 30))
+
+
+@pytest.mark.parametrize(
+    "feature",
+    [
+        "'delta.appendOnly' = 'true'",
+        "'delta.enableChangeDataFeed' = 'true'",
+        "'delta.columnMapping.mode' = 'name'",
+    ],
+)
+def test_upkeep_goes_with_table_features(lakehouse: Lakehouse, feature: str) -> None:
+    lakehouse.sql(f"CREATE TABLE t (id INT, _p INT) PARTITIONED BY (_p) TBLPROPERTIES ({feature})")
+    assert optimize(lakehouse)["filesAdded"]["min"] is None
+    lakehouse.sql(inserts(range(4), "{0}, {0} % 2"))
+    assert optimize(lakehouse, "WHERE _p = 0")["numFilesRemoved"] == 2
+    assert optimize(lakehouse, "WHERE _p = 1 ZORDER BY id")["numFilesRemoved"] == 2
+    lakehouse.sql(f"{UNCHECKED} VACUUM t RETAIN 0 HOURS")
+    assert len(stored_files(lakehouse)) == 2
+    assert lakehouse.rows("SELECT * FROM t ORDER BY id") == [(id, id % 2) for id in range(4)]
