@@ -135,7 +135,8 @@ def last_commit(pipeline: Pipeline, table: str) -> dict[str, list[dict[str, Any]
     log = pipeline.lakehouse.table_path(table) / "_delta_log"
     texts = (path.read_text() for path in sorted(log.glob("[0-9]*.json"), reverse=True))
     lines = [json.loads(line) for line in next(t for t in texts if '"txn"' in t).splitlines()]
-    return {kind: [line[kind] for line in lines if kind in line] for kind in ("add", "remove")}
+    kinds = ("add", "remove", "commitInfo")
+    return {kind: [line[kind] for line in lines if kind in line] for kind in kinds}
 
 
 def rows_touched(pipeline: Pipeline, table: str) -> tuple[int, int]:
@@ -179,10 +180,12 @@ def test_random_histories_match_the_model(
             events += delivery
         pipeline.run()
         check_variants(pipeline, events)
-        if table == VECTORS and all(event["op"] != "T" for event in events[known:]):
+        if all(event["op"] != "T" for event in events[known:]):
             for n, variant in enumerate(VARIANTS):
-                changed = Counter(model(events, variant)) - before[n]
-                assert rows_touched(pipeline, f"t{n}")[0] == changed.total(), variant
+                after = Counter(model(events, variant))
+                metrics = last_commit(pipeline, f"t{n}")["commitInfo"][0]["operationMetrics"]
+                assert int(metrics["numOutputRows"]) == (after - before[n]).total(), variant
+                assert int(metrics.get("numDeletedRows", 0)) == (before[n] - after).total(), variant
         if run == 2:
             lakehouse.sql("".join(f"OPTIMIZE t{n};" for n in range(len(VARIANTS))))
     assert len(lakehouse.read_table("t4")) == len(model(events, VARIANTS[4]))

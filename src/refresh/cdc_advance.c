@@ -64,10 +64,20 @@ static void find_columns(Walk *walk)
     walk->arrivals = column_named(walk, CDC_ARRIVAL)->values;
 }
 
+static bool is_head(const Walk *walk, Row row)
+{
+    return walk->arrivals[row] < 0 && !walk->step->starts_afresh;
+}
+
+/* Heads need no order among themselves. */
+static int64_t place_of(const Walk *walk, Row row)
+{
+    return is_head(walk, row) ? -1 : walk->arrivals[row];
+}
+
 static int by_arrival(const void *left, const void *right, void *data)
 {
-    const Walk *walk = data;
-    int64_t a = walk->arrivals[*(const Row *)left], b = walk->arrivals[*(const Row *)right];
+    int64_t a = place_of(data, *(const Row *)left), b = place_of(data, *(const Row *)right);
     return (a > b) - (a < b);
 }
 
@@ -117,11 +127,6 @@ static Rows chain_by_key(Walk *walk)
         last[first] = *row;
     }
     return firsts;
-}
-
-static bool is_head(const Walk *walk, Row row)
-{
-    return walk->arrivals[row] < 0 && !walk->step->starts_afresh;
 }
 
 static bool is_upsert(const Walk *walk, Row row)
@@ -231,10 +236,10 @@ static void walk_key(Walk *walk, Row first, Rows *events)
     Row head = NO_ROW;
     events->len = 0;
     for (Row row = first; row != NO_ROW; row = walk->next[row])
-        if (is_head(walk, row))
-            head = walk->start[row] = row;
-        else
+        if (!is_head(walk, row))
             PUSH(walk->arena, *events, row);
+        else if (head == NO_ROW || walk->arrivals[row] > walk->arrivals[head])
+            head = walk->start[row] = row;
     sort_rows(walk, *events, by_sequence);
     if (events->len && needs_history(walk, head, events->items[0])) {
         walk->roles[first] |= IS_LATE;

@@ -2,6 +2,7 @@
  * Most keys advance from their heads (cdc_advance.h), in parts that fit in memory. The rest are
  * replayed: the model runs over their whole past, and the target is made to match it. */
 #include "refresh/cdc_advance.h"
+#include "refresh/cdc_gather.h"
 #include "refresh/cdc_memory.h"
 
 #include "bind/function.h"
@@ -11,9 +12,7 @@
 #include "write/lookup.h"
 
 enum {
-    PART_BYTES = 192 << 20, /* the most that the entries of one part may take */
     MOST_PARTS = 64,
-    GUESSED_BYTES = 12,   /* of a value that varies in length, beyond its width */
     MANY_EVENTS = 200000, /* are worth thinning, and a file for their open rows alone */
     HEADS_PER_EVENT = 4,  /* up to this, all heads are read and written, and none looked up */
 };
@@ -32,6 +31,7 @@ typedef struct Apply {
 
     Plan *entries; /* those to apply; they can be read many times */
     int64_t count;
+    Gathering *held; /* the batch's own entries, if they fit in memory */
     CdcStep step;
     Names new_heads;
 } Apply;
@@ -76,27 +76,76 @@ static Plan *scan_cut(const Apply *apply)
     return cdc_memory_scan(apply->batch, schema, apply->memory->cut, NULL, apply->err);
 }
 
-/* Adds the events to the memory, and gives a scan of them. */
-static Plan *remember(Apply *apply, Plan *events)
+/* Adds the entries' events to the memory, as the files *added. */
+static bool remember(Apply *apply, Plan *entries, Names *added)
 {
-    Names files = { 0 };
-    if (!events || !side_write(apply->write, CDC_MEMORY, events, apply->memory->events, &files,
-                               NULL, apply->err))
-        return NULL;
-    PUSH_ALL(apply->arena, apply->memory->events, files);
-    return cdc_memory_scan(apply->batch, apply->model->event, files, &apply->count, apply->err);
+    Arena *arena = apply->arena;
+    Plan *events = cdc_columns(arena, entries, type_field_names(arena, apply->model->event));
+    if (!side_write(apply->write, CDC_MEMORY, events, apply->memory->events, added, &apply->count,
+                    apply->err))
+        return false;
+    PUSH_ALL(arena, apply->memory->events, *added);
+    return true;
 }
 
-static bool read_events(Apply *apply)
+static bool read_back(Apply *apply, Names files)
 {
-    Plan *events = apply->batch->rows;
-    if (apply->memory->cut.len)
-        events = cdc_after(apply->binder, events, scan_cut(apply), apply->err);
-    events = cdc_needs_history(apply->model->spec)
-                 ? remember(apply, events)
-                 : materialize(apply, apply->arena, events, &apply->count);
+    Plan *events = cdc_memory_scan(apply->batch, apply->model->event, files, NULL, apply->err);
     apply->entries = events ? cdc_entries(apply->arena, apply->model, events) : NULL;
     return events;
+}
+
+static bool hold(Apply *apply, Gathering *gathering)
+{
+    apply->held = gathering;
+    apply->entries = gathering->scan;
+    return true;
+}
+
+static bool read_and_remember(Apply *apply, Plan *entries, Gathering *gathering)
+{
+    Names files = { 0 };
+    if (!remember(apply, gathering ? gather_passing(gathering, entries, true) : entries, &files))
+        return false;
+    if (gathering && !gathering->is_full)
+        return hold(apply, gathering);
+    if (gathering)
+        arena_reset(gathering->arena);
+    return read_back(apply, files);
+}
+
+/* What does not fit in memory waits in files that no state names, and that go with the commit. */
+static bool read_only(Apply *apply, Plan *entries, Gathering *gathering)
+{
+    Names files = { 0 };
+    if (!side_write(apply->write, CDC_MEMORY,
+                    gathering ? gather_passing(gathering, entries, false) : entries, (Names){ 0 },
+                    &files, &apply->count, apply->err))
+        return false;
+    apply->count += gathering ? gathering->rows->rows : 0;
+    if (gathering && !gathering->is_full)
+        return hold(apply, gathering);
+    apply->entries = cdc_memory_scan(apply->batch, apply->model->entry, files, NULL, apply->err);
+    if (gathering)
+        apply->entries = both(apply, gathering->scan, apply->entries);
+    return apply->entries;
+}
+
+/* Runs the flow's query, which may be run only once. */
+static bool read_events(Apply *apply)
+{
+    Arena *arena = apply->arena;
+    const Type *entry = apply->model->entry;
+    Plan *events = apply->batch->rows;
+    Gathering *gathering = gather_parts(entry, gather_streamed_rows(arena, events)) == 1
+                               ? gather_new(arena_child(arena), entry)
+                               : NULL;
+    if (apply->memory->cut.len &&
+        !(events = cdc_after(apply->binder, events, scan_cut(apply), apply->err)))
+        return false;
+    Plan *entries = cdc_entries(arena, apply->model, events);
+    return cdc_needs_history(apply->model->spec) ? read_and_remember(apply, entries, gathering)
+                                                 : read_only(apply, entries, gathering);
 }
 
 /* The entries of every key from the start, with those of this batch. Adds their number to *count.
@@ -147,12 +196,9 @@ static bool truncate_past(Apply *apply)
                                        cdc_columns(arena, last, VEC_OF(arena, Names, CDC_SEQUENCE)),
                                        (Names){ 0 }, &apply->memory->cut, NULL, apply->err))
         return false;
-    if (!cdc_needs_history(model->spec))
-        return true;
-    Plan *events =
-        remember(apply, cdc_columns(arena, apply->entries, type_field_names(arena, model->event)));
-    apply->entries = events ? cdc_entries(arena, model, events) : NULL;
-    return events;
+    Names files = { 0 };
+    return !cdc_needs_history(model->spec) ||
+           (remember(apply, apply->entries, &files) && read_back(apply, files));
 }
 
 /* Changing the target. */
@@ -286,33 +332,6 @@ static bool replay(Apply *apply, Arena *part, Plan *keys)
 
 /* Advancing heads. */
 
-typedef struct Gathering {
-    Batch *rows;
-    int64_t bytes;
-} Gathering;
-
-static int64_t value_bytes(const Column *column)
-{
-    int64_t bytes = column->rows * type_width(column->type);
-    for (int64_t row = 0; type_is_text(column->type) && row < column->rows; row++)
-        if (!column_is_null(column, row) && VALUES(Text, column)[row].length > TEXT_INLINE)
-            bytes += VALUES(Text, column)[row].length;
-    for (int i = 0; i < column_child_count(column); i++)
-        bytes += value_bytes(&column->children[i]);
-    return bytes;
-}
-
-static bool gather(void *data, const Batch *batch, Error *err)
-{
-    Gathering *gathering = data;
-    for (int i = 0; i < batch->width; i++)
-        gathering->bytes += value_bytes(&batch->columns[i]);
-    if (gathering->bytes > PART_BYTES)
-        return fail(err, "INTERNAL_ERROR", NOWHERE, "the part is full");
-    batch_append_all(gathering->rows, batch);
-    return true;
-}
-
 static bool write_outcome(Apply *apply, Arena *part, const CdcOutcome *outcome)
 {
     Arena *arena = apply->arena;
@@ -326,32 +345,48 @@ static bool write_outcome(Apply *apply, Arena *part, const CdcOutcome *outcome)
            (!outcome->late->rows || replay(apply, part, plan_rows(arena, keys, outcome->late)));
 }
 
-/* Does nothing if the events and their heads turn out not to fit in memory. */
-static bool advance(Apply *apply, Plan *events, int64_t count, bool is_whole, bool *fits)
+/* Sets *entries to the heads of the events' keys and the events, or to NULL if they do not fit. */
+static bool load_part(Apply *apply, Arena *part, Plan *events, bool all_heads, Batch **entries)
 {
-    CdcStep step = apply->step;
-    CdcMemory *memory = apply->memory;
-    Plan *entries = events;
-    if (memory->heads.len) {
-        int64_t heads_count;
-        Plan *heads = cdc_memory_scan(apply->batch, apply->model->entry, memory->heads,
-                                      &heads_count, apply->err);
-        step.repeats_heads = heads && is_whole && heads_count <= count * HEADS_PER_EVENT;
-        if (!step.repeats_heads)
-            heads = look_up(apply, heads, apply->model->spec->keys, events);
-        if (!(entries = both(apply, heads, events)))
-            return false;
-    }
-    g_autoptr(Arena) part = arena_new();
-    Gathering gathering = { batch_new(part, apply->model->entry) };
-    *fits = exec_stream(apply->binder->session, entries, gather, &gathering, apply->err);
-    if (gathering.bytes > PART_BYTES) {
-        error_clear(apply->err);
+    const Names files = apply->memory->heads;
+    const Gathering *held = apply->held && events == apply->held->scan ? apply->held : NULL;
+    if (held && !files.len) {
+        *entries = held->rows;
         return true;
     }
-    if (!*fits)
+    Plan *rows = events;
+    if (files.len) {
+        rows = cdc_memory_scan(apply->batch, apply->model->entry, files, NULL, apply->err);
+        if (!all_heads)
+            rows = look_up(apply, rows, apply->model->spec->keys, events);
+        if (!held)
+            rows = both(apply, rows, events);
+    }
+    Gathering *gathering = gather_new(part, apply->model->entry);
+    if (!rows || !gather_all(gathering, apply->binder->session, rows, apply->err))
         return false;
-    CdcOutcome outcome = cdc_advance(part, &step, gathering.rows);
+    if (held)
+        gather_add(gathering, held->rows);
+    *entries = gathering->is_full ? NULL : gathering->rows;
+    return true;
+}
+
+/* Does nothing if the events and their heads turn out not to fit in memory. */
+static bool advance(Apply *apply, Plan *events, bool *fits)
+{
+    CdcMemory *memory = apply->memory;
+    CdcStep step = apply->step;
+    int64_t heads;
+    if (!cdc_memory_scan(apply->batch, apply->model->entry, memory->heads, &heads, apply->err))
+        return false;
+    step.repeats_heads = events == apply->entries && heads <= apply->count * HEADS_PER_EVENT;
+    g_autoptr(Arena) part = arena_new();
+    Batch *entries;
+    if (!load_part(apply, part, events, step.repeats_heads, &entries))
+        return false;
+    if (!(*fits = entries))
+        return true;
+    CdcOutcome outcome = cdc_advance(part, &step, entries);
     if (!write_outcome(apply, part, &outcome))
         return false;
     if (step.repeats_heads) {
@@ -386,7 +421,7 @@ static bool apply_part(Apply *apply, int parts, int remainder)
 {
     Plan *events = part_of_keys(apply, parts, remainder);
     bool fits;
-    if (!events || !advance(apply, events, apply->count / parts, parts == 1, &fits))
+    if (!events || !advance(apply, events, &fits))
         return false;
     if (fits)
         return true;
@@ -394,15 +429,6 @@ static bool apply_part(Apply *apply, int parts, int remainder)
         return apply_oversized(apply, events);
     return apply_part(apply, parts * 2, remainder) &&
            apply_part(apply, parts * 2, remainder + parts);
-}
-
-static int64_t guess_parts(const Apply *apply)
-{
-    int64_t bytes = 0;
-    EACH (field, apply->model->entry->fields)
-        bytes += type_width(field->type) +
-                 (type_is_text(field->type) || type_is_nested(field->type) ? GUESSED_BYTES : 0);
-    return apply->count * bytes * (apply->memory->heads.len ? 2 : 1) / PART_BYTES + 1;
 }
 
 static bool apply_entries(Apply *apply)
@@ -413,11 +439,14 @@ static bool apply_entries(Apply *apply)
         apply->model->spec->scd_type == 2 &&
         (apply->count > MANY_EVENTS ||
          !options_flag(properties, "delta.enableDeletionVectors", false));
+    if (apply->held && apply->entries == apply->held->scan)
+        return apply_part(apply, 1, 0);
     if (apply->count > MANY_EVENTS &&
         !(apply->entries =
               cdc_thin(apply->binder, apply->model, apply->entries, &apply->count, apply->err)))
         return false;
-    int64_t parts = guess_parts(apply);
+    int64_t parts =
+        gather_parts(apply->model->entry, apply->count * (apply->memory->heads.len ? 2 : 1));
     if (parts > MOST_PARTS)
         return apply_oversized(apply, apply->entries);
     for (int remainder = 0; remainder < parts; remainder++)
