@@ -299,11 +299,15 @@ def test_a_kill_at_any_point_changes_nothing(lakehouse: Lakehouse, table: str) -
     assert point > 10
 
 
-def test_batches_that_do_not_fit_in_memory(lakehouse: Lakehouse) -> None:
+def padded(clauses: str) -> str:
+    """A flow whose events take 100 kB each."""
     source = f"""(SELECT id, seq, concat(v, repeat(' ', 100000)) AS v
         FROM STREAM {files("id INT, seq INT, v STRING")})"""
-    sql = cdc("SEQUENCE BY seq COLUMNS id, v STORED AS SCD TYPE 2")
-    pipeline = Pipeline(lakehouse, sql.replace(f"STREAM {files()}", source))
+    return cdc(clauses).replace(f"STREAM {files()}", source)
+
+
+def test_batches_that_do_not_fit_in_memory(lakehouse: Lakehouse) -> None:
+    pipeline = Pipeline(lakehouse, padded("SEQUENCE BY seq COLUMNS id, v STORED AS SCD TYPE 2"))
     for first in (0, 2):
         pipeline.land(
             *({"id": id, "seq": first + n, "v": first} for id in range(1050) for n in (0, 1))
@@ -313,6 +317,15 @@ def test_batches_that_do_not_fit_in_memory(lakehouse: Lakehouse) -> None:
         """SELECT trim(v) AS v, __START_AT, __END_AT, count(*) AS n, count(DISTINCT id) AS ids
         FROM t GROUP BY ALL ORDER BY v"""
     ) == [("0", 0, 2, 1050, 1050), ("2", 2, None, 1050, 1050)]
+
+
+def test_one_key_that_does_not_fit_in_memory(lakehouse: Lakehouse) -> None:
+    pipeline = Pipeline(lakehouse, padded("SEQUENCE BY seq COLUMNS id, v"))
+    for first in (0, 5000):
+        busy = ({"id": 0, "seq": first + n, "v": n} for n in range(2100))
+        pipeline.land({"id": 1, "seq": first, "v": first}, *busy)
+        pipeline.run()
+        assert pipeline.rows("t", "id, trim(v)") == [(0, "2099"), (1, str(first))]
 
 
 def test_nested_values_and_zeros_of_either_sign(lakehouse: Lakehouse) -> None:
@@ -415,6 +428,36 @@ def test_a_declared_schema_and_expectations(lakehouse: Lakehouse) -> None:
     pipeline.run()
     assert pipeline.rows("t") == [(1, "a", None, 0, 2)]
     assert pipeline.rows("rejected_rows('t')", "reason") == [("short",)]
+
+
+def test_a_declared_start_of_a_wider_type(lakehouse: Lakehouse) -> None:
+    table = "(id INT, v STRING, __START_AT DECIMAL(20, 2), __END_AT DECIMAL(20, 2))"
+    pipeline = Pipeline(lakehouse, cdc(HISTORY, table))
+    for v, seq in (("a", 1), ("b", 5), ("c", 3)):
+        pipeline.land({"id": 1, "v": v, "seq": seq})
+        pipeline.run()
+    assert pipeline.rows("t", "v, int(__END_AT) AS next") == [("a", 3), ("b", None), ("c", 5)]
+
+
+def test_a_column_list_without_types(lakehouse: Lakehouse) -> None:
+    pipeline = Pipeline(lakehouse, cdc("SEQUENCE BY seq COLUMNS id, v", "(key, value)"))
+    pipeline.land({"id": 1, "v": "a", "seq": 1})
+    assert "INVALID_AUTO_CDC" in pipeline.fail()
+
+
+def test_the_change_feed_shows_updates(lakehouse: Lakehouse) -> None:
+    feed = "TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')"
+    pipeline = Pipeline(lakehouse, cdc(HISTORY, feed))
+    for delivery in ({1: "a", 2: "a"}, {1: "b", 2: "a"}):
+        pipeline.land(
+            *({"id": id, "v": v, "seq": pipeline.deliveries} for id, v in delivery.items())
+        )
+        pipeline.run()
+    assert pipeline.rows("table_changes('t', 1)", "_change_type, id, v, __END_AT") == [
+        ("insert", 1, "b", None),
+        ("update_postimage", 1, "a", 1),
+        ("update_preimage", 1, "a", None),
+    ]
 
 
 def test_a_backfill_and_a_stream_share_a_target(lakehouse: Lakehouse) -> None:

@@ -3,12 +3,13 @@
 #include "refresh/cdc_advance.h"
 
 #include "bind/functions/collection.h"
+#include "bind/functions/value_hash.h"
 
 #include <math.h>
 
 typedef int32_t Row;
 typedef VEC(Row) Rows;
-enum { NO_ROW = -1 };
+enum { NO_ROW = -1, PREFETCH_AHEAD = 16 };
 
 typedef enum Role {
     IS_HEAD = 1 << 0,
@@ -69,22 +70,21 @@ static bool is_head(const Walk *walk, Row row)
     return walk->arrivals[row] < 0 && !walk->step->starts_afresh;
 }
 
-/* Heads need no order among themselves. */
-static int64_t place_of(const Walk *walk, Row row)
-{
-    return is_head(walk, row) ? -1 : walk->arrivals[row];
-}
-
 static int by_arrival(const void *left, const void *right, void *data)
 {
-    int64_t a = place_of(data, *(const Row *)left), b = place_of(data, *(const Row *)right);
+    const int64_t *arrivals = ((const Walk *)data)->arrivals;
+    int64_t a = arrivals[*(const Row *)left], b = arrivals[*(const Row *)right];
     return (a > b) - (a < b);
 }
 
 static int by_sequence(const void *left, const void *right, void *data)
 {
-    const Walk *walk = data;
-    return value_compare(walk->sequence, *(const Row *)left, walk->sequence, *(const Row *)right);
+    const Column *sequence = ((const Walk *)data)->sequence;
+    Row a = *(const Row *)left, b = *(const Row *)right;
+    if (sequence->type->kind != T_LONG && sequence->type->kind != T_TIMESTAMP)
+        return value_compare(sequence, a, sequence, b);
+    const int64_t *values = sequence->values;
+    return (values[a] > values[b]) - (values[a] < values[b]);
 }
 
 /* The sort is stable. */
@@ -95,36 +95,74 @@ static void sort_rows(Walk *walk, Rows rows, GCompareDataFunc compare)
             return g_sort_array(rows.items, rows.len, sizeof(Row), compare, walk);
 }
 
-static const Column *key_column(const Walk *walk)
+/* Heads come first, in no order. */
+static void order_by_arrival(Walk *walk)
 {
-    if (walk->keys.len == 1)
-        return walk->keys.items[0];
-    Column *key = NEW(walk->arena, Column,
-                      cdc_row_fields(walk->arena, walk->step->model, walk->step->model->spec->keys),
-                      .children = NEW_ARRAY(walk->arena, Column, walk->keys.len));
-    for (int i = 0; i < walk->keys.len; i++)
-        key->children[i] = *walk->keys.items[i];
-    return key;
+    Rows *order = &walk->by_arrival;
+    for (Row row = 0; row < walk->entries->rows; row++)
+        if (is_head(walk, row))
+            order->items[order->len++] = row;
+    int heads = order->len;
+    for (Row row = 0; row < walk->entries->rows; row++)
+        if (!is_head(walk, row))
+            order->items[order->len++] = row;
+    sort_rows(walk, (Rows){ order->items + heads, order->len - heads }, by_arrival);
 }
+
+static bool is_equal(const Column *column, Row a, Row b)
+{
+    if (!type_is_text(column->type) || column_is_null(column, a) || column_is_null(column, b))
+        return value_compare(column, a, column, b) == 0;
+    const Text *x = &VALUES(Text, column)[a], *y = &VALUES(Text, column)[b];
+    return x->words[0] == y->words[0] &&
+           (x->words[1] == y->words[1] ||
+            (x->length > TEXT_INLINE && memcmp(x->pointer, y->pointer, x->length) == 0));
+}
+
+static bool are_equal(Columns columns, Row a, Row b)
+{
+    EACH (column, columns)
+        if (!is_equal(*column, a, b))
+            return false;
+    return true;
+}
+
+/* In the order of arrival. */
+static uint32_t *hash_keys(Arena *arena, const Walk *walk)
+{
+    uint32_t *hashes = NEW_ARRAY(arena, uint32_t, walk->by_arrival.len + PREFETCH_AHEAD);
+    EACH (key, walk->keys)
+        for (int i = 0; i < walk->by_arrival.len; i++)
+            hashes[i] = value_hash(HASH_XX64, *key, walk->by_arrival.items[i], hashes[i]);
+    return hashes;
+}
+
+typedef struct KeySlot {
+    uint32_t hash;
+    Row after_last; /* the key's last entry so far, plus 1; or 0 */
+} KeySlot;
 
 /* Links each key's entries in the order of arrival, and gives the first of each. */
 static Rows chain_by_key(Walk *walk)
 {
     g_autoptr(Arena) scratch = arena_new();
-    const Column *key = key_column(walk);
-    ValueSet seen = value_set_new(scratch, key, walk->entries->rows);
-    Row *last = NEW_ARRAY(scratch, Row, walk->entries->rows);
+    const uint32_t *hashes = hash_keys(scratch, walk);
+    uint32_t mask = (UINT32_C(1) << g_bit_storage(walk->by_arrival.len / 2 * 3 + 2)) - 1;
+    KeySlot *slots = NEW_ARRAY(scratch, KeySlot, mask + 1);
     Rows firsts = { 0 };
-    EACH (row, walk->by_arrival) {
-        Row first = value_set_find(&seen, key, *row);
-        if (first == NO_ROW) {
-            value_set_add(&seen, first = *row);
-            PUSH(walk->arena, firsts, first);
-        } else {
-            walk->next[last[first]] = *row;
-        }
-        walk->next[*row] = NO_ROW;
-        last[first] = *row;
+    for (int i = 0; i < walk->by_arrival.len; i++) {
+        __builtin_prefetch(&slots[hashes[i + PREFETCH_AHEAD] & mask]);
+        Row row = walk->by_arrival.items[i];
+        KeySlot *slot = &slots[hashes[i] & mask];
+        while (slot->after_last &&
+               (slot->hash != hashes[i] || !are_equal(walk->keys, slot->after_last - 1, row)))
+            slot = &slots[(slot - slots + 1) & mask];
+        if (slot->after_last)
+            walk->next[slot->after_last - 1] = row;
+        else
+            PUSH(walk->arena, firsts, row);
+        walk->next[row] = NO_ROW;
+        *slot = (KeySlot){ hashes[i], row + 1 };
     }
     return firsts;
 }
@@ -132,14 +170,6 @@ static Rows chain_by_key(Walk *walk)
 static bool is_upsert(const Walk *walk, Row row)
 {
     return row != NO_ROW && walk->operations[row] == CDC_UPSERT;
-}
-
-static bool are_equal(Columns columns, Row a, Row b)
-{
-    EACH (column, columns)
-        if (value_compare(*column, a, *column, b) != 0)
-            return false;
-    return true;
 }
 
 /* Of equal values, which may still differ as 0.0 does from -0.0. */
@@ -322,15 +352,13 @@ CdcOutcome cdc_advance(Arena *arena, const CdcStep *step, Batch *entries)
                   step,
                   model->spec->scd_type == 2,
                   entries,
-                  .by_arrival = { NEW_ARRAY(arena, Row, count), count, count },
+                  .by_arrival = { NEW_ARRAY(arena, Row, count), 0, count },
                   .next = NEW_ARRAY(arena, Row, count),
                   .roles = NEW_ARRAY(arena, uint8_t, count),
                   .start = NEW_ARRAY(arena, Row, count),
                   .end = NEW_ARRAY(arena, Row, count) };
     find_columns(&walk);
-    for (Row row = 0; row < count; row++)
-        walk.by_arrival.items[row] = row;
-    sort_rows(&walk, walk.by_arrival, by_arrival);
+    order_by_arrival(&walk);
     Rows firsts = chain_by_key(&walk), events = { 0 };
     EACH (first, firsts)
         walk_key(&walk, *first, &events);
