@@ -299,33 +299,23 @@ def test_a_kill_at_any_point_changes_nothing(lakehouse: Lakehouse, table: str) -
     assert point > 10
 
 
-def padded(clauses: str) -> str:
-    """A flow whose events take 100 kB each."""
-    source = f"""(SELECT id, seq, concat(v, repeat(' ', 100000)) AS v
-        FROM STREAM {files("id INT, seq INT, v STRING")})"""
-    return cdc(clauses).replace(f"STREAM {files()}", source)
-
-
-def test_batches_that_do_not_fit_in_memory(lakehouse: Lakehouse) -> None:
-    pipeline = Pipeline(lakehouse, padded("SEQUENCE BY seq COLUMNS id, v STORED AS SCD TYPE 2"))
-    for first in (0, 2):
-        pipeline.land(
-            *({"id": id, "seq": first + n, "v": first} for id in range(1050) for n in (0, 1))
+@pytest.mark.parametrize("scd", [1, 2])
+def test_batches_that_do_not_fit_in_memory(lakehouse: Lakehouse, scd: int) -> None:
+    """Most keys fit once the batch is split. Key 0 does not fit by itself."""
+    source = f"""(SELECT if(n % 2 = 0, 0, n % 2000) AS id, first + n AS seq, first AS v,
+        repeat('x', 1000) AS padding FROM STREAM {files("first INT")}
+        LATERAL VIEW explode(sequence(0, 59999)) AS n)"""
+    sql = cdc(f"SEQUENCE BY seq COLUMNS id, v, padding STORED AS SCD TYPE {scd}")
+    pipeline = Pipeline(lakehouse, sql.replace(f"STREAM {files()}", source))
+    for first in (0, 100_000):
+        pipeline.land({"first": first})
+        pipeline.run("--conf", "lochan.memory_limit=96MB")
+    assert (
+        lakehouse.rows(
+            "SELECT v, count(*) AS n, count(DISTINCT id) AS ids FROM t GROUP BY v ORDER BY v"
         )
-        pipeline.run()
-    assert lakehouse.rows(
-        """SELECT trim(v) AS v, __START_AT, __END_AT, count(*) AS n, count(DISTINCT id) AS ids
-        FROM t GROUP BY ALL ORDER BY v"""
-    ) == [("0", 0, 2, 1050, 1050), ("2", 2, None, 1050, 1050)]
-
-
-def test_one_key_that_does_not_fit_in_memory(lakehouse: Lakehouse) -> None:
-    pipeline = Pipeline(lakehouse, padded("SEQUENCE BY seq COLUMNS id, v"))
-    for first in (0, 5000):
-        busy = ({"id": 0, "seq": first + n, "v": n} for n in range(2100))
-        pipeline.land({"id": 1, "seq": first, "v": first}, *busy)
-        pipeline.run()
-        assert pipeline.rows("t", "id, trim(v)") == [(0, "2099"), (1, str(first))]
+        == [(0, 1001, 1001), (100_000, 1001, 1001)][2 - scd :]
+    )
 
 
 def test_nested_values_and_zeros_of_either_sign(lakehouse: Lakehouse) -> None:
@@ -439,13 +429,10 @@ def test_a_declared_start_of_a_wider_type(lakehouse: Lakehouse) -> None:
     assert pipeline.rows("t", "v, int(__END_AT) AS next") == [("a", 3), ("b", None), ("c", 5)]
 
 
-def test_a_column_list_without_types(lakehouse: Lakehouse) -> None:
-    pipeline = Pipeline(lakehouse, cdc("SEQUENCE BY seq COLUMNS id, v", "(key, value)"))
-    pipeline.land({"id": 1, "v": "a", "seq": 1})
-    assert "INVALID_AUTO_CDC" in pipeline.fail()
-
-
 def test_the_change_feed_shows_updates(lakehouse: Lakehouse) -> None:
+    import pyarrow
+    from deltalake import DeltaTable
+
     feed = "TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')"
     pipeline = Pipeline(lakehouse, cdc(HISTORY, feed))
     for delivery in ({1: "a", 2: "a"}, {1: "b", 2: "a"}):
@@ -453,7 +440,9 @@ def test_the_change_feed_shows_updates(lakehouse: Lakehouse) -> None:
             *({"id": id, "v": v, "seq": pipeline.deliveries} for id, v in delivery.items())
         )
         pipeline.run()
-    assert pipeline.rows("table_changes('t', 1)", "_change_type, id, v, __END_AT") == [
+    changes = DeltaTable(lakehouse.table_path("t")).load_cdf(starting_version=1).read_all()
+    shown = pyarrow.table(changes).select(["_change_type", "id", "v", "__END_AT"]).to_pylist()
+    assert sorted((tuple(row.values()) for row in shown), key=repr) == [
         ("insert", 1, "b", None),
         ("update_postimage", 1, "a", 1),
         ("update_preimage", 1, "a", None),

@@ -55,7 +55,7 @@ int duck_threads(const Duck *duck)
     return duck->threads ? duck->threads : (int)g_get_num_processors();
 }
 
-static int64_t memory_limit(const Duck *duck)
+int64_t duck_memory_limit(const Duck *duck)
 {
     int64_t half_of_machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
     int64_t wanted = MEMORY_PER_THREAD * MAX(duck_threads(duck), 2);
@@ -87,7 +87,8 @@ static bool start(Duck *duck, Error *err)
         { "max_expression_depth", "10000" },
         { "temp_directory", arena_printf(duck->arena, "%s/spill-%s", duck->scratch, unique) },
         { "threads", arena_printf(duck->arena, "%d", duck_threads(duck)) },
-        { "memory_limit", arena_printf(duck->arena, "%" G_GINT64_FORMAT "B", memory_limit(duck)) },
+        { "memory_limit",
+          arena_printf(duck->arena, "%" G_GINT64_FORMAT "B", duck_memory_limit(duck)) },
     };
     duckdb_config config;
     duckdb_create_config(&config);

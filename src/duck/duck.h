@@ -15,6 +15,7 @@ Duck *duck_new(Arena *arena, const char *scratch);
 void duck_set_threads(Duck *duck, int threads);
 void duck_set_memory_limit(Duck *duck, int64_t bytes);
 int duck_threads(const Duck *duck);
+int64_t duck_memory_limit(const Duck *duck);
 
 /* Calls define(connection, name, data) unless a function `name` was defined before. */
 typedef void DuckDefinition(duckdb_connection connection, const char *name, const void *data);

@@ -24,6 +24,7 @@ typedef struct Apply {
     FlowBatch *batch;
     Arena *arena;
     Binder *binder;
+    Session *session;
     TableWrite *write;
     const CdcModel *model;
     CdcMemory *memory;
@@ -38,7 +39,7 @@ typedef struct Apply {
 
 static Plan *materialize(const Apply *apply, Arena *arena, Plan *plan, int64_t *count)
 {
-    return plan ? exec_materialize(arena, apply->binder->session, plan, count, apply->err) : NULL;
+    return plan ? exec_materialize(arena, apply->session, plan, count, apply->err) : NULL;
 }
 
 static Plan *filter(const Apply *apply, Plan *rows, Expr *condition)
@@ -137,9 +138,10 @@ static bool read_events(Apply *apply)
     Arena *arena = apply->arena;
     const Type *entry = apply->model->entry;
     Plan *events = apply->batch->rows;
-    Gathering *gathering = gather_parts(entry, gather_streamed_rows(arena, events)) == 1
-                               ? gather_new(arena_child(arena), entry)
-                               : NULL;
+    Gathering *gathering =
+        gather_parts(apply->session, entry, gather_streamed_rows(arena, events)) == 1
+            ? gather_new(arena_child(arena), apply->session, entry)
+            : NULL;
     if (apply->memory->cut.len &&
         !(events = cdc_after(apply->binder, events, scan_cut(apply), apply->err)))
         return false;
@@ -362,8 +364,8 @@ static bool load_part(Apply *apply, Arena *part, Plan *events, bool all_heads, B
         if (!held)
             rows = both(apply, rows, events);
     }
-    Gathering *gathering = gather_new(part, apply->model->entry);
-    if (!rows || !gather_all(gathering, apply->binder->session, rows, apply->err))
+    Gathering *gathering = gather_new(part, apply->session, apply->model->entry);
+    if (!rows || !gather_all(gathering, rows, apply->err))
         return false;
     if (held)
         gather_add(gathering, held->rows);
@@ -445,8 +447,8 @@ static bool apply_entries(Apply *apply)
         !(apply->entries =
               cdc_thin(apply->binder, apply->model, apply->entries, &apply->count, apply->err)))
         return false;
-    int64_t parts =
-        gather_parts(apply->model->entry, apply->count * (apply->memory->heads.len ? 2 : 1));
+    int64_t parts = gather_parts(apply->session, apply->model->entry,
+                                 apply->count * (apply->memory->heads.len ? 2 : 1));
     if (parts > MOST_PARTS)
         return apply_oversized(apply, apply->entries);
     for (int remainder = 0; remainder < parts; remainder++)
@@ -476,12 +478,15 @@ static bool choose_start(Apply *apply)
 bool cdc_write(FlowBatch *batch, TableWrite *write, Error *err)
 {
     CdcBatch *cdc = batch->cdc;
-    Apply apply = {
-        batch,         batch->arena,
-        batch->binder, write,
-        &cdc->model,   &cdc->memory,
-        err,           .step = { &cdc->model, cdc_head_arrival(batch->target->version) }
-    };
+    Apply apply = { batch,
+                    batch->arena,
+                    batch->binder,
+                    batch->flow->session,
+                    write,
+                    &cdc->model,
+                    &cdc->memory,
+                    err,
+                    .step = { &cdc->model, cdc_head_arrival(batch->target->version) } };
     if (!read_events(&apply))
         return false;
     cdc->model.has_deletes = cdc->memory.has_deletes || cdc->counts[CDC_DELETE];

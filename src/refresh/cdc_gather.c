@@ -5,14 +5,21 @@
 #include "source/scan.h"
 
 enum {
-    MOST_BYTES = 192 << 20,
+    PERCENT_OF_LIMIT = 30,
+    MOST_BYTES = 512 << 20,
     GUESSED_BYTES = 12, /* of a value that varies in length, beyond its width */
 };
 
-Gathering *gather_new(Arena *arena, const Type *schema)
+static int64_t room(const Session *session)
+{
+    return CLAMP(duck_memory_limit(session->duck) / 100 * PERCENT_OF_LIMIT, 1, MOST_BYTES);
+}
+
+Gathering *gather_new(Arena *arena, Session *session, const Type *schema)
 {
     Batch *rows = batch_new(arena, schema);
-    Gathering *gathering = NEW(arena, Gathering, arena, rows, plan_rows(arena, schema, rows));
+    Gathering *gathering =
+        NEW(arena, Gathering, arena, session, rows, plan_rows(arena, schema, rows));
     g_mutex_init(&gathering->lock);
     OWN(arena, &gathering->lock, g_mutex_clear);
     return gathering;
@@ -37,7 +44,7 @@ bool gather_add(Gathering *gathering, const Batch *rows)
         bytes += bytes_of(&rows->columns[i]);
     G_MUTEX_AUTO_LOCK(&gathering->lock, locked);
     gathering->bytes += bytes;
-    gathering->is_full = gathering->bytes > MOST_BYTES;
+    gathering->is_full = gathering->bytes > room(gathering->session);
     if (!gathering->is_full)
         batch_append_all(gathering->rows, rows);
     return !gathering->is_full;
@@ -49,12 +56,12 @@ static bool add_or_stop(void *gathering, [[maybe_unused]] void **local, const Ba
     return gather_add(gathering, rows) || fail(err, "INTERNAL_ERROR", NOWHERE, "too many rows");
 }
 
-bool gather_all(Gathering *gathering, Session *session, Plan *plan, Error *err)
+bool gather_all(Gathering *gathering, Plan *plan, Error *err)
 {
     Arena *arena = gathering->arena;
     plan = plan_observe(arena, plan, expr_columns(arena, plan->outputs),
                         NEW(arena, Observer, add_or_stop, gathering));
-    if (exec_drain(session, plan, err))
+    if (exec_drain(gathering->session, plan, err))
         return true;
     if (gathering->is_full)
         error_clear(err);
@@ -78,14 +85,14 @@ Plan *gather_passing(Gathering *gathering, Plan *plan, bool gives_all)
                         NEW(arena, Observer, add_passing, gathering));
 }
 
-int64_t gather_parts(const Type *schema, int64_t rows)
+int64_t gather_parts(const Session *session, const Type *schema, int64_t rows)
 {
     int64_t bytes = 0;
     EACH (field, schema->fields) {
         bool varies = type_is_text(field->type) || type_is_nested(field->type);
         bytes += type_width(field->type) + (varies ? GUESSED_BYTES : 0);
     }
-    return rows * bytes / MOST_BYTES + 1;
+    return rows * bytes / room(session) + 1;
 }
 
 int64_t gather_streamed_rows(Arena *arena, const Plan *plan)
