@@ -336,7 +336,7 @@ static Expr *merge_extreme(Merge *merge, const Expr *call, Expr *value)
     Expr *retracted = over_group(merge, F(name, F("case", merge->went, value)));
     merge->changed = F("or", merge->changed, F("not", F("<=>", extreme, old)));
     merge->unsure = F("or", merge->unsure, F("=", retracted, extreme));
-    return extreme;
+    return F("case", is_positive(merge, merge->merged.items[0]), extreme);
 }
 
 static Expr *merge_part(Merge *merge, int position)
