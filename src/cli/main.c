@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 static const Command *const commands[] = { &init_command, &run_command, &dry_run_command,
-                                           &sql_command };
+                                           &verify_command, &sql_command };
 
 static void print_overview(FILE *out)
 {

@@ -11,13 +11,15 @@ typedef struct ProjectOptions {
 
 /* The GOptionEntry rows that fill in a static ProjectOptions. */
 // clang-format off
-#define PROJECT_OPTION_ENTRIES(given)                                                              \
+#define PROJECT_SPEC_ENTRIES(given)                                                                \
     { "spec", 0, 0, G_OPTION_ARG_FILENAME, &(given).spec,                                          \
       "The spark-pipeline.yml or bundle YAML, or its folder", "FILE" },                            \
     { "pipeline", 0, 0, G_OPTION_ARG_FILENAME, &(given).pipeline,                                  \
       "Which pipeline of a bundle that has several", "KEY" },                                      \
     { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).conf,                                    \
-      "Override a configuration value or parameter", "KEY=VALUE" },                                \
+      "Override a configuration value or parameter", "KEY=VALUE" }
+#define PROJECT_OPTION_ENTRIES(given)                                                              \
+    PROJECT_SPEC_ENTRIES(given),                                                                   \
     { "refresh", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).refresh,                              \
       "Refresh only these tables", "A,B" },                                                        \
     { "full-refresh", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).full_refresh,                    \

@@ -28,6 +28,9 @@ typedef struct FlowBatch {
     FlowResult *result;
 } FlowBatch;
 
+/* A batch that is bound and no more, for reading only. */
+[[nodiscard]] FlowBatch *flow_bind(Arena *arena, const Flow *flow, Error *err);
+
 static inline bool batch_choose(FlowBatch *batch, Strategy strategy, const char *reason)
 {
     batch->result->strategy = strategy;
@@ -56,6 +59,8 @@ void *advise_full_refresh(Error *err, const Flow *flow);
  * in a new attempt that has `gave_up` set. */
 [[nodiscard]] bool view_choose(FlowBatch *batch, Error *err);
 [[nodiscard]] bool view_write(FlowBatch *batch, TableWrite *write, Error *err);
+/* Why the query may give other rows at any time, or NULL. */
+const char *view_why_volatile(const FlowBatch *batch);
 
 /* The name under which a table's AUTO CDC flows share their memory of events, as a state. */
 #define CDC_MEMORY "_auto_cdc"

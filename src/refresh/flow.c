@@ -174,6 +174,12 @@ static bool bind_with_retry(FlowRun *run, Error *err)
                                      changed && bind_afresh(run, err));
 }
 
+FlowBatch *flow_bind(Arena *arena, const Flow *flow, Error *err)
+{
+    FlowRun *run = open_run(arena, flow, NULL, err);
+    return run && bind_with_retry(run, err) ? &run->batch : NULL;
+}
+
 /* Its query is not bound, since what it read may be long gone. */
 static bool skip_finished(FlowRun *run, Error *err)
 {

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "delta/schema.h"
 #include "refresh/table_stream.h"
+#include "store/store.h"
 
 typedef struct FileInput {
     const char *path, *options;
@@ -269,20 +270,37 @@ static History *expected_history(Arena *arena, const Scan *scan, Strategy strate
     return history;
 }
 
+static const char *input_key(Arena *arena, Scans scans, int position)
+{
+    return arena_printf(arena, "%d %s", position, scans.items[position]->name);
+}
+
+/* Why the input is not a later version of what was read last, or NULL. */
+static const char *why_unrelated(Arena *arena, const Scan *scan, const json_object *last,
+                                 const json_object *now)
+{
+    if (scan->source)
+        return differ_in(last, now, "files")
+                   ? arena_printf(arena, "the files in %s changed", scan->name)
+                   : NULL;
+    if (differ_in(last, now, "id"))
+        return arena_printf(arena, "%s was replaced", scan->name);
+    return differ_in(last, now, "schema")
+               ? arena_printf(arena, "the schema of %s changed", scan->name)
+               : NULL;
+}
+
 /* Returns what keeps the change from being known row by row, or NULL. */
 static const char *compare_input(Inputs *inputs, const Scan *scan, const json_object *last,
                                  const json_object *now, InputChanges *changes)
 {
     Arena *arena = inputs->arena;
-    if (scan->source)
-        return differ_in(last, now, "files")
-                   ? arena_printf(arena, "the files in %s changed", scan->name)
-                   : NULL;
+    const char *unrelated = why_unrelated(arena, scan, last, now);
+    if (unrelated || scan->source)
+        return unrelated;
     int64_t version = json_integer(last, "version", -1);
-    if (differ_in(last, now, "id") || version > scan->snapshot->version)
+    if (version > scan->snapshot->version)
         return arena_printf(arena, "%s was replaced", scan->name);
-    if (differ_in(last, now, "schema"))
-        return arena_printf(arena, "the schema of %s changed", scan->name);
     History *history = NULL;
     g_auto(Error) err = { 0 };
     if (!history_since(arena, scan, version, &history, &err))
@@ -320,7 +338,7 @@ bool inputs_compare(Inputs *inputs, const Plan *plan, bool resumes, json_object 
             changes->obstacle = stream_news(arena, scan);
         if (!scan->source && !scan->snapshot)
             continue;
-        const char *key = arena_printf(arena, "%d %s", i, scan->name);
+        const char *key = input_key(arena, scans, i);
         json_object *last = json_member(json_member(inputs->previous, "inputs"), key),
                     *now = version_of(arena, scan);
         json_object_object_add(versions, key, now);
@@ -330,6 +348,46 @@ bool inputs_compare(Inputs *inputs, const Plan *plan, bool resumes, json_object 
     if (changes->obstacle)
         changes->news = changes->obstacle;
     return true;
+}
+
+static bool rewind_table(Arena *arena, Scan *scan, int64_t version)
+{
+    const DeltaSnapshot *now = scan->snapshot;
+    if (version == now->version)
+        return true;
+    g_auto(Error) err = { 0 };
+    DeltaSnapshot *then = delta_open_version(arena, now->duck, now->location, version, &err);
+    if (!then || scan->files)
+        return false;
+    EACH (file, then->files) {
+        const char *path = delta_file_location(arena, then, *file, &err);
+        if (!path || !store_exists(path))
+            return false;
+    }
+    scan->snapshot = then;
+    return true;
+}
+
+const char *inputs_rewind(Inputs *inputs, const Plan *plan)
+{
+    Arena *arena = inputs->arena;
+    if (inputs->unversioned)
+        return arena_printf(arena, "it reads %s", inputs->unversioned);
+    Scans scans = plan_scans(arena, plan);
+    for (int i = 0; i < scans.len; i++) {
+        Scan *scan = scans.items[i];
+        if (!scan->source && !scan->snapshot)
+            continue;
+        json_object *last =
+            json_member(json_member(inputs->previous, "inputs"), input_key(arena, scans, i));
+        const char *unrelated =
+            why_unrelated(arena, scan, last, OWN(arena, version_of(arena, scan), json_object_put));
+        if (unrelated)
+            return unrelated;
+        if (scan->snapshot && !rewind_table(arena, scan, json_integer(last, "version", -1)))
+            return arena_printf(arena, "the history of %s is gone", scan->name);
+    }
+    return NULL;
 }
 
 static void reject_record(void *data, const RejectedRecord *record)

@@ -43,6 +43,9 @@ typedef struct InputChanges {
 [[nodiscard]] bool inputs_compare(Inputs *inputs, const Plan *plan, bool resumes,
                                   json_object *state, InputChanges *changes, Error *err);
 
+/* Makes such a plan read the versions that the last state noted. Returns why it cannot, or NULL. */
+const char *inputs_rewind(Inputs *inputs, const Plan *plan);
+
 /* Before the plan runs: where records that cannot be read go. */
 void inputs_start(Inputs *inputs, RejectedRows *rejected);
 /* Any thread may call it while the plan runs. */

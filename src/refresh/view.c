@@ -31,8 +31,7 @@ static bool read_preference(const Flow *flow, Preference *preference, Error *err
                               "lochan.incremental must be auto, always or never, not '%s'", value);
 }
 
-/* Why the query may give other rows at any time, or NULL. */
-static const char *why_volatile(const FlowBatch *batch)
+const char *view_why_volatile(const FlowBatch *batch)
 {
     if (plan_has(batch->rows, CALL_RANDOM))
         return "it calls a random function";
@@ -133,7 +132,7 @@ bool view_choose(FlowBatch *batch, Error *err)
         return error_hint(err, "Give the aggregate a materialized view of its own.");
     }
     ViewRefresh *view = batch->view = NEW(batch->arena, ViewRefresh, 0);
-    const char *afresh = why_afresh(batch), *unsteady = why_volatile(batch), *unfoldable;
+    const char *afresh = why_afresh(batch), *unsteady = view_why_volatile(batch), *unfoldable;
     InputChanges inputs;
     if (!read_preference(flow, &view->preference, err) ||
         !inputs_compare(batch->inputs, batch->rows, !afresh, batch->state, &inputs, err))
