@@ -1,6 +1,268 @@
-#include "statement/execution.h"
+/* statement/table_change.c: ALTER TABLE and COMMENT ON, each of which is one Delta commit or one
+ * change to the catalog. */
+#include "statement/table_change.h"
+
+#include "base/json.h"
+#include "exec/exec.h"
+#include "write/clustering.h"
+#include "write/constraints.h"
+#include "write/metadata.h"
+
+static bool remove_property(Arena *arena, Options *properties, const char *key)
+{
+    Options rest = { 0 };
+    EACH (property, *properties)
+        if (!name_equal(property->key, key))
+            PUSH(arena, rest, *property);
+    bool found = rest.len < properties->len;
+    *properties = rest;
+    return found;
+}
+
+static void add_parameter(Alteration *alteration, const char *key, const char *value)
+{
+    options_set(alteration->run->arena, &alteration->parameters, key, value);
+}
+
+static bool add_constraint(Alteration *alteration, Error *err)
+{
+    Options *properties = &alteration->metadata.properties;
+    alteration->operation = "ADD CONSTRAINT";
+    EACH (check, alteration->run->statement->table.properties) {
+        const char *name = check->key + strlen(CHECK_PROPERTY_PREFIX);
+        if (options_get(*properties, check->key)) {
+            fail(err, "DELTA_CONSTRAINT_ALREADY_EXISTS", NOWHERE,
+                 "%s has a constraint `%s` already: %s", alteration->target->label, name,
+                 options_get(*properties, check->key));
+            return error_hint(err, "Drop it first, or choose another name.");
+        }
+        PUSH(alteration->run->arena, *properties, *check);
+        add_parameter(alteration, "name", name);
+        add_parameter(alteration, "expr", check->value);
+        alteration->violation = "DELTA_NEW_CHECK_CONSTRAINT_VIOLATION";
+    }
+    return true;
+}
+
+static bool drop_constraint(Alteration *alteration, Error *err)
+{
+    Arena *arena = alteration->run->arena;
+    const Statement *statement = alteration->run->statement;
+    alteration->operation = "DROP CONSTRAINT";
+    add_parameter(alteration, "name", statement->key);
+    if (remove_property(arena, &alteration->metadata.properties,
+                        arena_printf(arena, CHECK_PROPERTY_PREFIX "%s", statement->key)) ||
+        statement->if_exists)
+        return true;
+    fail(err, "DELTA_CONSTRAINT_DOES_NOT_EXIST", NOWHERE, "%s has no CHECK constraint `%s`",
+         alteration->target->label, statement->key);
+    return error_hint(err, "SHOW TBLPROPERTIES lists them. Primary and foreign keys are not kept.");
+}
+
+/* SET or UNSET TBLPROPERTIES. As in Spark, unsetting one that is absent is no error. */
+static Options changed_properties(const Execution *run, Options properties)
+{
+    properties = VEC_COPY(run->arena, properties);
+    EACH (property, run->statement->table.properties)
+        options_set(run->arena, &properties, property->key, property->value);
+    EACH (key, run->statement->table_change->names)
+        remove_property(run->arena, &properties, *key);
+    return properties;
+}
+
+static const char *json_of_names(Arena *arena, Names names)
+{
+    json_object *list = OWN(arena, json_object_new_array(), json_object_put);
+    EACH (name, names)
+        json_object_array_add(list, json_object_new_string(*name));
+    return json_plain_text(list);
+}
+
+static bool set_properties(Alteration *alteration, Error *err)
+{
+    Execution *run = alteration->run;
+    json_object *given = OWN(run->arena, json_object_new_object(), json_object_put);
+    EACH (property, run->statement->table.properties) {
+        if (g_str_has_prefix(arena_lower(run->arena, property->key), CHECK_PROPERTY_PREFIX))
+            return fail(err, "DELTA_ADD_CONSTRAINTS", NOWHERE,
+                        "a CHECK constraint is added with ALTER TABLE ADD CONSTRAINT");
+        json_set_string(given, property->key, property->value);
+    }
+    alteration->metadata.properties = changed_properties(run, alteration->metadata.properties);
+    alteration->operation = "SET TBLPROPERTIES";
+    add_parameter(alteration, "properties", json_plain_text(given));
+    return true;
+}
+
+static bool unset_properties(Alteration *alteration, [[maybe_unused]] Error *err)
+{
+    Execution *run = alteration->run;
+    alteration->metadata.properties = changed_properties(run, alteration->metadata.properties);
+    alteration->operation = "UNSET TBLPROPERTIES";
+    add_parameter(alteration, "properties",
+                  json_of_names(run->arena, run->statement->table_change->names));
+    return true;
+}
+
+static bool set_clustering(Alteration *alteration, Error *err)
+{
+    Arena *arena = alteration->run->arena;
+    const TableDefinition *given = &alteration->run->statement->table;
+    alteration->operation = "CLUSTER BY";
+    add_parameter(alteration, "oldClusteringColumns",
+                  names_join(arena, clustering_columns(arena, &alteration->metadata), ","));
+    add_parameter(alteration, "newClusteringColumns", names_join(arena, given->cluster_by, ","));
+    return clustering_set(arena, &alteration->metadata, given->cluster_by, given->cluster_by_auto,
+                          err);
+}
+
+static bool set_comment(Alteration *alteration, [[maybe_unused]] Error *err)
+{
+    Arena *arena = alteration->run->arena;
+    json_object *given = OWN(arena, json_object_new_object(), json_object_put);
+    alteration->metadata.description = alteration->run->statement->comment;
+    json_set_string(given, "comment", alteration->metadata.description);
+    alteration->operation = "SET TBLPROPERTIES";
+    add_parameter(alteration, "properties", json_plain_text(given));
+    return true;
+}
+
+Plan *alteration_scan(const Alteration *alteration, Error *err)
+{
+    const Target *target = alteration->target;
+    return bind_delta_scan(alteration->run->binder, &(Plan){ PLAN_TABLE }, target->label,
+                           target->table, err);
+}
+
+/* The rows are read with the new schema, so that they line up with its columns. */
+static bool check_rows(const Alteration *alteration, const DeltaMetadata *metadata, Error *err)
+{
+    Execution *run = alteration->run;
+    DeltaSnapshot altered = *alteration->target->table;
+    altered.metadata = *metadata;
+    const char *label = alteration->target->label;
+    Plan *rows = bind_delta_scan(run->binder, &(Plan){ PLAN_TABLE }, label, &altered, err);
+    rows = rows ? constraints_enforce(run->binder, label, metadata, rows, err) : NULL;
+    if (rows && exec_drain(run->session, rows, err))
+        return true;
+    if (!error_is(err, CHECK_VIOLATED) && !error_is(err, NOT_NULL_VIOLATED))
+        return false;
+    fail(err, alteration->violation, NOWHERE, "the table's rows do not allow this change: %s",
+         arena_strdup(run->arena, err->message));
+    return error_hint(err, "Update or delete such rows first.");
+}
+
+static bool alter_table(Execution *run, const Target *target, Error *err)
+{
+    static Alterer *const alterers[] = {
+        [CHANGE_ADD_COLUMNS] = add_columns,
+        [CHANGE_ALTER_COLUMNS] = alter_columns,
+        [CHANGE_DROP_COLUMNS] = drop_columns,
+        [CHANGE_ADD_CONSTRAINT] = add_constraint,
+        [CHANGE_DROP_CONSTRAINT] = drop_constraint,
+        [CHANGE_SET_PROPERTIES] = set_properties,
+        [CHANGE_UNSET_PROPERTIES] = unset_properties,
+        [CHANGE_CLUSTERING] = set_clustering,
+        [CHANGE_COMMENT] = set_comment,
+    };
+    Alteration alteration = { run, target, target->table->metadata };
+    alteration.metadata.properties = VEC_COPY(run->arena, alteration.metadata.properties);
+    if (!alterers[run->statement->table_change->kind](&alteration, err))
+        return false;
+    DeltaTransaction *change = delta_begin(run->arena, target->table, alteration.operation);
+    change->parameters = alteration.parameters;
+    change->read_table = alteration.read_rows || alteration.violation;
+    return delta_set_metadata(change, alteration.metadata, err) &&
+           delta_check_writable(change, err) &&
+           (!alteration.violation || check_rows(&alteration, &change->metadata, err)) &&
+           delta_commit(change, err);
+}
+
+static bool save_entry(const Execution *run, const CatalogEntry *entry, Error *err)
+{
+    return catalog_create(run->session->catalog, entry, IF_EXISTS_REPLACE, err);
+}
+
+static bool comment_on_entry(const Execution *run, CatalogEntry *entry, Error *err)
+{
+    entry->comment = run->statement->comment;
+    return save_entry(run, entry, err);
+}
+
+static bool comment_on_container(Execution *run, Error *err)
+{
+    EntryKind kind = target_kind(run->statement->object);
+    Names name = target_name(run, kind, err);
+    CatalogEntry *entry =
+        name.len ? catalog_get(run->arena, run->session->catalog, kind, name, err) : NULL;
+    return entry && comment_on_entry(run, entry, err);
+}
+
+/* A new name of one part is in the table's own schema. */
+static bool rename_entry(Execution *run, const CatalogEntry *entry, Error *err)
+{
+    Names given = run->statement->table_change->names, name = VEC_COPY(run->arena, entry->name);
+    if (given.len > name.len)
+        return session_qualify(run->arena, run->session, given, NOWHERE, err).len;
+    for (int i = 0; i < given.len; i++)
+        name.items[name.len - given.len + i] = arena_lower(run->arena, given.items[i]);
+    return catalog_rename(run->session->catalog, entry->name, name, err);
+}
+
+/* A pipeline's definition decides all else, and would undo the change or be undone by it. */
+static bool check_not_owned(const CatalogEntry *entry, TableChangeKind kind, Error *err)
+{
+    bool outlasts_runs = kind >= CHANGE_ADD_CONSTRAINT && kind <= CHANGE_UNSET_PROPERTIES;
+    if (!entry || !entry->owner.name || (outlasts_runs && entry->kind != ENTRY_VIEW))
+        return true;
+    return target_refuse_owned(entry,
+                               kind == CHANGE_RESTORE ? "restore"
+                               : kind == CHANGE_NAME  ? "rename"
+                                                      : "alter",
+                               err);
+}
+
+/* Does not open the table, whose folder an interrupted rename may have moved already. */
+static bool rename_table(Execution *run, Error *err)
+{
+    const char *path;
+    if (!target_path(run, &path, err))
+        return false;
+    if (path || temporary_view_find(run->session, run->statement->name))
+        return fail_unsupported(err, NOWHERE, "renaming a path or a temporary view");
+    Names name = target_name(run, ENTRY_TABLE, err);
+    const CatalogEntry *entry =
+        name.len ? catalog_get(run->arena, run->session->catalog, ENTRY_TABLE, name, err) : NULL;
+    return entry && check_not_owned(entry, CHANGE_NAME, err) && rename_entry(run, entry, err);
+}
+
+static bool alter_view(Execution *run, const Target *target, Error *err)
+{
+    TableChangeKind kind = run->statement->table_change->kind;
+    CatalogEntry *entry = target->entry;
+    if (entry && kind == CHANGE_COMMENT)
+        return comment_on_entry(run, entry, err);
+    if (!entry || (kind != CHANGE_SET_PROPERTIES && kind != CHANGE_UNSET_PROPERTIES))
+        return fail(err, "EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", NOWHERE,
+                    "%s is a view, and this statement needs a table", target->label);
+    entry->properties = changed_properties(run, entry->properties);
+    return save_entry(run, entry, err);
+}
 
 bool run_table_change(Execution *run, Error *err)
 {
-    return fail_unsupported(err, run->statement->span, "this statement");
+    TableChangeKind kind = run->statement->table_change->kind;
+    if (run->statement->object != OBJECT_TABLE)
+        return comment_on_container(run, err);
+    if (kind == CHANGE_NAME)
+        return rename_table(run, err);
+    const Target *target = target_open(run, err);
+    if (!target || !check_not_owned(target->entry, kind, err))
+        return false;
+    if (!target->table)
+        return alter_view(run, target, err);
+    if (kind == CHANGE_RESTORE)
+        return restore_table(run, target, err);
+    return alter_table(run, target, err) &&
+           (kind != CHANGE_COMMENT || !target->entry || comment_on_entry(run, target->entry, err));
 }

@@ -1,0 +1,212 @@
+/* statement/history.c: RESTORE, DESCRIBE HISTORY and DESCRIBE DETAIL, with Delta's columns. */
+#include "statement/table_change.h"
+
+#include "base/json.h"
+#include "delta/history.h"
+#include "sql/parse.h"
+#include "write/clustering.h"
+#include "write/identity.h"
+
+#define HISTORY_COLUMNS                                                                            \
+    "version BIGINT, timestamp TIMESTAMP, userId STRING, userName STRING, operation STRING, "      \
+    "operationParameters MAP<STRING, STRING>, job STRUCT<jobId: STRING, jobName: STRING, "         \
+    "jobRunId: STRING, runId: STRING, jobOwnerId: STRING, triggerType: STRING>, "                  \
+    "notebook STRUCT<notebookId: STRING>, clusterId STRING, readVersion BIGINT, "                  \
+    "isolationLevel STRING, isBlindAppend BOOLEAN, operationMetrics MAP<STRING, STRING>, "         \
+    "userMetadata STRING, engineInfo STRING"
+
+#define DETAIL_COLUMNS                                                                             \
+    "format STRING, id STRING, name STRING, description STRING, location STRING, "                 \
+    "createdAt TIMESTAMP, lastModified TIMESTAMP, partitionColumns ARRAY<STRING>, "                \
+    "clusteringColumns ARRAY<STRING>, numFiles BIGINT, sizeInBytes BIGINT, "                       \
+    "properties MAP<STRING, STRING>, minReaderVersion INT, minWriterVersion INT, "                 \
+    "tableFeatures ARRAY<STRING>"
+
+static void append_json(Column *column, json_object *value);
+
+static void append_members(Column *columns, const Type *type, json_object *object)
+{
+    for (int i = 0; i < type->fields.len; i++)
+        append_json(&columns[i], json_member(object, type->fields.items[i].name));
+}
+
+static void append_entries(Column *column, json_object *object)
+{
+    Column *entries = column->children;
+    int64_t first = entries->rows;
+    json_object_object_foreach(object, key, value)
+    {
+        column_append_row(entries);
+        column_append_string(&entries->children[0], key);
+        append_json(&entries->children[1], value);
+    }
+    column_append_slice(column, first);
+}
+
+/* As the log has it: a time is in milliseconds. A value of another shape is taken as NULL. */
+static void append_json(Column *column, json_object *value)
+{
+    TypeKind kind = column->type->kind;
+    bool is_object = json_object_is_type(value, json_type_object);
+    if (kind == T_STRING && value) {
+        bool is_string = json_object_is_type(value, json_type_string);
+        g_autofree char *text = g_utf8_make_valid(
+            is_string ? json_object_get_string(value) : json_plain_text(value), -1);
+        column_append_string(column, text);
+    } else if (kind == T_STRUCT && is_object) {
+        column_append_row(column);
+        append_members(column->children, column->type, value);
+    } else if (kind == T_MAP && is_object) {
+        append_entries(column, value);
+    } else if (kind == T_ARRAY && json_object_is_type(value, json_type_array)) {
+        int64_t first = column->children->rows;
+        for (size_t i = 0; i < json_object_array_length(value); i++)
+            append_json(column->children, json_object_array_get_idx(value, i));
+        column_append_slice(column, first);
+    } else if (value && !type_is_nested(column->type)) {
+        column_append_integer(column, (Int128)json_object_get_int64(value) *
+                                          (kind == T_TIMESTAMP ? 1000 : 1));
+    } else {
+        column_append_null(column);
+    }
+}
+
+/* Takes over the object. */
+static void append_row(Batch *rows, const Type *schema, json_object *object)
+{
+    append_members(rows->columns, schema, object);
+    rows->rows++;
+    json_object_put(object);
+}
+
+static bool list_history(Batch *rows, const Type *schema, const DeltaSnapshot *table, int64_t limit,
+                         Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Arena *scratch = arena_child(arena);
+    VersionTimes times;
+    if (!delta_version_times(arena, table, &times, err))
+        return false;
+    for (int i = times.len; i-- > 0 && rows->rows < limit; arena_reset(scratch)) {
+        VersionTime time = times.items[i];
+        DeltaCommits commits;
+        if (!delta_commits_between(scratch, table, time.version, time.version, &commits, err))
+            return false;
+        json_object *info = json_tokener_parse(commits.items->info ?: "{}");
+        if (!json_object_is_type(info, json_type_object)) {
+            json_object_put(info);
+            info = json_object_new_object();
+        }
+        json_set_integer(info, "version", time.version);
+        json_set_integer(info, "timestamp", time.timestamp);
+        append_row(rows, schema, info);
+    }
+    return true;
+}
+
+static int64_t total_size(DeltaFiles files)
+{
+    int64_t size = 0;
+    EACH (file, files)
+        size += (*file)->size;
+    return size;
+}
+
+static json_object *detail_of(Arena *arena, const Target *target)
+{
+    const DeltaSnapshot *table = target->table;
+    const DeltaMetadata *metadata = &table->metadata;
+    json_object *detail = json_object_new_object();
+    json_set_string(detail, "format", "delta");
+    json_set_string(detail, "id", metadata->id);
+    json_set_string(detail, "name", target->entry ? target->label : metadata->name);
+    json_set_string(detail, "description", metadata->description);
+    json_set_string(detail, "location", arena_printf(arena, "file:%s", table->location));
+    json_set_integer(detail, "createdAt", metadata->created);
+    json_set_integer(detail, "lastModified", table->timestamp);
+    json_object_object_add(detail, "partitionColumns", json_of_names(metadata->partition_columns));
+    json_object_object_add(detail, "clusteringColumns",
+                           json_of_names(clustering_columns(arena, metadata)));
+    json_set_integer(detail, "numFiles", table->files.len);
+    json_set_integer(detail, "sizeInBytes", total_size(table->files));
+    json_object_object_add(detail, "properties",
+                           json_of_options(options_sorted(arena, metadata->properties)));
+    json_set_integer(detail, "minReaderVersion", table->protocol.reader);
+    json_set_integer(detail, "minWriterVersion", table->protocol.writer);
+    json_object_object_add(detail, "tableFeatures",
+                           json_of_names(delta_table_features(arena, &table->protocol)));
+    return detail;
+}
+
+static Plan *describe(const Execution *outer, Binder *binder, const Plan *call, Error *err)
+{
+    Arena *arena = binder->arena;
+    Execution run = *outer;
+    run.session = binder->session;
+    run.statement = &(Statement){ .name = call->names, .name_span = call->span };
+    const Target *target = target_open(&run, err);
+    if (!target)
+        return NULL;
+    if (!target->table)
+        return fail(err, "EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", call->span,
+                    "%s is a view, and %s needs a table", target->label, call->name);
+    bool is_history = g_str_equal(call->name, HISTORY_FUNCTION);
+    const Type *schema = parse_schema(arena, is_history ? HISTORY_COLUMNS : DETAIL_COLUMNS, err);
+    Batch *rows = batch_new(arena, schema);
+    int64_t limit = call->exprs.len ? call->exprs.items[0]->value.integer : INT64_MAX;
+    if (!is_history)
+        append_row(rows, schema, detail_of(arena, target));
+    else if (!list_history(rows, schema, target->table, limit, err))
+        return NULL;
+    return plan_rows(arena, schema, rows);
+}
+
+bool find_table_description(void *data, Binder *binder, const Plan *call, Plan **found, Error *err)
+{
+    const Execution *run = data;
+    TableFunctionHook others = run->hooks->table_functions;
+    if (g_str_equal(call->name, HISTORY_FUNCTION) || g_str_equal(call->name, DETAIL_FUNCTION))
+        return (*found = describe(run, binder, call, err)) || error_locate(err, call->span);
+    return !others.find || others.find(others.data, binder, call, found, err);
+}
+
+static const char *number_text(Arena *arena, int64_t number)
+{
+    return arena_printf(arena, "%" G_GINT64_FORMAT, number);
+}
+
+static void report_restore(Execution *run, DeltaTransaction *change, const DeltaSnapshot *earlier)
+{
+    Arena *arena = run->arena;
+    change->parameters = VEC_OF(arena, Options, { "version", number_text(arena, earlier->version) });
+    change->metrics = VEC_OF(
+        arena, Options, { "tableSizeAfterRestore", number_text(arena, total_size(earlier->files)) },
+        { "numOfFilesAfterRestore", number_text(arena, earlier->files.len) },
+        { "numRemovedFiles", number_text(arena, change->removes.len) },
+        { "numRestoredFiles", number_text(arena, change->adds.len) },
+        { "removedFilesSize", number_text(arena, total_size(change->removes)) },
+        { "restoredFilesSize", number_text(arena, total_size(change->adds)) });
+    listing_begin(run, "table_size_after_restore BIGINT, num_of_files_after_restore BIGINT, "
+                       "num_removed_files BIGINT, num_restored_files BIGINT, "
+                       "removed_files_size BIGINT, restored_files_size BIGINT");
+    Names values = { 0 };
+    EACH (metric, change->metrics)
+        PUSH(arena, values, metric->value);
+    listing_add(run, values.items);
+}
+
+bool restore_table(Execution *run, const Target *target, Error *err)
+{
+    Arena *arena = run->arena;
+    const Plan *rows = bind_query(run->binder, run->statement->query, err);
+    if (!rows)
+        return false;
+    const DeltaSnapshot *earlier = plan_scans(arena, rows).items[0]->snapshot;
+    /* An identity value is never given out twice, even if its row is gone. */
+    const Type *schema = identity_continue(arena, earlier->metadata.schema, target->schema);
+    DeltaTransaction *change = delta_begin(arena, target->table, "RESTORE");
+    if (!delta_restore(change, earlier, schema, err))
+        return false;
+    report_restore(run, change, earlier);
+    return delta_commit(change, err);
+}
