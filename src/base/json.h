@@ -1,5 +1,7 @@
 /* base/json.h: the members of JSON documents. A missing object or member is taken as null. */
 #pragma once
+#include "base/names.h"
+
 #include <json-c/json.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -38,4 +40,35 @@ static inline void json_set_integer(json_object *object, const char *key, int64_
 static inline void json_set_boolean(json_object *object, const char *key, bool value)
 {
     json_object_object_add(object, key, json_object_new_boolean(value));
+}
+
+/* A new array, or a new object of strings. */
+static inline json_object *json_of_names(Names names)
+{
+    json_object *array = json_object_new_array();
+    EACH (name, names)
+        json_object_array_add(array, *name ? json_object_new_string(*name) : NULL);
+    return array;
+}
+
+static inline json_object *json_of_options(Options options)
+{
+    json_object *object = json_object_new_object();
+    EACH (option, options)
+        json_set_string(object, option->key, option->value);
+    return object;
+}
+
+/* Without spaces. Points into the document. */
+static inline const char *json_plain_text(json_object *value)
+{
+    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+/* The same in the arena; releases the document. */
+static inline const char *json_into_text(Arena *arena, json_object *value)
+{
+    const char *text = arena_strdup(arena, json_plain_text(value));
+    json_object_put(value);
+    return text;
 }

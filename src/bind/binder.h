@@ -71,6 +71,7 @@ Binder *binder_new(Arena *arena, Session *session);
 /* The parts of the name that IDENTIFIER(expr) stands for. Empty on error. */
 Names bind_identifier_name(Binder *binder, const Expr *expr, Error *err);
 
-/* A scan of a Delta table for the PLAN_TABLE `table`, which gives the span, options and mode. */
+/* A scan of a Delta table for the PLAN_TABLE `table`, which gives the span, options and mode.
+ * A change data feed is a projection over its scan. */
 [[nodiscard]] Plan *bind_delta_scan(Binder *binder, const Plan *table, const char *name,
                                     struct DeltaSnapshot *snapshot, Error *err);

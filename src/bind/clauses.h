@@ -18,6 +18,9 @@
 /* Sets *found to the rows of the CTE of that name, if there is one. */
 [[nodiscard]] bool bind_cte_reference(Binder *binder, const Plan *table, Plan **found, Error *err);
 
+/* Moves the `keys` of a copy of a PLAN_TABLE to its options. */
+[[nodiscard]] bool bind_computed_options(Binder *binder, Plan *table, Error *err);
+
 /* Sets *found if the call is read_files or one of its kin. */
 [[nodiscard]] bool bind_file_function(Binder *binder, const Plan *call, Plan **found, Error *err);
 /* Sets *found if the name is format.`path`. */

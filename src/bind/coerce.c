@@ -1,6 +1,8 @@
 /* Which casts Spark allows, and the type in which two types meet. */
 #include "bind/coerce.h"
 
+#include "bind/function.h"
+
 #include "base/decimal.h"
 
 static bool is_datetime(const Type *type)
@@ -202,9 +204,46 @@ bool coerce_orderable(Binder *binder, const Expr *expr, Error *err)
                 "values of type %s cannot be compared", type_sql(binder->arena, expr->type));
 }
 
+/* The length of a CHAR column or a string literal; 0 for NULL and -1 for anything else. */
+static long known_length(const Expr *expr)
+{
+    if (expr->kind == EXPR_COLUMN)
+        return expr->attribute->char_length ?: -1;
+    if (expr->kind != EXPR_LITERAL || (expr->type->kind != T_STRING && !expr->value.is_null))
+        return -1;
+    return expr->value.is_null ? 0 : g_utf8_strlen(expr->value.text, expr->value.length);
+}
+
+/* Where a CHAR column meets others or literals, Spark pads them all to the longest. */
+static bool pad_chars(Binder *binder, Exprs exprs, Error *err)
+{
+    Arena *arena = binder->arena;
+    long longest = 0;
+    bool any_column = false;
+    EACH (expr, exprs) {
+        if (known_length(*expr) < 0)
+            return true;
+        longest = MAX(longest, known_length(*expr));
+        any_column |= (*expr)->kind == EXPR_COLUMN;
+    }
+    EACH (expr, exprs) {
+        int lacking = longest - known_length(*expr);
+        if (!any_column || !lacking || (*expr)->value.is_null)
+            continue;
+        bool is_literal = (*expr)->kind == EXPR_LITERAL;
+        Expr *padding =
+            expr_string(arena, arena_printf(arena, "%s%*s", is_literal ? (*expr)->value.text : "",
+                                            lacking, ""));
+        if (!(*expr = is_literal ? padding : FUNCTION(binder, err, "concat", *expr, padding)))
+            return false;
+    }
+    return true;
+}
+
 bool coerce_list(Binder *binder, Exprs exprs, Error *err)
 {
-    return cast_all(binder, exprs, wider_of(binder, exprs, false), "IN", err) &&
+    return pad_chars(binder, exprs, err) &&
+           cast_all(binder, exprs, wider_of(binder, exprs, false), "IN", err) &&
            coerce_orderable(binder, exprs.items[0], err);
 }
 
@@ -223,6 +262,11 @@ static const Type *compared_as(const Binder *binder, const Expr *expr, const Typ
 
 bool coerce_comparison(Binder *binder, Expr **left, Expr **right, Error *err)
 {
+    Expr *both[] = { *left, *right };
+    if (!pad_chars(binder, (Exprs){ both, G_N_ELEMENTS(both) }, err))
+        return false;
+    *left = both[0];
+    *right = both[1];
     const Type *a = (*left)->type, *b = (*right)->type;
     const Type *type =
         wider(binder, compared_as(binder, *left, b), compared_as(binder, *right, a), false);

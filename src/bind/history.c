@@ -1,9 +1,9 @@
 /* Binds a read of a Delta table: as it is, as it was, or as the feed of its changes. */
+#include "delta/history.h"
 #include "base/datetime.h"
 #include "bind/clauses.h"
 #include "bind/function.h"
 #include "delta/feed.h"
-#include "delta/history.h"
 #include "delta/schema.h"
 
 /* The range of table_changes() is in versions or in times, whichever its arguments are. */
@@ -49,8 +49,8 @@ bool bind_computed_options(Binder *binder, Plan *table, Error *err)
 static bool check_options(Arena *arena, const Plan *table, Error *err)
 {
     static const char *const known[] = {
-        "skipChangeCommits", "ignoreDeletes", "ignoreChanges",   "versionAsOf",
-        "timestampAsOf",     "readChangeFeed", "startingVersion", "startingTimestamp",
+        "skipChangeCommits", "ignoreDeletes",   "ignoreChanges",   "versionAsOf",
+        "timestampAsOf",     "readChangeFeed",  "startingVersion", "startingTimestamp",
         "endingVersion",     "endingTimestamp",
     };
     Options options = table->options;
@@ -113,8 +113,8 @@ static bool range_end(Binder *binder, const Scan *scan, bool is_start, int64_t *
     if (!options_get(scan->options, by_time))
         return true;
     return option_value(binder, scan, by_time, T_TIMESTAMP, &time, err) &&
-           (*version = (is_start ? delta_version_from : delta_version_at)(scan->snapshot, time,
-                                                                          err)) >= 0;
+           (*version =
+                (is_start ? delta_version_from : delta_version_at)(scan->snapshot, time, err)) >= 0;
 }
 
 static bool choose_range(Binder *binder, const Scan *scan, int64_t *first, int64_t *last,
@@ -132,11 +132,10 @@ static bool choose_range(Binder *binder, const Scan *scan, int64_t *first, int64
                     "%s has no version %" G_GINT64_FORMAT "; its latest is %" G_GINT64_FORMAT,
                     scan->name, *first, latest);
     *last = MIN(*last, latest);
-    return *first <= *last ||
-           fail(err, "DELTA_INVALID_CDC_RANGE", NOWHERE,
-                "the changes cannot end at version %" G_GINT64_FORMAT
-                ", before their start at %" G_GINT64_FORMAT,
-                *last, *first);
+    return *first <= *last || fail(err, "DELTA_INVALID_CDC_RANGE", NOWHERE,
+                                   "the changes cannot end at version %" G_GINT64_FORMAT
+                                   ", before their start at %" G_GINT64_FORMAT,
+                                   *last, *first);
 }
 
 /* The scan becomes one of a table of its own, whose rows are the changes. */
@@ -154,9 +153,8 @@ static bool choose_changes(Binder *binder, Scan *scan, Error *err)
         !(table = delta_open_version(arena, table->duck, table->location, last, err)))
         return false;
     scan->snapshot = arena_copy(arena, table, sizeof *table);
-    scan->snapshot->metadata.id =
-        arena_printf(arena, "%s:%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT, table->metadata.id, first,
-                     last);
+    scan->snapshot->metadata.id = arena_printf(arena, "%s:%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
+                                               table->metadata.id, first, last);
     return delta_feed_of_commits(arena, table, commits, &scan->snapshot->files, err);
 }
 

@@ -6,36 +6,6 @@
 #include "delta/snapshot.h"
 #include "source/file_source.h"
 
-Plan *bind_delta_scan(Binder *binder, const Plan *table, const char *name, DeltaSnapshot *snapshot,
-                      Error *err)
-{
-    static const char *const known[] = { "skipChangeCommits", "ignoreDeletes", "ignoreChanges",
-                                         "startingVersion",   "versionAsOf",   "timestampAsOf" };
-    Arena *arena = binder->arena;
-    EACH (option, table->options)
-        if (names_find((Names){ (const char **)known, G_N_ELEMENTS(known) }, option->key) < 0)
-            return fail_unsupported(err, table->span,
-                                    arena_printf(arena, "the option %s on a table", option->key));
-    const char *version = options_get(table->options, "versionAsOf"),
-               *time = options_get(table->options, "timestampAsOf");
-    if (version || time) {
-        if (table->streaming)
-            return fail(err, "UNSUPPORTED_FEATURE.TIME_TRAVEL", table->span,
-                        "a stream cannot be read as of a version or time");
-        Expr *point = bind_literal(binder, expr_string(arena, version ? version : time),
-                                   version ? T_LONG : T_TIMESTAMP, "the point in time", err);
-        snapshot = point ? (version ? delta_open_version : delta_open_timestamp)(
-                               arena, snapshot->duck, snapshot->location, point->value.integer, err)
-                         : NULL;
-        if (!snapshot)
-            return NULL;
-    }
-    Scan *scan =
-        NEW(arena, Scan, .name = name, .streaming = table->streaming, .options = table->options,
-            .snapshot = snapshot, .address = attribute_new(arena, "address", type_of(T_LONG)));
-    return plan_file_scan(arena, snapshot->metadata.schema, scan, table->span);
-}
-
 Plan *plan_file_scan(Arena *arena, const Type *schema, Scan *scan, Span span)
 {
     Plan *plan = plan_scan(arena, schema, scan);
@@ -101,6 +71,8 @@ Plan *bind_table(Binder *binder, const Plan *written, Error *err)
         !(table->names = bind_identifier_name(binder, table->exprs.items[0], err)).len)
         return NULL;
     table->exprs.len = 0;
+    if (!bind_computed_options(binder, table, err))
+        return NULL;
     if (!check_stream(binder, table, err) || !bind_cte_reference(binder, table, &rows, err) || rows)
         return rows;
     TableHook hook = binder->tables;

@@ -1,8 +1,7 @@
 /* Finding, creating and dropping the catalog's entries, and the folders that go with them. */
+#include "base/json.h"
 #include "catalog/database.h"
 #include "store/store.h"
-
-#include <json-c/json.h>
 
 enum { NAME_MAX_BYTES = 255 };
 
@@ -96,10 +95,7 @@ bool catalog_check_name(Names name, Error *err)
 /* Lists of text are stored as JSON arrays; options as key, value, key, value. */
 static const char *pack_names(Arena *arena, Names names)
 {
-    json_object *array = OWN(arena, json_object_new_array(), json_object_put);
-    EACH (name, names)
-        json_object_array_add(array, *name ? json_object_new_string(*name) : NULL);
-    return names.len ? json_object_to_json_string(array) : NULL;
+    return names.len ? json_into_text(arena, json_of_names(names)) : NULL;
 }
 
 static Names unpack_names(Arena *arena, const char *json)
@@ -419,6 +415,45 @@ bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade, Er
                              store_join(arena, catalog->home, managed_folder(arena, held, name)),
                              kinds[held].parts - name.len);
     return true;
+}
+
+/* A folder that is at its new place already was moved by an attempt that died. */
+static bool move_folder(Arena *arena, const char *from, const char *to, Error *err)
+{
+    Names contents;
+    if (!store_exists(from))
+        return true;
+    if (!store_list_names(arena, to, &contents, err))
+        return false;
+    if (contents.len)
+        return fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", NOWHERE,
+                    "%s holds files that the catalog does not know", to);
+    return store_make_folder(store_parent(arena, to), err) && store_rename(from, to, err);
+}
+
+static bool move_entry(Arena *arena, Catalog *catalog, Names from, Names to, Error *err)
+{
+    CatalogEntry *entry = catalog_get(arena, catalog, ENTRY_TABLE, from, err), *existing;
+    if (!entry || !check_parent(arena, catalog, parent_of(to), err) ||
+        !catalog_find(arena, catalog, ENTRY_TABLE, to, &existing, err))
+        return false;
+    if (existing)
+        return fail_taken(arena, existing, err);
+    entry->name = to;
+    return database_run(NULL, catalog, "DELETE FROM entries" AT_KEY,
+                        PARAMETERS(KEY(arena, ENTRY_TABLE, from)), NULL, err) &&
+           write_entry(arena, catalog, entry, err) &&
+           (!has_managed_folder(entry) ||
+            move_folder(arena, entry->location, catalog_table_location(arena, catalog, to), err));
+}
+
+bool catalog_rename(Catalog *catalog, Names from, Names to, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *folder = managed_folder(arena, ENTRY_TABLE, to);
+    return catalog_check_name(to, err) && lock_folder(arena, catalog, folder, err) &&
+           clear_leftover(arena, catalog, folder, err) && database_begin(catalog, err) &&
+           database_end(catalog, move_entry(arena, catalog, from, to, err), err);
 }
 
 bool catalog_set_owner(Catalog *catalog, Names name, PipelineId owner, Error *err)

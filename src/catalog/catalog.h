@@ -84,6 +84,10 @@ typedef enum IfExists { IF_EXISTS_FAIL, IF_EXISTS_KEEP, IF_EXISTS_REPLACE } IfEx
 [[nodiscard]] bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade,
                                 Error *err);
 
+/* Gives a table or view another name, and moves the folder that the lakehouse keeps for it. If the
+ * process dies on the way, the same call completes the move. */
+[[nodiscard]] bool catalog_rename(Catalog *catalog, Names from, Names to, Error *err);
+
 /* Gives a table to another pipeline. */
 [[nodiscard]] bool catalog_set_owner(Catalog *catalog, Names name, PipelineId owner, Error *err);
 bool pipeline_id_equal(PipelineId a, PipelineId b);

@@ -106,7 +106,7 @@ static bool check_recorded(const DeltaSnapshot *table, Era era, Error *err)
 {
     if (era.only_removed_from || options_flag(era.metadata->properties, FEED_PROPERTY, false))
         return true;
-    fail(err, "DELTA_MISSING_CHANGE_DATA", NOWHERE,
+    fail(err, FEED_NOT_RECORDED, NOWHERE,
          "%s did not record its changes at version %" G_GINT64_FORMAT, table->location,
          era.version);
     return error_hint(err, "A table records them from the version that sets TBLPROPERTIES "
@@ -124,10 +124,10 @@ static void append_tagged(Arena *arena, DeltaFiles *feed, DeltaFiles files, cons
 {
     char time[DATETIME_TEXT_MAX];
     int length = timestamp_format_iso(time, commit->timestamp * 1000, NULL, 3, true);
-    Options constants = VEC_OF(
-        arena, Options, { FILE_CHANGE_COLUMN, change },
-        { COMMIT_VERSION_COLUMN, arena_printf(arena, "%" G_GINT64_FORMAT, commit->version) },
-        { COMMIT_TIMESTAMP_COLUMN, arena_strndup(arena, time, length) });
+    Options constants =
+        VEC_OF(arena, Options, { FILE_CHANGE_COLUMN, change },
+               { COMMIT_VERSION_COLUMN, arena_printf(arena, "%" G_GINT64_FORMAT, commit->version) },
+               { COMMIT_TIMESTAMP_COLUMN, arena_strndup(arena, time, length) });
     EACH (file, files) {
         DeltaFile *tagged = arena_copy(arena, *file, sizeof **file);
         tagged->partition_values = VEC_COPY(arena, tagged->partition_values);
@@ -157,8 +157,7 @@ bool delta_feed_of_commits(Arena *arena, const DeltaSnapshot *table, DeltaCommit
     EACH (era, eras)
         if (!check_recorded(table, *era, err))
             return false;
-    if (!check_eras_readable(scratch, table, eras,
-                             "DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_SCHEMA_CHANGE", err))
+    if (!check_eras_readable(scratch, table, eras, FEED_RESHAPED, err))
         return false;
     *files = (DeltaFiles){ 0 };
     EACH (commit, commits) {

@@ -12,6 +12,10 @@
 
 #define FEED_PROPERTY "delta.enableChangeDataFeed"
 
+/* The classes of error for commits whose changes cannot be read. */
+#define FEED_NOT_RECORDED "DELTA_MISSING_CHANGE_DATA"
+#define FEED_RESHAPED "DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_SCHEMA_CHANGE"
+
 /* The file's change type, the version and the timestamp, in that order. */
 Fields delta_feed_constants(Arena *arena);
 

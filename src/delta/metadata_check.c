@@ -1,9 +1,11 @@
 /* What a table's columns and properties may be. */
 #include "base/interval.h"
+#include "delta/feed.h"
 #include "delta/protocol.h"
 #include "delta/schema.h"
 
 #define UNSAFE_IN_NAMES " ,;{}()\n\t="
+#define ROW_TRACKING_PROPERTY "delta.enableRowTracking"
 
 enum { MAX_NESTING = 100 };
 
@@ -109,13 +111,13 @@ static const struct Property {
     { "delta.dataSkippingNumIndexedCols", ANY },
     { "delta.dataSkippingStatsColumns", ANY },
     { RETENTION_PROPERTY, DURATION },
-    { "delta.enableChangeDataFeed", FLAG },
+    { FEED_PROPERTY, FLAG },
     { "delta.enableDeletionVectors", FLAG },
     { "delta.enableExpiredLogCleanup", FLAG },
     { "delta.enableIcebergCompatV1", REFUSED },
     { "delta.enableIcebergCompatV2", REFUSED },
     { STAMP_PROPERTY, FLAG },
-    { "delta.enableRowTracking", REFUSED },
+    { ROW_TRACKING_PROPERTY, FLAG },
     { "delta.enableTypeWidening", FLAG },
     { "delta.inCommitTimestampEnablementTimestamp", ANY },
     { "delta.inCommitTimestampEnablementVersion", ANY },
@@ -178,6 +180,31 @@ static bool check_property(Arena *arena, Option *option, Error *err)
     return near && error_hint(err, "Did you mean %s?", near);
 }
 
+/* Databricks needs row ids to refresh views incrementally, and lochan does not. Definitions may ask
+ * for them, but a table must not promise its readers what it does not keep. */
+static void leave_out_row_tracking(Options *wanted, Options before)
+{
+    int kept = 0;
+    EACH (option, *wanted)
+        if (options_get(before, option->key) ||
+            (!name_equal(option->key, ROW_TRACKING_PROPERTY) &&
+             !name_equal(option->key, FEATURE_PREFIX "rowTracking")))
+            wanted->items[kept++] = *option;
+    wanted->len = kept;
+}
+
+static bool check_feed_names(const DeltaMetadata *metadata, Error *err)
+{
+    static const char *const names[] = { CHANGE_TYPE_COLUMN, COMMIT_VERSION_COLUMN,
+                                         COMMIT_TIMESTAMP_COLUMN, FILE_CHANGE_COLUMN };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (options_flag(metadata->properties, FEED_PROPERTY, false) &&
+            type_find_field(metadata->schema, names[i]) >= 0)
+            return fail(err, "DELTA_TABLE_ALREADY_CONTAINS_CDC_COLUMNS", NOWHERE,
+                        "a table with a change data feed cannot have a column named %s", names[i]);
+    return true;
+}
+
 bool metadata_check(DeltaMetadata *metadata, const DeltaMetadata *old, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -191,11 +218,13 @@ bool metadata_check(DeltaMetadata *metadata, const DeltaMetadata *old, Error *er
         error_clear(err);
         *option = spelled;
     }
+    leave_out_row_tracking(&metadata->properties, old->properties);
     ColumnMapping mapping = delta_column_mapping(old);
     if (mapping != MAPPING_NONE && mapping != delta_column_mapping(metadata))
         return fail(err, "DELTA_UNSUPPORTED_COLUMN_MAPPING_MODE_CHANGE", NOWHERE,
                     "a table's " MAPPING_MODE_PROPERTY " cannot change once it is set");
-    return check_schema(arena, metadata, err) && check_partitions(arena, metadata, err);
+    return check_schema(arena, metadata, err) && check_partitions(arena, metadata, err) &&
+           check_feed_names(metadata, err);
 }
 
 bool metadata_same_partitions(const DeltaMetadata *a, const DeltaMetadata *b)

@@ -22,7 +22,7 @@ static const Feature known[] = {
     { "changeDataFeed", 4, .flag = "delta.enableChangeDataFeed" },
     { "generatedColumns", 4, .field_key = "delta.generationExpression" },
     { "columnMapping", 5, 2, .field_key = "delta.columnMapping.id" },
-    { "identityColumns", 6 }, /* so long as no column is one */
+    { "identityColumns", 6, .field_key = "delta.identity." },
     { "allowColumnDefaults", .field_key = "CURRENT_DEFAULT" },
     { "deletionVectors", .reader = 3, .flag = "delta.enableDeletionVectors" },
     { "domainMetadata" },
@@ -76,8 +76,6 @@ bool protocol_check_writable(const char *location, const DeltaProtocol *protocol
     EACH (name, protocol->writer_features)
         if (!find_feature(*name))
             return fail_unwritable(location, "the table feature", *name, err);
-    if (delta_schema_has(metadata->schema, "delta.identity."))
-        return fail_unwritable(location, "the table feature", "identityColumns", err);
     if (delta_column_mapping(metadata) == MAPPING_ID)
         return fail_unwritable(location, "writing with column mapping", "by id", err);
     if (type_find_field(metadata->schema, ARRIVAL_COLUMN) >= 0)
@@ -114,6 +112,22 @@ static void list_features(Arena *arena, DeltaProtocol *protocol)
         if (has_feature(protocol, feature))
             PUSH(arena, protocol->writer_features, feature->name);
     protocol->writer = WRITER_WITH_FEATURES;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+Names delta_table_features(Arena *arena, const DeltaProtocol *protocol)
+{
+    DeltaProtocol listed = *protocol;
+    listed.writer_features = VEC_COPY(arena, listed.writer_features);
+    list_features(arena, &listed);
+    Names names = listed.writer_features;
+    if (names.len)
+        qsort(names.items, names.len, sizeof *names.items, by_name);
+    return names;
 }
 
 static void add_feature(Arena *arena, DeltaProtocol *protocol, const Feature *feature)

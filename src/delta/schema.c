@@ -3,8 +3,10 @@
 #include "delta/schema.h"
 
 #include "delta/json.h"
+#include "delta/widening.h"
 
 #define ID_KEY "delta.columnMapping.id"
+#define TYPE_CHANGES_KEY "delta.typeChanges"
 #define PHYSICAL_NAME_KEY "delta.columnMapping.physicalName"
 
 static const char *const own_names[T_KIND_COUNT] = {
@@ -249,13 +251,16 @@ static void map_field(Arena *arena, Field *field, const Field *old, void *data)
 {
     Mapper *mapper = data;
     g_autoptr(json_object) metadata = field_metadata(field);
+    const Field *known = json_member(metadata, ID_KEY) ? field : old;
+    const char *own_name = member_text(arena, metadata, PHYSICAL_NAME_KEY);
     json_object_object_del(metadata, ID_KEY);
     json_object_object_del(metadata, PHYSICAL_NAME_KEY);
     if (mapper->mapped) {
-        int id = old ? delta_field_id(old) : 0;
+        int id = known ? delta_field_id(known) : 0;
         g_autofree char *unique = g_uuid_string_random();
-        const char *name = old ? delta_physical_name(arena, mapper->old, old)
-                               : arena_printf(arena, "col-%s", unique);
+        const char *name = own_name ? own_name
+                           : old    ? delta_physical_name(arena, mapper->old, old)
+                                    : arena_printf(arena, "col-%s", unique);
         json_object_object_add(metadata, ID_KEY, json_object_new_int(id ? id : ++mapper->last_id));
         json_object_object_add(metadata, PHYSICAL_NAME_KEY, json_object_new_string(name));
     }
@@ -276,8 +281,63 @@ void delta_map_columns(Arena *arena, DeltaMetadata *metadata, const DeltaMetadat
     Mapper mapper = { old, delta_column_mapping(metadata) != MAPPING_NONE,
                       last_id ? (int)g_ascii_strtoll(last_id, NULL, 10) : 0 };
     change_fields(arena, old->schema, NULL, note_id, &mapper);
+    change_fields(arena, metadata->schema, NULL, note_id, &mapper);
     metadata->schema = change_fields(arena, metadata->schema, old->schema, map_field, &mapper);
     if (mapper.mapped)
         options_set(arena, &metadata->properties, MAPPING_LAST_ID_PROPERTY,
                     arena_printf(arena, "%d", mapper.last_id));
+}
+
+/* Adds the widenings outside any struct. False if the types differ in some other way. */
+static bool list_type_changes(Arena *arena, json_object *changes, const Type *from, const Type *to,
+                              Names path)
+{
+    if (from->kind == to->kind && from->element) {
+        Fields before = from->element->fields, after = to->element->fields;
+        if (from->kind == T_ARRAY) {
+            before = VEC_OF(arena, Fields, { "element", from->element });
+            after = VEC_OF(arena, Fields, { "element", to->element });
+        }
+        for (int i = 0; i < before.len; i++) {
+            Names inner = VEC_COPY(arena, path);
+            PUSH(arena, inner, before.items[i].name);
+            if (!list_type_changes(arena, changes, before.items[i].type, after.items[i].type,
+                                   inner))
+                return false;
+        }
+        return true;
+    }
+    if (!delta_type_widens(from, to))
+        return type_equal(from, to) || (from->kind == T_STRUCT && to->kind == T_STRUCT);
+    Options change = VEC_OF(arena, Options, { "fromType", plain_type_name(arena, from) },
+                            { "toType", plain_type_name(arena, to) });
+    if (path.len)
+        PUSH(arena, change, (Option){ "fieldPath", names_join(arena, path, ".") });
+    json_object_array_add(changes, json_of_options(change));
+    return true;
+}
+
+static void note_type_changes(Arena *arena, Field *field, const Field *old,
+                              [[maybe_unused]] void *data)
+{
+    if (!old)
+        return;
+    g_autoptr(json_object) before = field_metadata(old);
+    json_object *earlier = json_member(before, TYPE_CHANGES_KEY);
+    g_autoptr(json_object) changes =
+        item_count(earlier) ? json_object_get(earlier) : json_object_new_array();
+    if (!list_type_changes(arena, changes, old->type, field->type, (Names){ 0 }) ||
+        !item_count(changes))
+        return;
+    g_autoptr(json_object) metadata = field_metadata(field);
+    json_object_object_add(metadata, TYPE_CHANGES_KEY, json_object_get(changes));
+    field->metadata = delta_json_print(arena, metadata);
+}
+
+void delta_note_type_changes(Arena *arena, DeltaMetadata *metadata, const DeltaMetadata *old)
+{
+    if (options_flag(metadata->properties, WIDENING_PROPERTY, false) ||
+        delta_schema_has(old->schema, TYPE_CHANGES_KEY))
+        metadata->schema =
+            change_fields(arena, metadata->schema, old->schema, note_type_changes, NULL);
 }

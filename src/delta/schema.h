@@ -27,6 +27,8 @@ int delta_field_id(const Field *field);
 /* The name in data files of a field of metadata->schema. */
 const char *delta_physical_name(Arena *arena, const DeltaMetadata *metadata, const Field *field);
 
-/* Gives the fields their ids and physical names: those that they have in `old`, or new ones; none
- * without column mapping. Changes metadata->properties in place. */
+/* Gives the fields their ids and physical names: their own, their namesakes' in `old`, or new ones;
+ * none without column mapping. Changes metadata->properties in place. */
 void delta_map_columns(Arena *arena, DeltaMetadata *metadata, const DeltaMetadata *old);
+/* Gives the fields the type changes of their namesakes in `old`, and any widening since. */
+void delta_note_type_changes(Arena *arena, DeltaMetadata *metadata, const DeltaMetadata *old);

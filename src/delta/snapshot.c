@@ -1,4 +1,5 @@
 /* Opening a table: the newest whole checkpoint, then the commits after it. */
+#include "delta/history.h"
 #include "delta/log.h"
 #include "delta/protocol.h"
 #include "store/store.h"
@@ -255,37 +256,27 @@ DeltaSnapshot *delta_open_version(Arena *arena, struct Duck *duck, const char *l
     return load(arena, delta_absent(arena, duck, location), log.names, version, err);
 }
 
-DeltaSnapshot *delta_open_timestamp(Arena *arena, struct Duck *duck, const char *location,
-                                    int64_t micros, Error *err)
+bool delta_version_times(Arena *arena, const DeltaSnapshot *table, VersionTimes *times, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
     Listing log;
-    const DeltaSnapshot *latest = delta_open(scratch, duck, location, err);
-    if (!latest || !list_table(scratch, location, &log, err))
-        return NULL;
+    if (!list_table(scratch, table->location, &log, err))
+        return false;
     /* Files' times need not rise, so a version counts as at least a millisecond after the last.
      * In-commit timestamps do rise, and a copied table's files may be younger than they are. */
-    bool stamped = protocol_stamps_commits(&latest->protocol, &latest->metadata);
-    int64_t found = -1, time = INT64_MIN;
+    bool stamped = protocol_stamps_commits(&table->protocol, &table->metadata);
+    *times = (VersionTimes){ 0 };
     EACH (name, log.names) {
-        int64_t own;
-        if (!is_commit(*name))
+        VersionTime time = { log_version_of(*name) };
+        if (!is_commit(*name) || time.version > table->version)
             continue;
-        if (!read_timestamp(latest, log_version_of(*name), &own, err))
-            return NULL;
-        time = stamped ? own : MAX(own, time + 1);
-        if (time <= micros / 1000)
-            found = log_version_of(*name);
+        if (!read_timestamp(table, time.version, &time.timestamp, err))
+            return false;
+        if (!stamped && times->len)
+            time.timestamp = MAX(time.timestamp, LAST(*times).timestamp + 1);
+        PUSH(arena, *times, time);
     }
-    if (found < 0)
-        return fail(err, "DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION", NOWHERE,
-                    "that time is before the earliest version that %s has", location);
-    if (time < micros / 1000) {
-        fail(err, "DELTA_TIMESTAMP_GREATER_THAN_COMMIT", NOWHERE,
-             "that time is after the latest version of %s", location);
-        return error_hint(err, "Use VERSION AS OF %" G_GINT64_FORMAT ".", found);
-    }
-    return load(arena, delta_absent(arena, duck, location), log.names, found, err);
+    return true;
 }
 
 int64_t delta_txn_version(const DeltaSnapshot *snapshot, const char *app_id)

@@ -48,6 +48,9 @@ typedef struct DeltaProtocol {
     Names reader_features, writer_features;
 } DeltaProtocol;
 
+/* The features that the protocol lists, or that its versions stand for, sorted. */
+Names delta_table_features(Arena *arena, const DeltaProtocol *protocol);
+
 typedef struct DeltaMetadata {
     const char *id;
     const char *name, *description; /* either may be NULL; the description is the comment */

@@ -40,6 +40,7 @@ bool delta_set_metadata(DeltaTransaction *change, DeltaMetadata wanted, Error *e
     wanted.properties = VEC_COPY(arena, wanted.properties);
     if (!metadata_check(&wanted, old, err))
         return false;
+    delta_note_type_changes(arena, &wanted, old);
     delta_map_columns(arena, &wanted, old);
     wanted.partition_columns = VEC_COPY(arena, wanted.partition_columns);
     EACH (column, wanted.partition_columns)

@@ -45,8 +45,8 @@ typedef struct DeltaTransaction {
 DeltaTransaction *delta_begin(Arena *arena, const DeltaSnapshot *base, const char *operation);
 
 /* Takes the schema, partition columns, properties, name and description from `wanted`, after
- * checking them. Under column mapping, a field keeps the id and physical name of the field of
- * its name in `base`, or gets new ones. Raises the protocol as far as needed and no further.
+ * checking them. Under column mapping, a field without an id and physical name gets those of its
+ * namesake in `base`, or new ones. Raises the protocol as far as needed and no further.
  * Metadata equal to the table's is no change. Writes nothing, so a dry run can call it. */
 [[nodiscard]] bool delta_set_metadata(DeltaTransaction *change, DeltaMetadata wanted, Error *err);
 

@@ -207,7 +207,8 @@ void emit_delta_scan(Emitter *out, const Plan *plan)
         Field field = { (*output)->name, (*output)->type };
         if (found >= 0 && physical != metadata->schema)
             field = physical->fields.items[found];
-        bool is_partition = names_find(metadata->partition_columns, (*output)->name) >= 0;
+        bool is_partition = names_find(metadata->partition_columns, (*output)->name) >= 0 ||
+                            names_find(source->constants, (*output)->name) >= 0;
         PUSH(arena, *(is_partition ? &constants : &stored), field);
         PUSH(arena, *(is_partition ? &scan.constant_columns : &scan.columns), *output);
     }

@@ -1,6 +1,7 @@
 /* Each kind of bound plan node as a DuckDB SELECT. */
 #include "exec/emit.h"
 #include "exec/emit_condition.h"
+#include "exec/file_skipping.h"
 #include "exec/kept_rows.h"
 #include "exec/observer.h"
 
@@ -301,7 +302,7 @@ static void emit_by_kind(Emitter *out, const Plan *plan)
     case PLAN_PROJECT:
         return emit_project(out, plan);
     case PLAN_JOIN:
-        return emit_join(out, plan);
+        return emit_join(out, skipping_push_on(out->arena, plan));
     case PLAN_SET:
         return emit_set(out, plan);
     case PLAN_AGGREGATE:

@@ -17,23 +17,77 @@ static Expr *undo_renaming(Expr *expr, void *data)
     return NULL;
 }
 
+static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->kind == EXPR_COLUMN;
+}
+
+static bool is_foreign(const Expr *expr, void *side)
+{
+    return expr->query || (expr->kind == EXPR_COLUMN && !plan_provides(side, expr->attribute));
+}
+
+/* The terms of a conjunction that name columns of that side alone; NULL if there are none. */
+static Expr *terms_about(Arena *arena, const Plan *side, Expr *condition)
+{
+    if (!expr_is_call(condition, "and"))
+        return expr_any(condition, is_column, NULL) &&
+                       !expr_any(condition, is_foreign, (void *)side)
+                   ? condition
+                   : NULL;
+    Expr *left = terms_about(arena, side, condition->args.items[0]);
+    Expr *right = terms_about(arena, side, condition->args.items[1]);
+    return left && right ? CALL(arena, "and", left, right) : left ?: right;
+}
+
+static const Plan *push_to_sides(Arena *arena, const Plan *join, Expr *condition, bool to_left,
+                                 bool to_right)
+{
+    Plan *copy = plan_copy(arena, join);
+    bool changed = false;
+    for (int i = 0; i < 2; i++) {
+        const Plan *side = join->inputs.items[i];
+        Expr *terms = (i ? to_right : to_left) ? terms_about(arena, side, condition) : NULL;
+        if (terms)
+            copy->inputs.items[i] = (Plan *)skipping_push(arena, side, terms);
+        changed |= copy->inputs.items[i] != side;
+    }
+    return changed ? copy : join;
+}
+
+const Plan *skipping_push_on(Arena *arena, const Plan *join)
+{
+    JoinKind kind = join->join;
+    if (!join->condition || kind == JOIN_FULL)
+        return join;
+    return push_to_sides(arena, join, join->condition, kind != JOIN_LEFT && kind != JOIN_ANTI,
+                         kind != JOIN_RIGHT);
+}
+
 const Plan *skipping_push(Arena *arena, const Plan *input, Expr *condition)
 {
-    const Plan *below = input;
-    while ((below->kind == PLAN_FILTER || below->kind == PLAN_PROJECT) &&
-           !plan_any_expr(below, is_window, NULL))
-        below = below->inputs.items[0];
-    if (below->kind != PLAN_SCAN || !below->scan->snapshot)
-        return input;
-
-    Plan *top = plan_copy(arena, input), *node = top;
-    for (; node->kind != PLAN_SCAN; node = node->inputs.items[0]) {
-        if (node->kind == PLAN_PROJECT)
-            condition = expr_rewrite(arena, condition, undo_renaming, node);
-        node->inputs.items[0] = plan_copy(arena, node->inputs.items[0]);
+    /* Leaving rows out of a side that gets NULLs would make rows that the filter may keep. */
+    if (input->kind == PLAN_JOIN)
+        return push_to_sides(arena, input, condition,
+                             input->join != JOIN_RIGHT && input->join != JOIN_FULL,
+                             input->join == JOIN_INNER || input->join == JOIN_RIGHT);
+    if (input->kind == PLAN_SCAN && input->scan->snapshot) {
+        Plan *scan = plan_copy(arena, input);
+        scan->condition =
+            scan->condition ? CALL(arena, "and", scan->condition, condition) : condition;
+        return scan;
     }
-    node->condition = node->condition ? CALL(arena, "and", node->condition, condition) : condition;
-    return top;
+    if ((input->kind != PLAN_FILTER && input->kind != PLAN_PROJECT) ||
+        plan_any_expr(input, is_window, NULL))
+        return input;
+    if (input->kind == PLAN_PROJECT)
+        condition = expr_rewrite(arena, condition, undo_renaming, (void *)input);
+    const Plan *below = skipping_push(arena, input->inputs.items[0], condition);
+    if (below == input->inputs.items[0])
+        return input;
+    Plan *copy = plan_copy(arena, input);
+    copy->inputs.items[0] = (Plan *)below;
+    return copy;
 }
 
 typedef struct Skipper {

@@ -4,9 +4,11 @@
 #include "delta/snapshot.h"
 #include "plan/plan.h"
 
-/* `input`, where a Delta scan under nothing but filters and row-by-row projections has gained
- * the condition as its own. The filter must still be applied. */
+/* `input`, where each Delta scan under nothing but filters, row-by-row projections and joins has
+ * gained the condition as its own. The filter must still be applied. */
 const Plan *skipping_push(Arena *arena, const Plan *input, Expr *condition);
+/* The same for a join's own condition, on the sides whose unmatched rows it drops. */
+const Plan *skipping_push_on(Arena *arena, const Plan *join);
 
 /* Whether some row of the file may meet the condition of `scan`, a PLAN_SCAN that has one.
  * `physical` is the table's delta_physical_schema. */

@@ -58,7 +58,8 @@ static bool walk_plan(Walk walk, const Plan *plan);
 
 static void add_input(const Walk *walk, Dataset *dataset, const Plan *use)
 {
-    bool append_only = use->streaming && !options_flag(use->options, "skipChangeCommits", false);
+    bool append_only = use->streaming && !options_flag(use->options, "skipChangeCommits", false) &&
+                       !options_flag(use->options, "readChangeFeed", false);
     PUSH(walk->pipeline->arena, walk->query->inputs,
          (Input){ dataset, walk->view_depth ? walk->view_use : use->span, append_only });
 }

@@ -32,7 +32,7 @@ static Plan *expected_table(Binder *binder, const Dataset *table, const Plan *us
     unmade->metadata.schema = table->schema;
     Plan *rows = bind_delta_scan(binder, use, table->full_name, unmade, err);
     if (rows)
-        rows->scan->snapshot = NULL;
+        plan_scans(binder->arena, rows).items[0]->snapshot = NULL;
     return rows;
 }
 

@@ -24,6 +24,15 @@ typedef struct Identity {
 
 /* The key of a STRING field's metadata under which Spark keeps "varchar(10)". */
 #define FIELD_DECLARED_TYPE "__CHAR_VARCHAR_TYPE_STRING"
+/* How the metadata of a CHAR(n) field says so, up to the n. */
+#define CHAR_DECLARATION "\"" FIELD_DECLARED_TYPE "\":\"char("
+
+/* The n of a CHAR(n) field, else 0. */
+static inline int field_char_length(const Field *field)
+{
+    const char *found = field->metadata ? strstr(field->metadata, CHAR_DECLARATION) : NULL;
+    return found ? (int)strtol(found + strlen(CHAR_DECLARATION), NULL, 10) : 0;
+}
 
 typedef struct ColumnDefinition {
     Field field;           /* name, type, NOT NULL, COMMENT; the type is NULL if none was written */

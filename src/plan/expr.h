@@ -16,6 +16,7 @@ typedef struct Attribute {
     const char *name;
     const Type *type;
     int twin;        /* the id of the column that a projection repeats as this one, or 0 */
+    int char_length; /* of a table's CHAR column, under any name; else 0 */
     Names qualifier; /* the alias, or the parts of the table's name */
 } Attribute;
 typedef VEC(Attribute *) Attributes;

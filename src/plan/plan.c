@@ -1,5 +1,7 @@
 #include "plan/plan.h"
 
+#include "plan/definition.h"
+
 Plan *plan_copy(Arena *arena, const Plan *plan)
 {
     Plan *copy = arena_copy(arena, plan, sizeof *plan);
@@ -15,8 +17,12 @@ Plan *plan_copy(Arena *arena, const Plan *plan)
 const Type *plan_schema(Arena *arena, const Plan *plan)
 {
     Fields fields = { 0 };
-    EACH (output, plan->outputs)
+    EACH (output, plan->outputs) {
         PUSH(arena, fields, (Field){ (*output)->name, (*output)->type });
+        if ((*output)->char_length)
+            LAST(fields).metadata =
+                arena_printf(arena, "{" CHAR_DECLARATION "%d)\"}", (*output)->char_length);
+    }
     return type_struct(arena, fields);
 }
 
@@ -31,8 +37,10 @@ Attribute *plan_output(const Plan *plan, const char *name)
 Plan *plan_scan(Arena *arena, const Type *schema, Scan *scan)
 {
     Plan *plan = NEW(arena, Plan, .kind = PLAN_SCAN, .scan = scan);
-    EACH (field, schema->fields)
+    EACH (field, schema->fields) {
         PUSH(arena, plan->outputs, attribute_new(arena, field->name, field->type));
+        LAST(plan->outputs)->char_length = field_char_length(field);
+    }
     scan->arrival = attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG));
     return plan;
 }
@@ -64,6 +72,8 @@ Plan *plan_project(Arena *arena, Plan *input, Exprs exprs, Names names)
             same && !is_repeat ? same : attribute_new(arena, names.items[i], exprs.items[i]->type);
         if (is_repeat)
             output->twin = same->id;
+        if (output != same && exprs.items[i]->kind == EXPR_COLUMN)
+            output->char_length = exprs.items[i]->attribute->char_length;
         PUSH(arena, plan->outputs, output);
     }
     return plan;

@@ -20,7 +20,9 @@ typedef enum PlanKind {
     PLAN_CTE,       /* name (names) AS inputs[0]; `recursive`. Most are inlined by binding.
                      * Bound and recursive: inputs[1] is the step, and exprs the most levels and rows */
     /* Only before binding: */
-    PLAN_TABLE,          /* names, with `streaming` and `options`; or IDENTIFIER(exprs[0]) */
+    /* names, or IDENTIFIER(exprs[0]), with `streaming` and `options`. `keys` are EXPR_NAMED for the
+     * options that binding computes: versionAsOf, timestampAsOf, starting and ending. */
+    PLAN_TABLE,
     PLAN_TABLE_FUNCTION, /* name(exprs), with `streaming`. TABLE(t) is an EXPR_SCALAR_SUBQUERY */
     PLAN_ALIAS,          /* inputs[0] AS name (names) */
     PLAN_SELECT,         /* a SELECT block; no input if it has no FROM */
@@ -58,9 +60,10 @@ typedef struct Scan {
 
     struct DeltaSnapshot *snapshot;
     const struct DeltaFiles *files; /* those of the snapshot to read; NULL for all */
-    struct FileSource *source;      /* landing files */
-    const Batch *rows;              /* rows in memory */
-    const struct KeptRows *kept;    /* from exec_materialize */
+    Names constants; /* outputs that are no columns of the table, but among partition values */
+    struct FileSource *source;   /* landing files */
+    const Batch *rows;           /* rows in memory */
+    const struct KeptRows *kept; /* from exec_materialize */
 
     /* Columns beside the outputs, which cost nothing unless used: */
     Attribute *metadata; /* `_metadata`; NULL for rows in memory */

@@ -2,6 +2,7 @@
 #include "refresh/flow.h"
 
 #include "base/json.h"
+#include "delta/transaction.h"
 #include "refresh/changes.h"
 #include "refresh/fold.h"
 #include "refresh/shape.h"
@@ -321,7 +322,8 @@ static bool commit_batch(FlowBatch *batch, Error *err)
     return result->committed;
 }
 
-FlowResult *flow_run(Arena *arena, const Flow *flow, FlowProgress *progress, Error *err)
+static FlowResult *run_from_snapshot(Arena *arena, const Flow *flow, FlowProgress *progress,
+                                     Error *err)
 {
     FlowRun *run = open_run(arena, flow, progress, err);
     if (!run)
@@ -344,4 +346,16 @@ FlowResult *flow_run(Arena *arena, const Flow *flow, FlowProgress *progress, Err
         run->start.arena = arena_child(arena);
     }
     return NULL;
+}
+
+/* A batch that lost a conflict has committed nothing, so the flow starts from its state again. */
+FlowResult *flow_run(Arena *arena, const Flow *flow, FlowProgress *progress, Error *err)
+{
+    Arena *attempt = arena_child(arena);
+    DeltaRetry retry = { 0 };
+    FlowResult *result;
+    while (!(result = run_from_snapshot(attempt, flow, progress, err)) &&
+           delta_should_retry(&retry, err))
+        arena_reset(attempt);
+    return result;
 }

@@ -222,7 +222,7 @@ static bool starts_late(const Inputs *inputs, const Scan *scan)
     EACH (input, inputs->files)
         if (input->source == scan->source)
             return input->skips_existing;
-    return scan->streaming && options_get(scan->options, "startingVersion");
+    return scan->streaming && !table_stream_is_whole(scan);
 }
 
 /* Of all that decides how the table's files are read. */

@@ -16,5 +16,9 @@ typedef struct StreamPosition {
                                         StreamPosition from, const struct DeltaSnapshot *to,
                                         Error *err);
 
+/* Whether the stream's first read is of the table as it stands: it has no option that starts it
+ * somewhere else, and is no change data feed. */
+bool table_stream_is_whole(const Scan *scan);
+
 /* Whether the error says that what happened to the table keeps the stream from going on. */
 bool table_stream_is_broken(const Error *err);

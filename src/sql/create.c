@@ -10,7 +10,8 @@ typedef struct Modifiers {
 
 static Modifiers read_modifiers(Parser *p, Statement *statement)
 {
-    statement->replace = sql_take(p, "OR REPLACE");
+    statement->must_exist = p->at == 0 && sql_take(p, "REPLACE");
+    statement->replace = statement->must_exist || sql_take(p, "OR REPLACE");
     Modifiers modifiers = { .refresh = sql_take(p, "OR REFRESH") };
     for (;;) {
         if (sql_take(p, "TEMPORARY,TEMP,PRIVATE"))

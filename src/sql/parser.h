@@ -166,6 +166,8 @@ Plan *sql_from(Parser *p);
 /* One table, function, subquery or VALUES, with its alias. */
 Plan *sql_relation(Parser *p);
 Plan *sql_table(Parser *p);
+/* Reads VERSION AS OF or TIMESTAMP AS OF into a PLAN_TABLE, if the cursor is at either. */
+bool sql_time_travel(Parser *p, Plan *table);
 
 /* create.c, flow.c and statement.c. The first two start after CREATE and after FLOW. */
 
@@ -182,6 +184,10 @@ Statement *sql_statement(Parser *p);
 
 /* table.c: the column list and the clauses that follow a table's or view's name. */
 void sql_table_definition(Parser *p, TableDefinition *table);
+/* Its parts: a column's type, what follows that, and CONSTRAINT name ... */
+void sql_column_type(Parser *p, Field *field);
+void sql_column_clauses(Parser *p, TableDefinition *table, ColumnDefinition *column);
+void sql_named_constraint(Parser *p, TableDefinition *table);
 /* What follows CLUSTER BY. */
 void sql_clustering(Parser *p, TableDefinition *table);
 /* a, b.c: each with its parts joined by dots. */

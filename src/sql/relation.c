@@ -1,5 +1,6 @@
 /* sql/relation.c: the FROM clause: tables, streams, functions, joins, pivots, lateral views. */
 #include "sql/parser.h"
+#include "sql/table_change.h"
 
 Plan *sql_table(Parser *p)
 {
@@ -12,6 +13,30 @@ Plan *sql_table(Parser *p)
         table->names = sql_object_name(p);
     }
     table->span = sql_span(p, first);
+    return table;
+}
+
+static void add_computed_option(Parser *p, Plan *table, const char *key, Expr *value)
+{
+    PUSH(p->arena, table->keys,
+         NEW(p->arena, Expr, .kind = EXPR_NAMED, .span = value->span, .name = key,
+             .args = VEC_OF(p->arena, Exprs, value)));
+}
+
+/* table_changes(name, from [, to]) is a read of that table with options. */
+static Plan *change_feed(Parser *p, const Plan *call)
+{
+    Plan *table = NEW(p->arena, Plan, PLAN_TABLE, call->span);
+    Exprs args = call->exprs;
+    if (args.len < 2 || args.len > 3) {
+        sql_fail(p, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", call->span, NULL,
+                 "table_changes takes a table's name, a start and maybe an end");
+        return table;
+    }
+    PUSH(p->arena, table->exprs, args.items[0]);
+    options_set(p->arena, &table->options, "readChangeFeed", "true");
+    for (int i = 1; i < args.len; i++)
+        add_computed_option(p, table, i == 1 ? "starting" : "ending", args.items[i]);
     return table;
 }
 
@@ -33,36 +58,48 @@ static Plan *table_or_function(Parser *p)
     }
     sql_expect(p, ")");
     plan->span = sql_span(p, first);
-    return plan;
+    return strcmp(name, "table_changes") == 0 ? change_feed(p, plan) : plan;
 }
 
-static void time_travel(Parser *p, Plan *table, const char *option)
+bool sql_time_travel(Parser *p, Plan *table)
 {
-    int first = p->at;
-    const char *value;
-    if (sql_kind(p, 0) == TOKEN_NUMBER) {
-        value = arena_printf(p->arena, "%" G_GINT64_FORMAT, sql_integer(p));
-    } else {
-        const Expr *when = sql_value(p);
-        if (expr_is_call(when, "typed_literal") && when->args.len == 1)
-            when = when->args.items[0];
-        value = when->value.text;
-    }
-    if (!value)
-        sql_unsupported(p, first, "time travel to anything but a literal");
-    options_set(p->arena, &table->options, option, value);
+    if (sql_take(p,
+                 "VERSION AS OF,FOR VERSION AS OF,SYSTEM_VERSION AS OF,FOR SYSTEM_VERSION AS OF"))
+        add_computed_option(p, table, "versionAsOf", sql_value(p));
+    else if (sql_take(p, "TIMESTAMP AS OF,FOR TIMESTAMP AS OF,SYSTEM_TIME AS OF,"
+                         "FOR SYSTEM_TIME AS OF"))
+        add_computed_option(p, table, "timestampAsOf", sql_value(p));
+    else
+        return false;
+    return true;
+}
+
+/* What follows the @ of t@v3 or t@20240131235959000. */
+static void version_suffix(Parser *p, Plan *table)
+{
+    const Token *token = sql_token(p, p->at);
+    const char *text = arena_strndup(p->arena, p->text + token->start, token->end - token->start);
+    bool is_version = g_ascii_tolower(*text) == 'v';
+    size_t digits = strspn(text + is_version, G_CSET_DIGITS);
+    if (text[is_version + digits] || (is_version ? !digits : digits != strlen("yyyyMMddHHmmssSSS")))
+        sql_unexpected(p, "a version such as v3, or a time as yyyyMMddHHmmssSSS");
+    else if (is_version)
+        options_set(p->arena, &table->options, "versionAsOf", text + 1);
+    else
+        options_set(p->arena, &table->options, "timestampAsOf",
+                    arena_printf(p->arena, "%.4s-%.2s-%.2s %.2s:%.2s:%.2s.%.3s", text, text + 4,
+                                 text + 6, text + 8, text + 10, text + 12, text + 14));
+    sql_advance(p);
 }
 
 static void table_options(Parser *p, Plan *table)
 {
     if (table->kind != PLAN_TABLE)
         return;
-    if (sql_take(p,
-                 "VERSION AS OF,FOR VERSION AS OF,SYSTEM_VERSION AS OF,FOR SYSTEM_VERSION AS OF"))
-        time_travel(p, table, "versionAsOf");
-    else if (sql_take(p, "TIMESTAMP AS OF,FOR TIMESTAMP AS OF,SYSTEM_TIME AS OF,"
-                         "FOR SYSTEM_TIME AS OF"))
-        time_travel(p, table, "timestampAsOf");
+    if (sql_take(p, "@"))
+        version_suffix(p, table);
+    else
+        sql_time_travel(p, table);
     if (sql_take(p, "WITH ( SKIPCHANGECOMMITS )")) {
         options_set(p->arena, &table->options, "skipChangeCommits", "true");
     } else if (sql_at(p, "WITH (")) {
@@ -141,7 +178,8 @@ Plan *sql_relation(Parser *p)
     if (subquery) {
         plan = sql_bracketed_query(p);
     } else if (sql_take(p, "(")) {
-        plan = sql_from(p);
+        subquery = (plan = sql_table_description(p));
+        plan = plan ?: sql_from(p);
         sql_expect(p, ")");
     } else if (sql_kind(p, 1) != TOKEN_END && !sql_next_is(p, ",,),.") && sql_take(p, "VALUES")) {
         plan = values(p, first);

@@ -70,19 +70,6 @@ static void drop(Parser *p, Statement *statement)
     sql_take(p, statement->object <= OBJECT_SCHEMA ? "CASCADE,RESTRICT" : "PURGE");
 }
 
-static void alter(Parser *p, Statement *statement)
-{
-    statement->kind = STATEMENT_SET_PIPELINE;
-    if (!sql_take(p, "TABLE,STREAMING TABLE,MATERIALIZED VIEW,VIEW"))
-        refuse_statement(p);
-    sql_statement_name(p, statement);
-    if (!sql_take(p, "SET PIPELINE"))
-        sql_unsupported(p, p->at, "any ALTER TABLE but SET PIPELINE");
-    statement->value = sql_string(p);
-    if (sql_take(p, "NAME"))
-        statement->key = sql_string(p);
-}
-
 static void use(Parser *p, Statement *statement)
 {
     statement->kind = STATEMENT_USE;
@@ -221,8 +208,6 @@ static void describe(Parser *p, Statement *statement)
     }
     statement->kind = STATEMENT_DESCRIBE;
     statement->object = OBJECT_TABLE;
-    if (more && sql_at(p, "HISTORY,DETAIL"))
-        refuse_statement(p);
     if (more && sql_take(p, "FUNCTION"))
         statement->object = OBJECT_FUNCTION;
     else if (more && !sql_container_kind(p, statement))
@@ -238,13 +223,13 @@ static void any_statement(Parser *p, Statement *statement)
 {
     if (sql_table_change(p, statement) || sql_upkeep(p, statement))
         return;
-    sql_refuse(p, "REPLACE TABLE,COPY INTO,"
-                  "GRANT,REVOKE,DENY,EXPLAIN,ANALYZE,CACHE,UNCACHE,CLEAR CACHE,REFRESH,COMMENT ON,"
+    sql_refuse(p, "COPY INTO,"
+                  "GRANT,REVOKE,DENY,EXPLAIN,ANALYZE,CACHE,UNCACHE,CLEAR CACHE,REFRESH,"
                   "DECLARE,EXECUTE IMMEDIATE,BEGIN,START TRANSACTION,COMMIT,ROLLBACK,CALL,MSCK,"
                   "REPAIR,FSCK,REORG,CONVERT TO DELTA,LOAD DATA,UNDROP,LIST,ADD");
     if (sql_at(p, "SELECT,WITH,VALUES,FROM,TABLE,(,INSERT,MERGE,UPDATE,DELETE,TRUNCATE")) {
         query_or_row_change(p, statement);
-    } else if (sql_take(p, "CREATE")) {
+    } else if (sql_take(p, "CREATE") || sql_at(p, "REPLACE TABLE")) {
         sql_create(p, statement);
     } else if (sql_at(p, "APPLY CHANGES,AUTO CDC")) {
         statement->kind = STATEMENT_FLOW;
@@ -252,7 +237,7 @@ static void any_statement(Parser *p, Statement *statement)
     } else if (sql_take(p, "DROP")) {
         drop(p, statement);
     } else if (sql_take(p, "ALTER")) {
-        alter(p, statement);
+        refuse_statement(p);
     } else if (sql_take(p, "USE") ||
                (sql_next_is(p, "CATALOG") && sql_is_name(p, p->at + 2) && sql_take(p, "SET"))) {
         use(p, statement);

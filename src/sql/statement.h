@@ -56,6 +56,7 @@ typedef struct Statement {
     const char *query_text; /* after ${key} substitution */
     Names columns;
     const char *key, *value, *pattern, *comment;
-    bool if_exists; /* also IF NOT EXISTS */
+    bool if_exists;  /* also IF NOT EXISTS */
+    bool must_exist; /* REPLACE TABLE without CREATE OR */
     bool replace, temporary, cascade, overwrite, by_name, extended;
 } Statement;

@@ -101,7 +101,7 @@ static void check_constraint(Parser *p, TableDefinition *table, int first, const
     options_set(p->arena, &table->properties, key, bracketed_expression(p).text);
 }
 
-static void named_constraint(Parser *p, TableDefinition *table)
+void sql_named_constraint(Parser *p, TableDefinition *table)
 {
     int first = p->at++;
     const char *name = sql_identifier(p);
@@ -113,18 +113,40 @@ static void named_constraint(Parser *p, TableDefinition *table)
         sql_unexpected(p, "EXPECT, CHECK, PRIMARY KEY or FOREIGN KEY");
 }
 
-static void column_type(Parser *p, Field *field)
+void sql_column_type(Parser *p, Field *field)
 {
     int first = p->at;
     field->type = sql_type(p);
-    if (sql_match(p, first, "VARCHAR") && !p->failed)
-        field->metadata = arena_printf(p->arena, "{\"" FIELD_DECLARED_TYPE "\":\"varchar(%ld)\"}",
-                                       strtol(p->text + p->tokens[first + 2].start, NULL, 10));
-    for (int i = first; i < p->at && !p->failed; i++) {
-        if (sql_match(p, i, "CHAR (,CHARACTER ("))
-            sql_unsupported(p, i, "CHAR columns, which Spark pads; use VARCHAR or STRING");
-        else if (i > first && sql_match(p, i, "VARCHAR ("))
-            sql_unsupported(p, i, "VARCHAR inside a column's nested type; use STRING");
+    if (sql_match(p, first, "VARCHAR,CHAR,CHARACTER") && !p->failed) {
+        long length = strtol(p->text + p->tokens[first + 2].start, NULL, 10);
+        if (length < 1 || length > INT_MAX)
+            sql_fail(p, "UNSUPPORTED_DATATYPE", sql_span(p, first), NULL,
+                     "a length is from 1 to %d", INT_MAX);
+        field->metadata = arena_printf(p->arena, "{\"" FIELD_DECLARED_TYPE "\":\"%s(%ld)\"}",
+                                       sql_match(p, first, "VARCHAR") ? "varchar" : "char", length);
+    }
+    for (int i = first + 1; i < p->at && !p->failed; i++)
+        if (sql_match(p, i, "VARCHAR (,CHAR (,CHARACTER ("))
+            sql_unsupported(p, i, "CHAR or VARCHAR inside a column's nested type; use STRING");
+}
+
+void sql_column_clauses(Parser *p, TableDefinition *table, ColumnDefinition *column)
+{
+    for (;;) {
+        if (sql_take(p, "NOT NULL"))
+            column->field.not_null = true;
+        else if (sql_take(p, "COMMENT"))
+            column->field.comment = sql_string(p);
+        else if (sql_take(p, "DEFAULT"))
+            column->default_value = written_expression(p);
+        else if (sql_take(p, "GENERATED"))
+            generated_clause(p, column);
+        else if (sql_take(p, "MASK"))
+            column->mask = policy(p, "USING COLUMNS");
+        else if (sql_at(p, "CONSTRAINT"))
+            sql_named_constraint(p, table);
+        else if (!skip_key(p))
+            break;
     }
 }
 
@@ -133,24 +155,9 @@ static void column_definition(Parser *p, TableDefinition *table)
     int first = p->at;
     ColumnDefinition column = { .field.name = sql_identifier(p) };
     if (!sql_at(p, ",,),COMMENT,MASK,NOT NULL"))
-        column_type(p, &column.field);
+        sql_column_type(p, &column.field);
     column.span = sql_span(p, first);
-    for (;;) {
-        if (sql_take(p, "NOT NULL"))
-            column.field.not_null = true;
-        else if (sql_take(p, "COMMENT"))
-            column.field.comment = sql_string(p);
-        else if (sql_take(p, "DEFAULT"))
-            column.default_value = written_expression(p);
-        else if (sql_take(p, "GENERATED"))
-            generated_clause(p, &column);
-        else if (sql_take(p, "MASK"))
-            column.mask = policy(p, "USING COLUMNS");
-        else if (sql_at(p, "CONSTRAINT"))
-            named_constraint(p, table);
-        else if (!skip_key(p))
-            break;
-    }
+    sql_column_clauses(p, table, &column);
     PUSH(p->arena, table->columns, column);
 }
 
@@ -161,7 +168,7 @@ static void table_elements(Parser *p, TableDefinition *table)
         if (sql_at(p, "CHECK (,EXPECT ("))
             sql_unexpected(p, "CONSTRAINT and a name before it");
         if (sql_at(p, "CONSTRAINT") && sql_is_name(p, p->at + 2))
-            named_constraint(p, table);
+            sql_named_constraint(p, table);
         else if (sql_at(p, "REFERENCES") || !skip_key(p))
             column_definition(p, table);
     } while (sql_take(p, ",") || sql_at(p, "CONSTRAINT"));

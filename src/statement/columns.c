@@ -62,9 +62,9 @@ static bool find_place(Alteration *alteration, const ColumnChange *column, Place
         int at = type_find_field(parent, name);
         if (at >= 0)
             place->field = &parent->fields.items[at];
-        place->type = at >= 0                                                 ? &place->field->type
+        place->type = at >= 0                                                  ? &place->field->type
                       : parent->kind == T_ARRAY && name_equal(name, "element") ? &parent->element
-                                                                              : NULL;
+                                                                               : NULL;
     }
     return true;
 }
@@ -113,11 +113,12 @@ static bool insert_field(const Alteration *alteration, const ColumnChange *colum
 static void name_columns(Alteration *alteration, const char *operation)
 {
     Arena *arena = alteration->run->arena;
-    json_object *list = OWN(arena, json_object_new_array(), json_object_put);
+    Names paths = { 0 };
     EACH (column, alteration->run->statement->table_change->columns)
-        json_object_array_add(list, json_object_new_string(path_text(alteration, column->path)));
+        PUSH(arena, paths, path_text(alteration, column->path));
     alteration->operation = operation;
-    options_set(arena, &alteration->parameters, "columns", json_plain_text(list));
+    options_set(arena, &alteration->parameters, "columns",
+                json_into_text(arena, json_of_names(paths)));
 }
 
 /* The rows that the table has would not agree with any of these. */

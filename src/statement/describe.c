@@ -4,6 +4,7 @@
 #include "bind/function.h"
 #include "sql/unparse.h"
 #include "write/constraints.h"
+#include "write/identity.h"
 
 static void list_column(Execution *run, const Field *field)
 {
@@ -160,6 +161,13 @@ static const char *column_definition(Arena *arena, const Field *field)
                     field->not_null ? " NOT NULL" : "");
     if (generated)
         g_string_append_printf(text, " GENERATED ALWAYS AS (%s)", generated);
+    Identity identity;
+    if (identity_of(field, &identity))
+        g_string_append_printf(text,
+                               " GENERATED %s AS IDENTITY (START WITH %" G_GINT64_FORMAT
+                               " INCREMENT BY %" G_GINT64_FORMAT ")",
+                               identity.always ? "ALWAYS" : "BY DEFAULT", identity.start,
+                               identity.step);
     if (fallback)
         g_string_append_printf(text, " DEFAULT %s", fallback);
     if (field->comment)

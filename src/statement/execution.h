@@ -62,5 +62,10 @@ StatementRunner run_row_change, run_table_change, run_upkeep;      /* files of t
 StatementRunner run_show;                                          /* show.c */
 StatementRunner run_describe, run_describe_query, run_show_create; /* describe.c */
 
+/* history.c: the TableFunctionHook of an Execution, for DESCRIBE HISTORY and DETAIL. It passes
+ * other functions on to the Execution's hooks. */
+[[nodiscard]] bool find_table_description(void *data, Binder *binder, const Plan *call,
+                                          Plan **found, Error *err);
+
 /* show.c: a copy that is sorted by key. */
 Options options_sorted(Arena *arena, Options options);

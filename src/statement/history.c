@@ -34,8 +34,7 @@ static void append_entries(Column *column, json_object *object)
 {
     Column *entries = column->children;
     int64_t first = entries->rows;
-    json_object_object_foreach(object, key, value)
-    {
+    json_object_object_foreach (object, key, value) {
         column_append_row(entries);
         column_append_string(&entries->children[0], key);
         append_json(&entries->children[1], value);
@@ -178,7 +177,8 @@ static const char *number_text(Arena *arena, int64_t number)
 static void report_restore(Execution *run, DeltaTransaction *change, const DeltaSnapshot *earlier)
 {
     Arena *arena = run->arena;
-    change->parameters = VEC_OF(arena, Options, { "version", number_text(arena, earlier->version) });
+    change->parameters =
+        VEC_OF(arena, Options, { "version", number_text(arena, earlier->version) });
     change->metrics = VEC_OF(
         arena, Options, { "tableSizeAfterRestore", number_text(arena, total_size(earlier->files)) },
         { "numOfFilesAfterRestore", number_text(arena, earlier->files.len) },

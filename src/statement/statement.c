@@ -72,7 +72,7 @@ static bool attempt(Session *session, const Statement *statement, const Statemen
     };
     g_autoptr(Arena) arena = arena_new();
     Execution run = { arena, session, binder_new(arena, session), statement, hooks, sink };
-    run.binder->table_functions = hooks->table_functions;
+    run.binder->table_functions = (TableFunctionHook){ find_table_description, &run };
     StatementRunner *runner =
         statement->table.expectations.len ? refuse_outside_pipeline : runners[statement->kind];
     if (!runner(&run, err))

@@ -34,9 +34,11 @@ static bool write_definition(Execution *run, const char *label, const char *loca
     if (base->version >= 0 && !statement->replace)
         return fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", NOWHERE,
                     "there is a Delta table at %s already", location);
-    const char *operation =
-        arena_printf(run->arena, "CREATE %sTABLE%s", statement->replace ? "OR REPLACE " : "",
-                     rows ? " AS SELECT" : "");
+    const char *operation = arena_printf(run->arena, "%s TABLE%s",
+                                         statement->must_exist ? "REPLACE"
+                                         : statement->replace  ? "CREATE OR REPLACE"
+                                                               : "CREATE",
+                                         rows ? " AS SELECT" : "");
     ColumnDefinitions columns = statement->table.columns;
     bool renames = columns.len && !columns.items[0].field.type;
     Conform how = { label, statement->name_span, .by_name = !renames };
@@ -115,8 +117,8 @@ static bool choose_location(Execution *run, CatalogEntry *entry, const CatalogEn
 
 static bool create_at_path(Execution *run, const char *location, Error *err)
 {
-    const DeltaSnapshot *found =
-        delta_open_or_absent(run->arena, run->session->duck, location, err);
+    const DeltaSnapshot *found = (run->statement->must_exist ? delta_open : delta_open_or_absent)(
+        run->arena, run->session->duck, location, err);
     if (!found || (found->version >= 0 && run->statement->if_exists))
         return found;
     return fill_location(run, location, location, err);
@@ -140,6 +142,8 @@ bool run_create_table(Execution *run, Error *err)
     if (!entry.name.len ||
         !catalog_find(run->arena, catalog, ENTRY_TABLE, entry.name, &existing, err))
         return false;
+    if (!existing && statement->must_exist)
+        return catalog_get(run->arena, catalog, ENTRY_TABLE, entry.name, err);
     if (existing && statement->if_exists)
         return true;
     if (existing && statement->replace && existing->owner.name)

@@ -6,7 +6,6 @@
 #include "exec/exec.h"
 #include "write/clustering.h"
 #include "write/constraints.h"
-#include "write/metadata.h"
 
 static bool remove_property(Arena *arena, Options *properties, const char *key)
 {
@@ -70,27 +69,17 @@ static Options changed_properties(const Execution *run, Options properties)
     return properties;
 }
 
-static const char *json_of_names(Arena *arena, Names names)
-{
-    json_object *list = OWN(arena, json_object_new_array(), json_object_put);
-    EACH (name, names)
-        json_object_array_add(list, json_object_new_string(*name));
-    return json_plain_text(list);
-}
-
 static bool set_properties(Alteration *alteration, Error *err)
 {
     Execution *run = alteration->run;
-    json_object *given = OWN(run->arena, json_object_new_object(), json_object_put);
-    EACH (property, run->statement->table.properties) {
+    Options given = run->statement->table.properties;
+    EACH (property, given)
         if (g_str_has_prefix(arena_lower(run->arena, property->key), CHECK_PROPERTY_PREFIX))
             return fail(err, "DELTA_ADD_CONSTRAINTS", NOWHERE,
                         "a CHECK constraint is added with ALTER TABLE ADD CONSTRAINT");
-        json_set_string(given, property->key, property->value);
-    }
     alteration->metadata.properties = changed_properties(run, alteration->metadata.properties);
     alteration->operation = "SET TBLPROPERTIES";
-    add_parameter(alteration, "properties", json_plain_text(given));
+    add_parameter(alteration, "properties", json_into_text(run->arena, json_of_options(given)));
     return true;
 }
 
@@ -100,7 +89,7 @@ static bool unset_properties(Alteration *alteration, [[maybe_unused]] Error *err
     alteration->metadata.properties = changed_properties(run, alteration->metadata.properties);
     alteration->operation = "UNSET TBLPROPERTIES";
     add_parameter(alteration, "properties",
-                  json_of_names(run->arena, run->statement->table_change->names));
+                  json_into_text(run->arena, json_of_names(run->statement->table_change->names)));
     return true;
 }
 
@@ -119,30 +108,29 @@ static bool set_clustering(Alteration *alteration, Error *err)
 static bool set_comment(Alteration *alteration, [[maybe_unused]] Error *err)
 {
     Arena *arena = alteration->run->arena;
-    json_object *given = OWN(arena, json_object_new_object(), json_object_put);
     alteration->metadata.description = alteration->run->statement->comment;
-    json_set_string(given, "comment", alteration->metadata.description);
+    Options given = VEC_OF(arena, Options, { "comment", alteration->metadata.description });
     alteration->operation = "SET TBLPROPERTIES";
-    add_parameter(alteration, "properties", json_plain_text(given));
+    add_parameter(alteration, "properties", json_into_text(arena, json_of_options(given)));
     return true;
 }
 
 Plan *alteration_scan(const Alteration *alteration, Error *err)
 {
-    const Target *target = alteration->target;
-    return bind_delta_scan(alteration->run->binder, &(Plan){ PLAN_TABLE }, target->label,
-                           target->table, err);
+    Execution *run = alteration->run;
+    DeltaSnapshot *altered = arena_copy(run->arena, alteration->target->table, sizeof *altered);
+    altered->metadata = alteration->metadata;
+    return bind_delta_scan(run->binder, &(Plan){ PLAN_TABLE }, alteration->target->label, altered,
+                           err);
 }
 
-/* The rows are read with the new schema, so that they line up with its columns. */
-static bool check_rows(const Alteration *alteration, const DeltaMetadata *metadata, Error *err)
+static bool check_rows(const Alteration *alteration, Error *err)
 {
     Execution *run = alteration->run;
-    DeltaSnapshot altered = *alteration->target->table;
-    altered.metadata = *metadata;
-    const char *label = alteration->target->label;
-    Plan *rows = bind_delta_scan(run->binder, &(Plan){ PLAN_TABLE }, label, &altered, err);
-    rows = rows ? constraints_enforce(run->binder, label, metadata, rows, err) : NULL;
+    Plan *rows = alteration_scan(alteration, err);
+    if (rows)
+        rows = constraints_enforce(run->binder, alteration->target->label, &alteration->metadata,
+                                   rows, err);
     if (rows && exec_drain(run->session, rows, err))
         return true;
     if (!error_is(err, CHECK_VIOLATED) && !error_is(err, NOT_NULL_VIOLATED))
@@ -174,8 +162,7 @@ static bool alter_table(Execution *run, const Target *target, Error *err)
     change->read_table = alteration.read_rows || alteration.violation;
     return delta_set_metadata(change, alteration.metadata, err) &&
            delta_check_writable(change, err) &&
-           (!alteration.violation || check_rows(&alteration, &change->metadata, err)) &&
-           delta_commit(change, err);
+           (!alteration.violation || check_rows(&alteration, err)) && delta_commit(change, err);
 }
 
 static bool save_entry(const Execution *run, const CatalogEntry *entry, Error *err)

@@ -21,7 +21,7 @@ typedef bool Alterer(Alteration *alteration, Error *err);
 
 Alterer add_columns, alter_columns, drop_columns; /* columns.c */
 
-/* A bound scan of the table as it is. */
+/* A bound scan of the table with the new metadata. */
 [[nodiscard]] Plan *alteration_scan(const Alteration *alteration, Error *err);
 
 [[nodiscard]] bool restore_table(Execution *run, const Target *target, Error *err); /* history.c */

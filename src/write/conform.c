@@ -2,6 +2,7 @@
 
 #include "bind/coerce.h"
 #include "write/constraints.h"
+#include "write/identity.h"
 
 typedef struct Conformer {
     Binder *binder;
@@ -162,6 +163,8 @@ static Expr *column_value(Conformer *c, const Field *field, Attribute *given)
         return text ? field_bind_value(c->binder, NULL, field, text, c->err)
                     : expr_null(arena, field->type);
     }
+    if (given->type->kind != T_VOID && !identity_check_given(field, c->how.span, c->err))
+        return NULL;
     return conform_expression(c->binder, expr_column(arena, given), field, c->how, c->err);
 }
 

@@ -1,13 +1,12 @@
 #include "write/constraints.h"
 
+#include "base/json.h"
 #include "base/value_text.h"
 #include "bind/coerce.h"
 #include "bind/function.h"
 #include "sql/parse.h"
 
-#include <json-c/json.h>
-
-static const char check_prefix[] = "delta.constraints.";
+static const char check_prefix[] = CHECK_PROPERTY_PREFIX;
 
 typedef struct Check {
     const char *description;
@@ -37,6 +36,30 @@ static const char *json_string_at(Arena *arena, const char *json, const char *po
 const char *field_property(Arena *arena, const Field *field, const char *key)
 {
     return json_string_at(arena, field->metadata, arena_printf(arena, "/%s", key));
+}
+
+void field_set_property(Arena *arena, Field *field, const char *key, json_object *value)
+{
+    json_object *metadata = json_tokener_parse(field->metadata ?: "{}");
+    if (value)
+        json_object_object_add(metadata, key, value);
+    else
+        json_object_object_del(metadata, key);
+    const char *text = json_into_text(arena, metadata);
+    field->metadata = g_str_equal(text, "{}") ? NULL : text;
+}
+
+void field_set_text(Arena *arena, Field *field, const char *key, const char *text)
+{
+    field_set_property(arena, field, key, text ? json_object_new_string(text) : NULL);
+}
+
+/* Spark stores both as STRING, and notes the declared type. */
+int field_length_limit(Arena *arena, const Field *field)
+{
+    const char *declared = field_property(arena, field, FIELD_DECLARED_TYPE);
+    const char *length = declared && field->type->kind == T_STRING ? strchr(declared, '(') : NULL;
+    return length ? (int)strtol(length + 1, NULL, 10) : 0;
 }
 
 static Expr *bind_text(Binder *binder, const Plan *input, const char *text, Error *err)
@@ -108,19 +131,41 @@ static bool add_generated(Constraints *constraints, int column, Error *err)
     return check.condition;
 }
 
-/* Spark stores CHAR(n) and VARCHAR(n) as STRING, and notes the declared type. */
 static bool add_length_limit(Constraints *constraints, const Field *field, Error *err)
 {
     Arena *arena = constraints->binder->arena;
-    const char *declared = field_property(arena, field, FIELD_DECLARED_TYPE);
-    const char *length = declared ? strchr(declared, '(') : NULL;
-    if (!length || field->type->kind != T_STRING)
+    int limit = field_length_limit(arena, field);
+    if (!limit)
         return true;
     const char *name = name_quote(arena, field->name);
-    return add_check(constraints, arena_printf(arena, "the length of %s", declared),
-                     arena_printf(arena, "%s IS NULL OR length(rtrim(%s)) <= %ld", name, name,
-                                  strtol(length + 1, NULL, 10)),
-                     err);
+    return add_check(
+        constraints,
+        arena_printf(arena, "the length of %s", field_property(arena, field, FIELD_DECLARED_TYPE)),
+        arena_printf(arena, "%s IS NULL OR length(%s) <= %d", name, name, limit), err);
+}
+
+/* The rows under the schema's names. A value that is too long stays so, to be refused. */
+static Plan *fit_lengths(Binder *binder, const Type *schema, Plan *rows, Error *err)
+{
+    Arena *arena = binder->arena;
+    Exprs values = expr_columns(arena, rows->outputs);
+    for (int i = 0; i < values.len; i++) {
+        const Field *field = &schema->fields.items[i];
+        int limit = field_length_limit(arena, field);
+        if (!limit)
+            continue;
+        Expr *value = values.items[i], *length = expr_integer(arena, type_of(T_INT), limit);
+        Expr *fits = CALL(arena, "<=", CALL(arena, "length", CALL(arena, "rtrim", value)), length);
+        Expr *fitted = CALL(arena, field_char_length(field) ? "rpad" : "left", value, length);
+        if (!(values.items[i] =
+                  bind_expression(binder, NULL, CALL(arena, "case", fits, fitted, value), err)))
+            return NULL;
+    }
+    Plan *named = plan_project(arena, rows, values, type_field_names(arena, schema));
+    for (int i = 0; i < values.len; i++)
+        if (field_char_length(&schema->fields.items[i]))
+            named->outputs.items[i]->char_length = field_char_length(&schema->fields.items[i]);
+    return named;
 }
 
 static bool demands_values(const Type *type)
@@ -174,8 +219,8 @@ static bool fail_check(const Constraints *constraints, const Check *check, const
         value_format(values, &batch->columns[i], row, constraints->binder->session->zone);
     }
     g_autofree char *text = g_utf8_make_valid(values->str, values->len);
-    return fail(err, "DELTA_VIOLATE_CONSTRAINT_WITH_VALUES", NOWHERE, "a row%s violates %s of %s",
-                text, check->description, constraints->table);
+    return fail(err, CHECK_VIOLATED, NOWHERE, "a row%s violates %s of %s", text, check->description,
+                constraints->table);
 }
 
 static bool check_rows(void *data, [[maybe_unused]] void **local, const Batch *batch,
@@ -186,7 +231,7 @@ static bool check_rows(void *data, [[maybe_unused]] void **local, const Batch *b
     EACH (field, constraints->schema->fields) {
         g_autoptr(GString) path = NULL;
         if (finds_null(field, column++, (Slice){ 0, batch->rows }, &path))
-            return fail(err, "DELTA_NOT_NULL_CONSTRAINT_VIOLATED", NOWHERE,
+            return fail(err, NOT_NULL_VIOLATED, NOWHERE,
                         "the column `%s` of %s is NOT NULL, and a row has no value for it",
                         path->str, constraints->table);
     }
@@ -204,8 +249,9 @@ Plan *constraints_enforce(Binder *binder, const char *table, const DeltaMetadata
 {
     Arena *arena = binder->arena;
     const Type *schema = metadata->schema;
-    Plan *named = plan_project(arena, rows, expr_columns(arena, rows->outputs),
-                               type_field_names(arena, schema));
+    Plan *named = fit_lengths(binder, schema, rows, err);
+    if (!named)
+        return NULL;
     Constraints *constraints = NEW(arena, Constraints, binder, table, schema, named);
     EACH (property, metadata->properties)
         if (g_ascii_strncasecmp(property->key, check_prefix, strlen(check_prefix)) == 0 &&

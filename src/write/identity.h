@@ -3,8 +3,6 @@
  * conflicts with any other that does. */
 #pragma once
 #include "delta/transaction.h"
-#include "write/write.h"
-
 #include "plan/definition.h"
 
 /* Whether the field is an identity column. `identity` may be NULL. */

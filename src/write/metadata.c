@@ -1,9 +1,9 @@
 #include "write/metadata.h"
 
-#include "base/json.h"
 #include "delta/transaction.h"
 #include "write/clustering.h"
 #include "write/constraints.h"
+#include "write/identity.h"
 
 /* What a query's type says of its columns, less what belongs to the tables that it read. */
 static const Type *plain_type(Arena *arena, const Type *type)
@@ -22,27 +22,44 @@ static const Type *plain_type(Arena *arena, const Type *type)
     return type_struct(arena, fields);
 }
 
-static void set_property(Arena *arena, Field *field, const char *key, const char *value)
+/* A table that is made from a CHAR column has one. */
+static Fields given_fields(Arena *arena, const Type *query_schema)
 {
-    if (!value)
-        return;
-    json_object *metadata = json_tokener_parse(field->metadata ? field->metadata : "{}");
-    json_set_string(metadata, key, value);
-    field->metadata =
-        arena_strdup(arena, json_object_to_json_string_ext(metadata, JSON_C_TO_STRING_PLAIN));
-    json_object_put(metadata);
+    Fields fields = plain_type(arena, query_schema)->fields;
+    for (int i = 0; i < fields.len; i++) {
+        const Field *given = &query_schema->fields.items[i];
+        if (field_char_length(given))
+            field_set_text(arena, &fields.items[i], FIELD_DECLARED_TYPE,
+                           field_property(arena, given, FIELD_DECLARED_TYPE));
+    }
+    return fields;
+}
+
+static bool declare_values(Arena *arena, const TableDefinition *definition,
+                           const ColumnDefinition *column, Field *field, Error *err)
+{
+    if (!!column->generated.text + !!column->default_value.text + !!column->identity > 1)
+        return fail(err, "GENERATED_COLUMN_WITH_DEFAULT_VALUE", column->span,
+                    "a column can have only one of GENERATED, IDENTITY and DEFAULT");
+    field_set_text(arena, field, FIELD_GENERATED, column->generated.text);
+    field_set_text(arena, field, FIELD_DEFAULT, column->default_value.text);
+    if (!column->identity)
+        return true;
+    if (names_find(definition->partition_by, field->name) >= 0)
+        return fail(err, "DELTA_IDENTITY_COLUMNS_PARTITION_NOT_SUPPORTED", column->span,
+                    "a table cannot be partitioned by an identity column");
+    return identity_declare(arena, field, column->identity, err) || error_locate(err, column->span);
 }
 
 static const Type *declared_schema(Arena *arena, const TableDefinition *definition,
                                    const Type *query_schema, Error *err)
 {
     ColumnDefinitions columns = definition->columns;
-    Fields given = query_schema ? plain_type(arena, query_schema)->fields : (Fields){ 0 };
+    Fields given = query_schema ? given_fields(arena, query_schema) : (Fields){ 0 };
     Fields fields = columns.len ? (Fields){ 0 } : given;
     EACH (column, columns) {
-        if (column->identity || column->mask)
-            return fail_unsupported(err, column->span,
-                                    column->mask ? "a column mask" : "an identity column");
+        if (column->mask)
+            return fail_unsupported(err, column->span, "a column mask");
         Field field = column->field;
         if (!field.type && given.len != columns.len)
             return fail(err,
@@ -53,8 +70,8 @@ static const Type *declared_schema(Arena *arena, const TableDefinition *definiti
                         columns.len, given.len);
         if (!field.type)
             field.type = given.items[fields.len].type;
-        set_property(arena, &field, FIELD_GENERATED, column->generated.text);
-        set_property(arena, &field, FIELD_DEFAULT, column->default_value.text);
+        if (!declare_values(arena, definition, column, &field, err))
+            return NULL;
         PUSH(arena, fields, field);
     }
     return type_struct(arena, fields);
@@ -64,7 +81,8 @@ static bool is_generated_column(const Expr *expr, void *columns)
 {
     if (expr->kind == EXPR_COLUMN)
         EACH (column, *(ColumnDefinitions *)columns)
-            if (column->generated.text && name_equal(column->field.name, expr->attribute->name))
+            if ((column->generated.text || column->identity) &&
+                name_equal(column->field.name, expr->attribute->name))
                 return true;
     return false;
 }
@@ -89,7 +107,7 @@ static bool check_expressions(Binder *binder, const TableDefinition *definition,
             return error_locate(err, column->span);
         if (expr_any(value, is_generated_column, &columns))
             return fail(err, "DELTA_INVALID_GENERATED_COLUMN_REFERENCES", column->span,
-                        "a generated column cannot use a generated column");
+                        "a generated column cannot use a generated or identity column");
     }
     return constraints_enforce(binder, table, metadata, rows, err);
 }

@@ -5,6 +5,7 @@
 #include "delta/schema.h"
 #include "store/store.h"
 #include "write/constraints.h"
+#include "write/identity.h"
 #include "write/sink.h"
 
 static void release_write(TableWrite *write)
@@ -121,6 +122,7 @@ Plan *write_checked(TableWrite *write, Plan *rows, Error *err)
 static bool append(TableWrite *write, Plan *rows, bool keeps_order, Error *err)
 {
     Arena *arena = write->arena;
+    const IdentityValues *numbered = identity_fill(arena, write->change->metadata.schema, &rows);
     if (!(rows = write_checked(write, rows, err)))
         return false;
     Plan *ordered = keeps_order ? plan_with_arrival(arena, rows) : NULL;
@@ -129,7 +131,8 @@ static bool append(TableWrite *write, Plan *rows, bool keeps_order, Error *err)
                                : expr_integer(arena, type_of(T_LONG), 0);
     request->numbers_rows = !ordered;
     request->arrival_base = write->next_arrival;
-    return write_add_files(write, request, &write->inserts, &write->counts.rows_added, err);
+    return write_add_files(write, request, &write->inserts, &write->counts.rows_added, err) &&
+           identity_record(numbered, write->change, err);
 }
 
 bool write_append(TableWrite *write, Plan *rows, Error *err)
