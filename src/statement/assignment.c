@@ -6,6 +6,7 @@
 #include "sql/unparse.h"
 #include "write/conform.h"
 #include "write/constraints.h"
+#include "write/identity.h"
 #include "write/reads.h"
 
 static bool starts_with_qualifier(const Edit *edit, Names path, int parts)
@@ -165,7 +166,7 @@ Exprs assignments_bind(Edit *edit, const Plan *input, Assignments assignments, E
     for (int i = 0; i < values.len; i++) {
         const Field *field = &edit->schema->fields.items[i];
         Assignments own = for_field(arena, assignments, field, 0);
-        if (own.len && field_property(arena, field, "delta.identity.start")) {
+        if (own.len && identity_of(field, NULL)) {
             fail(err, "DELTA_IDENTITY_COLUMNS_UPDATE_NOT_SUPPORTED", own.items->span,
                  "the identity column %s cannot be updated", name_quote(arena, field->name));
             return (Exprs){ 0 };

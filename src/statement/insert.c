@@ -11,6 +11,7 @@
 #include "sql/parse.h"
 #include "write/conform.h"
 #include "write/constraints.h"
+#include "write/identity.h"
 #include "write/metadata.h"
 #include "write/reads.h"
 
@@ -51,6 +52,8 @@ static bool bind_partition(const Edit *edit, FixedColumns *fixed, Error *err)
 
 static Expr *default_value(Arena *arena, const Field *field, Error *err)
 {
+    if (identity_of(field, NULL)) /* a NULL without a type counts as no given value */
+        return expr_null(arena, type_of(T_VOID));
     Expr *value =
         parse_expression(arena, field_property(arena, field, FIELD_DEFAULT) ?: "NULL", err);
     return value ? expr_cast(arena, value, field->type, CAST_STORE) : NULL;

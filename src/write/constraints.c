@@ -89,6 +89,12 @@ static bool add_check(Constraints *constraints, const char *description, const c
     if (condition->type->kind != T_BOOLEAN)
         return fail(err, "DELTA_NON_BOOLEAN_CHECK_CONSTRAINT", NOWHERE, "%s is not a BOOLEAN",
                     description);
+    if (expr_any(condition, expr_is_subquery, NULL))
+        return fail(err, "DELTA_UNSUPPORTED_SUBQUERY", NOWHERE, "%s cannot hold a subquery",
+                    description);
+    if (expr_has(condition, CALL_RANDOM))
+        return fail(err, "DELTA_NON_DETERMINISTIC_EXPRESSION_IN_CHECK_CONSTRAINT", NOWHERE,
+                    "%s cannot be random", description);
     PUSH(arena, constraints->checks, (Check){ description, condition });
     return true;
 }
