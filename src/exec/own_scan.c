@@ -119,7 +119,7 @@ static bool start_piece(const OwnScan *scan, Arena *arena, Cursor *cursor, Error
         }
         if (!cursor->readers[i])
             cursor->readers[i] = column_reader_new(arena, field->type);
-        column_reader_start(cursor->readers[i], stored, piece->group, column);
+        column_reader_start(cursor->readers[i], stored, piece->group, column, cursor->count);
     }
     return true;
 }

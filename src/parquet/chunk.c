@@ -4,6 +4,8 @@
 
 enum {
     PAGE_BYTES = 256 << 10,
+    /* To fetch one row, a page must be decoded whole unless it holds dictionary codes. */
+    SHORT_PAGE_ENTRIES = BATCH_ROWS,
     LARGEST_PAGE = 1 << 30,
     DICTIONARY_MAX_BYTES = 6 << 20,
     FIRST_REVIEW = 2 * BATCH_ROWS,
@@ -74,7 +76,8 @@ static void write_page(Chunk *chunk, Buffer *out, PageType type, Encoding encodi
         return;
     }
     compressed->length = 0;
-    encode_snappy(compressed, body->bytes, body->length);
+    /* Fetching any row of the group takes its whole dictionary. */
+    encode_snappy(compressed, body->bytes, body->length, type == PAGE_DICTIONARY ? 4 : 2);
 
     size_t start = out->length;
     Thrift thrift = { out };
@@ -316,7 +319,8 @@ void chunk_add(Chunk *chunk, const Entries *entries)
     chunk->values += entries->value_count;
     if (chunk->mode == MODE_DICTIONARY)
         review_dictionary(chunk);
-    if (chunk->page_entries >= chunk->page_limit || page_size(chunk) >= PAGE_BYTES)
+    size_t limit = chunk->mode == MODE_DICTIONARY ? chunk->page_limit : SHORT_PAGE_ENTRIES;
+    if (chunk->page_entries >= limit || page_size(chunk) >= PAGE_BYTES)
         finish_page(chunk);
 }
 

@@ -35,26 +35,40 @@ static void unpack(const uint8_t *bytes, int width, uint32_t *out, size_t groups
     }
 }
 
+static bool next_run(HybridCursor *cursor)
+{
+    uint32_t header = input_varint(&cursor->in);
+    size_t length = header >> 1, width = cursor->width;
+    cursor->in.damaged |= width > 32;
+    cursor->is_packed = header & 1;
+    cursor->bytes = input_take(&cursor->in, cursor->is_packed ? length * width : (width + 7) / 8);
+    cursor->first = cursor->end;
+    cursor->end += !cursor->bytes ? 0 : cursor->is_packed ? length * 8 : length;
+    return cursor->bytes;
+}
+
+uint32_t hybrid_seek(HybridCursor *cursor, size_t index)
+{
+    while (index >= cursor->end)
+        if (!next_run(cursor))
+            return UINT32_MAX;
+    return bits_at(cursor->bytes, cursor->is_packed ? index - cursor->first : 0, cursor->width);
+}
+
 void decode_hybrid(Input *in, int width, uint32_t *out, size_t count)
 {
-    in->damaged |= width > 32;
-    for (size_t done = 0; done < count && !in->damaged;) {
-        uint32_t header = input_varint(in);
-        size_t length = header >> 1;
-        const uint8_t *bytes =
-            input_take(in, header & 1 ? length * width : (size_t)(width + 7) / 8);
-        if (!bytes)
-            return;
-        if (header & 1) {
-            length = MIN(length, (count - done + 7) / 8);
-            unpack(bytes, width, out + done, length);
-            done += length * 8;
-        } else {
-            uint32_t value = bits_at(bytes, 0, width);
-            for (size_t end = MIN(done + length, count); done < end; done++)
-                out[done] = value;
+    HybridCursor run = { *in, width };
+    while (run.end < count && next_run(&run)) {
+        size_t length = MIN(run.end, count) - run.first;
+        if (run.is_packed) {
+            unpack(run.bytes, width, out + run.first, (length + 7) / 8);
+            continue;
         }
+        uint32_t value = bits_at(run.bytes, 0, width);
+        for (size_t i = 0; i < length; i++)
+            out[run.first + i] = value;
     }
+    *in = run.in;
 }
 
 /* text_view for bytes that have BUFFER_SLACK after them, without a branch on short lengths. */

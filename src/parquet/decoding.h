@@ -10,6 +10,18 @@ enum { DECODE_SLACK = 1024 };
 /* The hybrid of runs and bit-packing. */
 void decode_hybrid(Input *in, int width, uint32_t *out, size_t count);
 
+/* A place in such values, to read a few of them without the others. Start it as { in, width }. */
+typedef struct HybridCursor {
+    Input in;
+    int width;
+    size_t first, end; /* the values of the present run */
+    const uint8_t *bytes;
+    bool is_packed;
+} HybridCursor;
+
+/* Indexes must not fall. Gives UINT32_MAX if the input is damaged. */
+uint32_t hybrid_seek(HybridCursor *cursor, size_t index);
+
 /* The rest give values as a Column holds them, `width` bytes each. Long strings point into the
  * input, or into `arena`. */
 

@@ -7,7 +7,7 @@ enum {
     DELTA_BLOCK = 512,
     DELTA_MINIBLOCKS = 4,
     DELTA_MINIBLOCK = DELTA_BLOCK / DELTA_MINIBLOCKS,
-    SNAPPY_TRIAL = 4 << 10,
+    SNAPPY_TRIAL = 2 << 10,
 };
 
 /* The loops below take the size of an item as a constant, and are compiled once for each. */
@@ -290,17 +290,17 @@ static size_t compress(Buffer *out, const uint8_t *bytes, size_t size)
     return compressed;
 }
 
-/* Snappy is slow to write and to read, so it must save half. A longer page gets a longer
+/* Snappy is slow to write and to read, so it must save much. A longer page gets a longer
  * trial, which also finds repeats that lie further apart. */
-static bool shrinks(Buffer *out, const uint8_t *bytes, size_t size)
+static bool shrinks(Buffer *out, const uint8_t *bytes, size_t size, int factor)
 {
-    size_t trial = CLAMP(size / 16, SNAPPY_TRIAL, 8 * SNAPPY_TRIAL);
-    return size <= 2 * trial || compress(out, bytes + size / 2, trial) < trial / 2;
+    size_t trial = CLAMP(size / 16, SNAPPY_TRIAL, 16 * SNAPPY_TRIAL);
+    return size <= 2 * trial || compress(out, bytes + size / 2, trial) < trial / factor;
 }
 
-void encode_snappy(Buffer *out, const uint8_t *bytes, size_t size)
+void encode_snappy(Buffer *out, const uint8_t *bytes, size_t size, int factor)
 {
-    if (shrinks(out, bytes, size)) {
+    if (shrinks(out, bytes, size, factor)) {
         size_t compressed = compress(out, bytes, size);
         out->length += compressed;
         return;

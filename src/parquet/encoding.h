@@ -49,5 +49,5 @@ size_t total_length(const Text *texts, size_t count);
 /* The tag of a literal whose length takes four bytes. */
 enum { SNAPPY_LONG_LITERAL = 63 << 2 };
 
-/* A snappy block; one that just holds the bytes, if a trial shows that they hardly shrink. */
-void encode_snappy(Buffer *out, const uint8_t *bytes, size_t size);
+/* A snappy block; one that just holds the bytes, unless a trial shrinks them by that factor. */
+void encode_snappy(Buffer *out, const uint8_t *bytes, size_t size, int factor);

@@ -108,7 +108,8 @@ static bool number_groups(ParquetFooter *footer, int64_t file_size)
             if (column->leaf >= group->leaves.len)
                 return false;
         EACH (pages, group->leaves)
-            if (pages->offset < 0 || pages->size < 0 || pages->size > file_size - pages->offset)
+            if (pages->offset < 0 || pages->size < 0 ||
+                pages->size > file_size - BUFFER_SLACK - pages->offset)
                 return false;
     }
     return true;

@@ -1,9 +1,10 @@
-/* A page is decoded whole, to one item a row, and the wanted rows are picked from that. */
+/* A page is decoded whole, to one item a row, and the wanted rows are picked from that.
+ * Where few rows are wanted, the file is mapped, and dictionary codes are read one by one. */
 #include "parquet/decoding.h"
 
 #include <snappy-c.h>
 
-enum { LARGEST_HEADER = 48 };
+enum { LARGEST_HEADER = 48, SPARSE_RATIO = 128 };
 
 struct ColumnReader {
     const Type *type;
@@ -12,6 +13,7 @@ struct ColumnReader {
     const StoredColumn *column;
     int64_t offset, end; /* of the pages not yet passed */
     int64_t group_rows;
+    const uint8_t *map; /* of the file, if few rows are wanted */
 
     Arena *dictionary_memory;
     Buffer dictionary;
@@ -21,9 +23,10 @@ struct ColumnReader {
      * the call after the one that left it. */
     Arena *page_memory[2];
     int64_t page_first, page_end; /* rows */
-    bool has_codes, has_nulls;
-    Buffer items;  /* values or dictionary codes */
-    Buffer levels; /* uint32_t: 1 where there is a value */
+    bool has_codes, has_nulls, has_values;
+    HybridCursor codes; /* if it has a width, in place of `items` */
+    Buffer items;       /* values or dictionary codes */
+    Buffer levels;      /* uint32_t: 1 where there is a value */
     Buffer scratch;
 
     void *values;
@@ -54,10 +57,11 @@ ColumnReader *column_reader_new(Arena *arena, const Type *type)
 }
 
 void column_reader_start(ColumnReader *reader, StoreReader *file, const RowGroup *group,
-                         const StoredColumn *column)
+                         const StoredColumn *column, int64_t wanted)
 {
     PageRange pages = group->leaves.items[column->leaf];
     reader->file = file;
+    reader->map = wanted < group->rows / SPARSE_RATIO ? store_reader_map(file) : NULL;
     reader->column = column;
     reader->offset = pages.offset;
     reader->end = pages.offset + pages.size;
@@ -70,14 +74,24 @@ static bool damaged(const ColumnReader *reader, Error *err)
     return parquet_fail_damaged(store_reader_path(reader->file), err);
 }
 
+/* The file's bytes, from the map or else read into `room`. */
+static const uint8_t *fetch(const ColumnReader *reader, int64_t offset, void *room, size_t size,
+                            Error *err)
+{
+    if (reader->map)
+        return reader->map + offset;
+    return store_reader_read(reader->file, offset, room, size, err) ? room : NULL;
+}
+
 /* Reads a header, and moves past its page. */
 static bool next_header(ColumnReader *reader, PageHeader *page, Error *err)
 {
     enum { SIZE = 2, STORED_SIZE = 3, DATA_HEADER = 5, DICTIONARY_HEADER = 7 };
     enum { COUNT = 1, ENCODING, INNER_FIELDS };
-    uint8_t bytes[LARGEST_HEADER];
+    uint8_t room[LARGEST_HEADER];
     int64_t size = MIN(LARGEST_HEADER, reader->end - reader->offset), inner[INNER_FIELDS] = { 0 };
-    if (!store_reader_read(reader->file, reader->offset, bytes, size, err))
+    const uint8_t *bytes = fetch(reader, reader->offset, room, size, err);
+    if (!bytes)
         return false;
     Input in = { bytes, bytes + size };
     *page = (PageHeader){ 0 };
@@ -102,10 +116,11 @@ static bool next_header(ColumnReader *reader, PageHeader *page, Error *err)
 static bool read_body(ColumnReader *reader, Arena *arena, const PageHeader *page, Input *body,
                       Error *err)
 {
-    char *stored = arena_bytes(arena, page->stored_size + BUFFER_SLACK);
-    if (!store_reader_read(reader->file, page->offset, stored, page->stored_size, err))
+    void *room = reader->map ? NULL : arena_bytes(arena, page->stored_size + BUFFER_SLACK);
+    const uint8_t *stored = fetch(reader, page->offset, room, page->stored_size, err);
+    if (!stored)
         return false;
-    Input in = { (uint8_t *)stored, (uint8_t *)stored + page->stored_size };
+    Input in = { stored, stored + page->stored_size };
     if (input_varint(&in) != (uint64_t)page->size)
         return damaged(reader, err);
     /* A block that is one literal needs no copy. */
@@ -117,7 +132,7 @@ static bool read_body(ColumnReader *reader, Arena *arena, const PageHeader *page
     size_t size = page->size;
     char *bytes = arena_bytes(arena, size + BUFFER_SLACK);
     *body = (Input){ (uint8_t *)bytes, (uint8_t *)bytes + size };
-    return snappy_uncompress(stored, page->stored_size, bytes, &size) == SNAPPY_OK ||
+    return snappy_uncompress((const char *)stored, page->stored_size, bytes, &size) == SNAPPY_OK ||
            damaged(reader, err);
 }
 
@@ -139,8 +154,8 @@ static size_t decode_levels(ColumnReader *reader, Input *in, size_t rows)
     const uint8_t *length = input_take(in, sizeof(uint32_t));
     const uint8_t *start = length ? input_take(in, (uint32_t)load_word(length)) : NULL;
     Input levels = { start, in->at, !start }, run = levels;
-    if (input_varint(&run) == rows << 1 && input_byte(&run) == 1)
-        return rows;
+    if (input_varint(&run) == rows << 1)
+        return input_byte(&run) ? rows : 0;
     uint32_t *present = buffer_scratch(&reader->levels, (rows + DECODE_SLACK) * sizeof *present);
     decode_hybrid(&levels, 1, present, rows);
     in->damaged |= levels.damaged;
@@ -202,7 +217,16 @@ static bool load_page(ColumnReader *reader, const PageHeader *page, Error *err)
     bool is_text = type_is_text(reader->type);
     reader->has_codes = page->encoding == ENCODING_RLE_DICTIONARY;
     reader->has_nulls = count < rows;
-    if (reader->has_codes && reader->dictionary_count)
+    reader->has_values = count;
+    reader->codes.width = 0;
+    if (!count)
+        return !in.damaged || damaged(reader, err);
+    if (reader->has_codes && reader->map && !reader->has_nulls) {
+        int width = input_byte(&in);
+        reader->codes = (HybridCursor){ in, width };
+        return width || damaged(reader, err);
+    }
+    if (reader->has_codes)
         decode_codes(reader, &in, items, count);
     else if (page->encoding == ENCODING_PLAIN)
         decode_plain(&in, reader->column, reader->width, items, count);
@@ -248,6 +272,32 @@ ALWAYS_INLINE void pick_items(const ColumnReader *reader, int width, const uint3
             memcpy(out + i * width, items + (rows[i] - first) * width, width);
 }
 
+static bool seek_items(ColumnReader *reader, const uint32_t *rows, int from, int to, Error *err)
+{
+    size_t width = reader->width;
+    for (int i = from; i < to; i++) {
+        uint32_t code = hybrid_seek(&reader->codes, rows[i] - reader->page_first);
+        if (code >= reader->dictionary_count)
+            return damaged(reader, err);
+        memcpy((char *)reader->values + i * width, reader->dictionary.bytes + code * width, width);
+    }
+    return true;
+}
+
+static void mark_nulls(ColumnReader *reader, const uint32_t *rows, int from, int to, Column *out)
+{
+    if (!out->validity)
+        out->validity = memset(reader->validity, 0xff, sizeof reader->validity);
+    if (!reader->has_values && !from && to == out->rows) {
+        memset(out->validity, 0, sizeof reader->validity);
+        return;
+    }
+    const uint32_t *present = ITEMS(uint32_t, reader->levels);
+    for (int i = from; i < to; i++)
+        if (!reader->has_values || !present[rows[i] - reader->page_first])
+            column_set_null(out, i);
+}
+
 bool column_reader_take(ColumnReader *reader, const uint32_t *rows, int count, Column *out,
                         Error *err)
 {
@@ -264,14 +314,14 @@ bool column_reader_take(ColumnReader *reader, const uint32_t *rows, int count, C
              to < count && rows[to] < reader->page_end;)
             to++;
 #define PICK(width) pick_items(reader, width, rows, from, to)
-        FOR_WIDTH(reader->width, PICK)
-        if (!reader->has_nulls)
-            continue;
-        if (!out->validity)
-            out->validity = memset(reader->validity, 0xff, sizeof reader->validity);
-        const uint32_t *present = ITEMS(uint32_t, reader->levels);
-        for (int i = from; i < to; i++)
-            out->validity[i / 64] ^= (uint64_t)!present[rows[i] - reader->page_first] << i % 64;
+        if (!reader->has_values)
+            memset((char *)reader->values + from * reader->width, 0, (to - from) * reader->width);
+        else if (!reader->codes.width)
+            FOR_WIDTH(reader->width, PICK)
+        else if (!seek_items(reader, rows, from, to, err))
+            return false;
+        if (reader->has_nulls)
+            mark_nulls(reader, rows, from, to, out);
     }
     return true;
 }

@@ -40,8 +40,9 @@ bool parquet_can_read(const StoredColumn *column, const Type *type);
 typedef struct ColumnReader ColumnReader;
 
 ColumnReader *column_reader_new(Arena *arena, const Type *type);
+/* `wanted` is how many of the group's rows will be taken. */
 void column_reader_start(ColumnReader *reader, StoreReader *file, const RowGroup *group,
-                         const StoredColumn *column);
+                         const StoredColumn *column, int64_t wanted);
 /* Points *out at the values of up to BATCH_ROWS rows, counted from the group's first. Rows must
  * rise, also from call to call; pages without any are not read. Valid until the next call. */
 [[nodiscard]] bool column_reader_take(ColumnReader *reader, const uint32_t *rows, int count,

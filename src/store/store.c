@@ -74,10 +74,12 @@ bool store_read_at(const char *path, int64_t offset, void *data, size_t size, Er
 struct StoreReader {
     const char *path;
     int file;
+    GMappedFile *map;
 };
 
 static void close_reader(StoreReader *reader)
 {
+    g_clear_pointer(&reader->map, g_mapped_file_unref);
     close(reader->file);
 }
 
@@ -92,6 +94,13 @@ bool store_reader_read(const StoreReader *reader, int64_t offset, void *data, si
                        Error *err)
 {
     return read_range(reader->file, reader->path, offset, data, size, err);
+}
+
+const uint8_t *store_reader_map(StoreReader *reader)
+{
+    if (!reader->map)
+        reader->map = g_mapped_file_new_from_fd(reader->file, false, NULL);
+    return reader->map ? (uint8_t *)g_mapped_file_get_contents(reader->map) : NULL;
 }
 
 const char *store_reader_path(const StoreReader *reader)

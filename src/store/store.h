@@ -34,6 +34,8 @@ typedef struct StoreReader StoreReader;
 [[nodiscard]] StoreReader *store_open(Arena *arena, const char *path, Error *err);
 [[nodiscard]] bool store_reader_read(const StoreReader *reader, int64_t offset, void *data,
                                      size_t size, Error *err);
+/* The whole object as memory that is read when touched, or NULL if it cannot be had so. */
+const uint8_t *store_reader_map(StoreReader *reader);
 const char *store_reader_path(const StoreReader *reader);
 /* The object as memory that is read when touched; NULL unless it exists and has that size. */
 const void *store_map(Arena *arena, const char *path, size_t size);
