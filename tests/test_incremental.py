@@ -96,6 +96,8 @@ SHAPES = {
         (SELECT shop, count(*) n FROM pay GROUP BY shop) JOIN shops USING (shop)""",
     "totals": "SELECT city, sum(amount) s, max(id) m FROM pay JOIN shops USING (shop) GROUP BY 1",
     "latest": f"SELECT * FROM pay QUALIFY {NUMBERED} = 1",
+    "latest_two": f"SELECT * FROM pay QUALIFY {NUMBERED} <= 2",
+    "latest_if_odd": f"SELECT id, note FROM pay QUALIFY {NUMBERED} = 1 AND amount % 2 = 1",
     "latest_notes": f"SELECT note FROM pay QUALIFY {NUMBERED} = 1",
     "latest_total": f"SELECT sum(amount) s FROM (SELECT * FROM pay QUALIFY {NUMBERED} = 1)",
     "running": """SELECT id, shop, sum(amount) OVER (PARTITION BY shop ORDER BY id) s,

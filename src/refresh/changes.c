@@ -290,45 +290,131 @@ static Plan *over_lone_rows(Arena *arena, const Part *part, Plan *rows)
     return plan;
 }
 
-/* Windows or DISTINCT over an input that only gained rows. In a deduplication nearly all of them
- * have a key of their own, and pass without being sorted or compared. */
+typedef struct ColumnSearch {
+    Arena *arena;
+    Exprs columns;
+} ColumnSearch;
+
+static bool note_column(const Expr *expr, void *data)
+{
+    ColumnSearch *search = data;
+    if (expr->kind == EXPR_COLUMN)
+        expr_intern(search->arena, &search->columns, (Expr *)expr);
+    return false;
+}
+
+/* The rows with NULL in each column that the part's window does not read. */
+static Plan *blank_unranked(Arena *arena, const Part *part, Plan *rows)
+{
+    ColumnSearch ranked = { arena };
+    expr_any(part_sole_window(part), note_column, &ranked);
+    rows = plan_keep(arena, rows, rows->outputs);
+    EACH (column, rows->exprs)
+        if (exprs_find(ranked.columns, *column) < 0)
+            *column = expr_null(arena, (*column)->type);
+    return rows;
+}
+
+/* The rows that the input of a keyed part gained, and those that it had with the same keys. */
+typedef struct Gain {
+    const Part *part;
+    Exprs keys;
+    Plan *rows, *wanted;
+    Plan *earlier, *known; /* NULL if there are none; `known` are their keys */
+} Gain;
+
+/* Fetching a scattered row costs a page of each column, so no more are read than must be. */
+static bool find_earlier(const Changes *changes, Gain *gain, Error *err)
+{
+    Arena *arena = changes->binder->arena;
+    Plan *before = part_before(arena, gain->part->inputs.items[0]);
+    if (!(gain->earlier = find(changes, before, gain->keys, gain->wanted, err)))
+        return false;
+    if (gain->part == changes->stored)
+        gain->earlier = blank_unranked(arena, gain->part, gain->earlier);
+    int64_t count;
+    if (!keep(changes, &gain->earlier, &count, err))
+        return false;
+    gain->known = gain->earlier ? rows_values(arena, gain->earlier, gain->keys) : NULL;
+    return count <= changes->most_rows || fail_costly(err);
+}
+
+static Plan *marked(Arena *arena, Plan *rows, bool mark)
+{
+    return rows ? plan_extend(arena, rows, expr_boolean(arena, mark), "") : NULL;
+}
+
+/* Adds the rivals that come first, and sets the keys whose earlier first row they displace. */
+static bool add_firsts(Changes *changes, const Gain *gain, Plan *rivals, Change *change, Error *err)
+{
+    Binder *binder = changes->binder;
+    Arena *arena = binder->arena;
+    Plan *all = rows_union(arena, marked(arena, rivals, true), marked(arena, gain->earlier, false));
+    Plan *numbered = plan_extend(arena, all, part_sole_window(gain->part), "");
+    Expr *wins = FUNCTION(binder, err, "and", expr_column(arena, LAST(all->outputs)),
+                          FUNCTION(binder, err, "=", expr_column(arena, LAST(numbered->outputs)),
+                                   expr_integer(arena, type_of(T_INT), 1)));
+    if (!wins)
+        return false;
+    Plan *firsts = plan_keep(arena, plan_filter(arena, numbered, wins), rivals->outputs);
+    int64_t count;
+    if (!keep(changes, &firsts, &count, err))
+        return false;
+    if (!firsts)
+        return true;
+    change->fresh = rows_union(arena, change->fresh, over_lone_rows(arena, gain->part, firsts));
+    if (!gain->known)
+        return true;
+    Plan *displacing = sift(changes, JOIN_SEMI, firsts, gain->keys, gain->known, err);
+    changes->stored_keys = displacing ? rows_values(arena, displacing, gain->keys) : NULL;
+    return displacing && keep(changes, &changes->stored_keys, &count, err);
+}
+
+/* In a deduplication nearly all new rows have a key of their own, and pass without being sorted or
+ * compared. */
+static bool window_gain(Changes *changes, const Gain *gain, Change *change, Error *err)
+{
+    Arena *arena = changes->binder->arena;
+    const Part *part = gain->part;
+    Plan *shared = repeated(changes->binder, rows_union(arena, gain->wanted, gain->known), err);
+    int64_t count;
+    if (!shared || !keep(changes, &shared, &count, err))
+        return false;
+    if (!shared)
+        return (change->fresh = over_lone_rows(arena, part, gain->rows));
+    Plan *lone = sift(changes, JOIN_ANTI, gain->rows, gain->keys, shared, err);
+    Plan *rivals = lone ? sift(changes, JOIN_SEMI, gain->rows, gain->keys, shared, err) : NULL;
+    if (!rivals)
+        return false;
+    change->fresh = over_lone_rows(arena, part, lone);
+    if (part == changes->stored)
+        return add_firsts(changes, gain, rivals, change, err);
+    change->added = over(arena, part, rows_union(arena, rivals, gain->earlier));
+    change->removed = over(arena, part, gain->earlier);
+    return true;
+}
+
+/* Windows or DISTINCT over an input that only gained rows. */
 static bool gain_change(Changes *changes, const Part *part, Change *change, Error *err)
 {
     Arena *arena = changes->binder->arena;
-    const Part *input = part->inputs.items[0];
-    Exprs keys = part->keys.items[0];
-    if (!changes_of(changes, input, change, err) || !settle(changes, change, err))
+    if (!changes_of(changes, part->inputs.items[0], change, err) || !settle(changes, change, err))
         return false;
-    Plan *gained = rows_union(arena, change->fresh, change->added);
-    Plan *wanted = keys_in(arena, *change, keys), *earlier = NULL;
+    Gain gain = { part, part->keys.items[0], rows_union(arena, change->fresh, change->added) };
+    gain.wanted = keys_in(arena, *change, gain.keys);
     *change = (Change){ .first_fresh = change->added ? -1 : change->first_fresh };
     int64_t count;
-    if (!keep(changes, &wanted, &count, err))
+    if (!keep(changes, &gain.wanted, &count, err))
         return false;
-    if (!wanted)
+    if (!gain.wanted)
         return true;
-    if (!(earlier = find(changes, part_before(arena, input), keys, wanted, err)) ||
-        !keep(changes, &earlier, &count, err))
+    if (!find_earlier(changes, &gain, err))
         return false;
-    if (count > changes->most_rows)
-        return fail_costly(err);
-    Plan *known = earlier ? rows_values(arena, earlier, keys) : NULL;
-    if (part->plan->kind == PLAN_DISTINCT) {
-        gained = known ? sift(changes, JOIN_ANTI, gained, keys, known, err) : gained;
-        return (change->fresh = over(arena, part, gained));
-    }
-
-    Plan *shared = repeated(changes->binder, rows_union(arena, wanted, known), err);
-    if (!shared || !keep(changes, &shared, &count, err))
-        return false;
-    Plan *lone = shared ? sift(changes, JOIN_ANTI, gained, keys, shared, err) : gained;
-    Plan *rivals = shared && lone ? sift(changes, JOIN_SEMI, gained, keys, shared, err) : NULL;
-    if (!lone || (shared && !rivals))
-        return false;
-    change->fresh = over_lone_rows(arena, part, lone);
-    change->added = over(arena, part, rows_union(arena, rivals, earlier));
-    change->removed = over(arena, part, earlier);
-    return true;
+    if (part->plan->kind != PLAN_DISTINCT)
+        return window_gain(changes, &gain, change, err);
+    Plan *unknown =
+        gain.known ? sift(changes, JOIN_ANTI, gain.rows, gain.keys, gain.known, err) : gain.rows;
+    return (change->fresh = over(arena, part, unknown));
 }
 
 /* `plan`, which is the keyed part now or before, over just the rows with the wanted keys. */
@@ -382,7 +468,8 @@ bool changes_of(Changes *changes, const Part *part, Change *change, Error *err)
     PlanKind kind = part->plan->kind;
     if (part->keyed) {
         bool only_gains = (kind == PLAN_PROJECT || kind == PLAN_DISTINCT) &&
-                          !part->inputs.items[0]->loses && part != changes->stored;
+                          !part->inputs.items[0]->loses &&
+                          (part != changes->stored || changes->keeps_firsts);
         return (only_gains ? gain_change : keyed_change)(changes, part, change, err);
     }
     if (kind == PLAN_JOIN)

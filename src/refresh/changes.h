@@ -25,6 +25,9 @@ typedef struct Changes {
     /* A keyed part whose old rows the caller has, or NULL. They are left out of the change, which
      * adds all rows of the keys that changed. */
     const Part *stored;
+    /* It is one row_number() over an input that only gained rows, and just the rows numbered 1
+     * matter. Then a key has changed only if a new row comes first, which alone is added. */
+    bool keeps_firsts;
     int64_t most_stored_keys; /* worth reading more than `most_rows` for */
     Plan *stored_keys;        /* set to those keys, unless there are none */
 } Changes;

@@ -18,7 +18,8 @@ struct Incremental {
      * keys, if all of them reach the table. */
     const Part *top;
     Positions keys;
-    bool checks_top; /* expectations stand above it */
+    bool keeps_firsts; /* as Changes has it */
+    bool checks_top;   /* expectations stand above it */
 };
 
 /* The input that all of an unkeyed part's change comes from, row by row; else NULL. */
@@ -52,13 +53,41 @@ static bool holds_key(const Incremental *view, int position)
                                          names_find(metadata->partition_columns, field->name) >= 0);
 }
 
+static bool is_one(const Expr *expr)
+{
+    return expr->kind == EXPR_LITERAL && expr->type->kind == T_INT && expr->value.integer == 1;
+}
+
+/* Adds the values that the condition requires to be at most 1. */
+static void note_ones(Arena *arena, const Expr *term, Exprs *ones)
+{
+    if (expr_is_call(term, "and"))
+        EACH (arg, term->args)
+            note_ones(arena, *arg, ones);
+    if ((expr_is_call(term, "=") || expr_is_call(term, "<=")) && is_one(LAST(term->args)))
+        PUSH(arena, *ones, term->args.items[0]);
+}
+
+static bool keeps_firsts(const Part *part, Exprs ones)
+{
+    const Expr *call = part_sole_window(part);
+    return call && expr_is_call(call, "row_number") && exprs_find(ones, call) >= 0 &&
+           !part->inputs.items[0]->loses && !plan_any_expr(part->plan, expr_is_subquery, NULL);
+}
+
 static void find_top(Incremental *view)
 {
     Arena *arena = view->arena;
     const Part *part = view->root;
     Exprs columns = expr_columns(arena, (Attributes){ part->plan->outputs.items, view->width });
+    Exprs ones = { 0 };
     for (; part; part = sole_source(part)) {
         look_through(arena, part->plan, columns);
+        look_through(arena, part->plan, ones);
+        if (part->check) /* it is to see the other rows too */
+            ones.len = 0;
+        else if (part->plan->kind == PLAN_FILTER)
+            note_ones(arena, part->plan->condition, &ones);
         view->checks_top |= part->check != NULL;
         if (part->keyed)
             break;
@@ -76,6 +105,7 @@ static void find_top(Incremental *view)
         }
         PUSH(arena, view->keys, position);
     }
+    view->keeps_firsts = view->keys.len && keeps_firsts(part, ones);
 }
 
 Incremental *incremental_new(FlowBatch *batch, Histories histories, Error *err)
@@ -120,7 +150,7 @@ static bool reads_old_rows(const Incremental *view)
     const Part *top = view->top;
     if (!view->keys.len)
         return false;
-    if (top->inexact || (top->unrepeatable && !part_only_numbers(top)))
+    if (view->keeps_firsts || top->inexact || (top->unrepeatable && !part_only_numbers(top)))
         return true;
     if (top->plan->kind != PLAN_AGGREGATE && !top->inputs.items[0]->loses && top->inputs.len == 1)
         return false;
@@ -252,14 +282,31 @@ static bool append_rows(const Incremental *view, TableWrite *write, Change chang
     return write_append(write, plan_arriving_by_last(view->arena, rows), err);
 }
 
+static bool replace_firsts(const Incremental *view, TableWrite *write, Plan *keys, Change change,
+                           Error *err)
+{
+    FlowResult *result = view->batch->result;
+    if (keys) {
+        Plan *displaced = find_stored(view, write, view->keys, keys, err);
+        pair_by_key(view, write);
+        if (!displaced || !write_delete(write, displaced, &result->rows_deleted, err))
+            return false;
+    }
+    result->strategy = result->rows_deleted ? STRATEGY_REPLACE_BY_KEY : STRATEGY_APPEND;
+    return append_rows(view, write, change, 0, err);
+}
+
 bool incremental_write(Incremental *view, Changes changes, TableWrite *write, Error *err)
 {
     Arena *arena = view->arena;
     FlowBatch *batch = view->batch;
     changes.stored = reads_old_rows(view) ? view->top : NULL;
+    changes.keeps_firsts = view->keeps_firsts;
     Change change;
     if (!changes_of(&changes, view->root, &change, err))
         return false;
+    if (view->keeps_firsts)
+        return replace_firsts(view, write, changes.stored_keys, change, err);
     Plan *stored = NULL;
     if (changes.stored_keys) {
         stored = find_stored(view, write, view->keys, changes.stored_keys, err);

@@ -455,3 +455,14 @@ bool part_only_numbers(const Part *part)
             return false;
     return has_windows(part->plan);
 }
+
+Expr *part_sole_window(const Part *part)
+{
+    Expr *found = NULL;
+    EACH (call, part->plan->exprs) {
+        if ((*call)->window && found)
+            return NULL;
+        found = (*call)->window ? *call : found;
+    }
+    return found;
+}

@@ -46,3 +46,5 @@ Plan *part_before(Arena *arena, const Part *part);
 int part_leading_input(const Part *join);
 /* For a projection: whether it has window calls, and none but row_number(). */
 bool part_only_numbers(const Part *part);
+/* Its window call, if it has just one; else NULL. */
+Expr *part_sole_window(const Part *part);
