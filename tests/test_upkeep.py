@@ -412,3 +412,11 @@ def test_upkeep_goes_with_table_features(lakehouse: Lakehouse, feature: str) -> 
     lakehouse.sql(f"{UNCHECKED} VACUUM t RETAIN 0 HOURS")
     assert len(stored_files(lakehouse)) == 2
     assert lakehouse.rows("SELECT * FROM t ORDER BY id") == [(id, id % 2) for id in range(4)]
+
+
+def test_show_create_keeps_clustering(lakehouse: Lakehouse) -> None:
+    lakehouse.sql("CREATE TABLE t (id INT, who STRUCT<name: STRING>) CLUSTER BY (who.name, id)")
+    before = delta(lakehouse).metadata().configuration
+    ((create,),) = lakehouse.rows("SHOW CREATE TABLE t")
+    lakehouse.sql(f"DROP TABLE t; {create}")
+    assert delta(lakehouse).metadata().configuration == before != {}

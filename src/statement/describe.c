@@ -3,6 +3,7 @@
 
 #include "bind/function.h"
 #include "sql/unparse.h"
+#include "write/clustering.h"
 #include "write/constraints.h"
 #include "write/identity.h"
 
@@ -198,6 +199,11 @@ static void append_table(Arena *arena, GString *text, const Target *target)
     g_string_append(text, "\nUSING delta");
     append_list(arena, text, "\nPARTITIONED BY ",
                 identifiers(arena, target->table->metadata.partition_columns));
+    if (clustering_is_auto(&target->table->metadata))
+        g_string_append(text, "\nCLUSTER BY AUTO");
+    else
+        append_list(arena, text, "\nCLUSTER BY ",
+                    identifiers(arena, clustering_columns(arena, &target->table->metadata)));
     if (target->entry->external)
         g_string_append_printf(text, "\nLOCATION %s",
                                unparse_string(arena, target->entry->location));
