@@ -10,7 +10,7 @@
 #include "write/lookup.h"
 
 enum {
-    /* Reading and writing a group in bulk costs about this much less than finding it by key. */
+    /* Reading a group in bulk costs about this much less than finding it by key. */
     BULK_ADVANTAGE = 8,
     /* A new file of partial results takes in the last files that are up to this much larger. */
     FILE_GROWTH = 2,
@@ -204,18 +204,36 @@ static Plan *keys_of(const Folding *folding, Plan *groups)
     return first_outputs(folding->arena, groups, folding->fold->aggregate->keys.len);
 }
 
-/* The saved groups: those with the keys of `wanted`, or all if it is NULL. */
-static Plan *read_groups(const Folding *folding, Plan *wanted, Error *err)
+/* Each group's last version in the files: of those with the keys of `wanted`, or if that is NULL,
+ * of all. */
+static Plan *read_groups(const Folding *folding, Names files, Plan *wanted, Error *err)
 {
-    Arena *arena = folding->arena;
-    Plan *rows = scan_files(folding, folding->files, err);
-    bool has_versions = folding->files.len > 1;
-    if (rows && has_versions)
-        rows = plan_with_arrival(arena, rows);
+    Plan *rows = scan_files(folding, files, err);
+    if (rows && files.len > 1)
+        rows = plan_with_arrival(folding->arena, rows);
     if (rows && wanted)
         rows = lookup_rows(folding->binder, rows, keys_of(folding, rows)->exprs,
                            keys_of(folding, wanted), err);
-    return rows && has_versions ? partials_newest(folding->fold->partials, rows, err) : rows;
+    return rows && files.len > 1 ? partials_newest(folding->fold->partials, rows, err) : rows;
+}
+
+/* The groups of `newer`, which is run twice, and those of `older` that it lacks. */
+static Plan *overlay(const Folding *folding, Plan *older, Plan *newer, Error *err)
+{
+    Plan *others = partials_join(folding->fold->partials, JOIN_ANTI, older, newer, err);
+    return others ? plan_union(folding->arena, VEC_OF(folding->arena, Plans, others, newer)) : NULL;
+}
+
+/* The first file is usually most of them, and need not be grouped. */
+static Plan *read_all_groups(const Folding *folding, Names files, Error *err)
+{
+    if (files.len < 2)
+        return scan_files(folding, files, err);
+    Plan *newer = read_groups(folding, (Names){ files.items + 1, files.len - 1 }, NULL, err);
+    if (files.len > 2)
+        newer = materialize(folding->fold, newer, NULL, err);
+    return newer ? overlay(folding, scan_files(folding, (Names){ files.items, 1 }, err), newer, err)
+                 : NULL;
 }
 
 static Expr *fact(Arena *arena, const Plan *groups, GroupFact which)
@@ -293,16 +311,17 @@ static Plan *tally_groups(Folding *folding, Plan *groups, Error *err)
 static bool merge_change(Folding *folding, Error *err)
 {
     const Fold *fold = folding->fold;
-    bool retracts = folding->change.retracts;
-    int64_t touched = 0;
+    FoldChange rows = folding->change;
+    int64_t touched = 0, saved = side_row_count(folding->arena, folding->files);
     Plan *change = materialize(
-        fold, partials_of_change(fold->partials, folding->change.rows, retracts), &touched, err);
+        fold, partials_of_change(fold->partials, rows.rows, rows.retracts, err), &touched, err);
     if (!change || !touched)
         return change;
-    folding->holds_all =
-        !fold->by_key || touched * BULK_ADVANTAGE >= side_row_count(folding->arena, folding->files);
-    Plan *old = read_groups(folding, folding->holds_all ? NULL : change, err);
-    Plan *merged = old ? partials_merge(fold->partials, old, change, retracts, err) : NULL;
+    folding->holds_all = !fold->by_key || touched * FILE_GROWTH >= saved;
+    Plan *old = folding->holds_all || touched * BULK_ADVANTAGE >= saved
+                    ? read_all_groups(folding, folding->files, err)
+                    : read_groups(folding, folding->files, change, err);
+    Plan *merged = partials_merge(fold->partials, old, change, folding->holds_all, err);
     folding->groups = materialize(fold, tally_groups(folding, merged, err), NULL, err);
     return folding->groups;
 }
@@ -358,15 +377,8 @@ static bool save_changed_groups(Folding *folding, Error *err)
     const Partials *partials = folding->fold->partials;
     Plan *groups = without_facts(arena, where(arena, folding->groups, GROUP_CHANGED));
     Names taken = take_small_files(arena, &folding->files, folding->tally.changed);
-    if (taken.len) {
-        Plan *older = scan_files(folding, taken, err);
-        if (!older)
-            return false;
-        Plan *newest =
-            plan_extend(arena, groups, expr_integer(arena, type_of(T_LONG), INT64_MAX), "");
-        Plans versions = VEC_OF(arena, Plans, plan_with_arrival(arena, older), newest);
-        groups = partials_newest(partials, plan_union(arena, versions), err);
-    }
+    if (taken.len)
+        groups = overlay(folding, read_all_groups(folding, taken, err), groups, err);
     if (!folding->files.len)
         groups = partials_existing(partials, groups, err);
     return add_file(folding->fold, folding->write, groups, &folding->files, err);
@@ -389,9 +401,10 @@ static bool save_groups(Folding *folding, Error *err)
 static bool overwrite_table(Folding *folding, Error *err)
 {
     const Fold *fold = folding->fold;
-    Plan *groups = folding->holds_all
-                       ? existing_groups(folding->arena, folding->groups)
-                       : partials_existing(fold->partials, read_groups(folding, NULL, err), err);
+    Plan *groups =
+        folding->holds_all
+            ? existing_groups(folding->arena, folding->groups)
+            : partials_existing(fold->partials, read_all_groups(folding, folding->files, err), err);
     return groups && write_overwrite(folding->write, table_rows(fold, groups), err);
 }
 

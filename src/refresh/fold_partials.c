@@ -19,7 +19,7 @@ typedef enum PartKind {
 typedef struct Part {
     PartKind kind;
     Expr *call; /* the aggregate that computes it from rows */
-    int count;  /* for a sum and its drift: the part that counts its values */
+    int count;  /* the part that counts its values, or for an extreme the rows */
 } Part;
 
 struct Partials {
@@ -31,18 +31,6 @@ struct Partials {
     Attributes columns; /* for the keys and parts */
     Exprs results;      /* the aggregate's outputs, from `columns` */
 };
-
-/* Spark's sum would widen its type at every merge. */
-static const Function total = { "sum", .flags = FN_AGGREGATE, .sql = "sum($1)" };
-
-static Expr *total_of(Arena *arena, const Type *type, Expr *value)
-{
-    if (!value)
-        return NULL;
-    Expr *call = APPLY(arena, &total, type, value);
-    call->flags |= CALL_AGGREGATE;
-    return call;
-}
 
 static Expr *zero(Arena *arena, const Type *type)
 {
@@ -100,7 +88,7 @@ static Expr *split_sum(Partials *partials, const Expr *call, Error *err)
         return NULL;
     int sum = add_part(partials, PART_SUM, call, count);
     if (call->type->kind == T_DOUBLE) {
-        Expr *drift = total_of(binder->arena, call->type, FUNCTION(binder, err, "abs", value));
+        Expr *drift = FUNCTION(binder, err, "sum", FUNCTION(binder, err, "abs", value));
         if (!drift)
             return NULL;
         drift->filter = call->filter;
@@ -133,7 +121,7 @@ static Expr *split(Partials *partials, const Expr *call, Error *err)
     if (expr_any(call, expr_is_subquery, NULL))
         return fail(err, "CANNOT_FOLD", NOWHERE, "an aggregate has a subquery");
     if (is_function(call, "min") || is_function(call, "max"))
-        return part_column(partials, add_part(partials, PART_EXTREME, call, -1));
+        return part_column(partials, add_part(partials, PART_EXTREME, call, 0));
     if (call->flags & CALL_DISTINCT)
         return fail(err, "CANNOT_FOLD", NOWHERE, "it aggregates distinct values");
     if (expr_is_call(call, "count"))
@@ -239,139 +227,146 @@ static Expr *compute(Arena *arena, Plan *node, Expr *call)
     return call ? plan_aggregate_output(arena, node, call) : NULL;
 }
 
-static Plan *summarize(const Partials *partials, Plan *rows, bool by_sign, bool measures_drift)
+Plan *partials_of_rows(const Partials *partials, Plan *rows)
 {
     Arena *arena = partials->binder->arena;
-    rows = relabel(arena, rows, partials->input->outputs);
-    Attributes keys = VEC_COPY(arena, key_outputs(partials, partials->aggregate));
-    Exprs values = expr_columns(arena, keys);
-    if (by_sign)
-        PUSH(arena, keys, LAST(rows->outputs));
-    Plan *node = plan_aggregate(arena, rows, keys);
+    Plan *node = plan_aggregate(arena, relabel(arena, rows, partials->input->outputs),
+                                key_outputs(partials, partials->aggregate));
+    Exprs values = VEC_COPY(arena, node->keys);
     EACH (part, partials->parts)
         PUSH(arena, values,
-             part->kind == PART_DRIFT && !measures_drift ? zero(arena, part->call->type)
-                                                         : compute(arena, node, part->call));
-    if (by_sign)
-        PUSH(arena, values, LAST(node->keys));
+             part->kind == PART_DRIFT ? zero(arena, part->call->type)
+                                      : compute(arena, node, part->call));
     return project(partials, node, values);
 }
 
-Plan *partials_of_rows(const Partials *partials, Plan *rows)
+#define F(...) FUNCTION(binder, err, __VA_ARGS__)
+
+/* The part over the rows in which `chosen` holds. Drift is over all, whatever their sign. */
+static Expr *part_where(Binder *binder, const Part *part, Expr *chosen, Error *err)
 {
-    return summarize(partials, rows, false, false);
+    if (part->kind == PART_DRIFT)
+        return part->call;
+    Expr *call = expr_copy(binder->arena, part->call);
+    return (call->args.items[0] = F("case", chosen, call->args.items[0])) ? call : NULL;
 }
 
-Plan *partials_of_change(const Partials *partials, Plan *rows, bool retracts)
+Plan *partials_of_change(const Partials *partials, Plan *rows, bool retracts, Error *err)
 {
-    return summarize(partials, rows, true, retracts);
+    if (!retracts)
+        return partials_of_rows(partials, rows);
+    Binder *binder = partials->binder;
+    Arena *arena = binder->arena;
+    rows = relabel(arena, rows, partials->input->outputs);
+    Plan *node = plan_aggregate(arena, rows, key_outputs(partials, partials->aggregate));
+    Expr *sign = expr_column(arena, LAST(rows->outputs)), *none = zero(arena, sign->type);
+    Expr *sides[] = { F(">", sign, none), F("<", sign, none) };
+    Exprs values = VEC_COPY(arena, node->keys);
+    for (size_t i = 0; i < G_N_ELEMENTS(sides); i++)
+        EACH (part, partials->parts)
+            PUSH(arena, values, compute(arena, node, part_where(binder, part, sides[i], err)));
+    return project(partials, node, values);
 }
 
-/* One aggregate over a group's old parts, whose sign is 0, and those of its change. */
+Plan *partials_join(const Partials *partials, JoinKind join, Plan *left, Plan *right, Error *err)
+{
+    if (!left || !right)
+        return NULL;
+    Binder *binder = partials->binder;
+    Arena *arena = binder->arena;
+    Expr *same = expr_boolean(arena, true);
+    for (int i = 0; i < partials->key_count; i++) {
+        Expr *equal = F("<=>", expr_column(arena, left->outputs.items[i]),
+                        expr_column(arena, right->outputs.items[i]));
+        same = i ? F("and", same, equal) : equal;
+    }
+    return same ? plan_join(arena, join, left, right, same) : NULL;
+}
+
+/* The first two less the third, with NULL as 0. Like a sum, it may have more digits than its type
+ * until the aggregate's last step checks it. */
+static void add_decimals_row(KernelCall *call, int64_t row)
+{
+    Int128 terms[3], total;
+    for (int i = 0; i < 3; i++)
+        terms[i] = column_is_null(&call->args[i], row) ? 0 : column_integer(&call->args[i], row);
+    if (__builtin_sub_overflow(terms[1], terms[2], &total) ||
+        __builtin_add_overflow(terms[0], total, &total))
+        return kernel_fail(call, "ARITHMETIC_OVERFLOW", "the total is out of the range of %s",
+                           type_sql(call->scratch, call->result->type));
+    column_append_integer(call->result, total);
+}
+
+/* A group's parts before a change, and those of the rows that came and went. Any may be NULL. */
 typedef struct Merge {
     const Partials *partials;
-    Binder *binder;
-    Error *err;
-    bool retracts;
-    Plan *node;
-    Attribute **inputs;            /* of the parts */
-    Expr *is_old, *is_new, *went;  /* of an input row */
+    Expr **old, **came, **went;
     Exprs merged;                  /* the parts so far */
-    Expr *changed, *unsure, *lost; /* of the group; `lost` is whether rows went */
+    Expr *changed, *unsure, *lost; /* `lost` is whether rows went */
 } Merge;
 
-#define F(...) FUNCTION(merge->binder, merge->err, __VA_ARGS__)
-
-static Expr *over_group(Merge *merge, Expr *call)
+static Expr *is_positive(Binder *binder, Expr *count, Error *err)
 {
-    return compute(merge->binder->arena, merge->node, call);
+    return F(">", count, zero(binder->arena, type_of(T_LONG)));
 }
 
-static Expr *sum_over_group(Merge *merge, Expr *value)
+static Expr *merge_total(Binder *binder, Merge *merge, int part, Error *err)
 {
-    return value ? over_group(merge, total_of(merge->binder->arena, value->type, value)) : NULL;
-}
-
-static Expr *is_positive(Merge *merge, Expr *count)
-{
-    return F(">", count, zero(merge->binder->arena, type_of(T_LONG)));
-}
-
-static Expr *merge_total(Merge *merge, Expr *value)
-{
-    if (!merge->retracts)
-        return sum_over_group(merge, value);
-    Expr *none = zero(merge->binder->arena, value->type);
-    value = F("if", merge->went, F("negative", value), value);
-    Expr *net = sum_over_group(merge, F("case", merge->is_new, value));
-    merge->changed = F("or", merge->changed, F("not", F("=", net, none)));
-    return sum_over_group(merge, value);
+    static const Function add = { "add_change",
+                                  .sql = "coalesce($1, 0) + (coalesce($2, 0) - coalesce($3, 0))" };
+    static const Function add_decimals = { "add_change", .flags = FN_RAISES | FN_SEES_NULLS,
+                                           .row = add_decimals_row };
+    Expr *old = merge->old[part], *came = merge->came[part], *went = merge->went[part];
+    Expr *none = zero(binder->arena, old->type);
+    Expr *cancel = F("=", F("coalesce", came, none), F("coalesce", went, none));
+    merge->changed = F("or", merge->changed, F("not", cancel));
+    return APPLY(binder->arena, old->type->kind == T_DECIMAL ? &add_decimals : &add, old->type, old,
+                 came, went);
 }
 
 /* A NaN, an infinity or a cancellation leaves a sum that only the group's rows can mend. */
-static Expr *merge_drift(Merge *merge, Expr *drift, Expr *addend, Expr *has_values)
+static Expr *merge_drift(Binder *binder, Merge *merge, int part, Error *err)
 {
-    Arena *arena = merge->binder->arena;
-    Expr *none = zero(arena, drift->type), *size = F("abs", LAST(merge->merged));
-    if (merge->retracts)
-        drift = F("+", drift, F("abs", addend));
-    drift = F("if", has_values, F("coalesce", sum_over_group(merge, drift), none), none);
-    if (merge->retracts) {
-        Expr *limit = F("*", size, expr_real(arena, none->type, DRIFT_MAX));
-        Expr *is_finite = F("<", limit, expr_real(arena, none->type, INFINITY));
-        Expr *is_sound = F("and", is_finite, F("<=", drift, limit));
-        merge->unsure = F("or", merge->unsure, F("and", merge->lost, F("not", is_sound)));
-    }
+    const Type *type = type_of(T_DOUBLE);
+    Expr *none = zero(binder->arena, type);
+    Expr *more = F("+", merge->came[part], F("coalesce", F("abs", merge->old[part - 1]), none));
+    Expr *drift = F("+", F("coalesce", merge->old[part], none),
+                    F("coalesce", F("case", merge->lost, more), none));
+    Expr *limit = F("*", F("abs", LAST(merge->merged)), expr_real(binder->arena, type, DRIFT_MAX));
+    Expr *is_finite = F("<", limit, expr_real(binder->arena, type, INFINITY));
+    Expr *is_sound = F("and", is_finite, F("<=", drift, limit));
+    merge->unsure = F("or", merge->unsure, F("and", merge->lost, F("not", is_sound)));
     return drift;
 }
 
 /* An extreme stands unless a row that went had that value, whether it was old or only passing. */
-static Expr *merge_extreme(Merge *merge, const Expr *call, Expr *value)
+static Expr *merge_extreme(Binder *binder, Merge *merge, int part, Error *err)
 {
-    const char *name = is_function(call, "min") ? "min" : "max";
-    if (!merge->retracts)
-        return over_group(merge, F(name, value));
-    Expr *extreme = over_group(merge, F(name, F("case", F("not", merge->went), value)));
-    Expr *old = over_group(merge, F(name, F("case", merge->is_old, value)));
-    Expr *retracted = over_group(merge, F(name, F("case", merge->went, value)));
-    merge->changed = F("or", merge->changed, F("not", F("<=>", extreme, old)));
-    merge->unsure = F("or", merge->unsure, F("=", retracted, extreme));
-    return F("case", is_positive(merge, merge->merged.items[0]), extreme);
+    bool is_least = is_function(merge->partials->parts.items[part].call, "min");
+    Expr *extreme = F(is_least ? "least" : "greatest", merge->old[part], merge->came[part]);
+    merge->changed = F("or", merge->changed, F("not", F("<=>", extreme, merge->old[part])));
+    merge->unsure = F("or", merge->unsure, F("=", merge->went[part], extreme));
+    return extreme;
 }
 
-static Expr *merge_part(Merge *merge, int position)
+/* Without values, any part but a count is NULL. */
+static Expr *merge_part(Binder *binder, Merge *merge, int position, Error *err)
 {
-    Arena *arena = merge->binder->arena;
     const Part *part = &merge->partials->parts.items[position];
-    Expr *value = expr_column(arena, merge->inputs[position]);
     if (part->kind == PART_COUNT)
-        return merge_total(merge, value);
-    if (part->kind == PART_EXTREME)
-        return merge_extreme(merge, part->call, value);
-    Expr *has_values = is_positive(merge, merge->merged.items[part->count]);
-    if (part->kind == PART_SUM)
-        return F("case", has_values, merge_total(merge, value));
-    return merge_drift(merge, value, expr_column(arena, merge->inputs[position - 1]), has_values);
+        return merge_total(binder, merge, position, err);
+    Expr *value = part->kind == PART_SUM     ? merge_total(binder, merge, position, err)
+                  : part->kind == PART_DRIFT ? merge_drift(binder, merge, position, err)
+                                             : merge_extreme(binder, merge, position, err);
+    return F("case", is_positive(binder, merge->merged.items[part->count], err), value);
 }
 
-static Plan *merge_all(Merge *merge, Expr *sign)
+static void add_facts(Binder *binder, const Merge *merge, Exprs *values, Error *err)
 {
-    const Partials *partials = merge->partials;
-    Arena *arena = merge->binder->arena;
-    Expr *yes = expr_boolean(arena, true), *no = expr_boolean(arena, false);
-    merge->is_old = F("=", sign, zero(arena, sign->type));
-    merge->is_new = F("not", merge->is_old);
-    merge->went = F("<", sign, zero(arena, sign->type));
-    merge->lost = over_group(merge, F("bool_or", merge->went));
-    merge->changed = merge->retracts ? no : over_group(merge, F("bool_or", merge->is_new));
-    merge->unsure = no;
-    for (int i = 0; i < partials->parts.len; i++)
-        PUSH(arena, merge->merged, merge_part(merge, i));
-
-    Expr *had_rows =
-        F("and", merge->is_old, is_positive(merge, expr_column(arena, *merge->inputs)));
-    Expr *existed = partials->key_count ? over_group(merge, F("bool_or", had_rows)) : yes;
-    Expr *exists = partials->key_count ? is_positive(merge, merge->merged.items[0]) : yes;
+    Expr *yes = expr_boolean(binder->arena, true), *no = expr_boolean(binder->arena, false);
+    bool has_keys = merge->partials->key_count;
+    Expr *existed = has_keys ? is_positive(binder, merge->old[0], err) : yes;
+    Expr *exists = has_keys ? is_positive(binder, merge->merged.items[0], err) : yes;
     Expr *unsure = F("and", exists, merge->unsure);
     Expr *facts[GROUP_FACT_COUNT] = {
         [GROUP_CHANGED] = F("and", F("or", existed, exists), F("or", merge->changed, unsure)),
@@ -379,25 +374,35 @@ static Plan *merge_all(Merge *merge, Expr *sign)
         [GROUP_EXISTS] = exists,
         [GROUP_UNSURE] = unsure,
     };
-    Exprs values = VEC_COPY(arena, merge->node->keys);
-    PUSH_ALL(arena, values, merge->merged);
     for (int i = 0; i < GROUP_FACT_COUNT; i++)
-        PUSH(arena, values, F("coalesce", facts[i], no));
-    return project(partials, merge->node, values);
+        PUSH(binder->arena, *values, F("coalesce", facts[i], no));
 }
 
-Plan *partials_merge(const Partials *partials, Plan *old, Plan *change, bool retracts, Error *err)
+Plan *partials_merge(const Partials *partials, Plan *old, Plan *change, bool keeps_all, Error *err)
 {
-    Arena *arena = partials->binder->arena;
-    old = plan_extend(arena, old, zero(arena, LAST(change->outputs)->type), "");
-    Plan *both = plan_union(arena, VEC_OF(arena, Plans, old, change));
-    Merge merge = { partials,
-                    partials->binder,
-                    err,
-                    retracts,
-                    plan_aggregate(arena, both, key_outputs(partials, both)),
-                    both->outputs.items + partials->key_count };
-    return merge_all(&merge, expr_column(arena, LAST(both->outputs)));
+    Binder *binder = partials->binder;
+    Arena *arena = binder->arena;
+    int keys = partials->key_count, parts = partials->parts.len;
+    Plan *both =
+        partials_join(partials, keeps_all && keys ? JOIN_FULL : JOIN_RIGHT, old, change, err);
+    if (!both)
+        return NULL;
+    Exprs before = expr_columns(arena, old->outputs), news = expr_columns(arena, change->outputs);
+    while (news.len < keys + 2 * parts) /* no row went */
+        PUSH(arena, news, expr_null(arena, news.items[news.len - parts]->type));
+    Expr *no = expr_boolean(arena, false);
+    Merge merge = { partials,          before.items + keys,
+                    news.items + keys, news.items + keys + parts,
+                    .changed = no,     .unsure = no };
+    merge.lost = is_positive(binder, merge.went[0], err);
+    for (int i = 0; i < parts; i++)
+        PUSH(arena, merge.merged, merge_part(binder, &merge, i, err));
+    Exprs values = { 0 };
+    for (int i = 0; i < keys; i++)
+        PUSH(arena, values, F("coalesce", before.items[i], news.items[i]));
+    PUSH_ALL(arena, values, merge.merged);
+    add_facts(binder, &merge, &values, err);
+    return project(partials, both, values);
 }
 
 Plan *partials_newest(const Partials *partials, Plan *versions, Error *err)
@@ -418,7 +423,7 @@ Plan *partials_existing(const Partials *partials, Plan *groups, Error *err)
         return groups;
     Arena *arena = partials->binder->arena;
     Expr *count = expr_column(arena, groups->outputs.items[partials->key_count]);
-    Expr *has_rows = FUNCTION(partials->binder, err, ">", count, zero(arena, count->type));
+    Expr *has_rows = is_positive(partials->binder, count, err);
     return has_rows ? plan_filter(arena, groups, has_rows) : NULL;
 }
 

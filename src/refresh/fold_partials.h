@@ -16,8 +16,14 @@ Plan *partials_input(const Partials *partials);
 /* In the following, `rows` has the outputs of partials_input() by position. */
 
 Plan *partials_of_rows(const Partials *partials, Plan *rows);
-/* `rows` has a sign too. Gives a row for each group and sign, with the sign last. */
-Plan *partials_of_change(const Partials *partials, Plan *rows, bool retracts);
+/* `rows` has a sign too. Gives the keys and the parts of the rows that came, and then, if it
+ * `retracts`, the parts of those that went. */
+[[nodiscard]] Plan *partials_of_change(const Partials *partials, Plan *rows, bool retracts,
+                                       Error *err);
+
+/* Joins plans whose first outputs are the keys. NULL gives NULL and leaves *err. */
+[[nodiscard]] Plan *partials_join(const Partials *partials, JoinKind join, Plan *left, Plan *right,
+                                  Error *err);
 
 /* What partials_merge() says of each group, in BOOLEAN outputs after the parts. None is NULL. */
 typedef enum GroupFact {
@@ -28,9 +34,10 @@ typedef enum GroupFact {
     GROUP_FACT_COUNT,
 } GroupFact;
 
-/* Applies partials_of_change() to `old`, which has at least those of its groups that existed. */
-[[nodiscard]] Plan *partials_merge(const Partials *partials, Plan *old, Plan *change, bool retracts,
-                                   Error *err);
+/* Applies partials_of_change() to `old`, which has at least those of its groups that existed. Gives
+ * the groups of the change, and if it `keeps_all`, the others of `old` too. */
+[[nodiscard]] Plan *partials_merge(const Partials *partials, Plan *old, Plan *change,
+                                   bool keeps_all, Error *err);
 
 /* Of `versions`, whose last output is a BIGINT, each group's row in which that is greatest. */
 [[nodiscard]] Plan *partials_newest(const Partials *partials, Plan *versions, Error *err);
