@@ -19,6 +19,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 LOCHAN = os.environ.get("LOCHAN", str(Path(__file__).resolve().parent.parent / "build" / "lochan"))
 MOST_MIB = 300
@@ -87,10 +88,8 @@ def merge_one_row(work: Path, rows: int) -> bool:
     for vectors in (False, True):
         copy = fresh_copy(table)
         if vectors:
-            lochan(
-                work,
-                f"ALTER TABLE delta.`{copy}` SET TBLPROPERTIES (delta.enableDeletionVectors = true)",
-            )
+            enabled = "delta.enableDeletionVectors = true"
+            lochan(work, f"ALTER TABLE delta.`{copy}` SET TBLPROPERTIES ({enabled})")
         cost = lochan(work, f"MERGE INTO delta.`{copy}` t USING ({source}) s {UPSERT}")
         commit = max((copy / "_delta_log").glob("*.json")).read_text()
         touched = sum("remove" in json.loads(line) for line in commit.splitlines())
@@ -102,11 +101,18 @@ def merge_one_row(work: Path, rows: int) -> bool:
     return met
 
 
+def read_rows(table: Path) -> Any:
+    """The rows of a table that has only been appended to, as an Arrow table."""
+    import pyarrow.parquet
+
+    return pyarrow.parquet.read_table(list(table.glob("*.parquet"))).drop(["_lochan_arrival"])
+
+
 def merge_with_delta_rs(table: Path, source: Path) -> Cost:
     from deltalake import DeltaTable
 
     started, cpu_started = time.perf_counter(), time.process_time()
-    changes = DeltaTable(source).to_pyarrow_table()
+    changes = read_rows(source)
     merger = DeltaTable(table).merge(changes, "t.id = s.id", source_alias="s", target_alias="t")
     merger.when_matched_update_all().when_not_matched_insert_all().execute()
     return Cost(time.perf_counter() - started, time.process_time() - cpu_started)
@@ -117,12 +123,14 @@ def digest(table: Path) -> tuple[int, int]:
     import polars
 
     row_hash = polars.struct(polars.all()).hash() % (1 << 32)
-    count, total = polars.scan_delta(str(table)).select(polars.len(), row_hash.sum()).collect().row(0)
+    count, total = (
+        polars.scan_delta(str(table)).select(polars.len(), row_hash.sum()).collect().row(0)
+    )
     return count, total
 
 
 def merge_one_percent(work: Path, rows: int, repeat: int, goal: float) -> bool:
-    from deltalake import DeltaTable, write_deltalake
+    from deltalake import write_deltalake
 
     half = rows // 200
     changed = (
@@ -132,7 +140,7 @@ def merge_one_percent(work: Path, rows: int, repeat: int, goal: float) -> bool:
     source = create(work, "source", payments(changed, 1))
     history = payments(f"SELECT id FROM range({rows})", 0)
     tables = {"off": create(work, "plain", history), "on": create(work, "marked", history, True)}
-    write_deltalake(work / "peer", DeltaTable(tables["off"]).to_pyarrow_table())
+    write_deltalake(work / "peer", read_rows(tables["off"]))
 
     def best(costs: list[Cost]) -> Cost:
         return min(costs, key=lambda cost: cost.seconds)

@@ -120,7 +120,9 @@ def test_an_upsert_touches_one_file(lakehouse: Lakehouse) -> None:
     (info,) = actions(table, "commitInfo")
     assert info["operation"] == "MERGE"
     assert json.loads(info["operationParameters"]["predicate"]) == ["t.id = s.id"]
-    assert json.loads(info["operationParameters"]["matchedPredicates"]) == [{"actionType": "update"}]
+    assert json.loads(info["operationParameters"]["matchedPredicates"]) == [
+        {"actionType": "update"}
+    ]
     metrics = info["operationMetrics"]
     assert (metrics["numTargetRowsUpdated"], metrics["numTargetRowsCopied"]) == ("1", "9")
 

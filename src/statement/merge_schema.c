@@ -2,6 +2,7 @@
 #include "statement/edit.h"
 
 #include "write/constraints.h"
+#include "write/identity.h"
 #include "write/metadata.h"
 
 /* The part of a struct type that lies on the path, or NULL if the path leaves it. */
@@ -39,7 +40,7 @@ const Type *merge_evolved_schema(const Edit *edit, const Type *source)
 static bool is_computed(Arena *arena, const Field *field)
 {
     return field_property(arena, field, FIELD_GENERATED) ||
-           field_property(arena, field, "delta.identity.start");
+           identity_of(field, NULL);
 }
 
 bool merge_assignments(const Edit *edit, const MergeClause *clause, const Plan *source,
