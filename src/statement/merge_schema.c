@@ -39,8 +39,7 @@ const Type *merge_evolved_schema(const Edit *edit, const Type *source)
 
 static bool is_computed(Arena *arena, const Field *field)
 {
-    return field_property(arena, field, FIELD_GENERATED) ||
-           identity_of(field, NULL);
+    return field_property(arena, field, FIELD_GENERATED) || identity_of(field, NULL);
 }
 
 bool merge_assignments(const Edit *edit, const MergeClause *clause, const Plan *source,
