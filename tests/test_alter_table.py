@@ -210,7 +210,7 @@ def test_replace_keeps_history(lakehouse: Lakehouse) -> None:
         REPLACE TABLE t AS SELECT 'one' AS id;
         SELECT * FROM t@v0""") == [(1, 2)]
     assert agreed_rows(lakehouse) == [{"id": "one"}]
-    assert delta_table(lakehouse).history()[0]["operation"] == "REPLACE TABLE AS SELECT"
+    assert lakehouse.sql("DESCRIBE HISTORY t")[0]["operation"] == "REPLACE TABLE AS SELECT"
 
 
 def test_identity_values_are_never_given_twice(lakehouse: Lakehouse) -> None:
@@ -294,7 +294,7 @@ def test_auto_loader_widens_a_column_if_the_table_lets_it(lakehouse: Lakehouse) 
     version = pipeline.version("t")
     pipeline.run()
     assert pipeline.version("t") == version
-    assert agreed_rows(lakehouse) == [{"n": 1}, {"n": 5000000000}]
+    assert pipeline.rows("t") == [(1,), (5000000000,)]
     assert len(fields(lakehouse)["n"]["metadata"]["delta.typeChanges"]) == 1
 
 

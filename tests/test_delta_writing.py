@@ -128,7 +128,7 @@ def test_the_protocol_is_the_lowest_that_serves(lakehouse, definition, protocol)
         ("(a INT, b ARRAY<INT>) PARTITIONED BY (b)", "DELTA_INVALID_PARTITION_COLUMN_TYPE"),
         ("(a INT) TBLPROPERTIES (delta.apendOnly = true)", "Did you mean delta.appendOnly?"),
         ("(a INT) TBLPROPERTIES (delta.checkpointInterval = 0)", "not a valid value"),
-        ("(a INT) TBLPROPERTIES (delta.enableRowTracking = true)", "UNSUPPORTED_FEATURE"),
+        ("(a INT) TBLPROPERTIES (delta.enableIcebergCompatV2 = true)", "UNSUPPORTED_FEATURE"),
     ],
 )
 def test_a_bad_definition_is_refused(lakehouse, definition, error):

@@ -62,7 +62,7 @@ def test_time_travel_takes_constant_expressions(lakehouse: Lakehouse) -> None:
 def test_history_and_detail(lakehouse: Lakehouse) -> None:
     three_days(lakehouse)
     ours = lakehouse.sql("DESCRIBE HISTORY t")
-    theirs = DeltaTable(str(lakehouse.table_path("t"))).history()
+    theirs = list(DeltaTable(str(lakehouse.table_path("t"))).history())
     for column in ("version", "operation", "readVersion", "operationParameters", "isBlindAppend"):
         assert [row[column] for row in ours] == [row.get(column) for row in theirs], column
     assert lakehouse.rows("""
@@ -203,7 +203,7 @@ def test_a_delete_stops_a_stream_unless_it_is_skipped(lakehouse: Lakehouse, vect
 
 def test_a_new_deletion_vector_brings_no_new_rows(lakehouse: Lakehouse) -> None:
     create(lakehouse, "true")
-    lakehouse.sql("INSERT INTO t VALUES (1, 0), (2, 0), (3, 0)")
+    lakehouse.sql("INSERT INTO t SELECT id, 0 FROM range(10)")
     pipeline = stream(lakehouse, "WITH (ignoreDeletes = true)")
     pipeline.run()
     lakehouse.sql("DELETE FROM t WHERE id = 1")
@@ -211,7 +211,7 @@ def test_a_new_deletion_vector_brings_no_new_rows(lakehouse: Lakehouse) -> None:
     lakehouse.sql("UPDATE t SET v = 1 WHERE id = 2")
     assert "[DELTA_SOURCE_TABLE_IGNORE_CHANGES]" in pipeline.fail()
     stream(lakehouse, "WITH (ignoreChanges = true)").run()
-    assert pipeline.rows("copy") == [(1, 0), (2, 0), (2, 1), (3, 0)]
+    assert pipeline.rows("copy") == sorted([(2, 1), *((key, 0) for key in range(10))])
 
 
 def test_a_stream_stops_at_a_dropped_column(lakehouse: Lakehouse) -> None:

@@ -75,7 +75,7 @@ SELECT * FROM priced;
 --> 1 | INR
 --> 2 | USD
 
-CREATE TABLE codes (code CHAR(3));
+CREATE TABLE codes (code ARRAY<CHAR(3)>);
 --! UNSUPPORTED_FEATURE VARCHAR
 
 CREATE TABLE codes (code VARCHAR(3));
