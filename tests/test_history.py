@@ -161,7 +161,9 @@ def random_change(rng: random.Random, version: int) -> str:
 
 @with_and_without_vectors
 @pytest.mark.parametrize("clauses", ["", "PARTITIONED BY (v)"])
-def test_the_feed_adds_up_to_every_version(lakehouse: Lakehouse, vectors: str, clauses: str) -> None:
+def test_the_feed_adds_up_to_every_version(
+    lakehouse: Lakehouse, vectors: str, clauses: str
+) -> None:
     rng = random.Random(vectors + clauses)
     create(lakehouse, vectors, clauses)
     changes = ["INSERT INTO t SELECT id, id % 3 FROM range(12)"]
@@ -252,7 +254,8 @@ def test_auto_cdc_copies_a_table_from_its_feed(lakehouse: Lakehouse, vectors: st
            APPLY AS DELETE WHEN _change_type = 'delete' SEQUENCE BY _commit_version
            COLUMNS id, v;
            CREATE MATERIALIZED VIEW totals AS
-           SELECT _change_type, count(*) AS n FROM table_changes('t', 0) GROUP BY ALL""",
+           SELECT _change_type, count(*) AS n FROM table_changes('t', 0) GROUP BY ALL;
+           CREATE MATERIALIZED VIEW first AS SELECT id FROM table_changes('t', 0, 1)""",
     )
     for change in (
         "INSERT INTO t SELECT id, 0 FROM range(6)",
@@ -265,6 +268,7 @@ def test_auto_cdc_copies_a_table_from_its_feed(lakehouse: Lakehouse, vectors: st
         assert pipeline.rows("copy") == pipeline.rows("t"), change
         totals = "table_changes('t', 0) GROUP BY 1"
         assert pipeline.rows("totals") == pipeline.rows(totals, "_change_type, count(*)")
+        assert ids(lakehouse, "first") == list(range(6))
 
 
 def test_a_pipeline_reads_the_feed_of_its_own_table(lakehouse: Lakehouse) -> None:
@@ -279,7 +283,11 @@ def test_a_pipeline_reads_the_feed_of_its_own_table(lakehouse: Lakehouse) -> Non
     for value in (1, 2):
         pipeline.land({"id": 1, "v": value})
         pipeline.run()
-    assert pipeline.rows("audit") == [(1, "insert"), (1, "update_preimage"), (2, "update_postimage")]
+    assert pipeline.rows("audit") == [
+        (1, "insert"),
+        (1, "update_preimage"),
+        (2, "update_postimage"),
+    ]
 
 
 def test_files_are_skipped_through_joins_and_with_vectors(lakehouse: Lakehouse) -> None:

@@ -153,6 +153,7 @@ static bool choose_changes(Binder *binder, Scan *scan, Error *err)
         !(table = delta_open_version(arena, table->duck, table->location, last, err)))
         return false;
     scan->snapshot = arena_copy(arena, table, sizeof *table);
+    scan->snapshot->version = last;
     scan->snapshot->metadata.id = arena_printf(arena, "%s:%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
                                                table->metadata.id, first, last);
     return delta_feed_of_commits(arena, table, commits, &scan->snapshot->files, err);

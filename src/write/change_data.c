@@ -2,10 +2,9 @@
  * added, read back from its own new files. */
 #include "bind/function.h"
 #include "delta/add.h"
+#include "delta/feed.h"
 #include "write/sink.h"
 #include "write/table_write.h"
-
-#define CHANGE_TYPE "_change_type"
 
 /* The table's columns of `rows`, and the type of change. */
 static Plan *labelled(TableWrite *write, Plan *rows, const char *type)
@@ -15,7 +14,7 @@ static Plan *labelled(TableWrite *write, Plan *rows, const char *type)
     Arena *arena = write->arena;
     Attributes columns = { rows->outputs.items, write->change->metadata.schema->fields.len };
     return plan_extend(arena, plan_keep(arena, rows, columns), expr_string(arena, type),
-                       CHANGE_TYPE);
+                       CHANGE_TYPE_COLUMN);
 }
 
 static Expr *over(Expr *call, const Window *window)
@@ -82,7 +81,7 @@ bool change_data_write(TableWrite *write, Error *err)
         return false;
     SinkRequest *request = write_request(write, changes);
     Fields fields = VEC_COPY(arena, request->schema->fields);
-    PUSH(arena, fields, (Field){ CHANGE_TYPE, type_of(T_STRING) });
+    PUSH(arena, fields, (Field){ CHANGE_TYPE_COLUMN, type_of(T_STRING) });
     PUSH(arena, request->columns, expr_column(arena, LAST(changes->outputs)));
     request->schema = type_struct(arena, fields);
     request->folder = "_change_data/";

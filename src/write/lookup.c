@@ -158,7 +158,8 @@ static Plan *narrow_scan(Lookup *lookup, Plan *scan, Matches matches)
     EACH (match, matches)
         if (exprs_find(outputs, match->key) >= 0)
             PUSH(lookup->arena, stored, *match);
-    if (!stored.len || !scan->scan->snapshot ||
+    /* A change data feed may list one file with several constants, which no index can hold. */
+    if (!stored.len || !scan->scan->snapshot || scan->scan->constants.len ||
         delta_row_count(delta_scan_files(scan->scan)) < FEWEST_ROWS)
         return scan;
     return lookup->binder->session->indexes_keys ? narrow_by_index(lookup, scan, stored)

@@ -1,6 +1,7 @@
 /* Removing and replacing rows. Until the write settles, that only marks them in a set, so a file
  * is dealt with once however many calls touch it. */
 #include "delta/deletion_vector.h"
+#include "delta/feed.h"
 #include "exec/exec.h"
 #include "write/lookup.h"
 #include "write/sink.h"
@@ -223,6 +224,6 @@ bool write_settle(TableWrite *write, Error *err)
     /* Files that come and go whole tell the feed enough, unless they hold updates. */
     bool has_updates = write->postimages.len ||
                        (write->paired_by.len && write->inserts.len && write->counts.rows_removed);
-    return !options_flag(properties, "delta.enableChangeDataFeed", false) ||
+    return !options_flag(properties, FEED_PROPERTY, false) ||
            !(settlement.splits_a_file || has_updates) || change_data_write(write, err);
 }
