@@ -6,6 +6,7 @@
  * Most searches find nothing, and read only the first two. */
 #include "write/key_index.h"
 
+#include "delta/schema.h"
 #include "exec/exec.h"
 #include "exec/narrowing.h"
 #include "store/store.h"
@@ -117,9 +118,12 @@ static const char *index_path(Arena *arena, const DeltaSnapshot *table, const ch
                     segment->first);
     EACH (column, columns) {
         int at = type_find_field(table->metadata.schema, (*column)->name);
-        const char *mapping = at < 0 ? NULL : table->metadata.schema->fields.items[at].metadata;
+        const char *mapping = at < 0
+                                  ? ""
+                                  : delta_physical_name(arena, &table->metadata,
+                                                        &table->metadata.schema->fields.items[at]);
         g_string_append_printf(text, "\n%s %s %s", (*column)->name,
-                               type_name(arena, (*column)->type), mapping ? mapping : "");
+                               type_name(arena, (*column)->type), mapping);
     }
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
     return arena_printf(arena, "%s/" KEY_INDEX_FOLDER "/%s.%.16s", table->location,
