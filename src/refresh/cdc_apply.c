@@ -12,7 +12,9 @@
 #include "write/lookup.h"
 
 enum {
+    /* Each part reads the whole batch. With no history to read, one sort soon costs less. */
     MOST_PARTS = 64,
+    MOST_FIRST_PARTS = 3,
     MANY_EVENTS = 200000, /* are worth thinning, and a file for their open rows alone */
     HEADS_PER_EVENT = 4,  /* up to this, all heads are read and written, and none looked up */
 };
@@ -320,7 +322,6 @@ static Plan *run_model(Apply *apply, Arena *part, Plan *past)
     return conformed(apply, cdc_rows(binder, model, states, apply->err));
 }
 
-/* `keys` has the key columns, and may have others. */
 static bool replay(Apply *apply, Arena *part, Plan *keys)
 {
     int64_t count = 0;
@@ -415,8 +416,11 @@ static Plan *part_of_keys(const Apply *apply, int parts, int remainder)
 static bool apply_oversized(Apply *apply, Plan *events)
 {
     g_autoptr(Arena) part = arena_new();
-    return apply->step.starts_afresh ? append_versions(apply, run_model(apply, part, events))
-                                     : replay(apply, part, events);
+    if (apply->step.starts_afresh)
+        return append_versions(apply, run_model(apply, part, events));
+    Plan *keys = cdc_columns(apply->arena, events, apply->model->spec->keys);
+    keys = materialize(apply, part, plan_above(apply->arena, PLAN_DISTINCT, keys), NULL);
+    return keys && replay(apply, part, keys);
 }
 
 static bool apply_part(Apply *apply, int parts, int remainder)
@@ -449,7 +453,7 @@ static bool apply_entries(Apply *apply)
         return false;
     int64_t parts = gather_parts(apply->session, apply->model->entry,
                                  apply->count * (apply->memory->heads.len ? 2 : 1));
-    if (parts > MOST_PARTS)
+    if (parts > (apply->step.starts_afresh ? MOST_FIRST_PARTS : MOST_PARTS))
         return apply_oversized(apply, apply->entries);
     for (int remainder = 0; remainder < parts; remainder++)
         if (!apply_part(apply, parts, remainder))

@@ -140,26 +140,6 @@ bool cdc_memory_add_heads(TableWrite *write, Plan *heads, Names *files, Error *e
     return heads && side_write(write, CDC_MEMORY, heads, (Names){ 0 }, files, NULL, err);
 }
 
-static Plan *newest_heads(FlowBatch *batch, Names files, Error *err)
-{
-    Arena *arena = batch->arena;
-    const CdcModel *model = &batch->cdc->model;
-    Plan *heads = cdc_memory_scan(batch, model->entry, files, NULL, err);
-    Plan *again = heads ? cdc_memory_scan(batch, model->entry, files, NULL, err) : NULL;
-    if (!again)
-        return NULL;
-    Plan newest = { PLAN_SELECT, .inputs = VEC_OF(arena, Plans, again) };
-    EACH (key, model->spec->keys)
-        PUSH(arena, newest.keys, expr_name(arena, *key));
-    newest.exprs = VEC_COPY(arena, newest.keys);
-    PUSH(arena, newest.exprs,
-         expr_alias(arena, CALL(arena, "max", expr_name(arena, CDC_ARRIVAL)), CDC_ARRIVAL));
-    Names names = VEC_COPY(arena, model->spec->keys);
-    PUSH(arena, names, CDC_ARRIVAL);
-    return cdc_match(batch->binder, JOIN_SEMI, heads, bind_query(batch->binder, &newest, err),
-                     names, err);
-}
-
 /* Tiers keep the files few, but leave large ones alone, whose heads may long be shadowed. */
 static bool merge_heads(FlowBatch *batch, TableWrite *write, Error *err)
 {
@@ -178,7 +158,9 @@ static bool merge_heads(FlowBatch *batch, TableWrite *write, Error *err)
         if (names_find(due, *name) < 0)
             PUSH(batch->arena, kept, *name);
     memory->heads = kept;
-    return cdc_memory_add_heads(write, newest_heads(batch, due, err), &memory->heads, err) &&
+    Plan *newest = cdc_greatest(batch->binder, cdc_memory_scan(batch, entry, due, NULL, err),
+                                batch->flow->cdc->keys, CDC_ARRIVAL, err);
+    return cdc_memory_add_heads(write, newest, &memory->heads, err) &&
            (kept.len || cdc_memory_scan(batch, entry, memory->heads, &memory->merged_heads, err));
 }
 

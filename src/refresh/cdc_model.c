@@ -142,6 +142,22 @@ Plan *cdc_match(Binder *binder, JoinKind join, Plan *left, Plan *right, Names na
     return plan_join(arena, join, left, right, same);
 }
 
+Plan *cdc_greatest(Binder *binder, Plan *rows, Names keys, const char *column, Error *err)
+{
+    Arena *arena = binder->arena;
+    if (!rows)
+        return NULL;
+    Plan *greatest = select_from(arena, rows, (Exprs){ 0 });
+    EACH (key, keys)
+        PUSH(arena, greatest->keys, expr_name(arena, *key));
+    greatest->exprs = VEC_COPY(arena, greatest->keys);
+    PUSH(arena, greatest->exprs,
+         expr_alias(arena, CALL(arena, "max", expr_name(arena, column)), column));
+    Names names = VEC_COPY(arena, keys);
+    PUSH(arena, names, column);
+    return cdc_match(binder, JOIN_SEMI, rows, bind_query(binder, greatest, err), names, err);
+}
+
 Plan *cdc_entries(Arena *arena, const CdcModel *model, Plan *events)
 {
     Attribute *arrival = plan_expose_arrival(arena, &events);
@@ -286,24 +302,26 @@ static Plan *versions(const Model *model, Plan *events)
                         VEC_OF(arena, Exprs, expr_alias(arena, start, CDC_START)));
 }
 
-Plan *cdc_states(Binder *binder, const CdcModel *input, Plan *entries, Error *err)
+Plan *cdc_states(Binder *binder, const CdcModel *model, Plan *entries, Error *err)
 {
     Arena *arena = binder->arena;
-    const CdcSpec *spec = input->spec;
+    const CdcSpec *spec = model->spec;
     if (!entries)
         return NULL;
-    Model model = { arena, spec, input };
+    Model steps = { arena, spec, model };
     EACH (key, spec->keys)
-        PUSH(arena, model.keys, expr_name(arena, *key));
+        PUSH(arena, steps.keys, expr_name(arena, *key));
     if (cdc_needs_history(spec))
-        entries = without_tie_losers(&model, entries);
+        entries = without_tie_losers(&steps, entries);
+    else if (!(entries = cdc_greatest(binder, entries, spec->keys, CDC_SEQUENCE, err)))
+        return NULL;
     if (spec->ignore_null_updates)
-        entries = fill_nulls(&model, entries);
+        entries = fill_nulls(&steps, entries);
     if (!(entries = bind_query(binder, entries, err)))
         return NULL;
     return bind_query(binder,
-                      spec->scd_type == 2 ? versions(&model, entries)
-                                          : latest_of_each(arena, entries, model.keys),
+                      spec->scd_type == 2 ? versions(&steps, entries)
+                                          : latest_of_each(arena, entries, steps.keys),
                       err);
 }
 

@@ -48,6 +48,9 @@ Plan *cdc_columns(Arena *arena, Plan *plan, Names names);
  * the columns of those names. */
 [[nodiscard]] Plan *cdc_match(Binder *binder, JoinKind join, Plan *left, Plan *right, Names names,
                               Error *err);
+/* The rows that have their key's greatest value of `column`. `rows` is read twice. */
+[[nodiscard]] Plan *cdc_greatest(Binder *binder, Plan *rows, Names keys, const char *column,
+                                 Error *err);
 
 Plan *cdc_entries(Arena *arena, const CdcModel *model, Plan *events);
 /* Of entries: the sequence and arrival of the last truncate, if there is one. */
