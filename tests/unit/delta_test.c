@@ -123,6 +123,7 @@ static void test_a_write_does_not_outlive_its_table([[maybe_unused]] void **stat
 
 static void test_the_later_of_two_appends_arrives_later([[maybe_unused]] void **state)
 {
+    table->files.len = 0; /* so that the appended rows are numbered above all of the base's */
     for (int i = 0; i < 2; i++)
         assert_non_null(commit(table, APPEND_ROWS));
     const DeltaFile *later = LAST(delta_open(arena, table->duck, table->location, &err)->files);
