@@ -204,14 +204,14 @@ bool coerce_orderable(Binder *binder, const Expr *expr, Error *err)
                 "values of type %s cannot be compared", type_sql(binder->arena, expr->type));
 }
 
-/* The length of a CHAR column or a string literal; 0 for NULL and -1 for anything else. */
+/* The length of a CHAR column or a string literal, and -1 for anything else. */
 static long known_length(const Expr *expr)
 {
     if (expr->kind == EXPR_COLUMN)
         return expr->attribute->char_length ?: -1;
-    if (expr->kind != EXPR_LITERAL || (expr->type->kind != T_STRING && !expr->value.is_null))
-        return -1;
-    return expr->value.is_null ? 0 : g_utf8_strlen(expr->value.text, expr->value.length);
+    bool is_text = expr->kind == EXPR_LITERAL && expr->type->kind == T_STRING;
+    return is_text && !expr->value.is_null ? g_utf8_strlen(expr->value.text, expr->value.length)
+                                           : -1;
 }
 
 /* Where a CHAR column meets others or literals, Spark pads them all to the longest. */
@@ -228,7 +228,7 @@ static bool pad_chars(Binder *binder, Exprs exprs, Error *err)
     }
     EACH (expr, exprs) {
         int lacking = longest - known_length(*expr);
-        if (!any_column || !lacking || (*expr)->value.is_null)
+        if (!any_column || !lacking)
             continue;
         bool is_literal = (*expr)->kind == EXPR_LITERAL;
         Expr *padding =

@@ -23,6 +23,14 @@ static Expr *resolve_in(Binder *binder, Expr *call, Error *err)
 
 static Expr *resolve_between(Binder *binder, Expr *call, Error *err)
 {
+    /* Spark does not pad for a CHAR column here, as it does in a plain comparison. */
+    EACH (arg, call->args) {
+        if ((*arg)->kind != EXPR_COLUMN || !(*arg)->attribute->char_length)
+            continue;
+        Attribute *plain = arena_copy(binder->arena, (*arg)->attribute, sizeof *plain);
+        plain->char_length = 0;
+        *arg = expr_column(binder->arena, plain);
+    }
     Expr **args = call->args.items;
     Expr *above = FUNCTION(binder, err, ">=", args[0], args[1]);
     Expr *below = above ? FUNCTION(binder, err, "<=", args[0], args[2]) : NULL;
