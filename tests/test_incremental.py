@@ -17,8 +17,8 @@ def create_inputs(lakehouse: Lakehouse, properties: str = VECTORS) -> None:
     lakehouse.sql(f"""
         CREATE TABLE pay (id INT, shop INT, amount INT, note STRING) {properties};
         CREATE TABLE shops (shop INT, city STRING) {properties};
-        INSERT INTO pay VALUES (1, 1, 10, 'a'), (2, 1, 20, 'b'), (3, 2, 30, NULL), (4, NULL, 5, 'd'),
-            (5, 3, -1, 'e'), (5, 3, -1, 'e'), (6, 2, 30, 'f');
+        INSERT INTO pay VALUES (1, 1, 10, 'a'), (2, 1, 20, 'b'), (3, 2, 30, NULL),
+            (4, NULL, 5, 'd'), (5, 3, -1, 'e'), (5, 3, -1, 'e'), (6, 2, 30, 'f');
         INSERT INTO shops VALUES (1, 'Perth'), (2, 'Oban'), (4, 'Wick'), (NULL, 'Ayr')""")
 
 
@@ -46,8 +46,9 @@ class Views(Pipeline):
 
         parts = [listed(name, name, 1) for name in self.queries]
         parts += [listed(name, f"({query})", -1) for name, query in self.queries.items()]
+        rows = " UNION ALL ".join(parts)
         assert not self.lakehouse.rows(
-            f"SELECT v, r, sum(n) FROM ({' UNION ALL '.join(parts)}) GROUP BY ALL HAVING sum(n) <> 0"
+            f"SELECT v, r, sum(n) FROM ({rows}) GROUP BY ALL HAVING sum(n) <> 0"
         )
 
 
@@ -138,7 +139,8 @@ def test_strategies_are_foreseen_and_logged(lakehouse: Lakehouse) -> None:
     assert "latest is refreshed first" in plan
     views.refresh()
     logged = lakehouse.rows("""
-        SELECT origin.flow_name, details:planning_information.technique_information[0].maintenance_type
+        SELECT origin.flow_name,
+            details:planning_information.technique_information[0].maintenance_type
         FROM event_log(TABLE(latest)) WHERE event_type = 'planning_information'
             AND details:planning_information.reason <> 'first load'""")
     assert {
@@ -168,7 +170,8 @@ def test_ties_go_by_arrival_through_a_chain(lakehouse: Lakehouse) -> None:
     views = Views(
         lakehouse,
         latest=SHAPES["latest"],
-        earliest="SELECT shop, id FROM latest QUALIFY row_number() OVER (PARTITION BY shop ORDER BY 1) = 1",
+        earliest="""SELECT shop, id FROM latest
+            QUALIFY row_number() OVER (PARTITION BY shop ORDER BY 1) = 1""",
     )
     views.refresh()
     views.refresh(
@@ -361,12 +364,14 @@ def test_a_streaming_aggregate_follows_its_table(lakehouse: Lakehouse) -> None:
 
 
 def test_large_tables_choose_by_cost(lakehouse: Lakehouse) -> None:
-    lakehouse.sql(f"""CREATE TABLE pay {VECTORS} AS SELECT id, id % 3 shop, id amount FROM range(150000);
+    lakehouse.sql(f"""CREATE TABLE pay {VECTORS} AS
+            SELECT id, id % 3 shop, id amount FROM range(150000);
         CREATE TABLE shops {VECTORS} AS SELECT id, id % 7 kind FROM range(120000)""")
     pipeline = Pipeline(
         lakehouse,
         f"""CREATE MATERIALIZED VIEW latest {VECTORS} AS SELECT * FROM pay QUALIFY {NUMBERED} = 1;
-        CREATE MATERIALIZED VIEW joined {VECTORS} AS SELECT * FROM latest LEFT JOIN shops USING (id);
+        CREATE MATERIALIZED VIEW joined {VECTORS} AS
+            SELECT * FROM latest LEFT JOIN shops USING (id);
         CREATE MATERIALIZED VIEW medians AS SELECT shop, median(amount) m FROM pay GROUP BY shop""",
     )
     pipeline.run()

@@ -45,7 +45,7 @@ def test_dry_run_shows_schemas_and_strategies_and_writes_nothing(lakehouse):
     assert lakehouse.run("dry-run", "--spec", "p").stdout.count("skip: ") == 4
     lakehouse.write("p/landing/payments/next.json", '{"payment_id": "P9"}')
     shown = lakehouse.run("dry-run", "--spec", "p").stdout
-    assert "recompute: payments is refreshed first" in shown and shown.count("skip: ") == 1
+    assert "fold: payments is refreshed first" in shown and shown.count("skip: ") == 1
 
 
 def test_ctrl_c_on_a_terminal_stops_tidily(lakehouse):

@@ -33,17 +33,12 @@ static void set_rows(Block *block, Plan *rows)
     block->scope.input = block->rows = rows;
 }
 
-static bool is_window_call(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->window;
-}
-
 /* Computes a random value once, so that every later use of its alias sees the same. */
 static Expr *compute_once(Block *block, Expr *expr)
 {
     Arena *arena = block->binder->arena;
     if (!expr_has(expr, CALL_RANDOM) || expr_has(expr, CALL_AGGREGATE) ||
-        expr_any(expr, is_window_call, NULL) || is_grouped(block->select))
+        expr_any(expr, expr_is_window_call, NULL) || is_grouped(block->select))
         return expr;
     set_rows(block, plan_hide_last(arena, plan_extend(arena, block->rows, expr, "")));
     Attribute *value = LAST(block->rows->hidden);
@@ -130,7 +125,7 @@ static Expr *bind_key(Block *block, const Expr *written, Error *err)
     if (expr_holds_aggregate(key))
         return fail(err, is_position(written) ? "GROUP_BY_POS_AGGREGATE" : "GROUP_BY_AGGREGATE",
                     written->span, "GROUP BY cannot hold an aggregate");
-    if (expr_any(key, is_window_call, NULL))
+    if (expr_any(key, expr_is_window_call, NULL))
         return fail(err, "UNSUPPORTED_EXPR_FOR_OPERATOR", written->span,
                     "GROUP BY cannot hold a window function");
     expr_intern(block->binder->arena, &block->keys, key);
@@ -142,7 +137,8 @@ static bool bind_keys(Block *block, Error *err)
     Arena *arena = block->binder->arena;
     if (block->select->group_by_all)
         EACH (item, block->scope.items)
-            if (!expr_holds_aggregate(item->expr) && !expr_any(item->expr, is_window_call, NULL))
+            if (!expr_holds_aggregate(item->expr) &&
+                !expr_any(item->expr, expr_is_window_call, NULL))
                 expr_intern(arena, &block->keys, item->expr);
     EACH (key, block->select->keys)
         if (!bind_key(block, *key, err))

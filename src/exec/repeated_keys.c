@@ -85,18 +85,13 @@ static bool note_candidates(void *data, [[maybe_unused]] void **local, const Bat
     return true;
 }
 
-static bool reads_other_rows(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->window || expr->query;
-}
-
 /* The Delta scan under a plan that is cheap to run again and gives the same rows; else NULL. */
 static const Scan *repeatable_scan(const Plan *plan)
 {
     if (plan->kind == PLAN_SCAN)
         return plan->scan->snapshot && plan->scan->address ? plan->scan : NULL;
     if ((plan->kind != PLAN_PROJECT && plan->kind != PLAN_FILTER) ||
-        plan_any_expr(plan, reads_other_rows, NULL))
+        plan_any_expr(plan, expr_reads_other_rows, NULL))
         return NULL;
     return repeatable_scan(plan->inputs.items[0]);
 }

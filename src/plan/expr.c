@@ -145,6 +145,16 @@ bool expr_any(const Expr *expr, bool (*test)(const Expr *, void *data), void *da
     return false;
 }
 
+bool expr_is_window_call(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->window;
+}
+
+bool expr_reads_other_rows(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->window || expr->query;
+}
+
 bool expr_is_subquery(const Expr *expr, [[maybe_unused]] void *data)
 {
     return expr->query;

@@ -37,15 +37,10 @@ static bool keep(const Changes *changes, Plan **rows, int64_t *count, Error *err
     return true;
 }
 
-static bool reads_other_rows(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->window || expr->query;
-}
-
 static bool is_quick_to_repeat(const Plan *plan)
 {
     while ((plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER) &&
-           !plan_any_expr(plan, reads_other_rows, NULL))
+           !plan_any_expr(plan, expr_reads_other_rows, NULL))
         plan = plan->inputs.items[0];
     return plan->scan;
 }

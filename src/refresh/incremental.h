@@ -10,12 +10,12 @@ typedef struct Incremental Incremental;
 [[nodiscard]] Incremental *incremental_new(FlowBatch *batch, Histories histories, Error *err);
 
 /* Why the view must be recomputed, or NULL. */
-const char *incremental_obstacle(const Incremental *incremental);
+const char *incremental_obstacle(const Incremental *view);
 /* Whether rows may have to be removed from the table. */
-bool incremental_may_remove(const Incremental *incremental);
-Technique incremental_technique(const Incremental *incremental);
+bool incremental_may_remove(const Incremental *view);
+Technique incremental_technique(const Incremental *view);
 
 /* `changes` gives the limits. Sets the result's strategy by what it came to. May fail with
  * RECOMPUTE_NEEDED, having written rows. */
-[[nodiscard]] bool incremental_write(Incremental *incremental, Changes changes, TableWrite *write,
+[[nodiscard]] bool incremental_write(Incremental *view, Changes changes, TableWrite *write,
                                      Error *err);

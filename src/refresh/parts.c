@@ -39,14 +39,9 @@ static bool need_in_node(const Plan *plan, void *cut)
     return plan_any_expr(plan, need_in_expr, cut);
 }
 
-static bool is_window_call(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->window;
-}
-
 static bool has_windows(const Plan *plan)
 {
-    return plan->kind == PLAN_PROJECT && plan_any_expr(plan, is_window_call, NULL);
+    return plan->kind == PLAN_PROJECT && plan_any_expr(plan, expr_is_window_call, NULL);
 }
 
 /* The needed columns of a projection or a scan, hidden or not, as the outputs of a projection. */

@@ -26,11 +26,6 @@ static bool aggregates_stream(const Plan *plan, [[maybe_unused]] void *data)
     return plan->kind == PLAN_AGGREGATE && streams(plan);
 }
 
-static bool is_window_call(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->window;
-}
-
 static bool is_streaming_subquery(const Expr *expr, [[maybe_unused]] void *data)
 {
     return expr->query && streams(expr->query);
@@ -67,7 +62,8 @@ static const char *obstacle(const Plan *plan)
         return "a stream in a subquery expression";
     switch (plan->kind) {
     case PLAN_PROJECT:
-        return plan_any_expr(plan, is_window_call, NULL) ? "a window function on a stream" : NULL;
+        return plan_any_expr(plan, expr_is_window_call, NULL) ? "a window function on a stream"
+                                                              : NULL;
     case PLAN_DISTINCT:
         return "DISTINCT on a stream";
     case PLAN_LIMIT:
