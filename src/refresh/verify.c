@@ -145,12 +145,12 @@ static Verdict *verify_cdc_target(FlowBatch *batch, Error *err)
     return expected ? compare_table(batch, expected, err) : NULL;
 }
 
-Verdict *verify_flow(Arena *arena, const Flow *given, Error *err)
+Verdict *verify_flow(Arena *arena, const Flow *flow, Error *err)
 {
-    Flow *flow = arena_copy(arena, given, sizeof *given);
-    flow->infer_fully = flow->kind == FLOW_MATERIALIZED_VIEW;
+    Flow *exact = arena_copy(arena, flow, sizeof *flow);
+    exact->infer_fully = flow->kind == FLOW_MATERIALIZED_VIEW;
     g_auto(Error) unbound = { 0 };
-    FlowBatch *batch = flow->kind == FLOW_ONCE ? NULL : flow_bind(arena, flow, &unbound);
+    FlowBatch *batch = flow->kind == FLOW_ONCE ? NULL : flow_bind(arena, exact, &unbound);
     if (batch ? !batch->recomputes && !batch->cdc
               : flow->kind == FLOW_ONCE || flow->kind == FLOW_APPEND)
         return NEW(arena, Verdict, OUTCOME_NOT_APPLICABLE);
