@@ -97,3 +97,23 @@ def test_an_update_goes_on_when_nobody_reads_its_progress(lakehouse):
     subprocess.run(command, env=lakehouse.env, stdout=pipe, stderr=pipe, timeout=300)
     os.close(pipe)
     assert lakehouse.rows("SELECT * FROM other") == [(1,)]
+
+
+def test_a_stream_cannot_number_its_rows_afresh_in_each_batch(lakehouse):
+    query = f"SELECT monotonically_increasing_id() AS n FROM STREAM {files('id INT')}"
+    pipeline = Pipeline(lakehouse, f"CREATE STREAMING TABLE t AS {query}")
+    pipeline.land({"id": 1})
+    assert "monotonically_increasing_id() on a stream" in pipeline.fail()
+
+
+def test_a_column_widens_with_its_files_if_the_table_allows_it(lakehouse):
+    definition = """CREATE STREAMING TABLE t {} AS SELECT n FROM STREAM
+        read_files('${{landing}}', schemaEvolutionMode => 'addNewColumnsWithTypeWidening')"""
+    pipeline = Pipeline(lakehouse, definition.format(""))
+    lakehouse.write("landing/a.csv", "n\n1\n")
+    pipeline.run()
+    lakehouse.write("landing/b.csv", "n\n5000000000\n")
+    assert "delta.enableTypeWidening" in pipeline.fail()
+    pipeline.edit(definition.format("TBLPROPERTIES (delta.enableTypeWidening = true)"))
+    pipeline.run()
+    assert pipeline.rows("t") == [(1,), (5000000000,)]

@@ -23,13 +23,6 @@ int calendar_day_of_year(int64_t days)
     return days - calendar_days((CivilDate){ calendar_date(days).year, 1, 1 }) + 1;
 }
 
-int calendar_week(int64_t days, int *year)
-{
-    int64_t thursday = days - calendar_weekday(days) + 3;
-    *year = calendar_date(thursday).year;
-    return (calendar_day_of_year(thursday) + 6) / 7;
-}
-
 int64_t calendar_add_months(int64_t days, int32_t months)
 {
     CivilDate date = calendar_date(days);

@@ -79,8 +79,6 @@ CivilTime calendar_time(int64_t micros);
 /* False if a field is out of range or the result does not fit. */
 [[nodiscard]] bool calendar_micros(CivilTime time, int64_t *micros);
 int calendar_day_of_year(int64_t days);
-/* The ISO week, and the year that it belongs to. */
-int calendar_week(int64_t days, int *year);
 /* Stops at the end of a shorter month. */
 int64_t calendar_add_months(int64_t days, int32_t months);
 /* In English: "January" for 1, "Monday" for 0. */

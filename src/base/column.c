@@ -185,13 +185,6 @@ void batch_clear(Batch *batch)
         column_clear(&batch->columns[i]);
 }
 
-void batch_append_from(Batch *batch, const Batch *from, int64_t row)
-{
-    for (int i = 0; i < batch->width; i++)
-        column_append_from(&batch->columns[i], &from->columns[i], row);
-    batch->rows++;
-}
-
 static void column_append_all(Column *column, const Column *from, int64_t rows)
 {
     int64_t first = column->rows;

@@ -132,5 +132,4 @@ typedef struct Batch {
 /* An empty column per field. Set `rows` after appending to them. */
 Batch *batch_new(Arena *arena, const Type *schema);
 void batch_clear(Batch *batch);
-void batch_append_from(Batch *batch, const Batch *from, int64_t row);
 void batch_append_all(Batch *batch, const Batch *from);

@@ -1,5 +1,7 @@
 #include "base/names.h"
 
+#include <stdlib.h>
+
 bool name_equal(const char *a, const char *b)
 {
     for (; *a && *b; a = g_utf8_next_char(a), b = g_utf8_next_char(b)) {
@@ -94,4 +96,24 @@ bool options_flag(Options options, const char *key, bool fallback)
 {
     const char *value = options_get(options, key);
     return value ? name_equal(value, "true") : fallback;
+}
+
+/* Also compares options, which start with their key. */
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void names_sort(Names names)
+{
+    if (names.len)
+        qsort(names.items, names.len, sizeof *names.items, compare_names);
+}
+
+Options options_sorted(Arena *arena, Options options)
+{
+    options = VEC_COPY(arena, options);
+    if (options.len)
+        qsort(options.items, options.len, sizeof *options.items, compare_names);
+    return options;
 }

@@ -91,6 +91,11 @@ static inline bool type_is_text(const Type *type)
     return type->kind == T_STRING || type->kind == T_BINARY;
 }
 
+static inline bool type_is_datetime(const Type *type)
+{
+    return type->kind >= T_DATE && type->kind <= T_TIMESTAMP;
+}
+
 static inline bool type_is_interval(const Type *type)
 {
     return type->kind == T_YEAR_MONTH || type->kind == T_DAY_TIME;

@@ -5,11 +5,6 @@
 
 #include "base/decimal.h"
 
-static bool is_datetime(const Type *type)
-{
-    return type->kind >= T_DATE && type->kind <= T_TIMESTAMP;
-}
-
 static bool is_exact_number(const Type *type)
 {
     return type_is_integral(type) || type->kind == T_DECIMAL;
@@ -18,7 +13,8 @@ static bool is_exact_number(const Type *type)
 static bool can_store(const Type *from, const Type *to)
 {
     return from->kind == to->kind || to->kind == T_STRING ||
-           (type_is_numeric(from) && type_is_numeric(to)) || (is_datetime(from) && is_datetime(to));
+           (type_is_numeric(from) && type_is_numeric(to)) ||
+           (type_is_datetime(from) && type_is_datetime(to));
 }
 
 static bool can_cast_in_any_mode(const Type *from, const Type *to)
@@ -140,7 +136,7 @@ static const Type *wider(Binder *binder, const Type *a, const Type *b, bool by_n
         return a;
     if (type_is_numeric(a) && type_is_numeric(b))
         return wider_number(binder, a, b);
-    if (is_datetime(a) && is_datetime(b))
+    if (type_is_datetime(a) && type_is_datetime(b))
         return a->kind > b->kind ? a : b;
     if (type_is_interval(a) && a->kind == b->kind)
         return type_interval(binder->arena, MIN(a->from, b->from), MAX(a->to, b->to));

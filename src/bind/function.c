@@ -5,7 +5,6 @@
 #include "bind/signature.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 
 static const Function *const families[] = {
     cast_functions,           arithmetic_functions,
@@ -60,11 +59,6 @@ static bool has_flag(const char *name, FunctionFlags flag)
     return row && (row->flags & flag);
 }
 
-bool function_exists(const char *name)
-{
-    return function_find(name);
-}
-
 bool function_is_aggregate(const char *name)
 {
     return has_flag(name, FN_AGGREGATE);
@@ -75,11 +69,6 @@ bool function_is_generator(const char *name)
     return has_flag(name, FN_GENERATOR);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 Names function_names(Arena *arena)
 {
     Names names = { 0 };
@@ -88,8 +77,7 @@ Names function_names(Arena *arena)
     for (void *name; g_hash_table_iter_next(&entries, &name, NULL);)
         if (!has_flag(name, FN_HIDDEN))
             PUSH(arena, names, name);
-    if (names.len)
-        qsort(names.items, names.len, sizeof *names.items, compare_names);
+    names_sort(names);
     return names;
 }
 

@@ -113,7 +113,6 @@ Resolver temporal_literal;
 
 /* The first row of that name, in lower case, or NULL. */
 const Function *function_find(const char *name);
-bool function_exists(const char *name);
 bool function_is_aggregate(const char *name);
 bool function_is_generator(const char *name);
 /* Sorted, for SHOW FUNCTIONS. */

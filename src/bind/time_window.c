@@ -110,20 +110,14 @@ bool bind_time_window(Binder *binder, const Plan *select, Plan **input, Attribut
 }
 
 typedef struct Replacement {
-    const Attribute *column;
+    Attribute *column;
     Expr *value;
 } Replacement;
 
 static Expr *replace_column(Expr *expr, void *data)
 {
     const Replacement *replacement = data;
-    bool found = expr->kind == EXPR_COLUMN && expr->attribute->id == replacement->column->id;
-    return found ? replacement->value : NULL;
-}
-
-static bool is_replaced(const Expr *expr, void *replacement)
-{
-    return replace_column((Expr *)expr, replacement);
+    return expr_is_attribute(expr, replacement->column) ? replacement->value : NULL;
 }
 
 /* Adds a column for max(value) OVER window. */
@@ -171,7 +165,7 @@ bool stage_sessions(Binder *binder, Pending *pending, Attribute *window, Exprs k
         return true;
     Exprs others = { 0 };
     EACH (key, keys)
-        if (!expr_any(*key, is_replaced, &replacement))
+        if (!expr_any(*key, expr_is_attribute, window))
             PUSH(arena, others, *key);
     Expr *merged = merge_sessions(binder, pending, replacement.value, others, err);
     if (!merged)

@@ -2,11 +2,6 @@
 
 #include "delta/bounds.h"
 
-static bool is_window(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->window;
-}
-
 static Expr *undo_renaming(Expr *expr, void *data)
 {
     const Plan *project = data;
@@ -78,7 +73,7 @@ const Plan *skipping_push(Arena *arena, const Plan *input, Expr *condition)
         return scan;
     }
     if ((input->kind != PLAN_FILTER && input->kind != PLAN_PROJECT) ||
-        plan_any_expr(input, is_window, NULL))
+        plan_any_expr(input, expr_is_window_call, NULL))
         return input;
     if (input->kind == PLAN_PROJECT)
         condition = expr_rewrite(arena, condition, undo_renaming, (void *)input);

@@ -155,6 +155,11 @@ bool expr_reads_other_rows(const Expr *expr, [[maybe_unused]] void *data)
     return expr->window || expr->query;
 }
 
+bool expr_is_attribute(const Expr *expr, void *attribute)
+{
+    return expr->kind == EXPR_COLUMN && expr->attribute->id == ((Attribute *)attribute)->id;
+}
+
 bool expr_is_subquery(const Expr *expr, [[maybe_unused]] void *data)
 {
     return expr->query;

@@ -24,15 +24,10 @@ struct Fold {
     Names key_columns;
 };
 
-static bool is_window(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->window;
-}
-
 static bool mixes_rows(const Plan *plan)
 {
     return plan->kind == PLAN_LIMIT || plan->kind == PLAN_DISTINCT ||
-           plan_any_expr(plan, is_window, NULL);
+           plan_any_expr(plan, expr_is_window_call, NULL);
 }
 
 /* The output of `plan` that repeats a column of the aggregate below it, or -1. */

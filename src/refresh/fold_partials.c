@@ -133,11 +133,6 @@ static Expr *split(Partials *partials, const Expr *call, Error *err)
     return fail(err, "CANNOT_FOLD", NOWHERE, "results of %s cannot be merged", call->name);
 }
 
-static bool reads_column(const Expr *expr, void *attribute)
-{
-    return expr->kind == EXPR_COLUMN && expr->attribute->id == ((Attribute *)attribute)->id;
-}
-
 static Plan *narrow_input(Arena *arena, const Plan *aggregate)
 {
     Plan *input = aggregate->inputs.items[0];
@@ -145,7 +140,7 @@ static Plan *narrow_input(Arena *arena, const Plan *aggregate)
     PUSH_ALL(arena, offered, input->hidden);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     EACH (column, offered)
-        if (plan_any_expr(aggregate, reads_column, *column) &&
+        if (plan_any_expr(aggregate, expr_is_attribute, *column) &&
             g_hash_table_add(seen, GINT_TO_POINTER((*column)->id)))
             PUSH(arena, used, *column);
     return plan_keep(arena, input, used);

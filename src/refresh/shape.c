@@ -31,6 +31,11 @@ static bool is_streaming_subquery(const Expr *expr, [[maybe_unused]] void *data)
     return expr->query && streams(expr->query);
 }
 
+static bool is_increasing_id(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr_is_call(expr, "monotonically_increasing_id");
+}
+
 static const char *join_obstacle(const Plan *join)
 {
     bool left = streams(join->inputs.items[0]), right = streams(join->inputs.items[1]);
@@ -60,6 +65,8 @@ static const char *obstacle(const Plan *plan)
 {
     if (plan_any_expr(plan, is_streaming_subquery, NULL))
         return "a stream in a subquery expression";
+    if (plan_any_expr(plan, is_increasing_id, NULL)) /* each batch would repeat its numbers */
+        return "monotonically_increasing_id() on a stream";
     switch (plan->kind) {
     case PLAN_PROJECT:
         return plan_any_expr(plan, expr_is_window_call, NULL) ? "a window function on a stream"

@@ -402,11 +402,6 @@ const Type *file_source_schema(const FileSource *source)
     return source->schema;
 }
 
-bool file_source_has_new(const FileSource *source)
-{
-    return source->files.len;
-}
-
 const char *file_source_fingerprint(const FileSource *source)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);

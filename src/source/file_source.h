@@ -54,8 +54,6 @@ const Type *file_source_schema(const FileSource *source);
 /* The type of `_metadata`. */
 const Type *file_metadata_type(void);
 
-/* Whether a scan would read any file. */
-bool file_source_has_new(const FileSource *source);
 /* Changes when a file is added, removed or rewritten. */
 const char *file_source_fingerprint(const FileSource *source);
 /* What the flow's state must keep once the batch is written: the files loaded, the schema and

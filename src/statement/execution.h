@@ -66,6 +66,3 @@ StatementRunner run_describe, run_describe_query, run_show_create; /* describe.c
  * other functions on to the Execution's hooks. */
 [[nodiscard]] bool find_table_description(void *data, Binder *binder, const Plan *call,
                                           Plan **found, Error *err);
-
-/* show.c: a copy that is sorted by key. */
-Options options_sorted(Arena *arena, Options options);

@@ -274,17 +274,12 @@ static Expr *same_column(const Merge *merge, Attribute *a, Attribute *b)
                     expr_column(merge->arena, b));
 }
 
-static bool is_subquery(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->query;
-}
-
 static bool keep_source(Merge *merge)
 {
     Arena *arena = merge->arena;
     Binder *binder = merge->edit->binder;
     if (merge->clause_counts[WHEN_NOT_MATCHED] && merge->join_condition &&
-        expr_any(merge->join_condition, is_subquery, NULL)) {
+        expr_any(merge->join_condition, expr_is_subquery, NULL)) {
         Expr *number = expr_call(arena, "row_number", (Exprs){ 0 });
         number->window =
             NEW(arena, Window,

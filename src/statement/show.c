@@ -3,19 +3,6 @@
 
 #include "bind/function.h"
 
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp(((const Option *)a)->key, ((const Option *)b)->key);
-}
-
-Options options_sorted(Arena *arena, Options options)
-{
-    options = VEC_COPY(arena, options);
-    if (options.len)
-        qsort(options.items, options.len, sizeof *options.items, compare_keys);
-    return options;
-}
-
 /* A LIKE pattern of SHOW is alternatives with `|` between them, in which `*` is any text and the
  * rest is a regular expression. */
 static bool is_wanted(const Execution *run, const char *name)

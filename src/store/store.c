@@ -152,11 +152,6 @@ bool store_is_stale_draft(const char *path)
            entry.modified < g_get_real_time() - G_TIME_SPAN_DAY;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 bool store_list_names(Arena *arena, const char *folder, Names *names, Error *err)
 {
     *names = (Names){ 0 };
@@ -168,8 +163,7 @@ bool store_list_names(Arena *arena, const char *folder, Names *names, Error *err
             PUSH(arena, *names, arena_strdup(arena, entry->d_name));
     bool whole = !errno || fail_errno(err, "list", folder);
     closedir(listing);
-    if (names->len)
-        qsort(names->items, names->len, sizeof *names->items, compare_names);
+    names_sort(*names);
     return whole;
 }
 

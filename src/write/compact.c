@@ -51,16 +51,9 @@ static FileGroups group_files(Arena *arena, DeltaFiles files,
     return groups;
 }
 
-static int by_key(const void *a, const void *b)
-{
-    return strcmp(((const Option *)a)->key, ((const Option *)b)->key);
-}
-
 static const char *partition_of(Arena *arena, const DeltaFile *file)
 {
-    Options values = VEC_COPY(arena, file->partition_values);
-    if (values.len)
-        qsort(values.items, values.len, sizeof *values.items, by_key);
+    Options values = options_sorted(arena, file->partition_values);
     const char *key = "";
     EACH (value, values) {
         const char *text = value->value ?: "";

@@ -208,18 +208,13 @@ static bool finds_null(const Field *field, const Column *column, Slice rows, GSt
     return found;
 }
 
-static bool is_attribute(const Expr *expr, void *attribute)
-{
-    return expr->kind == EXPR_COLUMN && expr->attribute->id == ((Attribute *)attribute)->id;
-}
-
 static bool fail_check(const Constraints *constraints, const Check *check, const Batch *batch,
                        int64_t row, Error *err)
 {
     g_autoptr(GString) values = g_string_new(NULL);
     for (int i = 0; i < constraints->schema->fields.len; i++) {
         Attribute *column = constraints->rows->outputs.items[i];
-        if (!expr_any(check->condition, is_attribute, column))
+        if (!expr_any(check->condition, expr_is_attribute, column))
             continue;
         g_string_append_printf(values, "%s%s = ", values->len ? ", " : " with ", column->name);
         value_format(values, &batch->columns[i], row, constraints->binder->session->zone);

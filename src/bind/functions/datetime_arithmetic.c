@@ -52,20 +52,15 @@ static void difference_row(KernelCall *call, int64_t row)
     kernel_append_time(call, type->kind == T_DATE ? difference * MICROS_PER_DAY : difference);
 }
 
-static bool is_point(const Type *type)
-{
-    return type->kind >= T_DATE && type->kind <= T_TIMESTAMP;
-}
-
 static Expr *subtract_points(Binder *binder, Expr *call, Error *err)
 {
     static const Function row = { "-", .flags = FN_RAISES, .row = difference_row };
     TypeKind kind = T_DATE;
     EACH (arg, call->args) {
         const Type *type = (*arg)->type;
-        if (!is_point(type) && type->kind != T_STRING && type->kind != T_VOID)
+        if (!type_is_datetime(type) && type->kind != T_STRING && type->kind != T_VOID)
             return temporal_mismatch(binder, call, err);
-        kind = is_point(type) ? MAX(kind, type->kind) : kind;
+        kind = type_is_datetime(type) ? MAX(kind, type->kind) : kind;
     }
     call->function = &row;
     call->type = type_interval(binder->arena, UNIT_DAY, kind == T_DATE ? UNIT_DAY : UNIT_SECOND);
@@ -125,13 +120,15 @@ Expr *temporal_arithmetic(Binder *binder, Expr *call, Error *err)
         return interval_arithmetic(binder, call, op, err);
     Expr *left = call->args.items[0], *right = call->args.items[1];
     bool untyped = right->type->kind == T_STRING || right->type->kind == T_VOID;
-    if (minus && (is_point(right->type) || (is_point(left->type) && untyped)))
+    if (minus && (type_is_datetime(right->type) || (type_is_datetime(left->type) && untyped)))
         return subtract_points(binder, call, err);
-    if (!minus && !is_point(left->type) && (is_point(right->type) || right->type->kind == T_STRING))
+    if (!minus && !type_is_datetime(left->type) &&
+        (type_is_datetime(right->type) || right->type->kind == T_STRING))
         call->args = VEC_OF(binder->arena, Exprs, right, left);
     const Type *first = call->args.items[0]->type;
-    return is_point(first) || first->kind == T_STRING ? move_point(binder, call, minus, err)
-                                                      : interval_arithmetic(binder, call, op, err);
+    return type_is_datetime(first) || first->kind == T_STRING
+               ? move_point(binder, call, minus, err)
+               : interval_arithmetic(binder, call, op, err);
 }
 
 static Expr *resolve_add_days(Binder *binder, Expr *call, Error *err)
