@@ -20,17 +20,23 @@ bench: build $(ENV)/.python-ready
 	python bench/peers/race.py cards --goal 2
 	python bench/peers/race.py upi --goal 1
 	python bench/peers/race.py ledger --goal 1
+	python bench/peers/race.py cards --update --goal 20
+	python bench/peers/race.py upi --update --goal 20
+	python bench/peers/race.py ledger --update --goal 10
+	python bench/merge.py
+	python bench/many_runs.py
 
 test: build $(ENV)/.python-ready
 	cmake --build build --target unit_tests
 	ctest --test-dir build --output-on-failure -j $(JOBS)
 	python -m pytest -q -n $(JOBS)
 
+# A process that is killed reports nothing, so those tests would only take long.
 test-sanitized: $(ENV)/.ready $(ENV)/.python-ready
 	$(CONFIGURE) -B build-sanitized -DLOCHAN_SANITIZE=ON
 	cmake --build build-sanitized --target all unit_tests
 	ctest --test-dir build-sanitized --output-on-failure -j $(JOBS)
-	LOCHAN=$(CURDIR)/build-sanitized/lochan python -m pytest -q -n $(JOBS)
+	LOCHAN=$(CURDIR)/build-sanitized/lochan python -m pytest -q -n $(JOBS) -k 'not kill'
 
 lint: build/build.ninja $(ENV)/.python-ready
 	clang-format --dry-run --Werror $(C_FILES)

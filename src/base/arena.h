@@ -71,7 +71,7 @@ void *arena_grow(Arena *arena, const void *items, int len, int *cap, size_t item
 #define VEC_OF(arena, List, ...) VEC_NAMED(G_PASTE(of_, __COUNTER__), arena, List, __VA_ARGS__)
 #define VEC_NAMED(of, arena, List, ...)                                                            \
     ({                                                                                             \
-        typeof(*(List){ 0 }.items)(of)[] = { __VA_ARGS__ };                                        \
+        typeof (*(List){ 0 }.items)(of)[] = { __VA_ARGS__ };                                       \
         (List){ arena_copy(arena, of, sizeof(of)), G_N_ELEMENTS(of), G_N_ELEMENTS(of) };           \
     })
 

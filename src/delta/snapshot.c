@@ -317,6 +317,17 @@ int64_t delta_row_count(DeltaFiles files)
     return rows;
 }
 
+int64_t delta_row_estimate(DeltaFiles files)
+{
+    enum { GUESSED_ROW_BYTES = 50 };
+    int64_t all = 0;
+    EACH (file, files) {
+        int64_t rows = delta_row_count((DeltaFiles){ file, 1 });
+        all += rows < 0 ? (*file)->size / GUESSED_ROW_BYTES + 1 : rows;
+    }
+    return all;
+}
+
 char *log_resolve(Arena *arena, const char *folder, const char *uri, Error *err)
 {
     g_autofree char *decoded = g_uri_unescape_string(uri, NULL);

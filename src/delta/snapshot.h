@@ -117,6 +117,8 @@ int64_t delta_arrival_end(DeltaFiles files);
 int64_t delta_next_arrival(const DeltaSnapshot *snapshot);
 /* The rows that are not deleted, or -1 if some file does not say. */
 int64_t delta_row_count(DeltaFiles files);
+/* The same, but such a file's are guessed from its size, and are at least one. */
+int64_t delta_row_estimate(DeltaFiles files);
 /* Where the file is in the store. Refuses a place outside the table's folder. */
 [[nodiscard]] char *delta_file_location(Arena *arena, const DeltaSnapshot *snapshot,
                                         const DeltaFile *file, Error *err);

@@ -4,6 +4,7 @@
 #include "delta/schema.h"
 #include "duck/duck.h"
 #include "exec/file_skipping.h"
+#include "exec/narrowing.h"
 #include "exec/own_scan.h"
 #include "parquet/duck_read.h"
 
@@ -70,11 +71,10 @@ static ParquetScanFile *number_rows(Arena *arena, DeltaFiles files, bool by_fiel
 static bool choose_files(Emitter *out, const Plan *plan, const Type *physical, DeltaFiles *chosen,
                          ParquetScan *scan)
 {
-    enum { GUESSED_ROW_BYTES = 50 };
     g_autoptr(Arena) scratch = arena_new();
     Arena *arena = out->arena;
     const DeltaSnapshot *snapshot = plan->scan->snapshot;
-    DeltaFiles files = plan->scan->files ? *plan->scan->files : snapshot->files;
+    DeltaFiles files = delta_scan_files(plan->scan);
     ParquetScanFile *all = number_rows(arena, files, scan->field_id);
     for (int i = 0; i < files.len; i++) {
         const DeltaFile *file = files.items[i];
@@ -93,9 +93,8 @@ static bool choose_files(Emitter *out, const Plan *plan, const Type *physical, D
             return false;
         PUSH(arena, *chosen, file);
         PUSH(arena, scan->files, all[i]);
-        int64_t rows = delta_row_count((DeltaFiles){ &file, 1 });
-        scan->rows += rows < 0 ? file->size / GUESSED_ROW_BYTES : rows;
     }
+    scan->rows = delta_row_estimate(*chosen);
     return true;
 }
 

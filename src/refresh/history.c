@@ -4,24 +4,13 @@
 #include "delta/deletion_vector.h"
 #include "exec/narrowing.h"
 
-int64_t history_count_rows(DeltaFiles files)
-{
-    enum { GUESSED_ROW_BYTES = 50 };
-    int64_t all = 0;
-    EACH (file, files) {
-        int64_t rows = delta_row_count((DeltaFiles){ file, 1 });
-        all += rows < 0 ? (*file)->size / GUESSED_ROW_BYTES + 1 : rows;
-    }
-    return all;
-}
-
 int64_t history_rows_read(Arena *arena, const Plan *plan)
 {
     Scans scans = plan_scans(arena, plan);
     int64_t rows = 0;
     EACH (scan, scans)
         if ((*scan)->snapshot)
-            rows += history_count_rows(delta_scan_files(*scan));
+            rows += delta_row_estimate(delta_scan_files(*scan));
     return rows;
 }
 
@@ -145,8 +134,8 @@ bool history_since(Arena *arena, const Scan *scan, int64_t version, History **fo
             return false;
     history->added = rows.added;
     history->removed = rows.removed;
-    history->rows_added = history_count_rows(rows.added);
-    history->rows_removed = history_count_rows(rows.removed);
+    history->rows_added = delta_row_estimate(rows.added);
+    history->rows_removed = delta_row_estimate(rows.removed);
     history->loses = history->rows_removed;
     align_arrival(arena, history);
     *found = history->rows_added || history->rows_removed ? history : NULL;

@@ -19,7 +19,5 @@ typedef VEC(History *) Histories;
 [[nodiscard]] bool history_since(Arena *arena, const Scan *scan, int64_t version, History **history,
                                  Error *err);
 
-/* The rows of the files, guessed from the size of those that do not say. */
-int64_t history_count_rows(DeltaFiles files);
 /* The same for all that the plan's Delta scans read. */
 int64_t history_rows_read(Arena *arena, const Plan *plan);

@@ -266,7 +266,7 @@ static History *expected_history(Arena *arena, const Scan *scan, Strategy strate
     History *history =
         NEW(arena, History, scan, scan->snapshot->files, .loses = strategy != STRATEGY_APPEND);
     if (strategy == STRATEGY_RECOMPUTE)
-        history->rows_added = history->rows_removed = history_count_rows(history->now);
+        history->rows_added = history->rows_removed = delta_row_estimate(history->now);
     return history;
 }
 

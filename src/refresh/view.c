@@ -166,7 +166,7 @@ static Changes limits_of(const FlowBatch *batch)
     int64_t input = history_rows_read(batch->arena, batch->rows);
     return (Changes){ batch->binder, .most_rows = MAX(input / CHANGE_COST, FEW_ROWS),
                       .fewest_searched = FEW_ROWS,
-                      .most_stored_keys = history_count_rows(batch->target->files) / CHANGE_COST };
+                      .most_stored_keys = delta_row_estimate(batch->target->files) / CHANGE_COST };
 }
 
 static bool write_fold(FlowBatch *batch, TableWrite *write, bool *overwrote, Error *err)

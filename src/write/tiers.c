@@ -4,7 +4,6 @@ enum {
     LARGE_BYTES = 32 << 20,
     LARGE_ROWS = 2 << 20,
     MERGED_IN_LARGE_FILES = 4, /* the most that one merge takes */
-    GUESSED_ROW_BYTES = 50,
 };
 
 int64_t file_live_bytes(const DeltaFile *file)
@@ -16,8 +15,7 @@ int64_t file_live_bytes(const DeltaFile *file)
 
 int64_t file_live_rows(const DeltaFile *file)
 {
-    int64_t rows = delta_row_count((DeltaFiles){ &file, 1 });
-    return rows < 0 ? file->size / GUESSED_ROW_BYTES : rows;
+    return delta_row_estimate((DeltaFiles){ &file, 1 });
 }
 
 /* From 1 up, a file is large. */
