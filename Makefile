@@ -42,7 +42,7 @@ lint: build/build.ninja $(ENV)/.python-ready
 	clang-format --dry-run --Werror $(C_FILES)
 	python tools/check_layers.py
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy -p build --quiet \
-		--extra-arg=-isystem$(ENV)/include
+		--extra-arg=-isystem$(ENV)/include --extra-arg=-Wno-unknown-pragmas
 	ruff check
 	ruff format --check
 	mypy

@@ -10,7 +10,7 @@
 
 [[nodiscard]] Plan *bind_select(Binder *binder, const Plan *select, Exprs order, Error *err);
 [[nodiscard]] Plan *bind_join(Binder *binder, const Plan *join, Error *err);
-[[nodiscard]] Plan *bind_table(Binder *binder, const Plan *table, Error *err);
+[[nodiscard]] Plan *bind_table(Binder *binder, const Plan *written, Error *err);
 [[nodiscard]] Plan *bind_table_function(Binder *binder, const Plan *call, Error *err);
 [[nodiscard]] Plan *bind_pivot(Binder *binder, const Plan *pivot, Plan *input, Error *err);
 [[nodiscard]] Plan *bind_unpivot(Binder *binder, const Plan *unpivot, Plan *input, Error *err);
