@@ -33,11 +33,8 @@ target_include_directories(engine PUBLIC src)
 target_include_directories(engine SYSTEM PUBLIC ${DUCKDB_INCLUDE})
 target_link_libraries(engine PUBLIC PkgConfig::LIBS ${DUCKDB} ${SNAPPY} ${ROARING} m)
 
-file(GLOB MAIN CONFIGURE_DEPENDS src/cli/main.c)
-if(MAIN)
-  add_executable(lochan ${MAIN})
-  target_link_libraries(lochan PRIVATE engine)
-endif()
+add_executable(lochan src/cli/main.c)
+target_link_libraries(lochan PRIVATE engine)
 
 enable_testing()
 file(GLOB UNIT_TESTS CONFIGURE_DEPENDS tests/unit/*_test.c)

@@ -1,7 +1,6 @@
 /* cli/dry_run.c: `lochan dry-run`, which checks a pipeline and shows what a run would do. */
 #include "cli/columns.h"
 #include "cli/project.h"
-#include "pipeline/check.h"
 
 #include <stdio.h>
 
@@ -43,11 +42,9 @@ static void print_dataset(Arena *arena, const Dataset *dataset)
 static ExitStatus dry_run(Arena *arena, [[maybe_unused]] Names arguments, Error *err)
 {
     Project project;
-    ExitStatus status = project_open(arena, &given, &project, err);
+    ExitStatus status = project_open_checked(arena, &given, &project, err);
     if (status != EXIT_DONE)
         return status;
-    if (!check_pipeline(project.pipeline, &project.selection, err))
-        return EXIT_FAILED;
     EACH (dataset, project.pipeline->datasets)
         print_dataset(arena, *dataset);
     putchar('\n');

@@ -1,5 +1,6 @@
 /* cli/project.c: from the command line to a loaded pipeline. */
 #include "cli/project.h"
+#include "pipeline/check.h"
 
 /* An option's lists, joined. */
 static bool parse_tables(Arena *arena, const char *option, char **lists, Names *tables, Error *err)
@@ -40,6 +41,15 @@ ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *proj
                                        session->current_schema, catalog_home(session->catalog));
     command_print_line(heading);
     return EXIT_DONE;
+}
+
+ExitStatus project_open_checked(Arena *arena, const ProjectOptions *given, Project *project,
+                                Error *err)
+{
+    ExitStatus status = project_open(arena, given, project, err);
+    if (status != EXIT_DONE)
+        return status;
+    return check_pipeline(project->pipeline, &project->selection, err) ? EXIT_DONE : EXIT_FAILED;
 }
 
 const char *project_flow_label(Arena *arena, const PipelineFlow *flow)

@@ -36,6 +36,9 @@ typedef struct Project {
 /* Loads the pipeline and says on stderr which it is, and in which lakehouse. */
 [[nodiscard]] ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *project,
                                       Error *err);
+/* The same, and then checks it, for a command that does not go on to update it. */
+[[nodiscard]] ExitStatus project_open_checked(Arena *arena, const ProjectOptions *given,
+                                              Project *project, Error *err);
 
 /* Its table's name, and its own if the table has several flows. */
 const char *project_flow_label(Arena *arena, const PipelineFlow *flow);

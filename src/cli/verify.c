@@ -2,7 +2,6 @@
 #include "pipeline/verify.h"
 #include "cli/columns.h"
 #include "cli/project.h"
-#include "pipeline/check.h"
 
 #include <stdio.h>
 
@@ -72,11 +71,9 @@ static void print_totals(Arena *arena, const int counts[])
 static ExitStatus verify(Arena *arena, [[maybe_unused]] Names arguments, Error *err)
 {
     Project project;
-    ExitStatus status = project_open(arena, &given, &project, err);
+    ExitStatus status = project_open_checked(arena, &given, &project, err);
     if (status != EXIT_DONE)
         return status;
-    if (!check_pipeline(project.pipeline, &project.selection, err))
-        return EXIT_FAILED;
     int counts[OUTCOME_NOT_APPLICABLE + 1] = { 0 };
     EACH (each, project.pipeline->datasets) {
         Dataset *table = *each;

@@ -165,14 +165,14 @@ bool expr_is_subquery(const Expr *expr, [[maybe_unused]] void *data)
     return expr->query;
 }
 
-static bool has_flag(const Expr *expr, void *flags)
+bool expr_has_flag(const Expr *expr, void *flags)
 {
     return expr->flags & *(unsigned *)flags;
 }
 
 bool expr_has(const Expr *expr, unsigned flags)
 {
-    return expr_any(expr, has_flag, &flags);
+    return expr_any(expr, expr_has_flag, &flags);
 }
 
 Expr *expr_map(Arena *arena, const Expr *expr, ExprRewrite *map, void *data)

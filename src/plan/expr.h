@@ -155,6 +155,8 @@ bool expr_reads_other_rows(const Expr *expr, void *data); /* either of those */
 bool expr_is_attribute(const Expr *expr, void *attribute);
 /* Whether some call has one of the flags. */
 bool expr_has(const Expr *expr, unsigned flags);
+/* The same of the node alone, as a test for the walkers; `flags` points at an unsigned. */
+bool expr_has_flag(const Expr *expr, void *flags);
 /* A tree with nodes replaced by what `rewrite` returns; where it returns NULL, the walk goes on
  * into the node's operands. */
 typedef Expr *ExprRewrite(Expr *expr, void *data);

@@ -206,14 +206,9 @@ bool plan_any(const Plan *plan, bool (*test)(const Plan *, void *data), void *da
     return plan_any_expr(plan, test_subquery, &(PlanTest){ test, data });
 }
 
-static bool call_has_flag(const Expr *expr, void *flags)
-{
-    return expr->flags & *(unsigned *)flags;
-}
-
 static bool node_has_flag(const Plan *plan, void *flags)
 {
-    return plan_any_expr(plan, call_has_flag, flags);
+    return plan_any_expr(plan, expr_has_flag, flags);
 }
 
 bool plan_has(const Plan *plan, unsigned flags)
