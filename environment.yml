@@ -17,6 +17,7 @@ dependencies:
   - croaring
   - openssl
   - libnghttp2
+  - libmicrohttpd
   - libprotobuf 6.33.*
   - librdkafka
   - tzdata

@@ -6,6 +6,8 @@ from pathlib import Path
 
 LAYERS = [
     ["cli"],
+    ["web", "pgwire"],
+    ["job"],
     ["connect"],
     ["pipeline"],
     ["refresh", "statement"],

@@ -14,8 +14,9 @@ Session *session_open(Arena *arena, PlanEvaluator *evaluate, Error *err)
         return NULL;
     return NEW(arena, Session, .arena = arena, .catalog = catalog,
                .duck = duck_new(arena, catalog_scratch(catalog)), .evaluate = evaluate,
-               .current_catalog = "main", .current_schema = "default", .ansi = true,
-               .routines = routines_new(arena), .zone = zone_find("UTC", strlen("UTC")));
+               .user = OWNER_USER, .way_in = "sql", .current_catalog = "main",
+               .current_schema = "default", .ansi = true, .routines = routines_new(arena),
+               .zone = zone_find("UTC", strlen("UTC")));
 }
 
 Session *session_fork(Arena *arena, const Session *parent)

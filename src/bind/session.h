@@ -3,6 +3,8 @@
 #include "catalog/view_shape.h"
 #include "plan/plan.h"
 
+#define OWNER_USER "owner"
+
 #define RETENTION_CHECK_SETTING "spark.databricks.delta.retentionDurationCheck.enabled"
 
 typedef struct Session Session;
@@ -40,6 +42,10 @@ struct Session {
     PlanEvaluator *evaluate;
     FrameHook frames;
     struct ListingCache *listings; /* of the update that the session belongs to, or NULL */
+
+    const char *user;   /* whose rights and policies apply; OWNER_USER may do everything */
+    const char *way_in; /* for the audit log: "sql", "pipeline", "connect", "postgres", "web"... */
+    bool read_only;     /* refuses every statement that would change the lakehouse */
 
     const char *current_catalog, *current_schema;
     Options conf;       /* change with session_set; ${key} reads it */

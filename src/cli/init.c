@@ -1,9 +1,12 @@
 /* cli/init.c: `lochan init`, which starts a project from the embedded template. */
 #include "cli/command.h"
-#include "cli/embedded.h"
+
+#include "base/embedded.h"
 #include "store/store.h"
 
 #include <stdio.h>
+
+extern const EmbeddedFile starter_files[];
 
 static char *spark_name, *example;
 
