@@ -18,6 +18,8 @@ static const struct {
     KIND(T_DOUBLE, "double", 8),
     KIND(T_STRING, "string", 16),
     KIND(T_BINARY, "binary", 16),
+    KIND(T_VARIANT, "variant", 16),
+    KIND(T_CALENDAR, "interval", 16),
     KIND(T_DATE, "date", 4),
     KIND(T_TIMESTAMP_NTZ, "timestamp_ntz", 8),
     KIND(T_TIMESTAMP, "timestamp", 8),

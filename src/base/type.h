@@ -15,6 +15,8 @@ typedef enum TypeKind {
     T_DOUBLE,        /* double */
     T_STRING,        /* Text, valid UTF-8 */
     T_BINARY,        /* Text */
+    T_VARIANT,       /* Text: see base/variant.h */
+    T_CALENDAR,      /* Text that holds a CalendarInterval: see base/interval.h */
     T_DATE,          /* int32_t days since 1970 */
     T_TIMESTAMP_NTZ, /* int64_t wall-clock microseconds since 1970 */
     T_TIMESTAMP,     /* int64_t UTC microseconds since 1970 */
@@ -89,9 +91,16 @@ static inline bool type_is_numeric(const Type *type)
     return type->kind >= T_BYTE && type->kind <= T_DOUBLE;
 }
 
+/* Whether its values are kept as Text. */
 static inline bool type_is_text(const Type *type)
 {
-    return type->kind == T_STRING || type->kind == T_BINARY;
+    return type->kind >= T_STRING && type->kind <= T_CALENDAR;
+}
+
+/* Whether that Text is an encoding of ours, which means nothing to a user as it is. */
+static inline bool type_is_encoded(const Type *type)
+{
+    return type->kind == T_VARIANT || type->kind == T_CALENDAR;
 }
 
 static inline bool type_is_datetime(const Type *type)

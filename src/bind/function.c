@@ -6,30 +6,54 @@
 
 #include <stdarg.h>
 
-static const Function *const families[] = {
-    cast_functions,           arithmetic_functions,
-    logic_functions,          math_functions,
-    rounding_functions,       number_text_functions,
-    session_functions,        aggregate_functions,
-    statistic_functions,      window_functions,
-    string_functions,         regex_functions,
-    hash_functions,           datetime_functions,
-    array_functions,          map_functions,
-    lambda_functions,         generator_functions,
-    json_functions,           letter_case_functions,
-    like_functions,           format_string_functions,
-    encoding_functions,       aes_functions,
-    datetime_field_functions, datetime_arithmetic_functions,
-    interval_functions,       struct_functions,
-    sequence_functions,       json_path_functions,
-};
+/* Each family ends with a row of zeros. */
+#define FAMILIES(X)                                                                                \
+    X(logic_functions, "Conditions")                                                               \
+    X(cast_functions, "Casts")                                                                     \
+    X(arithmetic_functions, "Numbers")                                                             \
+    X(math_functions, "Numbers")                                                                   \
+    X(rounding_functions, "Numbers")                                                               \
+    X(number_text_functions, "Numbers as text")                                                    \
+    X(session_functions, "Session")                                                                \
+    X(aggregate_functions, "Aggregates")                                                           \
+    X(statistic_functions, "Aggregates")                                                           \
+    X(window_functions, "Windows")                                                                 \
+    X(string_functions, "Strings")                                                                 \
+    X(letter_case_functions, "Strings")                                                            \
+    X(format_string_functions, "Strings")                                                          \
+    X(like_functions, "Patterns")                                                                  \
+    X(regex_functions, "Patterns")                                                                 \
+    X(hash_functions, "Hashes and encodings")                                                      \
+    X(encoding_functions, "Hashes and encodings")                                                  \
+    X(aes_functions, "Hashes and encodings")                                                       \
+    X(datetime_functions, "Dates and times")                                                       \
+    X(datetime_field_functions, "Dates and times")                                                 \
+    X(datetime_arithmetic_functions, "Dates and times")                                            \
+    X(interval_functions, "Dates and times")                                                       \
+    X(array_functions, "Arrays")                                                                   \
+    X(sequence_functions, "Arrays")                                                                \
+    X(map_functions, "Maps and structs")                                                           \
+    X(struct_functions, "Maps and structs")                                                        \
+    X(lambda_functions, "Lambdas")                                                                 \
+    X(generator_functions, "Generators")                                                           \
+    X(json_functions, "JSON and CSV")                                                              \
+    X(json_path_functions, "JSON and CSV")
+
+#define DECLARE(rows, title) extern const Function rows[];
+FAMILIES(DECLARE)
+
+#define LIST(rows, title) { rows, title },
+static const struct {
+    const Function *rows;
+    const char *title;
+} families[] = { FAMILIES(LIST) };
 
 /* From each name to a GSList of its rows. */
 static GHashTable *index_rows(void)
 {
     GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
-        for (const Function *row = families[i]; row->name; row++) {
+        for (const Function *row = families[i].rows; row->name; row++) {
             g_autofree char **names = g_strsplit(row->name, " ", -1);
             for (char **name = names; *name; name++)
                 g_hash_table_insert(index, *name,
@@ -47,9 +71,23 @@ static GHashTable *rows_by_name(void)
     return index;
 }
 
+const GSList *function_rows(const char *name)
+{
+    return g_hash_table_lookup(rows_by_name(), name);
+}
+
+const char *function_family(const Function *row)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+        for (const Function *other = families[i].rows; other->name; other++)
+            if (other == row)
+                return families[i].title;
+    return NULL;
+}
+
 const Function *function_find(const char *name)
 {
-    const GSList *rows = g_hash_table_lookup(rows_by_name(), name);
+    const GSList *rows = function_rows(name);
     return rows ? rows->data : NULL;
 }
 
@@ -116,7 +154,7 @@ static const Function *choose_row(Binder *binder, const Expr *call, Error *err)
 {
     if (call->function && (call->function->flags & FN_ROUTINE))
         return call->function;
-    const GSList *rows = g_hash_table_lookup(rows_by_name(), call->name);
+    const GSList *rows = function_rows(call->name);
     if (!rows) {
         const char *near = names_nearest(function_names(binder->arena), call->name);
         fail(err, "UNRESOLVED_ROUTINE", call->span, "no function named `%s`", call->name);

@@ -1,5 +1,5 @@
 /* bind/function.h: the function table. One row says how a function is typed and computed.
- * The rows stand in bind/functions/, a file per family. */
+ * The rows stand in bind/functions/, a file per family, and bind/function.c lists the families. */
 #pragma once
 #include "bind/binder.h"
 #include "bind/kernel.h"
@@ -36,7 +36,7 @@ struct Function {
 
     /* The parameters, with commas between: "string, int, int=1". NULL takes any arguments.
      *   boolean tinyint smallint int bigint float double string binary date timestamp
-     *   timestamp_ntz year_month day_time array<string>: coerced to that type
+     *   timestamp_ntz year_month day_time calendar variant array<string>: coerced to that type
      *   numeric integral decimal array map struct any: of that family, and left as it is
      *   lambda: left unbound, for the resolver
      *   T: coerced to the wider type of all the T arguments
@@ -67,16 +67,6 @@ struct Function {
     int variant; /* tells apart rows that share a kernel or resolver */
     const char *doc;
 };
-
-/* The families. Each ends with a row of zeros. */
-extern const Function cast_functions[], arithmetic_functions[], logic_functions[], math_functions[],
-    rounding_functions[], number_text_functions[], session_functions[], aggregate_functions[],
-    statistic_functions[], window_functions[];
-extern const Function string_functions[], regex_functions[], hash_functions[], datetime_functions[],
-    array_functions[], map_functions[], lambda_functions[], generator_functions[], json_functions[],
-    letter_case_functions[], like_functions[], format_string_functions[], encoding_functions[],
-    aes_functions[], datetime_field_functions[], datetime_arithmetic_functions[],
-    interval_functions[], struct_functions[], sequence_functions[], json_path_functions[];
 
 /* Binds a call whose operands are bound, except for lambdas; an EXPR_NAMED holds a bound value.
  * An aggregate may become a tree around several calls with CALL_AGGREGATE, each with the
@@ -118,5 +108,9 @@ Resolver temporal_literal;
 const Function *function_find(const char *name);
 bool function_is_aggregate(const char *name);
 bool function_is_generator(const char *name);
+/* All the rows of that name. */
+const GSList *function_rows(const char *name);
+/* The title of the family that a row of the table stands in. */
+const char *function_family(const Function *row);
 /* Sorted, for SHOW FUNCTIONS. */
 Names function_names(Arena *arena);

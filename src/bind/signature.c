@@ -78,9 +78,9 @@ static Parameters read_parameters(Arena *arena, const Function *row)
 static TypeKind kind_named(const char *word)
 {
     static const char *const names[T_KIND_COUNT] = {
-        "void",       "boolean",  "tinyint", "smallint", "int",    "bigint",        "decimal",
-        "float",      "double",   "string",  "binary",   "date",   "timestamp_ntz", "timestamp",
-        "year_month", "day_time", "array",   "map",      "struct",
+        "void",          "boolean",   "tinyint",    "smallint", "int",     "bigint",   "decimal",
+        "float",         "double",    "string",     "binary",   "variant", "calendar", "date",
+        "timestamp_ntz", "timestamp", "year_month", "day_time", "array",   "map",      "struct",
     };
     TypeKind kind = 0;
     while (kind < T_KIND_COUNT && strcmp(names[kind], word) != 0)

@@ -23,7 +23,7 @@ static void emit_value(Emitter *out, const Type *type, const Value *value)
         emit(out, "NULL");
     } else if (type->kind == T_STRING) {
         duck_quote(out->sql, value->text, value->length);
-    } else if (type->kind == T_BINARY) {
+    } else if (type->kind == T_BINARY || type_is_encoded(type)) {
         emit(out, "'");
         for (size_t i = 0; i < value->length; i++)
             emit(out, "\\x%02X", (unsigned char)value->text[i]);
