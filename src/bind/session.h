@@ -41,10 +41,12 @@ struct Session {
     struct Duck *duck; /* starts DuckDB on first use */
     PlanEvaluator *evaluate;
     FrameHook frames;
-    struct ListingCache *listings; /* of the update that the session belongs to, or NULL */
+    const struct StandIns *stand_ins; /* for its inputs, in a test or a diff; else NULL */
+    struct ListingCache *listings;    /* of the update that the session belongs to, or NULL */
 
     const char *user;   /* whose rights and policies apply; OWNER_USER may do everything */
     const char *way_in; /* for the audit log: "sql", "pipeline", "connect", "postgres", "web"... */
+    Option entity;      /* for lineage: PIPELINE or NOTEBOOK, and its id; or NULLs */
     bool read_only;     /* refuses every statement that would change the lakehouse */
 
     const char *current_catalog, *current_schema;

@@ -75,11 +75,12 @@ typedef struct Scan {
     struct DeltaSnapshot *snapshot;
     const struct DeltaFiles *files; /* those of the snapshot to read; NULL for all */
     Names constants; /* outputs that are no columns of the table, but among partition values */
-    struct FileSource *source;   /* landing files */
-    struct KafkaSource *kafka;   /* messages */
-    struct RateSource *rate;     /* counted rows */
-    const Batch *rows;           /* rows in memory */
-    const struct KeptRows *kept; /* from exec_materialize */
+    struct FileSource *source;           /* landing files */
+    struct KafkaSource *kafka;           /* messages */
+    struct RateSource *rate;             /* counted rows */
+    const Batch *rows;                   /* rows in memory */
+    const struct KeptRows *kept;         /* from exec_materialize */
+    const struct Provenance *provenance; /* of kept rows that a user's query gave, or NULL */
     bool leads; /* a join is to look up its rows in the other side, which keeps their order */
     const Error *refusal; /* only its schema may be known: running it fails with this */
 
@@ -146,6 +147,7 @@ struct Plan {
      * projection whose last output is that number, partitioned by the keys. */
     Deduplication deduplication;
 
+    const char *view; /* of a bound node: the full name of the stored view that it gives */
     Scan *scan;
     Attribute *arrival; /* of a projection: the input column that says when each row arrived */
     Plan *cte;
