@@ -2,6 +2,7 @@
 #include "base/value_text.h"
 #include "bind/clauses.h"
 #include "bind/function.h"
+#include "sql/postgres.h"
 
 static void append_expr(Arena *arena, GString *out, const Expr *expr);
 
@@ -121,7 +122,8 @@ static void append_call(Arena *arena, GString *out, const Expr *call)
         append_list(arena, out, "", (Exprs){ args.items + 1, args.len - 1 }, ", ");
         g_string_append(out, "))");
     } else {
-        g_string_append_printf(out, "%s(%s", call->name,
+        bool is_prefixed = g_str_has_prefix(call->name, POSTGRES_FUNCTIONS);
+        g_string_append_printf(out, "%s(%s", call->name + is_prefixed * strlen(POSTGRES_FUNCTIONS),
                                call->flags & CALL_DISTINCT ? "DISTINCT " : "");
         append_list(arena, out, "", args, ", ");
         g_string_append_c(out, ')');

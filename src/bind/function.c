@@ -9,6 +9,7 @@
 /* Each family ends with a row of zeros. */
 #define FAMILIES(X)                                                                                \
     X(logic_functions, "Conditions")                                                               \
+    X(postgres_functions, "PostgreSQL")                                                            \
     X(cast_functions, "Casts")                                                                     \
     X(arithmetic_functions, "Numbers")                                                             \
     X(math_functions, "Numbers")                                                                   \

@@ -49,6 +49,9 @@ struct Session {
     Option entity;      /* for lineage: PIPELINE or NOTEBOOK, and its id; or NULLs */
     bool read_only;     /* refuses every statement that would change the lakehouse */
 
+    /* Or NULL. From a table's location to the version at which it was first read, and will be. */
+    GHashTable *kept_versions;
+
     const char *current_catalog, *current_schema;
     Options conf;       /* change with session_set; ${key} reads it */
     Options parameters; /* :key, as strings */

@@ -42,9 +42,17 @@ DeltaSnapshot *bind_snapshot(Binder *binder, const char *location, Error *err)
     EACH (opened, binder->snapshots)
         if (strcmp((*opened)->location, location) == 0)
             return *opened;
-    DeltaSnapshot *snapshot = delta_open(binder->arena, binder->session->duck, location, err);
+    Session *session = binder->session;
+    GHashTable *kept = session->kept_versions;
+    const int64_t *version = kept ? g_hash_table_lookup(kept, location) : NULL;
+    DeltaSnapshot *snapshot =
+        version ? delta_open_version(binder->arena, session->duck, location, *version, err)
+                : delta_open(binder->arena, session->duck, location, err);
     if (!snapshot)
         return error_blame_input(err);
+    if (kept && !version)
+        g_hash_table_insert(kept, g_strdup(location),
+                            g_memdup2(&snapshot->version, sizeof *version));
     PUSH(binder->arena, binder->snapshots, snapshot);
     return snapshot;
 }

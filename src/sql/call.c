@@ -1,5 +1,5 @@
 /* sql/call.c: function calls, the few with a syntax of their own, and window specifications. */
-#include "sql/parser.h"
+#include "sql/postgres_forms.h"
 
 static FrameBound frame_bound(Parser *p)
 {
@@ -207,7 +207,11 @@ Expr *sql_call(Parser *p, int first, Names name)
     sql_expect(p, "(");
     if (!sql_at(p, ")"))
         arguments(p, call);
+    if (p->postgres && sql_take(p, "ORDER BY"))
+        call->order = sql_sort_keys(p);
     sql_expect(p, ")");
+    if (p->postgres)
+        call->name = postgres_function_name(p, call->name);
     if (name.len == 1)
         take_time_unit(p, call, first, first + 2);
     if (sql_take(p, "WITHIN GROUP (")) {

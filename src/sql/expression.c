@@ -1,5 +1,5 @@
 /* sql/expression.c: operators and predicates, from OR, which binds least, to the unary signs. */
-#include "sql/parser.h"
+#include "sql/postgres_forms.h"
 
 typedef struct Operator {
     const char *pattern, *name;
@@ -34,9 +34,14 @@ static Expr *negate_if(Parser *p, int first, bool negated, Expr *expr)
     return negated ? OPERATION(p, first, "not", expr) : expr;
 }
 
+bool sql_at_quantified(const Parser *p)
+{
+    return sql_at(p, "=,<>,!=,<,<=,>,>=") && sql_next_is(p, "ANY (,SOME (,ALL (");
+}
+
 static const Operator *operator_at(const Parser *p)
 {
-    if (sql_at(p, ",,)"))
+    if (sql_at(p, ",,)") || (p->postgres && sql_at_quantified(p)))
         return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
         if (sql_at(p, operators[i].pattern))
@@ -148,6 +153,8 @@ static Expr *predicate(Parser *p)
 {
     int first = p->at;
     Expr *value = sql_value(p);
+    if (p->postgres)
+        value = postgres_comparison(p, first, value) ?: value;
     if (sql_kind(p, 0) != TOKEN_WORD)
         return value;
     if (sql_take(p, "IS"))

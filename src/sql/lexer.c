@@ -112,17 +112,80 @@ static TokenKind classify(const char *at, const char **end)
     return TOKEN_SYMBOL;
 }
 
-Token lexer_scan(const char *text, int at)
+static const char *skip_standard_quoted(const char *at)
+{
+    char quote = *at;
+    while ((at = strchr(at + 1, quote)))
+        if (*++at != quote)
+            return at;
+    return NULL;
+}
+
+/* The length of the $$ or $tag$ that opens a string at `at`, or 0. */
+static size_t dollar_tag_length(const char *at)
+{
+    size_t length = *at == '$' ? 1 + strspn(at + 1, G_CSET_a_2_z G_CSET_A_2_Z "_") : 0;
+    return length && at[length] == '$' ? length + 1 : 0;
+}
+
+static TokenKind classify_postgres(const char *at, const char **end)
+{
+    size_t tag = dollar_tag_length(at), negated = *at == '!';
+    if (tag) {
+        g_autofree char *closing = g_strndup(at, tag);
+        *end = strstr(at + tag, closing);
+        *end = *end ? *end + tag : NULL;
+        return TOKEN_STRING;
+    }
+    if (*at == '\'' || *at == '"') {
+        *end = skip_standard_quoted(at);
+        return *at == '"' ? TOKEN_QUOTED : TOKEN_STRING;
+    }
+    if (g_ascii_toupper(*at) == 'E' && at[1] == '\'') {
+        *end = skip_quoted(at + 1, false);
+        return TOKEN_STRING;
+    }
+    if (*at == '$') {
+        *end = skip_digits(at + 1);
+    } else if (at[negated] == '~') {
+        *end = at + negated + 1 + (at[negated + 1] == '~');
+        *end += **end == '*';
+    } else {
+        return classify(at, end);
+    }
+    return TOKEN_SYMBOL;
+}
+
+static Token scan(const char *text, int at, TokenKind (*read)(const char *, const char **))
 {
     const char *start = text + at, *end;
     while (is_space(start))
         start = g_utf8_next_char(start);
     if (!*start)
         return (Token){ TOKEN_END, start - text, start - text };
-    TokenKind kind = classify(start, &end);
+    TokenKind kind = read(start, &end);
     if (!end)
         return (Token){ TOKEN_UNCLOSED, start - text, start - text + strlen(start) };
     return (Token){ kind, start - text, end - text };
+}
+
+Token lexer_scan(const char *text, int at)
+{
+    return scan(text, at, classify);
+}
+
+Token lexer_scan_postgres(const char *text, int at)
+{
+    return scan(text, at, classify_postgres);
+}
+
+char *lexer_unquote(char *quoted)
+{
+    char quote = *quoted, *to = quoted;
+    for (const char *from = quoted + 1; from[1]; from += 1 + (*from == quote))
+        *to++ = *from;
+    *to = '\0';
+    return quoted;
 }
 
 /* The value of exactly `count` digits, or -1. */
@@ -185,6 +248,43 @@ void lexer_unescape(GString *out, const char *text, Token token)
         } else {
             g_string_append_c(out, c);
             at += c == quote;
+        }
+    }
+}
+
+static int append_postgres_escape(GString *out, const char *at)
+{
+    static const char letters[] = "bfnrt", meanings[] = "\b\f\n\r\t";
+    int64_t code = *at == 'x' ? read_digits(at + 1, 2, 16) : read_digits(at, 3, 8);
+    if (code >= 0) {
+        g_string_append_c(out, code);
+        return 3;
+    }
+    int length = append_coded(out, at);
+    const char *letter = strchr(letters, *at);
+    if (!length)
+        g_string_append_c(out, letter ? meanings[letter - letters] : *at);
+    return MAX(length, 1);
+}
+
+void lexer_unescape_postgres(GString *out, const char *text, Token token)
+{
+    const char *at = text + token.start, *end = text + token.end - 1;
+    size_t tag = dollar_tag_length(at);
+    bool escapes = g_ascii_toupper(*at) == 'E';
+    if (tag) {
+        g_string_append_len(out, at + tag, token.end - token.start - 2 * tag);
+    } else if (!escapes && *at != '\'') {
+        lexer_unescape(out, text, token);
+    } else {
+        for (at += 1 + escapes; at < end;) {
+            char c = *at++;
+            if (escapes && c == '\\') {
+                at += append_postgres_escape(out, at);
+            } else {
+                g_string_append_c(out, c);
+                at += c == '\'';
+            }
         }
     }
 }

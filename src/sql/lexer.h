@@ -22,5 +22,12 @@ typedef struct Token {
 /* The first token at or after offset `at`. */
 Token lexer_scan(const char *text, int at);
 
-/* Appends the value of a TOKEN_STRING. */
+/* The same where "name" is a TOKEN_QUOTED, $1 is a TOKEN_SYMBOL, $$text$$ is a string, and a
+ * backslash escapes only in E'text'. */
+Token lexer_scan_postgres(const char *text, int at);
+
+/* These append the value of a TOKEN_STRING. */
 void lexer_unescape(GString *out, const char *text, Token token);
+void lexer_unescape_postgres(GString *out, const char *text, Token token);
+/* Turns the text of a TOKEN_QUOTED into its name, in place. */
+char *lexer_unquote(char *quoted);

@@ -1,10 +1,22 @@
 /* sql/literal.c: constants, with the types that Spark gives them, and lists of options. */
-#include "sql/parser.h"
+#include "sql/postgres_forms.h"
 
 #include "base/decimal.h"
 #include "base/interval.h"
 
 #include <math.h>
+
+static void append_string(Parser *p, GString *text)
+{
+    int first = p->at++;
+    size_t before = text->len;
+    if (!p->postgres)
+        return lexer_unescape(text, p->text, p->tokens[first]);
+    lexer_unescape_postgres(text, p->text, p->tokens[first]);
+    if (!g_utf8_validate_len(text->str + before, text->len - before, NULL))
+        sql_fail(p, "INVALID_UTF8_STRING", sql_span(p, first), NULL,
+                 "the escapes of this string do not make UTF-8 text");
+}
 
 /* Adjacent strings are one. */
 static Value string_value(Parser *p)
@@ -13,7 +25,7 @@ static Value string_value(Parser *p)
     if (sql_kind(p, 0) != TOKEN_STRING)
         sql_unexpected(p, "a string in quotes");
     while (sql_kind(p, 0) == TOKEN_STRING)
-        lexer_unescape(text, p->text, p->tokens[p->at++]);
+        append_string(p, text);
     return (Value){ .text = arena_copy(p->arena, text->str, text->len + 1), .length = text->len };
 }
 
@@ -177,6 +189,8 @@ static const Type *interval_with_units(Parser *p, int64_t *value, Error *err)
         g_string_append_printf(text, "%s%s ", text->len ? " " : "", interval_amount(p));
         g_string_append(text, sql_identifier(p));
     }
+    if (p->postgres)
+        g_string_assign(text, postgres_interval_units(p->arena, arena_strdup(p->arena, text->str)));
     UnitInterval interval;
     if (!interval_parse_units(text->str, text->len, &interval, err))
         return NULL;
@@ -237,7 +251,7 @@ const char *sql_option_key(Parser *p)
     if (sql_kind(p, 0) != TOKEN_STRING)
         return names_join(p->arena, sql_dotted_name(p), ".");
     GString *key = arena_string(p->arena); /* one token: the next string is the value */
-    lexer_unescape(key, p->text, p->tokens[p->at++]);
+    append_string(p, key);
     return key->str;
 }
 

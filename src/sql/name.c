@@ -14,14 +14,9 @@ const char *sql_identifier(Parser *p)
         sql_unexpected(p, "a name");
         return "";
     }
+    bool quoted = sql_kind(p, 0) == TOKEN_QUOTED;
     char *name = sql_text(p, p->at++);
-    if (*name == '`') {
-        char *to = name;
-        for (const char *from = name + 1; from[1]; from += 1 + (*from == '`'))
-            *to++ = *from;
-        *to = '\0';
-    }
-    return name;
+    return quoted && *name ? lexer_unquote(name) : name;
 }
 
 Names sql_dotted_name(Parser *p)
@@ -100,7 +95,8 @@ bool sql_starts_clause(const Parser *p, int index, bool after_table)
 {
     static const char query_clauses[] =
         "FROM,WHERE,GROUP BY,HAVING,WINDOW,QUALIFY,ORDER BY,SORT BY,CLUSTER BY,DISTRIBUTE BY,LIMIT,"
-        "OFFSET,UNION,EXCEPT,MINUS,INTERSECT,LATERAL VIEW,FOR,SELECT,CREATE,INSERT,APPLY CHANGES";
+        "OFFSET,UNION,EXCEPT,MINUS,INTERSECT,LATERAL VIEW,FOR,SELECT,CREATE,INSERT,APPLY CHANGES,"
+        "FETCH FIRST,FETCH NEXT";
     static const char table_clauses[] =
         "JOIN,INNER,CROSS,LEFT,RIGHT,FULL,SEMI,ANTI,NATURAL,ON,USING,PIVOT,UNPIVOT,TABLESAMPLE,"
         "WATERMARK,KEYS (,WITH (,VERSION AS OF,TIMESTAMP AS OF";

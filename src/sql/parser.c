@@ -14,7 +14,7 @@ static void fail_unclosed(Parser *p, int index)
                  "this comment is never closed");
     else
         sql_fail(p, "PARSE_SYNTAX_ERROR", span,
-                 opening == '`' ? NULL : "Write a quote inside a string as \\'.",
+                 opening == '`' || p->postgres ? NULL : "Write a quote inside a string as \\'.",
                  "this quote is never closed");
 }
 
@@ -24,7 +24,7 @@ void sql_begin(Parser *p)
     g_autoptr(GArray) open = g_array_new(false, false, sizeof(int));
     Token token = { 0 };
     do {
-        token = lexer_scan(p->text, token.end);
+        token = (p->postgres ? lexer_scan_postgres : lexer_scan)(p->text, token.end);
         char symbol = token.kind == TOKEN_SYMBOL ? p->text[token.start] : 0;
         int index = tokens->len;
         if (symbol == '(')

@@ -19,6 +19,7 @@ typedef struct Parser {
     Replacements replacements;
     Error *err;
     SqlArguments arguments;
+    bool postgres; /* the dialect of sql/postgres.h */
 
     Token *tokens; /* without comments; the last is TOKEN_END */
     int count, at;
@@ -134,6 +135,8 @@ Expr *sql_expression(Parser *p);
 Exprs sql_expressions(Parser *p);
 /* Stops before a predicate such as IN, and before AND and OR. */
 Expr *sql_value(Parser *p);
+/* Whether the cursor is at a comparison with ANY, SOME or ALL of something. */
+bool sql_at_quantified(const Parser *p);
 /* With an optional alias. */
 Expr *sql_named_expression(Parser *p);
 Exprs sql_named_expressions(Parser *p);

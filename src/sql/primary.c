@@ -1,5 +1,5 @@
 /* sql/primary.c: the operands of expressions, and the accessors that may follow them. */
-#include "sql/parser.h"
+#include "sql/postgres_forms.h"
 
 static Expr *column_name(Parser *p)
 {
@@ -45,7 +45,8 @@ static Expr *cast_expression(Parser *p, CastMode mode)
 {
     Expr *operand = sql_expression(p);
     sql_expect(p, "AS");
-    Expr *cast = expr_cast(p->arena, operand, sql_type(p), mode);
+    Expr *cast = p->postgres ? postgres_cast(p, operand, mode, false)
+                             : expr_cast(p->arena, operand, sql_type(p), mode);
     sql_expect(p, ")");
     return cast;
 }
@@ -103,7 +104,8 @@ static Expr *name_or_call(Parser *p)
 
 static Expr *operand(Parser *p)
 {
-    Expr *literal = sql_literal(p);
+    Expr *literal = p->postgres ? postgres_operand(p) : NULL;
+    literal = literal ?: sql_literal(p);
     if (literal)
         return literal;
     if (sql_at(p, "("))
@@ -164,7 +166,8 @@ static const char *json_path(Parser *p)
 static Expr *accessor(Parser *p, Expr *base)
 {
     if (sql_take(p, "::"))
-        return expr_cast(p->arena, base, sql_type(p), CAST_SESSION);
+        return p->postgres ? postgres_cast(p, base, CAST_SESSION, true)
+                           : expr_cast(p->arena, base, sql_type(p), CAST_SESSION);
     if (sql_take(p, "? ::"))
         return expr_cast(p->arena, base, sql_type(p), CAST_TRY);
     if (sql_take(p, ".")) {
@@ -195,6 +198,8 @@ Expr *sql_primary(Parser *p)
         sql_grow(p);
         expr = sql_place(p, first, accessor(p, expr));
     }
+    if (p->postgres)
+        expr = postgres_suffixes(p, first, expr);
     if (!sql_take(p, "COLLATE UTF8_BINARY") && !sql_next_is(p, ",,),FROM"))
         sql_refuse(p, "COLLATE");
     return expr;

@@ -1,5 +1,5 @@
 /* sql/query.c: WITH, set operations, SELECT blocks, ORDER BY and LIMIT. */
-#include "sql/parser.h"
+#include "sql/postgres_forms.h"
 
 Plan *sql_node(const Parser *p, PlanKind kind, int first, Plan *input)
 {
@@ -170,8 +170,13 @@ static Plan *ordered(Parser *p, Plan *input)
 static Plan *limited(Parser *p, Plan *input)
 {
     int first = p->at;
-    Expr *limit = !sql_take(p, "LIMIT ALL") && sql_take(p, "LIMIT") ? sql_expression(p) : NULL;
-    Expr *offset = sql_take(p, "OFFSET") ? sql_expression(p) : NULL;
+    Expr *limit = NULL, *offset = NULL;
+    if (p->postgres) {
+        postgres_limits(p, &limit, &offset);
+    } else {
+        limit = !sql_take(p, "LIMIT ALL") && sql_take(p, "LIMIT") ? sql_expression(p) : NULL;
+        offset = sql_take(p, "OFFSET") ? sql_expression(p) : NULL;
+    }
     if (!limit && !offset)
         return input;
     Plan *plan = sql_node(p, PLAN_LIMIT, first, input);

@@ -1,5 +1,5 @@
 /* sql/relation.c: the FROM clause: tables, streams, functions, joins, pivots, lateral views. */
-#include "sql/parser.h"
+#include "sql/postgres_forms.h"
 #include "sql/table_change.h"
 
 Plan *sql_table(Parser *p)
@@ -58,6 +58,8 @@ static Plan *table_or_function(Parser *p)
     }
     sql_expect(p, ")");
     plan->span = sql_span(p, first);
+    if (p->postgres)
+        plan = postgres_table_function(p, first, plan);
     return strcmp(name, "table_changes") == 0 ? change_feed(p, plan) : plan;
 }
 

@@ -1,5 +1,5 @@
 /* sql/type.c: data types and lists of fields. */
-#include "sql/parser.h"
+#include "sql/postgres_forms.h"
 
 static IntervalUnit interval_unit(Parser *p)
 {
@@ -145,8 +145,9 @@ static const Type *any_type(Parser *p)
 const Type *sql_type(Parser *p)
 {
     int outer = sql_descend(p);
-    const Type *type = any_type(p);
-    if (!sql_take(p, "COLLATE UTF8_BINARY"))
+    const Type *type = p->postgres ? postgres_type(p) : NULL;
+    type = type ?: any_type(p);
+    if (!p->postgres && !sql_take(p, "COLLATE UTF8_BINARY"))
         sql_refuse(p, "COLLATE");
     sql_ascend(p, outer);
     return type;
