@@ -146,19 +146,32 @@ class Lakehouse:
 
 
 class Server:
-    """`lochan serve` on a lakehouse, until the end of a `with` block."""
+    """`lochan serve` on a lakehouse, until the end of a `with` block.
 
-    def __init__(self, lakehouse: Lakehouse) -> None:
+    `port` is Spark Connect's, and `said` is what it printed as it started.
+    """
+
+    def __init__(self, lakehouse: Lakehouse, *arguments: str | Path) -> None:
         self.lakehouse = lakehouse
         self.token = lakehouse.env.setdefault("LOCHAN_TOKEN", uuid.uuid4().hex)
-        self.process = lakehouse.start("serve", "--connect-port", "0")
+        self.process = lakehouse.start(
+            "serve", "--port", "0", "--pg-port", "0", "--connect-port", "0", *arguments
+        )
         said = ""
-        while not (found := re.search(r"sc://localhost:(\d+)", said)):
+        while not (found := re.search(r"sc://\S+:(\d+)", said)):
             said += (line := self.process.stderr.readline())
             assert line, said
-        self.port = int(found[1])
+        self.said, self.port = said, int(found[1])
         self.url = f"sc://localhost:{self.port}/;token={self.token}"
         self.output = ThreadPoolExecutor(1).submit(self.process.communicate)
+
+    @property
+    def web_port(self) -> int:
+        return int(re.findall(r"https?://\S+:(\d+)", self.said)[0])
+
+    @property
+    def pg_port(self) -> int:
+        return int(re.findall(r"postgresql://\S+:(\d+)", self.said)[0])
 
     def session(self, url: str | None = None) -> Any:
         from pyspark.sql import SparkSession

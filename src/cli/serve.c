@@ -1,16 +1,21 @@
-/* cli/serve.c: `lochan serve`, which lets Spark Connect clients use the lakehouse. */
+/* cli/serve.c: `lochan serve`, which opens the lakehouse's ports and keeps projects running. */
 #include "cli/command.h"
 
 #include "catalog/catalog.h"
 #include "connect/server.h"
+#include "job/supervisor.h"
+#include "rpc/tls.h"
 #include "store/store.h"
 
 #include <fcntl.h>
+#include <netdb.h>
 #include <signal.h>
 #include <stdio.h>
 
-static int connect_port = 15002;
-static char **settings;
+enum { NOT_GIVEN = INT_MIN };
+
+static int web_port = NOT_GIVEN, pg_port = NOT_GIVEN, connect_port = NOT_GIVEN;
+static char **settings, *host_name, *certificate_file, *key_file;
 
 /* The one that the environment gives, else the lakehouse's own, which is made on first use. */
 static const char *owner_token(Arena *arena, const Catalog *catalog, const char **source,
@@ -33,43 +38,149 @@ static const char *owner_token(Arena *arena, const Catalog *catalog, const char 
     return !kept || *g_strstrip(kept) ? kept : fail(err, "IO_ERROR", NOWHERE, "%s is empty", path);
 }
 
-static ExitStatus run_serve(Arena *arena, [[maybe_unused]] Names arguments, Error *err)
-{
-    Options conf = { 0 };
-    if (connect_port < 0 || connect_port > UINT16_MAX)
-        return command_misused(err, "--connect-port is from 0 to %d", UINT16_MAX);
-    if (!command_parse_pairs(arena, "--conf", settings, &conf, err))
-        return EXIT_USAGE;
-    /* Every thread that starts from here on leaves these to this one. */
-    sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+/* What all ports share. */
+typedef struct Site {
+    Session *session;
+    const char *address; /* to listen on, in numbers */
+    const char *name;    /* for clients, as it stands in a URL */
+    bool is_loopback;
+    const Tls *tls; /* or NULL */
+    const char *token, *token_source;
+    Supervisor *supervisor;
+} Site;
 
-    Session *session = command_open_with(arena, conf, err);
-    if (!session)
+typedef struct Port {
+    const char *option;
+    const int *given;
+    int usual;
+    /* Listens until the arena is freed, and gives the line that says where. */
+    const char *(*open)(Arena *arena, const Site *site, int port, Error *err);
+} Port;
+
+static const char *open_connect(Arena *arena, const Site *site, int port, Error *err)
+{
+    ServerOptions options = { site->session, site->token, command_statement_hooks(),
+                              .tls = site->tls };
+    g_auto(Error) no_python = { 0 }; /* told to the first client that sends a function */
+    options.interpreter = interpreter_find(arena, (Names){ 0 }, &no_python);
+    const Server *server = server_listen(arena, &options, site->address, port, err);
+    return server ? arena_printf(arena,
+                                 "Spark Connect on sc://%s:%d/;%stoken=TOKEN, with the token in %s",
+                                 site->name, server_port(server), site->tls ? "use_ssl=true;" : "",
+                                 site->token_source)
+                  : NULL;
+}
+
+/* Spark Connect is last: its line tells scripts that all are ready. */
+static const Port ports[] = {
+    { "--connect-port", &connect_port, 15002, open_connect },
+};
+
+/* A port that was not asked for gives way to whatever has it. */
+static const char *open_port(Arena *arena, const Site *site, const Port *port, Error *err)
+{
+    if (*port->given != NOT_GIVEN) {
+        const char *line = port->open(arena, site, *port->given, err);
+        return line || err->hint ? line : error_hint(err, "Choose another %s.", port->option);
+    }
+    g_auto(Error) taken = { 0 };
+    const char *line = port->open(arena, site, port->usual, &taken);
+    if (!line && (line = port->open(arena, site, 0, err)))
+        notice("port %d is taken, so a free one stands in; %s chooses", port->usual, port->option);
+    return line;
+}
+
+static bool find_address(Arena *arena, Site *site, Error *err)
+{
+    bool is_usual = !host_name || g_str_equal(host_name, "localhost");
+    struct addrinfo *found;
+    int fault = getaddrinfo(is_usual ? "127.0.0.1" : host_name, NULL,
+                            &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
+    if (fault)
+        return fail(err, "WRONG_USAGE", NOWHERE, "--host %s: %s", host_name, gai_strerror(fault));
+    char address[NI_MAXHOST] = "";
+    getnameinfo(found->ai_addr, found->ai_addrlen, address, sizeof address, NULL, 0,
+                NI_NUMERICHOST);
+    freeaddrinfo(found);
+    site->address = arena_strdup(arena, address);
+    site->is_loopback = g_str_has_prefix(address, "127.") || g_str_equal(address, "::1");
+    if (is_usual || g_str_equal(host_name, "127.0.0.1"))
+        site->name = "localhost";
+    else if (g_str_equal(address, "0.0.0.0") || g_str_equal(address, "::"))
+        site->name = g_get_host_name();
+    else
+        site->name = arena_printf(arena, strchr(host_name, ':') ? "[%s]" : "%s", host_name);
+    return true;
+}
+
+static ExitStatus read_options(Arena *arena, Site *site, Options *conf, Error *err)
+{
+    for (const Port *port = ports; port < ports + G_N_ELEMENTS(ports); port++)
+        if (*port->given != NOT_GIVEN && (*port->given < 0 || *port->given > UINT16_MAX))
+            return command_misused(err, "%s is from 0 to %d", port->option, UINT16_MAX);
+    if (!certificate_file != !key_file)
+        return command_misused(err, "--tls-cert and --tls-key go together");
+    if (!command_parse_pairs(arena, "--conf", settings, conf, err) ||
+        !find_address(arena, site, err))
+        return EXIT_USAGE;
+    if (!site->is_loopback && !certificate_file) {
+        command_misused(err, "other machines can reach %s, so it needs TLS", host_name);
+        error_hint(err, "Give --tls-cert and --tls-key, or leave out --host.");
+        return EXIT_USAGE;
+    }
+    if (certificate_file && !(site->tls = tls_open(arena, certificate_file, key_file, err)))
         return EXIT_FAILED;
-    const char *source;
-    ServerOptions options = { session, owner_token(arena, session->catalog, &source, err),
-                              command_statement_hooks() };
-    if (!options.token || !(options.interpreter = interpreter_find(arena, (Names){ 0 }, err)))
+    return EXIT_DONE;
+}
+
+/* Every thread that starts from here on leaves the signals that stop us to this one, and survives
+ * writing to a client that has gone. */
+static void reserve_signals(sigset_t *stops)
+{
+    sigemptyset(stops);
+    sigaddset(stops, SIGINT);
+    sigaddset(stops, SIGTERM);
+    sigset_t blocked = *stops;
+    sigaddset(&blocked, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+}
+
+static ExitStatus run_serve(Arena *arena, [[maybe_unused]] Names projects, Error *err)
+{
+    Site site = { 0 };
+    Options conf = { 0 };
+    ExitStatus status = read_options(arena, &site, &conf, err);
+    if (status != EXIT_DONE)
+        return status;
+    sigset_t stops;
+    reserve_signals(&stops);
+    if (!(site.session = command_open_with(arena, conf, err)) ||
+        !(site.token = owner_token(arena, site.session->catalog, &site.token_source, err)))
         return EXIT_FAILED;
-    const Server *server = server_listen(arena, &options, "127.0.0.1", connect_port, err);
-    if (!server)
-        return EXIT_FAILED;
-    command_print_line(arena_printf(arena, "Lakehouse %s", catalog_home(session->catalog)));
-    command_print_line(arena_printf(arena,
-                                    "Spark Connect on sc://localhost:%d/;token=TOKEN, with the "
-                                    "token in %s",
-                                    server_port(server), source));
+
+    Names lines = VEC_OF(arena, Names,
+                         arena_printf(arena, "Lakehouse %s", catalog_home(site.session->catalog)));
+    for (const Port *port = ports; port < ports + G_N_ELEMENTS(ports); port++) {
+        PUSH(arena, lines, open_port(arena, &site, port, err));
+        if (!LAST(lines))
+            return EXIT_FAILED;
+    }
+    command_print_line(names_join(arena, lines, "\n"));
     sigwait(&stops, &(int){ 0 });
     return EXIT_DONE;
 }
 
 static const GOptionEntry options[] = {
-    { "connect-port", 0, 0, G_OPTION_ARG_INT, &connect_port,
-      "For Spark Connect: 15002, or 0 for any that is free", "N" },
+    { "port", 0, 0, G_OPTION_ARG_INT, &web_port, "For the web UI: 4040, or 0 for any that is free",
+      "N" },
+    { "pg-port", 0, 0, G_OPTION_ARG_INT, &pg_port, "For PostgreSQL clients: 15432, or 0", "N" },
+    { "connect-port", 0, 0, G_OPTION_ARG_INT, &connect_port, "For Spark Connect: 15002, or 0",
+      "N" },
+    { "host", 0, 0, G_OPTION_ARG_FILENAME, &host_name,
+      "Where to listen: 127.0.0.1. Any but loopback needs TLS", "ADDRESS" },
+    { "tls-cert", 0, 0, G_OPTION_ARG_FILENAME, &certificate_file,
+      "A PEM certificate, for TLS on every port", "FILE" },
+    { "tls-key", 0, 0, G_OPTION_ARG_FILENAME, &key_file, "Its PEM key", "FILE" },
     { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings,
       "A setting that every session starts with; repeatable", "KEY=VALUE" },
     G_OPTION_ENTRY_NULL,
@@ -77,8 +188,12 @@ static const GOptionEntry options[] = {
 
 const Command serve_command = {
     .name = "serve",
-    .summary = "Let pyspark connect to the lakehouse",
-    .details = "It listens on this machine only, until it is interrupted. Clients need the token\n"
+    .summary = "Serve the web UI, SQL clients and pyspark, and keep projects' schedules",
+    .arguments = "[PROJECT]...",
+    .argument_count = INT_MAX,
+    .arguments_optional = true,
+    .details = "A PROJECT is a folder with a pipeline, jobs or dashboards.\n"
+               "Every port needs a credential. That of the user `owner` is the token\n"
                "$LOCHAN_TOKEN, or else the one in the lakehouse's file `token`.",
     .options = options,
     .run = run_serve,

@@ -137,7 +137,9 @@ bool batch_function_start(Arena *arena, const Request *request, SinkCallback cal
         arena_printf(arena, "%s;session_id=%s", request->server->url, client_id(request->client));
     PythonCommand command = { "lochan.stream_worker", VEC_OF(arena, Names, function->run_id),
                               VEC_OF(arena, Options, { "SPARK_REMOTE", url }) };
-    if (!(function->process = python_start(arena, request->server->interpreter, &command, err)))
+    const Interpreter *interpreter =
+        request->server->interpreter ?: interpreter_find(arena, (Names){ 0 }, err);
+    if (!interpreter || !(function->process = python_start(arena, interpreter, &command, err)))
         return false;
     function->watcher = g_thread_new("python", watch_process, function);
     OWN(arena, function, end_process);

@@ -180,12 +180,17 @@ Server *server_listen(Arena *arena, const ServerOptions *options, const char *ho
     server->clients =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)client_unref);
     OWN(arena, server, close_clients);
-    RpcService service = { options->token, handle, server };
-    if (!(server->rpc = rpc_listen(arena, host, port, &service, err)))
+    RpcService service = { options->token, handle, server, options->tls };
+    const RpcServer *own = server->rpc = rpc_listen(arena, host, port, &service, err);
+    /* Our own Python processes call back on 127.0.0.1, and know no certificate. */
+    if (own && (options->tls || !g_str_equal(host, "127.0.0.1"))) {
+        service = (RpcService){ server_new_token(arena), handle, server };
+        own = rpc_listen(arena, "127.0.0.1", 0, &service, err);
+    }
+    if (!own)
         return NULL;
-    g_autofree char *token = g_uri_escape_string(options->token, NULL, false);
-    server->options.url =
-        arena_printf(arena, "sc://localhost:%d/;token=%s", server_port(server), token);
+    g_autofree char *token = g_uri_escape_string(service.token, NULL, false);
+    server->options.url = arena_printf(arena, "sc://localhost:%d/;token=%s", rpc_port(own), token);
     return server;
 }
 

@@ -12,6 +12,7 @@ typedef struct ServerOptions {
     TableHook tables; /* for every call's binder, on the call's thread; may be empty */
     const Interpreter *interpreter; /* runs clients' functions */
     struct Declarations *pipeline;  /* the pipeline that is being declared, or NULL */
+    const struct Tls *tls;          /* or NULL */
     /* The server's own: */
     const char *url;
     struct Declarations *paused; /* in place of `pipeline`, while the function of a sink runs */

@@ -3,9 +3,13 @@
  * connection's lock, so an answer waits for no other thread. */
 #include "rpc/connection.h"
 
+#include "rpc/tls.h"
+
 #include <errno.h>
 #include <nghttp2/nghttp2.h>
 #include <openssl/crypto.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 #include <sys/socket.h>
 
 enum {
@@ -26,6 +30,7 @@ typedef struct Connection {
     bool authenticated;
     GMutex lock; /* over the rest, and over its calls */
     GCond progress;
+    SSL *tls; /* or NULL. It reads from memory, so that no wait for the client holds the lock */
     nghttp2_session *http;
     GString *output;
     GSList *calls; /* whose streams are open */
@@ -67,6 +72,13 @@ static void call_close(void *data)
 /* A failure shuts the socket, so that the reader ends the connection. */
 static void write_bytes(const Connection *connection, const void *bytes, size_t length)
 {
+    if (connection->tls) {
+        if (length && SSL_write_ex(connection->tls, bytes, length, &(size_t){ 0 }) != 1) {
+            ERR_clear_error();
+            shutdown(connection->socket, SHUT_RDWR);
+        }
+        return;
+    }
     for (size_t done = 0; done < length;) {
         ssize_t wrote =
             send(connection->socket, (const char *)bytes + done, length - done, MSG_NOSIGNAL);
@@ -268,8 +280,10 @@ static int take_frame(nghttp2_session *http, const nghttp2_frame *frame, void *d
                (RpcMessage){ 0 });
         return 0;
     }
-    if (!connection->authenticated)
+    if (!connection->authenticated) {
         set_timeout(connection, SO_RCVTIMEO, 0);
+        set_timeout(connection, SO_SNDTIMEO, SECONDS_TO_TAKE_A_WRITE);
+    }
     connection->authenticated = true;
     if (frame->hd.flags & NGHTTP2_FLAG_END_STREAM)
         g_thread_pool_push(connection->handlers, g_atomic_rc_box_acquire(call), NULL);
@@ -323,14 +337,29 @@ static void open_http(Connection *connection)
     nghttp2_session_set_local_window_size(connection->http, 0, 0, WINDOW_BYTES);
 }
 
+/* Goes on with the handshake, or gives HTTP the records that are whole. */
+static bool take_encrypted(Connection *connection, uint8_t *piece, size_t length)
+{
+    BIO_write(SSL_get_rbio(connection->tls), piece, (int)length);
+    while (SSL_read_ex(connection->tls, piece, PIECE_BYTES, &length) == 1)
+        if (nghttp2_session_mem_recv2(connection->http, piece, length) < 0)
+            return false;
+    bool wants_more = SSL_get_error(connection->tls, 0) == SSL_ERROR_WANT_READ;
+    ERR_clear_error();
+    return wants_more;
+}
+
 static bool read_piece(Connection *connection, uint8_t *piece)
 {
     ssize_t length = recv(connection->socket, piece, PIECE_BYTES, 0);
     if (length <= 0)
-        return length < 0 && errno == EINTR;
+        return length < 0 && (errno == EINTR || errno == EAGAIN);
     G_MUTEX_AUTO_LOCK(&connection->lock, locked);
-    bool understood = nghttp2_session_mem_recv2(connection->http, piece, length) >= 0;
-    flush(connection);
+    bool understood = connection->tls
+                          ? take_encrypted(connection, piece, length)
+                          : nghttp2_session_mem_recv2(connection->http, piece, length) >= 0;
+    if (!connection->tls || SSL_is_init_finished(connection->tls))
+        flush(connection);
     return understood && nghttp2_session_want_read(connection->http);
 }
 
@@ -338,8 +367,12 @@ void connection_serve(int socket, const RpcService *service)
 {
     Connection connection = { service, socket, .output = g_string_new(NULL) };
     connection.handlers = g_thread_pool_new(handle_call, &connection, MOST_CALLS, false, NULL);
-    set_timeout(&connection, SO_RCVTIMEO, SECONDS_TO_AUTHENTICATE);
-    set_timeout(&connection, SO_SNDTIMEO, SECONDS_TO_TAKE_A_WRITE);
+    set_timeout(&connection, SO_RCVTIMEO, 1);
+    set_timeout(&connection, SO_SNDTIMEO, 1);
+    if (service->tls) {
+        connection.tls = tls_attach(service->tls, socket, "h2");
+        SSL_set0_rbio(connection.tls, BIO_new(BIO_s_mem()));
+    }
     open_http(&connection);
 
     g_autofree uint8_t *piece = g_malloc(PIECE_BYTES);
@@ -355,4 +388,5 @@ void connection_serve(int socket, const RpcService *service)
     g_mutex_unlock(&connection.lock);
     g_thread_pool_free(connection.handlers, false, true);
     g_string_free(connection.output, true);
+    SSL_free(connection.tls);
 }

@@ -1,4 +1,4 @@
-/* rpc/rpc.h: a gRPC server, over HTTP/2 without TLS. It knows nothing of what messages hold. */
+/* rpc/rpc.h: a gRPC server, over HTTP/2. It knows nothing of what messages hold. */
 #pragma once
 #include "base/error.h"
 
@@ -22,6 +22,7 @@ typedef struct RpcService {
     /* Runs on a thread of its own, once the whole request is there. It must end in rpc_finish. */
     void (*handle)(void *data, RpcCall *call);
     void *data;
+    const struct Tls *tls; /* or NULL. With it, SIGPIPE must be blocked or ignored */
 } RpcService;
 
 /* Serves until the arena is freed, which drops the connections and waits for the handlers. */

@@ -1,0 +1,83 @@
+/* job/job.h: a job as its file defines it: tasks in dependency order, and what triggers it.
+ * Texts may still hold {{references}}, which are filled in when a task starts. */
+#pragma once
+#include "bind/session.h"
+#include "pipeline/spec.h"
+
+typedef enum TaskKind {
+    TASK_PIPELINE,
+    TASK_NOTEBOOK,
+    TASK_SQL,
+    TASK_PYTHON,
+    TASK_CONDITION,
+} TaskKind;
+
+typedef enum RunIf {
+    IF_ALL_SUCCESS,
+    IF_AT_LEAST_ONE_SUCCESS,
+    IF_NONE_FAILED,
+    IF_ALL_DONE,
+    IF_AT_LEAST_ONE_FAILED,
+    IF_ALL_FAILED,
+} RunIf;
+
+typedef struct Dependency {
+    int task;            /* its position in the job, which is before that of the dependent */
+    const char *outcome; /* of a condition, "true" or "false"; else NULL */
+} Dependency;
+
+typedef struct JobTask {
+    const char *key;
+    TaskKind kind;
+    Span span;
+    VEC(Dependency) depends_on;
+    RunIf run_if;
+    bool disabled;
+    int max_retries;                 /* -1 for no limit */
+    int64_t retry_interval, timeout; /* microseconds; 0 for none */
+    bool retry_on_timeout;
+    const char *path;     /* absolute: the notebook, script or pipeline's spec */
+    Settings parameters;  /* a script's have no keys; a condition's are its two operands */
+    Settings conf;        /* its cluster's spark_conf */
+    Options environment;  /* its cluster's spark_env_vars */
+    Names dependencies;   /* Python packages */
+    SpecRequest pipeline; /* of a pipeline task */
+    bool full_refresh;
+    const char *comparison; /* of a condition, such as EQUAL_TO */
+} JobTask;
+
+typedef enum TriggerKind { TRIGGER_NONE, TRIGGER_CRON, TRIGGER_PERIODIC, TRIGGER_FILES } TriggerKind;
+
+typedef struct JobTrigger {
+    TriggerKind kind;
+    bool paused;
+    const char *text; /* for people: "0 0 6 * * ? (Asia/Kolkata)", "every 2 hours"... */
+    const struct Cron *cron;
+    GTimeZone *zone;
+    const char *folder; /* where files arrive, as it is written */
+    int64_t interval;   /* the period; for files, the least time between runs */
+    int64_t quiet;      /* how long files must have stopped arriving */
+} JobTrigger;
+
+typedef struct JobRequest {
+    const char *path;   /* a file, or a folder with one job */
+    const char *key;    /* which job, by its key or name; may be NULL if there is only one */
+    const char *target; /* of a bundle; NULL for its default */
+    Options variables;  /* of a bundle */
+} JobRequest;
+
+typedef struct Job {
+    const char *id; /* a number that follows from its file and key */
+    const char *name;
+    const char *file;    /* the real path of the file that defines it */
+    const char *key;     /* in its bundle; NULL for a bare job */
+    Settings parameters; /* with their defaults */
+    VEC(JobTask) tasks;
+    int64_t timeout;
+    bool queues; /* a run that is due while another runs waits for it */
+    JobTrigger trigger;
+} Job;
+
+[[nodiscard]] const Job *job_load(Arena *arena, const JobRequest *request, Error *err);
+/* "pipeline", "notebook" and so on. */
+const char *task_kind_name(TaskKind kind);
