@@ -172,3 +172,13 @@ ParseResult value_parse(Column *column, const char *text, size_t length, GTimeZo
     }
     return PARSE_OK;
 }
+
+void batch_append_texts(Batch *batch, const char *const *values)
+{
+    for (int i = 0; i < batch->width; i++) {
+        Column *column = &batch->columns[i];
+        if (!values[i] || value_parse(column, values[i], strlen(values[i]), NULL) != PARSE_OK)
+            column_append_null(column);
+    }
+    batch->rows++;
+}

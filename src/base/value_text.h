@@ -23,3 +23,6 @@ static inline void value_trim(const char **text, size_t *length)
     while (*length && ((unsigned char)(*text)[*length - 1] <= ' ' || (*text)[*length - 1] == 0x7f))
         --*length;
 }
+
+/* Adds a row from a value in text, or NULL, for each column. One that does not parse is NULL. */
+void batch_append_texts(Batch *batch, const char *const *values);

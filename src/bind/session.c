@@ -26,6 +26,7 @@ Session *session_fork(Arena *arena, const Session *parent)
     session->conf = VEC_COPY(arena, session->conf);
     session->parameters = VEC_COPY(arena, session->parameters);
     session->views = VEC_COPY(arena, session->views);
+    session->functions = VEC_COPY(arena, session->functions);
     return session;
 }
 

@@ -1,9 +1,7 @@
 /* bind/session.h: what statements run against: the lakehouse, settings and temporary views. */
 #pragma once
-#include "catalog/view_shape.h"
+#include "catalog/catalog.h"
 #include "plan/plan.h"
-
-#define OWNER_USER "owner"
 
 #define RETENTION_CHECK_SETTING "spark.databricks.delta.retentionDurationCheck.enabled"
 
@@ -44,7 +42,9 @@ struct Session {
     const struct StandIns *stand_ins; /* for its inputs, in a test or a diff; else NULL */
     struct ListingCache *listings;    /* of the update that the session belongs to, or NULL */
 
-    const char *user;   /* whose rights and policies apply; OWNER_USER may do everything */
+    const char *user; /* whose rights and policies apply; OWNER_USER may do everything */
+    /* Within a stored view or function: its owner, whose rights apply in place of the user's. */
+    const char *definer;
     const char *way_in; /* for the audit log: "sql", "pipeline", "connect", "postgres", "web"... */
     Option entity;      /* for lineage: PIPELINE or NOTEBOOK, and its id; or NULLs */
     bool read_only;     /* refuses every statement that would change the lakehouse */
@@ -59,6 +59,7 @@ struct Session {
     bool ansi;
     GTimeZone *zone;
     VEC(TemporaryView) views;
+    Options functions;         /* temporary SQL functions: the CREATE FUNCTION of each name */
     struct Routines *routines; /* shared with its forks */
 };
 

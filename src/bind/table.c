@@ -3,6 +3,7 @@
 #include "bind/function.h"
 #include "bind/kafka.h"
 #include "bind/routine.h"
+#include "bind/system_table.h"
 #include "bind/view.h"
 #include "catalog/catalog.h"
 #include "delta/snapshot.h"
@@ -23,6 +24,8 @@ static Plan *bind_from_catalog(Binder *binder, const Plan *table, Error *err)
     Arena *arena = binder->arena;
     Session *session = binder->session;
     Names name = session_qualify(arena, session, table->names, table->span, err);
+    if (system_table_find(name))
+        return bind_system_table(binder, table, name, err);
     CatalogEntry *entry =
         name.len ? catalog_get(arena, session->catalog, ENTRY_TABLE, name, err) : NULL;
     if (!entry)

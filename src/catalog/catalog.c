@@ -13,6 +13,7 @@ static const struct {
                         "CATALOG_NOT_EMPTY", 1 },
     [ENTRY_SCHEMA] = { "schema", "SCHEMA_NOT_FOUND", "SCHEMA_ALREADY_EXISTS", "SCHEMA_NOT_EMPTY",
                        2 },
+    [ENTRY_FUNCTION] = { "function", "ROUTINE_NOT_FOUND", "ROUTINE_ALREADY_EXISTS", NULL, 3 },
     [ENTRY_VOLUME] = { "volume", "UC_VOLUME_NOT_FOUND", "VOLUME_ALREADY_EXISTS", NULL, 3 },
     [ENTRY_TABLE] = { "table", "TABLE_OR_VIEW_NOT_FOUND", "TABLE_OR_VIEW_ALREADY_EXISTS", NULL, 3 },
     [ENTRY_VIEW] = { "view" },
@@ -25,17 +26,28 @@ const char *catalog_kind_name(EntryKind kind)
     return kinds[kind].name;
 }
 
-static EntryKind family_of(EntryKind kind)
+EntryKind kind_named(const char *name)
 {
-    return MIN(kind, ENTRY_TABLE);
+    EntryKind kind = 0;
+    while (kind < ENTRY_MATERIALIZED_VIEW && !g_str_equal(kinds[kind].name, name))
+        kind++;
+    return kind;
 }
 
 static Names parent_of(Names name)
 {
-    return (Names){ name.items, name.len - 1, name.len - 1 };
+    return name_start(name, name.len - 1);
 }
 
-static char *name_path(Arena *arena, Names name)
+Names path_name(Arena *arena, const char *path)
+{
+    Names name = { 0 };
+    for (char **part = OWN(arena, g_strsplit(path, "/", -1), g_strfreev); *part; part++)
+        PUSH(arena, name, *part);
+    return name;
+}
+
+char *name_path(Arena *arena, Names name)
 {
     return arena_lower(arena, names_join(arena, name, "/"));
 }
@@ -50,7 +62,7 @@ static char *quoted(Arena *arena, Names name)
 
 /* The primary key of an entry, as three parameters. */
 #define KEY(arena, kind, name)                                                                     \
-    name_path(arena, parent_of(name)), catalog_kind_name(family_of(kind)),                         \
+    name_path(arena, parent_of(name)), catalog_kind_name(catalog_family(kind)),                    \
         arena_lower(arena, LAST(name))
 #define AT_KEY " WHERE parent = ? AND family = ? AND name = ?"
 
@@ -93,12 +105,12 @@ bool catalog_check_name(Names name, Error *err)
 }
 
 /* Lists of text are stored as JSON arrays; options as key, value, key, value. */
-static const char *pack_names(Arena *arena, Names names)
+const char *pack_names(Arena *arena, Names names)
 {
     return names.len ? json_into_text(arena, json_of_names(names)) : NULL;
 }
 
-static Names unpack_names(Arena *arena, const char *json)
+Names unpack_names(Arena *arena, const char *json)
 {
     Names names = { 0 };
     json_object *array = json ? OWN(arena, json_tokener_parse(json), json_object_put) : NULL;
@@ -134,6 +146,8 @@ static Options unpack_options(Arena *arena, const char *json)
 static CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char **row)
 {
     CatalogEntry entry = {
+        .kind = kind_named(row[3]),
+        .name = path_name(arena, row[0]),
         .comment = row[4],
         .location = row[5],
         .external = row[5],
@@ -146,11 +160,7 @@ static CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char 
                         unpack_options(arena, row[15]) },
         .properties = unpack_options(arena, row[13]),
     };
-    for (char **part = OWN(arena, g_strsplit(row[0], "/", -1), g_strfreev); *part; part++)
-        PUSH(arena, entry.name, *part);
     PUSH(arena, entry.name, row[2]);
-    while (entry.kind < ENTRY_MATERIALIZED_VIEW && !g_str_equal(kinds[entry.kind].name, row[3]))
-        entry.kind++;
     if (has_managed_folder(&entry))
         entry.location =
             store_join(arena, catalog->home, managed_folder(arena, entry.kind, entry.name));
@@ -190,7 +200,7 @@ bool catalog_find(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Ca
 {
     CatalogEntries entries = { 0 };
     bool done =
-        name.len != kinds[family_of(kind)].parts ||
+        name.len != kinds[catalog_family(kind)].parts ||
         select_entries(arena, catalog, AT_KEY, PARAMETERS(KEY(arena, kind, name)), &entries, err);
     *found = entries.len ? entries.items : NULL;
     return done;
@@ -206,9 +216,10 @@ bool catalog_list(Arena *arena, Catalog *catalog, EntryKind kind, Names parent,
                   CatalogEntries *entries, Error *err)
 {
     return check_parent(arena, catalog, parent, err) &&
-           select_entries(arena, catalog, "WHERE parent = ? AND family = ?",
-                          PARAMETERS(name_path(arena, parent), catalog_kind_name(family_of(kind))),
-                          entries, err);
+           select_entries(
+               arena, catalog, "WHERE parent = ? AND family = ?",
+               PARAMETERS(name_path(arena, parent), catalog_kind_name(catalog_family(kind))),
+               entries, err);
 }
 
 static void suggest_entry(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)
@@ -234,7 +245,7 @@ CatalogEntry *catalog_get(Arena *arena, Catalog *catalog, EntryKind kind, Names 
     CatalogEntry *found;
     if (!catalog_find(arena, catalog, kind, name, &found, err) || found)
         return found;
-    kind = family_of(kind);
+    kind = catalog_family(kind);
     fail(err, kinds[kind].missing, NOWHERE, "the %s %s cannot be found",
          kind == ENTRY_TABLE ? "table or view" : kinds[kind].name, quoted(arena, name));
     if (name.len == kinds[kind].parts)
@@ -244,8 +255,9 @@ CatalogEntry *catalog_get(Arena *arena, Catalog *catalog, EntryKind kind, Names 
 
 static bool fail_taken(Arena *arena, const CatalogEntry *existing, Error *err)
 {
-    return fail(err, kinds[family_of(existing->kind)].taken, NOWHERE, "the %s %s already exists",
-                catalog_kind_name(existing->kind), quoted(arena, existing->name));
+    return fail(err, kinds[catalog_family(existing->kind)].taken, NOWHERE,
+                "the %s %s already exists", catalog_kind_name(existing->kind),
+                quoted(arena, existing->name));
 }
 
 /* Whoever fills or empties a managed folder that has no entry holds its lock. */
@@ -356,13 +368,20 @@ static bool add_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry,
     if (has_managed_folder(entry) &&
         !store_make_folder(store_join(arena, catalog->home, folder), err))
         return false;
+    Fact owner = { FACT_OWNER, entry->kind, entry->name, entry->creator };
+    if (!existing && entry->creator && !g_str_equal(entry->creator, OWNER_USER) &&
+        !facts_add(arena, catalog, owner, err))
+        return false;
+    for (int i = 0; i < entry->fact_count; i++)
+        if (!facts_add(arena, catalog, entry->facts[i], err))
+            return false;
     return write_entry(arena, catalog, entry, err);
 }
 
 bool catalog_create(Catalog *catalog, const CatalogEntry *entry, IfExists if_exists, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    if (entry->name.len != kinds[family_of(entry->kind)].parts)
+    if (entry->name.len != kinds[catalog_family(entry->kind)].parts)
         return fail(err, "INVALID_SCHEMA_OR_RELATION_NAME", NOWHERE, "%s is not the name of a %s",
                     quoted(arena, entry->name), catalog_kind_name(entry->kind));
     if (!catalog_check_name(entry->name, err))
@@ -394,7 +413,7 @@ static bool remove_entry(Arena *arena, Catalog *catalog, const CatalogEntry *ent
                          Names *folders, Error *err)
 {
     CatalogEntries children = { 0 };
-    if (entry->kind < ENTRY_VOLUME &&
+    if (entry->kind <= ENTRY_SCHEMA &&
         !select_entries(arena, catalog, "WHERE parent = ?",
                         PARAMETERS(name_path(arena, entry->name)), &children, err))
         return false;
@@ -413,7 +432,11 @@ static bool remove_entry(Arena *arena, Catalog *catalog, const CatalogEntry *ent
             return false;
     }
     return database_run(NULL, catalog, "DELETE FROM entries" AT_KEY,
-                        PARAMETERS(KEY(arena, entry->kind, entry->name)), NULL, err);
+                        PARAMETERS(KEY(arena, entry->kind, entry->name)), NULL, err) &&
+           database_run(NULL, catalog, "DELETE FROM facts WHERE object = ? AND family = ?",
+                        PARAMETERS(name_path(arena, entry->name),
+                                   catalog_kind_name(catalog_family(entry->kind))),
+                        NULL, err);
 }
 
 bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade, Error *err)
@@ -432,7 +455,7 @@ bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade, Er
             !clear_leftover(locked, catalog, *folder, err))
             return false;
     }
-    for (EntryKind held = ENTRY_VOLUME; kind < ENTRY_VOLUME && held <= ENTRY_TABLE; held++)
+    for (EntryKind held = ENTRY_VOLUME; kind <= ENTRY_SCHEMA && held <= ENTRY_TABLE; held++)
         delete_empty_folders(arena,
                              store_join(arena, catalog->home, managed_folder(arena, held, name)),
                              kinds[held].parts - name.len);
@@ -464,6 +487,10 @@ static bool move_entry(Arena *arena, Catalog *catalog, Names from, Names to, Err
     entry->name = to;
     return database_run(NULL, catalog, "DELETE FROM entries" AT_KEY,
                         PARAMETERS(KEY(arena, ENTRY_TABLE, from)), NULL, err) &&
+           database_run(
+               NULL, catalog,
+               "UPDATE OR REPLACE facts SET object = ? WHERE object = ? AND family = 'table'",
+               PARAMETERS(name_path(arena, to), name_path(arena, from)), NULL, err) &&
            write_entry(arena, catalog, entry, err) &&
            (!has_managed_folder(entry) ||
             move_folder(arena, entry->location, catalog_table_location(arena, catalog, to), err));

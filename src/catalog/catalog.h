@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "catalog/view_shape.h"
 
+#define OWNER_USER "owner"
+
 typedef struct Catalog Catalog;
 
 /* $LOCHAN_HOME, or else $XDG_DATA_HOME/lochan, as an absolute path. */
@@ -19,6 +21,7 @@ const char *catalog_scratch(const Catalog *catalog);
 typedef enum EntryKind {
     ENTRY_CATALOG,
     ENTRY_SCHEMA,
+    ENTRY_FUNCTION, /* kept like a view, whose text is its CREATE FUNCTION */
     ENTRY_VOLUME,
     /* These share one set of names, and any of them finds or lists all: */
     ENTRY_TABLE,
@@ -45,11 +48,27 @@ typedef struct CatalogEntry {
     const char *view_catalog, *view_schema; /* what was current where it was defined */
     ViewShape view_shape;
     Options properties;
+    /* Only for catalog_create: */
+    const char *creator;      /* who owns it, if it is new; NULL for OWNER_USER */
+    const struct Fact *facts; /* attached in the same step */
+    int fact_count;
 } CatalogEntry;
 typedef VEC(CatalogEntry) CatalogEntries;
 
 /* "streaming table" and so on. */
 const char *catalog_kind_name(EntryKind kind);
+
+/* The kind that stands for all those that share a set of names. */
+static inline EntryKind catalog_family(EntryKind kind)
+{
+    return MIN(kind, ENTRY_TABLE);
+}
+
+/* The name of the catalog, with 1 part, or the schema, with 2, that an entry is in. */
+static inline Names name_start(Names name, int parts)
+{
+    return (Names){ name.items, parts, parts };
+}
 
 /* Sets *found to the entry, or to NULL if there is none. */
 [[nodiscard]] bool catalog_find(Arena *arena, Catalog *catalog, EntryKind kind, Names name,

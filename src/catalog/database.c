@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 enum {
-    FORMAT_VERSION = 1,
     BUSY_TIMEOUT_MS = 60 * 1000,
     SHORT_WAL_BYTES = 512 << 10,
 };
@@ -15,8 +14,7 @@ enum {
 /* `parent` is the leading parts of a name, joined by slashes. `family` is the kind, with all
  * kinds of table as one. `leftovers` lists the folders, from the home, that are being made or
  * removed: what a crash leaves in one of them belongs to nobody. */
-static const char first_contents[] =
-    "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE;"
+static const char format_1[] =
     "CREATE TABLE entries (parent TEXT, family TEXT, name TEXT, kind TEXT NOT NULL, comment TEXT,"
     "  external_location TEXT, is_private TEXT, owner_name TEXT, owner_spec TEXT, view_text TEXT,"
     "  view_catalog TEXT, view_schema TEXT, view_columns TEXT, properties TEXT,"
@@ -28,8 +26,21 @@ static const char first_contents[] =
     "CREATE TABLE pipelines (name TEXT, spec TEXT, PRIMARY KEY (name, spec)) WITHOUT ROWID;"
     "CREATE INDEX events_by_pipeline ON events (pipeline);"
     "INSERT INTO entries (parent, family, name, kind) VALUES"
-    "  ('', 'catalog', 'main', 'catalog'), ('main', 'schema', 'default', 'schema');"
-    "PRAGMA user_version = 1; COMMIT;";
+    "  ('', 'catalog', 'main', 'catalog'), ('main', 'schema', 'default', 'schema');";
+
+/* catalog/facts.h describes `facts`, whose `object` is a name with its parts joined by slashes. */
+static const char format_2[] =
+    "CREATE TABLE principals (name TEXT PRIMARY KEY, kind TEXT NOT NULL, secret TEXT)"
+    "  WITHOUT ROWID;"
+    "CREATE TABLE members (member TEXT, group_name TEXT, PRIMARY KEY (member, group_name))"
+    "  WITHOUT ROWID;"
+    "CREATE TABLE facts (object TEXT, family TEXT, kind TEXT, subject TEXT, key TEXT, value TEXT,"
+    "  PRIMARY KEY (object, family, kind, subject, key)) WITHOUT ROWID;"
+    "CREATE INDEX facts_by_subject ON facts (kind, subject);";
+
+/* Each takes a catalog from the format before it to its own. */
+static const char *const migrations[] = { format_1, format_2 };
+enum { FORMAT_VERSION = G_N_ELEMENTS(migrations) };
 
 static bool fail_database(Catalog *catalog, Error *err)
 {
@@ -93,6 +104,7 @@ static void catalog_close(void *handle)
     if (catalog->database && stat(log, &status) == 0 && status.st_size < SHORT_WAL_BYTES)
         sqlite3_db_config(catalog->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(catalog->database);
+    g_hash_table_unref(catalog->proofs);
     g_rec_mutex_clear(&catalog->lock);
 }
 
@@ -114,17 +126,29 @@ static int read_format(Arena *arena, Catalog *catalog, Error *err)
     return (int)g_ascii_strtoull(rows.items[0][0], NULL, 10);
 }
 
+/* In one transaction, so a kill leaves the format that was there. */
+static bool migrate(Arena *arena, Catalog *catalog, int format, Error *err)
+{
+    if (!run_script(catalog, "PRAGMA journal_mode = WAL", err) || !database_begin(catalog, err))
+        return false;
+    bool done = true;
+    while (done && format < FORMAT_VERSION)
+        done = run_script(catalog, migrations[format++], err);
+    const char *stamp = arena_printf(arena, "PRAGMA user_version = %d", format);
+    return database_end(catalog, done && run_script(catalog, stamp, err), err);
+}
+
 static bool check_format(Catalog *catalog, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     int format = read_format(arena, catalog, err);
-    if (format == 0) {
+    if (format >= 0 && format < FORMAT_VERSION) {
         if (!store_lock_waiting(arena, store_join(arena, catalog->home, "locks/catalog"), err))
             return false;
         format = read_format(arena, catalog, err);
     }
-    if (format == 0)
-        return run_script(catalog, first_contents, err);
+    if (format >= 0 && format < FORMAT_VERSION)
+        return migrate(arena, catalog, format, err);
     if (format <= FORMAT_VERSION)
         return format > 0;
     fail(err, "UNSUPPORTED_FORMAT_VERSION", NOWHERE,
@@ -148,6 +172,7 @@ Catalog *catalog_open(Arena *arena, const char *home, Error *err)
         return NULL;
     Catalog *catalog =
         NEW(arena, Catalog, .home = home, .file = store_join(arena, home, "catalog.db"));
+    catalog->proofs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_rec_mutex_init(&catalog->lock);
     arena_own(arena, catalog, catalog_close);
     if (sqlite3_open(catalog->file, &catalog->database) != SQLITE_OK) {

@@ -1,13 +1,14 @@
 /* catalog/database.h: the SQLite file behind the catalog. Private to catalog/. */
 #pragma once
-#include "catalog/catalog.h"
+#include "catalog/facts.h"
 
 #include <sqlite3.h>
 
 struct Catalog {
     const char *home, *scratch, *file;
     sqlite3 *database;
-    GRecMutex lock; /* held for a statement or a whole transaction */
+    GRecMutex lock;     /* held for a statement or a whole transaction */
+    GHashTable *proofs; /* of the passwords that were found right */
 };
 
 /* A statement's result: every value as text or NULL. */
@@ -26,3 +27,15 @@ typedef VEC(const char **) Rows;
 
 /* This process's folder below `parent`, which is removed with the arena. */
 [[nodiscard]] const char *scratch_open(Arena *arena, const char *parent, Error *err);
+
+/* catalog.c: names, kinds and lists of text as they are stored, and back. */
+char *name_path(Arena *arena, Names name);
+Names path_name(Arena *arena, const char *path);
+EntryKind kind_named(const char *name);
+const char *pack_names(Arena *arena, Names names);
+Names unpack_names(Arena *arena, const char *json);
+
+/* facts.c: within a transaction. */
+[[nodiscard]] bool facts_add(Arena *arena, Catalog *catalog, Fact fact, Error *err);
+/* passwords.c: what is kept in place of a password. */
+[[nodiscard]] const char *password_secret(Arena *arena, const char *password, Error *err);

@@ -1,13 +1,12 @@
 /* cli/serve.c: `lochan serve`, which opens the lakehouse's ports and keeps projects running. */
 #include "cli/command.h"
 
-#include "catalog/catalog.h"
+#include "catalog/users.h"
 #include "connect/server.h"
 #include "job/supervisor.h"
 #include "rpc/tls.h"
 #include "store/store.h"
 
-#include <fcntl.h>
 #include <netdb.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,27 +15,6 @@ enum { NOT_GIVEN = INT_MIN };
 
 static int web_port = NOT_GIVEN, pg_port = NOT_GIVEN, connect_port = NOT_GIVEN;
 static char **settings, *host_name, *certificate_file, *key_file;
-
-/* The one that the environment gives, else the lakehouse's own, which is made on first use. */
-static const char *owner_token(Arena *arena, const Catalog *catalog, const char **source,
-                               Error *err)
-{
-    const char *token = g_getenv("LOCHAN_TOKEN");
-    *source = "$LOCHAN_TOKEN";
-    if (token && *token)
-        return token;
-    const char *path = *source = store_join(arena, catalog_home(catalog), "token");
-    g_autoptr(Arena) turn = arena_new();
-    if (!store_lock_waiting(turn, arena_printf(arena, "%s.lock", path), err))
-        return NULL;
-    g_autoptr(GError) error = NULL;
-    if (!store_exists(path) &&
-        !g_file_set_contents_full(path, server_new_token(arena), -1, G_FILE_SET_CONTENTS_CONSISTENT,
-                                  S_IRUSR | S_IWUSR, &error))
-        return fail(err, "IO_ERROR", NOWHERE, "%s", error->message);
-    char *kept = store_read(arena, path, NULL, err);
-    return !kept || *g_strstrip(kept) ? kept : fail(err, "IO_ERROR", NOWHERE, "%s is empty", path);
-}
 
 /* What all ports share. */
 typedef struct Site {
@@ -155,7 +133,7 @@ static ExitStatus run_serve(Arena *arena, [[maybe_unused]] Names projects, Error
     sigset_t stops;
     reserve_signals(&stops);
     if (!(site.session = command_open_with(arena, conf, err)) ||
-        !(site.token = owner_token(arena, site.session->catalog, &site.token_source, err)))
+        !(site.token = users_owner_token(arena, site.session->catalog, &site.token_source, err)))
         return EXIT_FAILED;
 
     Names lines = VEC_OF(arena, Names,

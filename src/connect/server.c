@@ -1,15 +1,15 @@
 /* connect/server.c: finds each call's method and session. */
 #include "connect/methods.h"
 
+#include "catalog/users.h"
 #include "connect/loader.h"
 
-#include <openssl/rand.h>
 #include <upb/reflection/message.h>
 
 #define SERVICE "/spark.connect.SparkConnectService/"
 /* A notebook may lie open over a weekend. */
 #define LONGEST_IDLE (7 * G_TIME_SPAN_DAY)
-enum { MOST_CLIENTS = 10000, TOKEN_BYTES = 24 };
+enum { MOST_CLIENTS = 10000 };
 
 struct Server {
     ServerOptions options;
@@ -194,21 +194,10 @@ Server *server_listen(Arena *arena, const ServerOptions *options, const char *ho
     return server;
 }
 
-char *server_new_token(Arena *arena)
-{
-    unsigned char bytes[TOKEN_BYTES];
-    if (RAND_bytes(bytes, sizeof bytes) != 1)
-        g_error("no random numbers are to be had");
-    GString *token = arena_string(arena);
-    for (size_t i = 0; i < sizeof bytes; i++)
-        g_string_append_printf(token, "%02x", bytes[i]);
-    return token->str;
-}
-
 Server *server_listen_privately(Arena *arena, const ServerOptions *options, Error *err)
 {
     ServerOptions own = *options;
-    own.token = server_new_token(arena);
+    own.token = users_new_token(arena);
     return server_listen(arena, &own, "127.0.0.1", 0, err);
 }
 

@@ -28,9 +28,6 @@ typedef struct ServerOptions {
 [[nodiscard]] Server *server_listen_privately(Arena *arena, const ServerOptions *options,
                                               Error *err);
 
-/* One that cannot be guessed. */
-char *server_new_token(Arena *arena);
-
 int server_port(const Server *server);
 /* What SparkSession.builder.remote() takes, token included. Pass it in the environment, as
  * SPARK_REMOTE, and never on a command line. */

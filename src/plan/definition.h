@@ -2,19 +2,13 @@
  * Expressions and queries in them are unbound. What was not written is NULL, empty or false. */
 #pragma once
 #include "plan/plan.h"
+#include "plan/policy.h"
 
 /* An expression with the text that it was written as, after ${key} substitution. */
 typedef struct WrittenExpr {
     Expr *expr;
     const char *text;
 } WrittenExpr;
-
-/* MASK function [USING COLUMNS (args)], or WITH ROW FILTER function ON (args). */
-typedef struct Policy {
-    Names function;
-    Exprs args;
-    Span span;
-} Policy;
 
 /* GENERATED {ALWAYS | BY DEFAULT} AS IDENTITY [(START WITH start INCREMENT BY step)] */
 typedef struct Identity {

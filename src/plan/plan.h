@@ -139,6 +139,7 @@ struct Plan {
     JoinKind join; /* a cross join is an inner join without a condition */
     SetKind set;
     bool distinct, group_by_all, natural, lateral, outer, recursive, streaming;
+    bool is_barrier; /* of a row filter: nothing above it is computed of the rows that it hides */
     Options options;
 
     const struct Step *step;

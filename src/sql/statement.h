@@ -18,13 +18,15 @@ typedef enum StatementKind {
     STATEMENT_SHOW,         /* object, name (what they are in; maybe empty), pattern, key */
     STATEMENT_SHOW_CREATE,  /* name */
     STATEMENT_DESCRIBE,     /* object, name, extended */
-    STATEMENT_DESCRIBE_QUERY, /* query */
-    STATEMENT_ROW_CHANGE,     /* name, row_change */
-    STATEMENT_TABLE_CHANGE,   /* name, table_change */
-    STATEMENT_UPKEEP,         /* name, upkeep */
-    STATEMENT_COPY,           /* name, copy */
-    STATEMENT_SAVE,           /* name, table, query, save: a DataFrame's write, which SQL lacks */
-    STATEMENT_ADVICE,         /* REFRESH, ANALYZE and so on: maybe a name, which must exist */
+    STATEMENT_DESCRIBE_QUERY,  /* query */
+    STATEMENT_ROW_CHANGE,      /* name, row_change */
+    STATEMENT_TABLE_CHANGE,    /* name, table_change */
+    STATEMENT_UPKEEP,          /* name, upkeep */
+    STATEMENT_COPY,            /* name, copy */
+    STATEMENT_SAVE,            /* name, table, query, save: a DataFrame's write, which SQL lacks */
+    STATEMENT_ADVICE,          /* REFRESH, ANALYZE and so on: maybe a name, which must exist */
+    STATEMENT_CREATE_FUNCTION, /* name, function, temporary, replace, if_exists */
+    STATEMENT_GOVERN,          /* governance, and what sql/governance.h says */
     /* Only in a pipeline. `temporary` is PRIVATE. */
     STATEMENT_STREAMING_TABLE,   /* table, temporary; flow, unless it has no query */
     STATEMENT_MATERIALIZED_VIEW, /* table, temporary, flow */
@@ -58,6 +60,8 @@ typedef struct Statement {
     struct Upkeep *upkeep;
     struct Copy *copy;
     const struct Save *save;
+    struct SqlFunction *function;
+    struct Governance *governance;
     Plan *query;            /* also of `flow` */
     const char *query_text; /* after ${key} substitution */
     Names columns;

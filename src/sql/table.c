@@ -16,14 +16,15 @@ static WrittenExpr bracketed_expression(Parser *p)
     return written;
 }
 
-/* function [<keyword> (args)] */
-static Policy *policy(Parser *p, const char *keyword)
+Policy *sql_policy(Parser *p, const char *column)
 {
     int first = p->at;
-    Policy *made = NEW(p->arena, Policy, .function = sql_object_name(p));
-    if (sql_take(p, keyword) && !sql_take(p, "( )")) {
+    Policy *made = NEW(p->arena, Policy, .column = column, .function = sql_object_name(p));
+    if (sql_take(p, column ? "USING COLUMNS" : "ON") && !sql_take(p, "( )")) {
         sql_expect(p, "(");
-        made->args = sql_expressions(p);
+        do
+            PUSH(p->arena, made->arguments, written_expression(p).text);
+        while (sql_take(p, ","));
         sql_expect(p, ")");
     }
     made->span = sql_span(p, first);
@@ -142,7 +143,7 @@ void sql_column_clauses(Parser *p, TableDefinition *table, ColumnDefinition *col
         else if (sql_take(p, "GENERATED"))
             generated_clause(p, column);
         else if (sql_take(p, "MASK"))
-            column->mask = policy(p, "USING COLUMNS");
+            column->mask = sql_policy(p, column->field.name);
         else if (sql_at(p, "CONSTRAINT"))
             sql_named_constraint(p, table);
         else if (!skip_key(p))
@@ -241,7 +242,7 @@ void sql_table_definition(Parser *p, TableDefinition *table)
         else if (take_clause(p, "COMMENT", table->comment))
             table->comment = sql_string(p);
         else if (take_clause(p, "WITH ROW FILTER,ROW FILTER", table->row_filter))
-            table->row_filter = policy(p, "ON");
+            table->row_filter = sql_policy(p, NULL);
         else if (sql_take(p, "TBLPROPERTIES"))
             sql_options(p, &table->properties);
         else if (sql_take(p, "OPTIONS"))

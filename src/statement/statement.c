@@ -17,12 +17,7 @@ void listing_begin(Execution *run, const char *columns)
 
 void listing_add(Execution *run, const char *const *values)
 {
-    for (int i = 0; i < run->listed->width; i++) {
-        Column *column = &run->listed->columns[i];
-        if (!values[i] || value_parse(column, values[i], strlen(values[i]), NULL) != PARSE_OK)
-            column_append_null(column);
-    }
-    run->listed->rows++;
+    batch_append_texts(run->listed, values);
 }
 
 static bool run_query(Execution *run, Error *err)
