@@ -43,7 +43,6 @@ struct Binder {
     Names view_texts;
     /* Whether the clock went into a constant, such as a path, where no CALL_CLOCK shows it. */
     bool folded_clock;
-    struct Access *access; /* see bind/access.h */
 
     /* Private: where in the tree the binder is. */
     const struct Scope *scope;

@@ -65,7 +65,8 @@ static Plan *open_files(Binder *binder, const Plan *table, FileFlavour flavour, 
     FileRequest *request =
         NEW(arena, FileRequest, .path = path, .shown_path = shown, .flavour = flavour,
             .streaming = streaming, .options = options, .zone = session->zone,
-            .duck = session->duck, .listings = session->listings, .span = table->span);
+            .duck = session->duck, .listings = session->listings, .span = table->span,
+            .volumes = catalog_volumes_folder(arena, session->catalog));
     EACH (more, more_paths) {
         if (!(path = catalog_resolve_path(arena, session->catalog, session->conf, *more, err)))
             return NULL;

@@ -47,6 +47,11 @@ static char *take_part(Arena *arena, const char **rest)
     return arena_strndup(arena, start, *rest - start);
 }
 
+char *catalog_volumes_folder(Arena *arena, const Catalog *catalog)
+{
+    return store_join(arena, catalog_home(catalog), "Volumes");
+}
+
 static char *resolve_volume(const Resolver *resolver, const char *rest)
 {
     Arena *arena = resolver->arena;
@@ -55,7 +60,7 @@ static char *resolve_volume(const Resolver *resolver, const char *rest)
     for (const char *part; name.len < 3 && *(part = take_part(arena, &rest));)
         PUSH(arena, name, part);
     if (name.len < 3 && resolver->browsing) {
-        const char *all = store_join(arena, catalog_home(resolver->catalog), "Volumes");
+        const char *all = catalog_volumes_folder(arena, resolver->catalog);
         return inside(arena, all, arena_lower(arena, names_join(arena, name, "/")), resolver->path,
                       err);
     }
@@ -66,8 +71,13 @@ static char *resolve_volume(const Resolver *resolver, const char *rest)
     const CatalogEntry *volume = catalog_get(arena, resolver->catalog, ENTRY_VOLUME, name, err);
     if (!volume && !err->hint)
         error_hint(err, "Make it with CREATE VOLUME %s.", names_join(arena, name, "."));
-    return volume ? inside(arena, volume->location, rest, resolver->path, err)
-                  : error_blame_input(err);
+    if (!volume)
+        return error_blame_input(err);
+    char *location = inside(arena, volume->location, rest, resolver->path, err);
+    if (!location || store_is_within(location, volume->location))
+        return location;
+    fail(err, "INVALID_PATH", NOWHERE, "a link leads %s out of its volume", resolver->path);
+    return error_hint(err, "To read files where they are, name that folder, or mount it.");
 }
 
 /* A lakehouse's Files is the volume `files` of its schema, which is made on first use. */

@@ -25,6 +25,9 @@
 [[nodiscard]] char *catalog_browse_path(Arena *arena, Catalog *catalog, Options conf,
                                         const char *path, Error *err);
 
+/* The folder that holds each volume as catalog/schema/volume. */
+char *catalog_volumes_folder(Arena *arena, const Catalog *catalog);
+
 /* The name of the table that a path into a Fabric lakehouse's Tables/ stands for, if it does. */
 Names catalog_path_table(Arena *arena, Catalog *catalog, Options conf, const char *path);
 /* How the paths start that are not ordinary ones, each with its closing slash. Empty on error. */

@@ -97,7 +97,8 @@ typedef enum CallFlags {
     CALL_CLOCK = 1 << 5,     /* current_timestamp and its kin */
     CALL_GENERATOR = 1 << 6, /* of type array<struct<...>>: a row per element, a column per field */
     CALL_OUTER = 1 << 7,     /* a generator that gives a row of NULLs in place of none */
-    CALL_ROUTINE = 1 << 12,  /* of a user's own function, about which nothing can be assumed */
+    CALL_CONCEALED = 1 << 11, /* its errors must not show values, which the user may not see */
+    CALL_ROUTINE = 1 << 12,   /* of a user's own function, about which nothing can be assumed */
 } CallFlags;
 
 struct Expr {

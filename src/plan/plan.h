@@ -82,7 +82,8 @@ typedef struct Scan {
     const struct KeptRows *kept;         /* from exec_materialize */
     const struct Provenance *provenance; /* of kept rows that a user's query gave, or NULL */
     bool leads; /* a join is to look up its rows in the other side, which keeps their order */
-    const Error *refusal; /* only its schema may be known: running it fails with this */
+    struct Reading *reading; /* what running it tells the audit log (bind/access.h), or NULL */
+    const Error *refusal;    /* only its schema may be known: running it fails with this */
 
     /* Columns beside the outputs, which cost nothing unless used: */
     Attribute *metadata; /* `_metadata`; NULL for rows in memory */
@@ -139,7 +140,9 @@ struct Plan {
     JoinKind join; /* a cross join is an inner join without a condition */
     SetKind set;
     bool distinct, group_by_all, natural, lateral, outer, recursive, streaming;
-    bool is_barrier; /* of a row filter: nothing above it is computed of the rows that it hides */
+    /* What is below it is not the user's to see: no name is looked for there, and if it is a
+     * filter, nothing above it is computed of the rows that it drops. */
+    bool is_barrier;
     Options options;
 
     const struct Step *step;

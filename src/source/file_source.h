@@ -34,6 +34,7 @@ typedef struct FileRequest {
     const struct Listing *listing; /* the files, if the caller has found them; must last */
     Span span;
     struct FileFeed *feed;  /* of a flow that may run several batches, or NULL */
+    const char *volumes;    /* the folder of all volumes, none of which a link may lead out of */
     const char *table_root; /* for a flow: the folder that its state's side files are named from */
 } FileRequest;
 

@@ -15,7 +15,8 @@ typedef struct Walk {
     Listing *listing;
     Names name_filters;
     Watch *watch;
-    GHashTable *ways; /* for a partial listing: a folder to the set of its paths that matter */
+    const char *volume; /* the folder of the one that the root is in, or NULL */
+    GHashTable *ways;   /* for a partial listing: a folder to the set of its paths that matter */
     Error *err;
 } Walk;
 
@@ -149,6 +150,25 @@ static bool list_folder(Walk *walk, const char *folder, StoreEntries *entries)
     return true;
 }
 
+static const char *volume_of(Arena *arena, const char *volumes, const char *path)
+{
+    if (!volumes || !g_str_has_prefix(path, volumes) || path[strlen(volumes)] != '/')
+        return NULL;
+    const char *end = path + strlen(volumes);
+    for (int part = 0; part < 3 && *end; part++)
+        end = strchrnul(end + 1, '/');
+    return arena_strndup(arena, path, end - path);
+}
+
+static bool check_link(const Walk *walk, const char *path)
+{
+    if (!walk->volume || store_is_within(path, walk->volume))
+        return true;
+    fail(walk->err, "INVALID_PATH", walk->options->span, "the link %s%s leads out of its volume",
+         walk->listing->shown_root, path + strlen(walk->listing->root));
+    return error_blame_input(walk->err);
+}
+
 /* Adds what is under `folder` and matches the glob's remaining `parts`, if any remain. */
 static bool walk_folder(Walk *walk, const char *folder, char **parts, Options partition, int depth)
 {
@@ -170,6 +190,8 @@ static bool walk_folder(Walk *walk, const char *folder, char **parts, Options pa
         if (!named && (is_hidden(entry) || (*parts && fnmatch(*parts, entry->name, 0))))
             continue;
         const char *path = arena_printf(walk->arena, "%s/%s", folder, entry->name);
+        if (entry->is_link && !check_link(walk, path))
+            return false;
         char **rest = *parts ? parts + 1 : parts;
         if (!entry->is_folder && !*rest)
             add_file(walk, path, entry, partition);
@@ -259,8 +281,8 @@ static bool miss_root(const Walk *walk, const char *shown, bool may_come)
     return error_blame_input(walk->err);
 }
 
-static bool read_path(Arena *arena, const char *path, const char *shown, const ReadOptions *options,
-                      ListingScope scope, Listing *listing, Error *err)
+static bool read_path(Arena *arena, const char *volumes, const char *path, const char *shown,
+                      const ReadOptions *options, ListingScope scope, Listing *listing, Error *err)
 {
     bool literal = !strpbrk(shown, "*?[{") || store_exists(path);
     const char *glob = literal ? NULL : shown + root_length(shown);
@@ -278,7 +300,12 @@ static bool read_path(Arena *arena, const char *path, const char *shown, const R
     if (glob == shown && *shown != '/')
         listing->shown_root = ".";
 
-    Walk walk = { arena, options, listing, .watch = scope.watch, .err = err };
+    Walk walk = { arena,
+                  options,
+                  listing,
+                  .watch = scope.watch,
+                  .volume = volume_of(arena, volumes, path),
+                  .err = err };
     if (scope.partial)
         confine(&walk, scope.paths);
     else if (scope.watch)
@@ -308,12 +335,13 @@ bool listing_read(Arena *arena, const FileRequest *request, const ReadOptions *o
 bool listing_read_within(Arena *arena, const FileRequest *request, const ReadOptions *options,
                          ListingScope scope, Listing *listing, Error *err)
 {
-    if (!read_path(arena, request->path, request->shown_path, options, scope, listing, err))
+    if (!read_path(arena, request->volumes, request->path, request->shown_path, options, scope,
+                   listing, err))
         return false;
     EACH (path, request->more_paths) {
         Listing more;
-        if (!read_path(arena, arena_strdup(arena, path->key), path->value, options, scope, &more,
-                       err))
+        if (!read_path(arena, request->volumes, arena_strdup(arena, path->key), path->value,
+                       options, scope, &more, err))
             return false;
         PUSH_ALL(arena, listing->files, more.files);
     }

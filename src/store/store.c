@@ -114,24 +114,28 @@ const void *store_map(Arena *arena, const char *path, size_t size)
     return map && g_mapped_file_get_length(map) == size ? g_mapped_file_get_contents(map) : NULL;
 }
 
-static StoreEntry entry_of(const char *name, const struct stat *status)
+static bool find_entry(int folder, const char *path, StoreEntry *entry)
 {
-    return (StoreEntry){
-        .name = name,
-        .is_folder = S_ISDIR(status->st_mode),
-        .size = status->st_size,
-        .modified = status->st_mtim.tv_sec * G_USEC_PER_SEC + status->st_mtim.tv_nsec / 1000,
+    struct stat status;
+    if (fstatat(folder, path, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return false;
+    bool is_link = S_ISLNK(status.st_mode);
+    if (is_link && fstatat(folder, path, &status, 0) != 0)
+        return false;
+    const char *slash = strrchr(path, '/');
+    *entry = (StoreEntry){
+        .name = slash ? slash + 1 : path,
+        .is_folder = S_ISDIR(status.st_mode),
+        .size = status.st_size,
+        .modified = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000,
+        .is_link = is_link,
     };
+    return true;
 }
 
 bool store_stat(const char *path, StoreEntry *entry, Error *err)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return fail_errno(err, "read", path);
-    const char *slash = strrchr(path, '/');
-    *entry = entry_of(slash ? slash + 1 : path, &status);
-    return true;
+    return find_entry(AT_FDCWD, path, entry) || fail_errno(err, "read", path);
 }
 
 bool store_exists(const char *path)
@@ -142,6 +146,17 @@ bool store_exists(const char *path)
 bool store_is_link(const char *path)
 {
     return g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+}
+
+bool store_is_within(const char *path, const char *folder)
+{
+    g_autofree char *root = realpath(folder, NULL), *real = realpath(path, NULL);
+    g_autofree char *part = g_strdup(path);
+    while (root && !real && !store_is_link(part) && strrchr(part, '/')) {
+        *strrchr(part, '/') = '\0';
+        real = realpath(part, NULL);
+    }
+    return !root || (real && g_str_has_prefix(real, root) && strchr("/", real[strlen(root)]));
 }
 
 bool store_is_stale_draft(const char *path)
@@ -178,9 +193,9 @@ bool store_list(Arena *arena, const char *folder, StoreEntries *entries, Error *
     if (opened < 0)
         return errno == ENOENT || fail_errno(err, "list", folder);
     EACH (name, names) {
-        struct stat status;
-        if (fstatat(opened, *name, &status, 0) == 0)
-            PUSH(arena, *entries, entry_of(*name, &status));
+        StoreEntry entry;
+        if (find_entry(opened, *name, &entry))
+            PUSH(arena, *entries, entry);
         else if (errno != ENOENT && errno != ENOTDIR) /* else deleted since it was listed */
             return fail_errno(err, "read", store_join(arena, folder, *name));
     }

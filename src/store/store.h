@@ -12,6 +12,7 @@ typedef struct StoreEntry {
     bool is_folder;
     int64_t size;
     int64_t modified; /* microseconds since 1970 */
+    bool is_link;     /* and the rest is about what it leads to */
 } StoreEntry;
 typedef VEC(StoreEntry) StoreEntries;
 
@@ -43,6 +44,8 @@ const void *store_map(Arena *arena, const char *path, size_t size);
 [[nodiscard]] bool store_stat(const char *path, StoreEntry *entry, Error *err);
 bool store_exists(const char *path);
 bool store_is_link(const char *path);
+/* Whether the path, which need not exist, stays in the folder when links are followed. */
+bool store_is_within(const char *path, const char *folder);
 /* Whether it is a temporary file that a killed process left: one that is a day old. */
 bool store_is_stale_draft(const char *path);
 /* A folder's entries, sorted by name; none if it is missing. Links are followed. */
