@@ -16,6 +16,7 @@ typedef struct Scope {
     const Plan *select;     /* the block that defines named windows */
     Attribute *time_window; /* what window(...) stands for */
     SelectItems items;
+    const char *function; /* whose parameters the items are; it may stand before their names */
     /* Whether an item beats a column of its name, as in ORDER BY, unless that is one of `keys`. */
     bool items_first;
     Exprs keys;

@@ -45,7 +45,7 @@ Plan *bind_system_table(Binder *binder, const Plan *table, Names name, Error *er
                                 "STREAM, time travel or options on a system table");
     g_autoptr(Arena) arena = arena_new();
     Session *session = binder->session;
-    SystemRows rows = { arena, binder, session->catalog };
+    SystemRows rows = { arena, binder, session->catalog, .table = declared };
     if (!g_str_equal(name.items[0], SYSTEM_CATALOG)) {
         rows.within = name.items[0];
         if (!catalog_get(arena, rows.catalog, ENTRY_CATALOG, name_start(name, 1), err))

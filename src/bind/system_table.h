@@ -5,15 +5,13 @@
 #include "bind/binder.h"
 #include "catalog/rights.h"
 
-#define SYSTEM_CATALOG "system"
-#define INFORMATION_SCHEMA "information_schema"
-
 typedef struct SystemRows {
     Arena *arena; /* freed once the table is filled */
     Binder *binder;
     Catalog *catalog;
     const Rights *rights; /* the reader's: leave out rows about what rights_show() hides */
     const char *within;   /* the catalog whose information_schema is read; NULL in `system` */
+    const struct SystemTable *table;
     const Type *schema;
     Batch *batch; /* system_rows_add() appends to it; or append to each column, and count the row */
     Plan *query;  /* instead of rows: a bound plan of that schema */
@@ -29,6 +27,9 @@ typedef struct SystemTable {
     bool (*fill)(SystemRows *rows, Error *err);
     /* It is not filtered for its reader, who needs SELECT on it, as on an ordinary table. */
     bool needs_grant;
+    /* For a `fill` that several tables share: the rows about one entry of that kind. */
+    EntryKind kind;
+    bool (*list)(SystemRows *rows, const CatalogEntry *entry, Error *err);
 } SystemTable;
 typedef VEC(const SystemTable *) SystemTables;
 

@@ -39,12 +39,31 @@ static Names parent_of(Names name)
     return name_start(name, name.len - 1);
 }
 
-Names path_name(Arena *arena, const char *path)
+const char *catalog_type_name(const CatalogEntry *entry)
+{
+    return entry->kind == ENTRY_VIEW                ? "VIEW"
+           : entry->kind == ENTRY_STREAMING_TABLE   ? "STREAMING_TABLE"
+           : entry->kind == ENTRY_MATERIALIZED_VIEW ? "MATERIALIZED_VIEW"
+           : entry->external                        ? "EXTERNAL"
+                                                    : "MANAGED";
+}
+
+static Names split(Arena *arena, const char *text, const char *separator)
 {
     Names name = { 0 };
-    for (char **part = OWN(arena, g_strsplit(path, "/", -1), g_strfreev); *part; part++)
+    for (char **part = OWN(arena, g_strsplit(text, separator, -1), g_strfreev); *part; part++)
         PUSH(arena, name, *part);
     return name;
+}
+
+Names name_split(Arena *arena, const char *text)
+{
+    return split(arena, text, ".");
+}
+
+Names path_name(Arena *arena, const char *path)
+{
+    return split(arena, path, "/");
 }
 
 char *name_path(Arena *arena, Names name)
@@ -222,6 +241,17 @@ bool catalog_list(Arena *arena, Catalog *catalog, EntryKind kind, Names parent,
                entries, err);
 }
 
+bool catalog_external_folders(Arena *arena, Catalog *catalog, Names *folders, Error *err)
+{
+    CatalogEntries entries;
+    *folders = (Names){ 0 };
+    if (!select_entries(arena, catalog, "WHERE external_location NOT NULL", NULL, &entries, err))
+        return false;
+    EACH (entry, entries)
+        PUSH(arena, *folders, entry->location);
+    return true;
+}
+
 static void suggest_entry(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)
 {
     g_auto(Error) unlisted = { 0 };
@@ -349,12 +379,37 @@ char *catalog_reserve_table(Arena *arena, Catalog *catalog, Names name, Error *e
     return noted ? location : NULL;
 }
 
+static bool forget_facts(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)
+{
+    return database_run(NULL, catalog, "DELETE FROM facts WHERE object = ? AND family = ?",
+                        PARAMETERS(name_path(arena, name), catalog_kind_name(catalog_family(kind))),
+                        NULL, err);
+}
+
+static bool check_not_reserved(Names name, Error *err)
+{
+    bool is_reserved =
+        name.len < 3 && name_equal(LAST(name), name.len == 1 ? SYSTEM_CATALOG : INFORMATION_SCHEMA);
+    return !is_reserved || fail(err, "INVALID_SCHEMA_OR_RELATION_NAME", NOWHERE,
+                                "the name `%s` is taken by the system tables", LAST(name));
+}
+
+/* A grant that raced with the drop of an earlier entry of that name may have been left. */
+static bool begin_facts(Arena *arena, Catalog *catalog, const CatalogEntry *entry, Error *err)
+{
+    Fact owner = { FACT_OWNER, entry->kind, entry->name, entry->creator ?: OWNER_USER };
+    return forget_facts(arena, catalog, entry->kind, entry->name, err) &&
+           (g_str_equal(owner.subject, OWNER_USER) || facts_add(arena, catalog, owner, err));
+}
+
 static bool add_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry, IfExists if_exists,
                       Error *err)
 {
     CatalogEntry *existing;
     if (!check_parent(arena, catalog, parent_of(entry->name), err) ||
         !catalog_find(arena, catalog, entry->kind, entry->name, &existing, err))
+        return false;
+    if (!existing && !check_not_reserved(entry->name, err))
         return false;
     if (existing && if_exists == IF_EXISTS_KEEP)
         return true;
@@ -368,9 +423,7 @@ static bool add_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry,
     if (has_managed_folder(entry) &&
         !store_make_folder(store_join(arena, catalog->home, folder), err))
         return false;
-    Fact owner = { FACT_OWNER, entry->kind, entry->name, entry->creator };
-    if (!existing && entry->creator && !g_str_equal(entry->creator, OWNER_USER) &&
-        !facts_add(arena, catalog, owner, err))
+    if (!existing && !begin_facts(arena, catalog, entry, err))
         return false;
     for (int i = 0; i < entry->fact_count; i++)
         if (!facts_add(arena, catalog, entry->facts[i], err))
@@ -433,10 +486,7 @@ static bool remove_entry(Arena *arena, Catalog *catalog, const CatalogEntry *ent
     }
     return database_run(NULL, catalog, "DELETE FROM entries" AT_KEY,
                         PARAMETERS(KEY(arena, entry->kind, entry->name)), NULL, err) &&
-           database_run(NULL, catalog, "DELETE FROM facts WHERE object = ? AND family = ?",
-                        PARAMETERS(name_path(arena, entry->name),
-                                   catalog_kind_name(catalog_family(entry->kind))),
-                        NULL, err);
+           forget_facts(arena, catalog, entry->kind, entry->name, err);
 }
 
 bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade, Error *err)

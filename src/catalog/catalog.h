@@ -7,6 +7,9 @@
 #include "catalog/view_shape.h"
 
 #define OWNER_USER "owner"
+/* No new catalog, and no new schema, can have these names. */
+#define SYSTEM_CATALOG "system"
+#define INFORMATION_SCHEMA "information_schema"
 
 typedef struct Catalog Catalog;
 
@@ -57,6 +60,8 @@ typedef VEC(CatalogEntry) CatalogEntries;
 
 /* "streaming table" and so on. */
 const char *catalog_kind_name(EntryKind kind);
+/* "MANAGED", "STREAMING_TABLE" and so on. */
+const char *catalog_type_name(const CatalogEntry *entry);
 
 /* The kind that stands for all those that share a set of names. */
 static inline EntryKind catalog_family(EntryKind kind)
@@ -70,6 +75,9 @@ static inline Names name_start(Names name, int parts)
     return (Names){ name.items, parts, parts };
 }
 
+/* The parts of a full name that is written with dots and without quotes. */
+Names name_split(Arena *arena, const char *text);
+
 /* Sets *found to the entry, or to NULL if there is none. */
 [[nodiscard]] bool catalog_find(Arena *arena, Catalog *catalog, EntryKind kind, Names name,
                                 CatalogEntry **found, Error *err);
@@ -79,6 +87,10 @@ static inline Names name_start(Names name, int parts)
 /* The entries in `parent` (no parts for catalogs), which must exist; sorted by name. */
 [[nodiscard]] bool catalog_list(Arena *arena, Catalog *catalog, EntryKind kind, Names parent,
                                 CatalogEntries *entries, Error *err);
+
+/* The folders of the tables that have a LOCATION. */
+[[nodiscard]] bool catalog_external_folders(Arena *arena, Catalog *catalog, Names *folders,
+                                            Error *err);
 
 /* Refuses a name with a part that is not safe as a folder's name. */
 [[nodiscard]] bool catalog_check_name(Names name, Error *err);

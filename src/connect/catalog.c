@@ -145,13 +145,8 @@ static Plan *schema_exists(const Question *q, upb_StringView text)
 
 static Plan *add_table(Plan *answer, const CatalogEntry *entry)
 {
-    const char *type = entry->kind == ENTRY_VIEW                ? "VIEW"
-                       : entry->kind == ENTRY_STREAMING_TABLE   ? "STREAMING_TABLE"
-                       : entry->kind == ENTRY_MATERIALIZED_VIEW ? "MATERIALIZED_VIEW"
-                       : entry->external                        ? "EXTERNAL"
-                                                                : "MANAGED";
     return ANSWER(answer, LAST(entry->name), entry->name.items[0], entry->name.items[1],
-                  entry->comment, type, "false");
+                  entry->comment, catalog_type_name(entry), "false");
 }
 
 static Plan *add_view(Plan *answer, const TemporaryView *view)

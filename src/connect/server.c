@@ -184,7 +184,7 @@ Server *server_listen(Arena *arena, const ServerOptions *options, const char *ho
     const RpcServer *own = server->rpc = rpc_listen(arena, host, port, &service, err);
     /* Our own Python processes call back on 127.0.0.1, and know no certificate. */
     if (own && (options->tls || !g_str_equal(host, "127.0.0.1"))) {
-        service = (RpcService){ server_new_token(arena), handle, server };
+        service = (RpcService){ users_new_token(arena), handle, server };
         own = rpc_listen(arena, "127.0.0.1", 0, &service, err);
     }
     if (!own)

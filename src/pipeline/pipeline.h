@@ -65,6 +65,7 @@ struct Dataset {
     const char *full_name;
     const char *shown_name; /* without the catalog and schema, if they are the pipeline's */
     const TableDefinition *definition;
+    Policies policies; /* those that it declares, with their functions' full names */
     Query view;
     PipelineFlows flows;
     const SinkDefinition *sink; /* to the rest of the pipeline, a private streaming table */

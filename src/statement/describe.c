@@ -56,15 +56,6 @@ static Options properties_of(Arena *arena, const Target *target)
                                                : target->entry->properties);
 }
 
-static const char *type_of_entry(const CatalogEntry *entry)
-{
-    return entry->kind == ENTRY_VIEW                ? "VIEW"
-           : entry->kind == ENTRY_STREAMING_TABLE   ? "STREAMING_TABLE"
-           : entry->kind == ENTRY_MATERIALIZED_VIEW ? "MATERIALIZED_VIEW"
-           : entry->external                        ? "EXTERNAL"
-                                                    : "MANAGED";
-}
-
 static void list_details(Execution *run, const Target *target)
 {
     const CatalogEntry *entry = target->entry;
@@ -74,7 +65,7 @@ static void list_details(Execution *run, const Target *target)
         list_detail(run, "Catalog", entry->name.items[0]);
         list_detail(run, "Database", entry->name.items[1]);
         list_detail(run, "Table", entry->name.items[2]);
-        list_detail(run, "Type", type_of_entry(entry));
+        list_detail(run, "Type", catalog_type_name(entry));
         list_detail(run, "Pipeline", entry->owner.name);
         list_detail(run, "Pipeline Spec", entry->owner.spec);
         list_detail(run, "View Text", entry->view_text);
@@ -117,7 +108,7 @@ static bool describe_container(Execution *run, Error *err)
         listing_begin(run, "name STRING, catalog STRING, database STRING, storage_location STRING, "
                            "volume_type STRING, comment STRING");
         LIST_ROW(run, name.items[2], name.items[0], name.items[1], entry->location,
-                 type_of_entry(entry), entry->comment);
+                 catalog_type_name(entry), entry->comment);
         return true;
     }
     listing_begin(run, "info_name STRING, info_value STRING");

@@ -20,6 +20,9 @@ typedef struct StatementHooks {
                                            Error *err);
 } StatementHooks;
 
+/* The class of the error for a change in a session that is read_only. */
+#define READ_ONLY "READ_ONLY_SESSION"
+
 /* The statement must last as long as the session, which keeps temporary views' queries. */
 [[nodiscard]] bool statement_run(Session *session, const Statement *statement,
                                  const StatementHooks *hooks, const ResultSink *sink, Error *err);
@@ -28,6 +31,8 @@ typedef struct StatementHooks {
  * itself: whether its name may be taken, and giving the session the view under that name. */
 [[nodiscard]] bool temporary_view_check(Session *session, const Statement *statement, Error *err);
 void temporary_view_put(Session *session, const Statement *statement, TemporaryView view);
+/* Gives the session the function of a STATEMENT_CREATE_FUNCTION that is temporary. */
+[[nodiscard]] bool temporary_function_put(Session *session, const Statement *statement, Error *err);
 /* A global view's name without its schema; NULL for any other view. */
 const char *global_view_name(const TemporaryView *view);
 
