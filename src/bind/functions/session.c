@@ -11,7 +11,7 @@ static Expr *resolve_typeof(Binder *binder, Expr *call, [[maybe_unused]] Error *
     return expr_string(binder->arena, type_name(binder->arena, call->args.items[0]->type));
 }
 
-typedef enum Fact { FACT_USER, FACT_CATALOG, FACT_SCHEMA } Fact;
+enum { FACT_USER, FACT_CATALOG, FACT_SCHEMA };
 
 static Expr *resolve_fact(Binder *binder, Expr *call, [[maybe_unused]] Error *err)
 {
