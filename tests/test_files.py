@@ -141,7 +141,7 @@ def test_damage_loses_no_line_at_any_block_size(lakehouse: Lakehouse, name: str)
         ('n,s\n7,"a 12"" pan, steel"\n', [(7, 'a 12" pan, steel')], "escape"),
         ('n,s\n7,"say \\"hi\\", ok"\n8,"C:\\dir\\"\n', [(7, 'say "hi", ok'), (8, "C:\\dir\\")], ""),
         ('n,s\r\n7,"two\r\nlines"\r\n', [(7, "two\nlines")], "multiLine"),
-        ("n;s\n7;1,5\n", [(7, "1,5")], "sep"),
+        ("n;s\n7;1,5\n", [(7, 1.5)], "sep"),
         ("sep=;\nn;s\n7;x\n", [(7, "x")], "sep"),
         ("Monthly report\n\nn\ts\n7\tx\n8\ty\n", [(7, "x"), (8, "y")], "sep"),
         ("Monthly report,\nn,s\n7,x\n", [(7, "x")], "skipRows = 1"),

@@ -73,9 +73,7 @@ def test_a_checkpoint_resumes_and_its_removal_starts_afresh(spark: Any, tmp_path
 
 def test_auto_loader_evolves_its_table(spark: Any, tmp_path: Path) -> None:
     land(tmp_path / "in", {"a": 1, "day": "x"})
-    reader = spark.readStream.format("cloudFiles").options(
-        **{"cloudFiles.format": "json", "cloudFiles.schemaLocation": str(tmp_path / "cp")}
-    )
+    reader = spark.readStream.format("cloudFiles").option("cloudFiles.format", "json")
     writer = now(reader.load(str(tmp_path / "in")), tmp_path / "cp").partitionBy("day")
     finished(writer.toTable("t"))
     land(tmp_path / "in", {"a": 2, "day": "y", "b": "new"})

@@ -33,7 +33,13 @@ static void release_file(ParquetFile *file)
 ParquetFile *parquet_create(Arena *arena, const ParquetLayout *layout, const char *path, Error *err)
 {
     StoreWriter *writer = store_create(arena, path, err);
-    if (!writer || !store_write_at(writer, 0, magic, MAGIC_SIZE, err))
+    return writer ? parquet_start(arena, layout, writer, err) : NULL;
+}
+
+ParquetFile *parquet_start(Arena *arena, const ParquetLayout *layout, StoreWriter *writer,
+                           Error *err)
+{
+    if (!store_write_at(writer, 0, magic, MAGIC_SIZE, err))
         return NULL;
     ParquetFile *file =
         NEW(arena, ParquetFile, .arena = arena, .layout = layout, .writer = writer,

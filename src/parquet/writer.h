@@ -5,6 +5,8 @@
 #include "base/column.h"
 #include "base/error.h"
 
+struct StoreWriter;
+
 /* How a schema is laid out in Parquet. Names are written as they are, and every field but a map's
  * key is optional. A field whose metadata has "parquet.field.id" gets that field id. */
 typedef struct ParquetLayout ParquetLayout;
@@ -51,6 +53,9 @@ bool parquet_encoder_is_full(const ParquetEncoder *encoder);
  */
 [[nodiscard]] ParquetFile *parquet_create(Arena *arena, const ParquetLayout *layout,
                                           const char *path, Error *err);
+/* The same in an object that has just been created. */
+[[nodiscard]] ParquetFile *parquet_start(Arena *arena, const ParquetLayout *layout,
+                                         struct StoreWriter *writer, Error *err);
 /* Moves the encoder's rows, if it has any, into the file as one row group. Thread-safe. */
 [[nodiscard]] bool parquet_flush(ParquetFile *file, ParquetEncoder *encoder, Error *err);
 /* Bytes so far. Thread-safe. */

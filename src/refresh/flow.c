@@ -401,7 +401,8 @@ static FlowResult *run_from_snapshot(Arena *arena, const Flow *flow, FlowProgres
     if (is_finished(run))
         return skip_finished(run, err) && commit_batch(batch, err) ? batch->result : NULL;
     /* This ends, since a source asks for another schema only once, and a view gives up once. */
-    while (bind_with_retry(run, err) && choose(batch, err)) {
+    while (bind_with_retry(run, err) && inputs_stop_to_evolve(batch->inputs, err) &&
+           choose(batch, err)) {
         if (commit_batch(batch, err)) {
             batch->result->report = flow->is_query ? stream_report(batch) : NULL;
             return batch->result;

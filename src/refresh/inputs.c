@@ -207,6 +207,15 @@ bool inputs_reinfer(Inputs *inputs, Error *err)
     return true;
 }
 
+bool inputs_stop_to_evolve(const Inputs *inputs, Error *err)
+{
+    EACH (input, inputs->files)
+        if (inputs->flow->is_query &&
+            !file_source_stop_to_evolve(input->source, inputs->flow->location, err))
+            return false;
+    return true;
+}
+
 static bool is_unmade(const Scan *scan)
 {
     return !scan->snapshot && !scan->source && !scan->rows && !scan->kafka && !scan->rate;

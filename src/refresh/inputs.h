@@ -31,6 +31,8 @@ void inputs_add_unversioned(Inputs *inputs, const char *name);
 
 /* After a scan stopped with FILE_SCHEMA_CHANGED: the same, for the sources that stopped. */
 [[nodiscard]] bool inputs_reinfer(Inputs *inputs, Error *err);
+/* See file_source_stop_to_evolve. */
+[[nodiscard]] bool inputs_stop_to_evolve(const Inputs *inputs, Error *err);
 
 /* Narrows each stream of the bound plan to what is new, and notes in `state` how far that leads.
  * Sets *news to a few words on what is new, or to NULL if nothing is. */

@@ -14,6 +14,8 @@ const TextMask text_masks[] = {
     INLINE_MASK(12), { LOW_BYTES(4) << 32, 0, UINT64_MAX },
 };
 
+bool bytes_stay_portable;
+
 typedef uint8_t Lanes __attribute__((vector_size(8)));
 
 static Lanes load_lanes(const char *text)
@@ -89,14 +91,13 @@ AVX2 static void mark_avx2(const char *text, size_t length, const uint8_t set[3]
     }
 }
 
-/* $LOCHAN_PORTABLE lets the portable forms be tested on any machine. */
 static bool uses_avx2(void)
 {
-    static gsize answer; /* 1 for no, 2 for yes */
-    if (g_once_init_enter(&answer))
-        g_once_init_leave(&answer,
+    static gsize has_avx2; /* 1 for no, 2 for yes */
+    if (g_once_init_enter(&has_avx2))
+        g_once_init_leave(&has_avx2,
                           1 + (__builtin_cpu_supports("avx2") && !g_getenv("LOCHAN_PORTABLE")));
-    return answer == 2;
+    return has_avx2 == 2 && !bytes_stay_portable;
 }
 #else
 #define PICK(vector, portable) (portable)

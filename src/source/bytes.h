@@ -6,6 +6,9 @@
 /* Parsers may read this far beyond their text, and must find zeros there. */
 enum { PADDING = 128 };
 
+/* For tests, as is $LOCHAN_PORTABLE: the portable forms are used on any processor. */
+extern bool bytes_stay_portable;
+
 typedef struct Survey {
     int64_t count; /* of the byte that was asked for */
     bool beyond_ascii;

@@ -327,6 +327,7 @@ static bool cut_block(ChunkReader *reader, Block *block, Error *err)
     *chunk = open->next;
     chunk->start = text;
     chunk->end = text + length;
+    chunk->first = !open->opened;
     chunk->last = block->last;
     if (!open->opened && !open_file(chunker, open, chunk, err))
         return false;

@@ -17,7 +17,7 @@ typedef struct Chunk {
     int64_t arrival;         /* of its first row; rises with the offset in the file */
     int64_t line;
     char line_end; /* the byte by which lines are counted */
-    bool last;
+    bool first, last;
     const void *layout;        /* what Cutter.open learnt about the file */
     int state;                 /* as Cutter.border left it for this chunk; 0 in the first */
     VEC(const char *) repairs; /* the places where U+FFFD stands for a byte that was not UTF-8 */

@@ -1,8 +1,8 @@
 /* Converts cells. Each type's usual form has a short cut, which also bears out any guess. */
 #include "source/csv_decoder.h"
 
-#include "base/number.h"
-#include "source/csv_layout.h"
+#include "source/csv_header.h"
+#include "source/file_value.h"
 
 typedef enum Action {
     TAKE_STRING,
@@ -24,12 +24,14 @@ typedef struct Slot {
     const char *name;
     const Type *guess;
     Shape *shape;
+    bool is_inferred_number;
 } Slot;
 
 struct CsvDecoder {
     Rows *rows;
     Arena *slot_arena;
     VEC(Slot) slots;
+    DecimalMark decimal_mark; /* that the slots are for */
     size_t null_length;
 };
 
@@ -39,8 +41,9 @@ CsvDecoder *csv_decoder_new(Arena *arena, Rows *rows)
                .null_length = strlen(rows->options->csv.null_value));
 }
 
-static Action action_for(const ReadOptions *options, const Type *type, const Type *guess)
+static Action action_for(const Rows *rows, const Type *type, const Type *guess)
 {
+    const ReadOptions *options = rows->options;
     switch (type->kind) {
     case T_STRING:
         return guess ? TAKE_OTHER : TAKE_STRING;
@@ -49,7 +52,7 @@ static Action action_for(const ReadOptions *options, const Type *type, const Typ
     case T_LONG:
         return TAKE_LONG;
     case T_DOUBLE:
-        return TAKE_DOUBLE;
+        return rows->decimal_mark >= MARK_COMMA ? TAKE_OTHER : TAKE_DOUBLE;
     case T_DATE:
         return options->date_pattern ? TAKE_OTHER : TAKE_DATE;
     case T_TIMESTAMP:
@@ -77,8 +80,11 @@ static Slot slot_for(Rows *rows, const char *name, int position)
     if (!rows_need(rows, at))
         return (Slot){ SKIP, .name = name };
     const Type *guess = rows_guess_for(rows->rules->guess, field);
-    return (Slot){ action_for(rows->options, field->type, guess), &rows->root.children[at], name,
-                   guess };
+    const ReadOptions *options = rows->options;
+    return (Slot){ action_for(rows, field->type, guess), &rows->root.children[at], name, guess,
+                   .is_inferred_number = rows->chunk && type_is_numeric(field->type) &&
+                                         !options->schema_given &&
+                                         names_find(options->hinted, field->name) < 0 };
 }
 
 static Slot describing_slot(Rows *rows, const char *name, int position)
@@ -91,7 +97,8 @@ static Slot describing_slot(Rows *rows, const char *name, int position)
 
 static bool is_mapped(const CsvDecoder *decoder, Names columns)
 {
-    if (decoder->rows->shape || columns.len != decoder->slots.len)
+    if (decoder->rows->shape || columns.len != decoder->slots.len ||
+        decoder->decimal_mark != decoder->rows->decimal_mark)
         return false;
     for (int i = 0; i < columns.len; i++)
         if (!g_str_equal(columns.items[i], decoder->slots.items[i].name))
@@ -106,6 +113,7 @@ void csv_decoder_map(CsvDecoder *decoder, Names columns)
     Rows *rows = decoder->rows;
     Arena *arena = decoder->slot_arena;
     arena_reset(arena);
+    decoder->decimal_mark = rows->decimal_mark;
     decoder->slots = (typeof(decoder->slots)){ 0 };
     for (int i = 0; i < columns.len; i++)
         PUSH(arena, decoder->slots,
@@ -131,10 +139,28 @@ Guess csv_guess(const ReadOptions *options, Cell cell)
                : (Guess){ T_VOID };
 }
 
+static Guess guess_in_file(Rows *rows, const Slot *slot, Cell cell)
+{
+    return cell_value(&rows->options->csv, &cell) && cell.length
+               ? file_value_guess(rows, slot->name, cell.text, cell.length)
+               : (Guess){ T_VOID };
+}
+
 static void rescue(Rows *rows, const char *name, Cell cell)
 {
     if (rows->rescued_column && cell_value(&rows->options->csv, &cell))
         rows_rescue_text(rows, name, cell.text, cell.length);
+}
+
+/* The column became a number before any of its values had leading zeros. */
+static void rescue_code(Rows *rows, const Slot *slot, Cell cell)
+{
+    READ_NOTE(
+        rows->options, NOTE_LATE_CODE,
+        "%s: `%s` was inferred as a number, which does not keep the leading zeros of %.*s. To "
+        "keep them, make it a STRING with schemaHints, and do a full refresh.",
+        rows_place(rows, rows->at), slot->name, (int)MIN(cell.length, NUMBER_TEXT_MAX), cell.text);
+    rescue(rows, slot->name, cell);
 }
 
 static G_NO_INLINE void decode_cell(Rows *rows, const Slot *slot, Cell cell)
@@ -142,7 +168,7 @@ static G_NO_INLINE void decode_cell(Rows *rows, const Slot *slot, Cell cell)
     const ReadOptions *options = rows->options;
     Cell value = cell;
     if (slot->action == DESCRIBE && slot->shape->guess.kind != T_STRING)
-        shape_add(slot->shape, csv_guess(options, cell));
+        shape_add(slot->shape, guess_in_file(rows, slot, cell));
     if (slot->action == RESCUE)
         rescue(rows, slot->name, cell);
     if (!slot->column)
@@ -152,11 +178,14 @@ static G_NO_INLINE void decode_cell(Rows *rows, const Slot *slot, Cell cell)
         return;
     }
     if (slot->guess)
-        rows_check_guess(rows, slot->guess, csv_guess(options, cell));
-    if (!scalar_append(slot->column, options, value.text, value.length)) {
+        rows_check_guess(rows, slot->guess, guess_in_file(rows, slot, cell));
+    if (!file_value_append(rows, slot->column, value.text, value.length)) {
         column_append_null(slot->column);
         rows_mismatch(rows, slot->name, slot->column->type);
         rescue(rows, slot->name, cell);
+    } else if (slot->is_inferred_number && !rows->outgrown &&
+               file_value_is_code(value.text, value.length)) {
+        rescue_code(rows, slot, cell);
     }
 }
 
@@ -168,6 +197,8 @@ static inline bool take_short_cut(const Slot *slot, const char *text, size_t len
     double real;
     if (G_LIKELY(slot->action == TAKE_STRING)) {
         append_text_padded(slot->column, text, length);
+    } else if (G_UNLIKELY(has_leading_zero(text, length))) {
+        return slot->action == SKIP;
     } else if (slot->action == TAKE_DOUBLE && (read_short_double(text, &real) == text + length ||
                                                number_parse_double(text, length, &real))) {
         APPEND(double, slot->column, real);

@@ -34,6 +34,8 @@ static bool begin_chunk(void *handle, Error *err)
     const Chunk *chunk = rows->chunk;
     const CsvLayout *layout = parser->layout = chunk->layout;
     csv_mark(&layout->dialect, &parser->marks, chunk->start, chunk->end - chunk->start);
+    rows->decimal_mark = layout->decimal_mark;
+    rows->has_semicolons = *layout->dialect.separator == ';';
     csv_decoder_map(parser->decoder, layout->columns);
     /* csv_split_plain writes straight into this list. */
     while (parser->record.cells.cap < layout->columns.len)
@@ -41,28 +43,20 @@ static bool begin_chunk(void *handle, Error *err)
     return rows_settle(rows, chunk->start, chunk->start, err);
 }
 
-static void note_quoting(CsvParser *parser, const char *start)
+static void note_quoting(const Rows *rows, bool doubled_quote, bool line_break)
 {
-    const ReadOptions *options = parser->rows->options;
-    const CsvRecord *record = &parser->record;
-    const char *file = parser->rows->chunk->file->shown;
-    if (record->doubled_quote && options->csv.escape != options->csv.quote)
-        read_note(
-            options, NOTE_DOUBLED_QUOTES,
-            "%s has doubled quotes, each pair of which is read as one. Spark needs the option "
-            "escape = '%c' for that.",
-            file, options->csv.quote);
-    if (record->line_break && options->multi_line == CHOICE_OPEN)
-        read_note(
-            options, NOTE_MULTI_LINE,
-            "%s has line breaks inside quotes, which are read as part of the field. Spark needs "
-            "the option multiLine for that.",
-            file);
-    if (record->open_quote && !options->auto_loader) {
-        g_autofree char *place = rows_place(parser->rows, start);
-        read_note(options, NOTE_OPEN_QUOTE,
-                  "%s: a quote is not closed, so its field ends with the line.", place);
-    }
+    const ReadOptions *options = rows->options;
+    const char *file = rows->chunk->file->shown;
+    if (doubled_quote && options->csv.escape != options->csv.quote)
+        READ_NOTE(options, NOTE_DOUBLED_QUOTES,
+                  "%s has doubled quotes, each pair of which is read as one. Spark needs the "
+                  "option escape = '%c' for that.",
+                  file, options->csv.quote);
+    if (line_break && options->multi_line == CHOICE_OPEN)
+        READ_NOTE(options, NOTE_MULTI_LINE,
+                  "%s has line breaks inside quotes, which are read as part of the field. Spark "
+                  "needs the option multiLine for that.",
+                  file);
 }
 
 static G_NO_INLINE bool parse_any_record(CsvParser *parser, Error *err)
@@ -72,12 +66,51 @@ static G_NO_INLINE bool parse_any_record(CsvParser *parser, Error *err)
     const char *start = rows->at;
     csv_split(&parser->layout->dialect, start, rows->chunk->end, false, record);
     rows->at = pass_line_end(record->end);
-    note_quoting(parser, start);
+    note_quoting(rows, record->doubled_quote, record->line_break);
     if (record->open_quote && rows->options->auto_loader)
         return rows_malformed(rows, rows->root.rows, start, record->end, "a quote is not closed",
                               err);
+    if (record->open_quote)
+        READ_NOTE(rows->options, NOTE_OPEN_QUOTE,
+                  "%s: a quote is not closed, so its field ends with the line.",
+                  rows_place(rows, start));
     csv_decode_record(parser->decoder, record);
     return rows->shape || rows_settle(rows, start, record->end, err);
+}
+
+/* Gives the cells their values, and the record its full width. */
+static G_NO_INLINE void complete_cells(CsvParser *parser, PlainRecord record, Cell *cells)
+{
+    Rows *rows = parser->rows;
+    const CsvDialect *dialect = &parser->layout->dialect;
+    note_quoting(rows, record.doubled_quote, record.line_break);
+    for (Cell *cell = cells; cell < cells + record.count; cell++)
+        if (cell->escaped)
+            csv_unescape(rows->heap, dialect, &parser->marks, cell);
+    for (int i = record.count; i < dialect->width; i++)
+        cells[i] = (Cell){ record.end };
+    if (record.count < dialect->width && !rows->shape)
+        rows_ragged(rows, record.count, dialect->width);
+}
+
+/* Passes blank lines, comments, and the bare separators that a spreadsheet saves for a blank row.
+ */
+static const char *pass_ignored(const CsvParser *parser, const char *at)
+{
+    const Chunk *chunk = parser->rows->chunk;
+    const CsvDialect *dialect = &parser->layout->dialect;
+    for (;;) {
+        const char *line = at = csv_pass_ignored(dialect, at, chunk->end);
+        while (parser->layout->skips_blank_rows && (*at == *dialect->separator || *at == ' '))
+            at++;
+        if (at == line || (at < chunk->end && !is_line_end(*at)))
+            return line;
+        if (parser->rows->options->csv.skip_blank_rows == CHOICE_OPEN)
+            READ_NOTE(parser->rows->options, NOTE_BLANK_ROW,
+                      "%s has nothing but separators, and is passed over. To get rows of NULLs, "
+                      "as in Spark, set the option skipBlankRows to false.",
+                      rows_place(parser->rows, line));
+    }
 }
 
 static bool parse_chunk(void *handle, Error *err)
@@ -86,28 +119,32 @@ static bool parse_chunk(void *handle, Error *err)
     Rows *rows = parser->rows;
     const CsvDialect dialect = parser->layout->dialect;
     const CsvOptions options = *dialect.options;
-    const char *chunk_end = rows->chunk->end;
+    const char *chunk_end = rows->chunk->end, separator = *dialect.separator;
     while (rows->root.rows < BATCH_ROWS) {
-        if (G_UNLIKELY((unsigned char)*rows->at <= ' ' || *rows->at == options.comment) &&
-            (rows->at = csv_pass_ignored(&dialect, rows->at, chunk_end)) == chunk_end) {
+        char first = *rows->at;
+        if (G_UNLIKELY((unsigned char)first <= ' ' || first == options.comment ||
+                       first == separator) &&
+            (rows->at = pass_ignored(parser, rows->at)) == chunk_end) {
             rows->at = NULL;
             break;
         }
         Cell *cells = parser->record.cells.items;
         const char *start = rows->at;
-        const char *end = dialect.separator_length == 1
-                              ? csv_split_plain(&dialect, &parser->marks, start, cells)
-                              : NULL;
-        if (G_UNLIKELY(!end)) {
+        PlainRecord record = csv_may_be_plain(&dialect)
+                                 ? csv_split_plain(&dialect, &parser->marks, start, cells)
+                                 : (PlainRecord){ 0 };
+        if (G_UNLIKELY(!record.end)) {
             if (!parse_any_record(parser, err))
                 return false;
             continue;
         }
+        if (G_UNLIKELY(record.doubled_quote | record.line_break | (record.count < dialect.width)))
+            complete_cells(parser, record, cells);
         for (int i = 0; (options.trim_left || options.trim_right) && i < dialect.width; i++)
             csv_trim(&options, &cells[i]);
         csv_decode_cells(parser->decoder, cells);
-        rows->at = pass_line_end(end);
-        if (!rows->shape && !rows_settle(rows, start, end, err))
+        rows->at = pass_line_end(record.end);
+        if (!rows->shape && !rows_settle(rows, start, record.end, err))
             return false;
     }
     return true;

@@ -5,6 +5,8 @@
 #include "base/number.h"
 #include "source/shape.h"
 
+#include <fnmatch.h>
+
 enum { GLANCE_RECORDS = 16, GLANCE_BYTES = 32 << 10 };
 
 /* A record, as far as it tells a title from a header and a header from data. */
@@ -31,11 +33,6 @@ typedef struct Opener {
     CsvRecord record;
     Error *err;
 } Opener;
-
-char *csv_unnamed_column(Arena *arena, int position)
-{
-    return arena_printf(arena, "_c%d", position);
-}
 
 /* Reads the next record, if a whole one is there. Returns where it starts. */
 static const char *read_record(Opener *opener, const CsvDialect *dialect, const char *at)
@@ -127,7 +124,7 @@ static bool is_table(const Glance *glance)
 static void use_separator(Opener *opener, const char *separator)
 {
     opener->dialect.separator = separator;
-    read_note(
+    READ_NOTE(
         opener->options, NOTE_SEPARATOR,
         "%s has '%s' between its fields, and is read so. Spark needs the option sep for that.",
         opener->head->file->shown, *separator == '\t' ? "\\t" : separator);
@@ -182,6 +179,13 @@ static bool skip_rows(Opener *opener)
            fail_open(opener, "no whole record is in its first block");
 }
 
+static bool names_columns(Opener *opener, const char *at)
+{
+    const ReadOptions *options = opener->options;
+    return options->csv.known.len && read_record(opener, &opener->dialect, at) &&
+           csv_header_is_likely(options, csv_header_read(opener->arena, options, &opener->record));
+}
+
 static bool pass_title(Opener *opener, const Glance *glance)
 {
     const ReadOptions *options = opener->options;
@@ -190,8 +194,8 @@ static bool pass_title(Opener *opener, const Glance *glance)
         return true;
     const char *header = glance->records[glance->first_usual].start;
     int lines = bytes_survey(head->start, header - head->start, head->line_end).count;
-    if (has_title(glance)) {
-        read_note(options, NOTE_TITLE,
+    if (has_title(glance) || names_columns(opener, header)) {
+        READ_NOTE(options, NOTE_TITLE,
                   "%s has a title above its header, which is passed over. Databricks needs the "
                   "option skipRows = %d for that.",
                   head->file->shown, lines);
@@ -205,90 +209,98 @@ static bool pass_title(Opener *opener, const Glance *glance)
     return true;
 }
 
-/* As in Spark, a name that is empty or repeated takes its position. */
-static Names header_names(Opener *opener)
+static bool has_spaces_after_separators(const CsvRecord *record)
 {
-    Arena *arena = opener->arena;
-    g_autoptr(GHashTable) first_use = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Names spelt = { 0 };
-    EACH (cell, opener->record.cells)
-        PUSH(arena, spelt, OWN(arena, g_utf8_make_valid(cell->text, cell->length), g_free));
-    Names names = VEC_COPY(arena, spelt);
-    for (int i = 0; i < spelt.len; i++) {
-        if (!*spelt.items[i] || g_str_equal(spelt.items[i], opener->options->csv.null_value)) {
-            names.items[i] = csv_unnamed_column(arena, i);
-            continue;
-        }
-        char *lower = g_utf8_strdown(spelt.items[i], -1);
-        int earlier = GPOINTER_TO_INT(g_hash_table_lookup(first_use, lower)) - 1;
-        g_hash_table_insert(first_use, lower, GINT_TO_POINTER(i + 1));
-        if (earlier >= 0) {
-            names.items[earlier] = arena_printf(arena, "%s%d", spelt.items[earlier], earlier);
-            names.items[i] = arena_printf(arena, "%s%d", spelt.items[i], i);
-        }
+    for (int i = 1; i < record->cells.len; i++) {
+        Cell cell = record->cells.items[i];
+        if (cell.quoted || (cell.length && *cell.text != ' '))
+            return false;
     }
-    return names;
+    return record->cells.len > 1 && record->cells.items[1].length;
 }
 
-typedef struct Agreement {
-    int shared, in_place;
-} Agreement;
-
-static Agreement compare_names(Names header, Names columns)
+/* Where the header and the first record both have them, such spaces are not part of the values. */
+static void pass_spaces_after_separators(Opener *opener)
 {
-    Agreement agreement = { 0 };
-    for (int i = 0; i < header.len; i++) {
-        bool in_place = i < columns.len && name_equal(header.items[i], columns.items[i]);
-        agreement.in_place += in_place;
-        agreement.shared += in_place || names_find(columns, header.items[i]) >= 0;
-    }
-    return agreement;
+    const CsvOptions *csv = opener->dialect.options;
+    const char *at = opener->head->start;
+    for (int i = 0; i < 2; i++, at = opener->record.end)
+        if (csv->keeps_left || !read_record(opener, &opener->dialect, at) ||
+            !has_spaces_after_separators(&opener->record))
+            return;
+    CsvOptions *trimming = arena_copy(opener->arena, csv, sizeof *csv);
+    trimming->trim_left = true;
+    opener->dialect.options = trimming;
+    READ_NOTE(opener->options, NOTE_SPACES,
+              "%s has a space after each separator, which is passed over. Spark needs the option "
+              "ignoreLeadingWhiteSpace for that.",
+              opener->head->file->shown);
 }
 
-/* Whether to go by the header's names or by position, when the columns are known already. */
-static bool match_header(Opener *opener, Names header, Names *chosen)
+static bool finds_header(Opener *opener, const Glance *glance)
 {
     const ReadOptions *options = opener->options;
-    Names columns = options->csv.columns;
-    Agreement agreement = compare_names(header, columns);
-    bool same = agreement.in_place == header.len && header.len == columns.len;
-    bool renamed = header.len == columns.len && agreement.in_place == agreement.shared;
-    bool by_name =
-        options->auto_loader && agreement.shared && (!renamed || options->rescued_column);
-    *chosen = by_name ? header : columns;
-    if (same || by_name)
+    if (options->csv.header != CHOICE_OPEN || !options->auto_loader)
+        return options->csv.header == CHOICE_YES;
+    if (!options->csv.columns.len)
         return true;
-    const char *problem = arena_printf(opener->arena, "the header (%s) is not the schema's (%s)",
-                                       names_join(opener->arena, header, ", "),
-                                       names_join(opener->arena, columns, ", "));
-    if (!options->csv.enforce_schema)
-        return fail_open(opener, problem);
-    read_note(options, NOTE_HEADER, "%s: %s. Its fields are taken by position.",
-              opener->head->file->shown, problem);
-    return true;
+    bool below_title = options->csv.skip_rows < 0 && may_have_title(glance);
+    return names_columns(opener, below_title ? glance->records[glance->first_usual].start
+                                             : opener->head->start);
 }
 
 static bool read_columns(Opener *opener, bool has_header, Names *columns)
 {
     const ReadOptions *options = opener->options;
     Names known = *columns = options->csv.columns;
+    if (has_header)
+        pass_spaces_after_separators(opener);
     if (!read_record(opener, &opener->dialect, opener->head->start))
         return true;
     if (opener->record.cells.len > SHAPE_FIELDS_MAX)
         return fail_open(opener, "it has more than " G_STRINGIFY(SHAPE_FIELDS_MAX) " columns");
-    bool may_have_header = options->auto_loader && options->csv.header == CHOICE_OPEN;
-    Names header = has_header || may_have_header ? header_names(opener) : (Names){ 0 };
-    if (!has_header && header.len &&
-        compare_names(header, known).shared >= MIN(header.len, known.len))
-        has_header = true;
     if (!has_header) {
         for (int i = 0; !known.len && i < opener->record.cells.len; i++)
             PUSH(opener->arena, *columns, csv_unnamed_column(opener->arena, i));
         return true;
     }
     opener->head->start = pass_line_end(opener->record.end);
-    *columns = header;
-    return !known.len || match_header(opener, header, columns);
+    return csv_header_match(options, opener->head->file->shown,
+                            csv_header_read(opener->arena, options, &opener->record), columns,
+                            opener->err);
+}
+
+/* A file that has 12,5 and no 12.5 near its start may mean a thousand by 1.000. */
+static DecimalMark find_decimal_mark(Opener *opener)
+{
+    const char *at = opener->head->start, *end = at + MIN(opener->end - at, GLANCE_BYTES / 2);
+    if (opener->options->decimal_mark || *opener->dialect.separator == ',' ||
+        !memchr(at, ',', end - at))
+        return opener->options->decimal_mark;
+    DecimalMark mark = MARK_OPEN;
+    for (; at < end && read_record(opener, &opener->dialect, at); at = opener->record.end)
+        EACH (cell, opener->record.cells) {
+            Respelt usual;
+            if (respell_number(cell->text, cell->length, MARK_OPEN, &usual) ==
+                SPELLING_DECIMAL_COMMA)
+                mark = MARK_SEEMS_COMMA;
+            else if (memchr(cell->text, '.', cell->length) &&
+                     number_is_well_formed(cell->text, cell->length) &&
+                     !respell_number(cell->text, cell->length, MARK_COMMA, &usual))
+                return MARK_OPEN;
+        }
+    return mark;
+}
+
+/* Spark writes a row of NULLs as bare separators, in files that are named part-00000-... */
+static bool skips_blank_rows(const Opener *opener, bool has_header, int width)
+{
+    const ReadOptions *options = opener->options;
+    const char *name = landing_file_name(opener->head->file);
+    if (opener->dialect.separator_length > 1 || options->csv.skip_blank_rows != CHOICE_OPEN)
+        return opener->dialect.separator_length == 1 && options->csv.skip_blank_rows == CHOICE_YES;
+    return (options->auto_loader || (has_header && width > 2)) &&
+           fnmatch("part-[0-9][0-9][0-9][0-9][0-9]-*", name, 0) != 0;
 }
 
 /* Looks for two quotes that end some text, which an empty cell and an escaped quote do not. */
@@ -315,17 +327,19 @@ bool csv_open(Arena *arena, const ReadOptions *options, Chunk *head, Error *err)
                       err };
     const char *line_end = find_line_end(head->start, head->end);
     opener.dialect.crlf = line_end[0] == '\r' && line_end[1] == '\n';
-    bool has_header = csv->header == CHOICE_YES ||
-                      (csv->header == CHOICE_OPEN && options->auto_loader && !csv->columns.len);
     if (!skip_rows(&opener))
         return false;
     Glance glance = choose_separator(&opener);
     opener.dialect.doubles_quotes = shows_doubled_quotes(&opener);
-    CsvLayout *layout = NEW(arena, CsvLayout, .dialect = opener.dialect);
+    bool has_header = finds_header(&opener, &glance);
+    CsvLayout *layout = NEW_ARRAY(arena, CsvLayout, 1);
     if ((has_header && !pass_title(&opener, &glance)) ||
         !read_columns(&opener, has_header, &layout->columns))
         return false;
+    layout->dialect = opener.dialect;
     layout->dialect.width = layout->columns.len;
+    layout->decimal_mark = find_decimal_mark(&opener);
+    layout->skips_blank_rows = skips_blank_rows(&opener, has_header, layout->columns.len);
     head->layout = layout;
     return true;
 }

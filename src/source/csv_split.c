@@ -93,11 +93,10 @@ static const char *give_up(Attempt *attempt, Outcome outcome)
     return NULL;
 }
 
-static bool may_cross_line(const Attempt *attempt, const char *at)
+static bool may_cross_line(const CsvDialect *dialect, size_t record_length)
 {
-    Choice multi_line = attempt->dialect->multi_line;
-    return multi_line == CHOICE_YES ||
-           (multi_line == CHOICE_OPEN && at - attempt->start < QUOTED_LINES_MAX);
+    return dialect->multi_line == CHOICE_YES ||
+           (dialect->multi_line == CHOICE_OPEN && record_length < QUOTED_LINES_MAX);
 }
 
 static const char *take_quoted(Attempt *attempt, const char *start)
@@ -110,7 +109,7 @@ static const char *take_quoted(Attempt *attempt, const char *start)
             record->open_quote = attempt->lenient;
             if (attempt->lenient)
                 return at;
-            if (at >= attempt->end || !may_cross_line(attempt, at))
+            if (at >= attempt->end || !may_cross_line(attempt->dialect, at - attempt->start))
                 return give_up(attempt, at >= attempt->end ? SPLIT_CUT_OFF : SPLIT_UNSOUND);
             record->line_break = true;
             at += attempt->dialect->crlf && at[0] == '\r' && at[1] == '\n';
@@ -188,36 +187,64 @@ bool csv_split(const CsvDialect *dialect, const char *at, const char *end, bool 
     return true;
 }
 
-/* Passes lines whose quotes are all plain, and returns the start of the first other one. */
-static const char *pass_plain_lines(const CsvDialect *dialect, const Marks *marks, const char *line,
-                                    const char *end)
+const char *csv_find_close(const CsvDialect *dialect, const Marks *marks, const char *record_start,
+                           const char *at, PlainRecord *record)
 {
-    const char quote = dialect->options->quote, separator = *dialect->separator;
-    for (MarkCursor cursor = marks_cursor(marks, line); line < end;) {
-        const char *at = marks_take(&cursor);
-        if (is_line_end(*at))
-            line = at + 1;
-        else if (*at == quote &&
-                 (dialect->separator_length > 1 || (at != line && at[-1] != separator) ||
-                  !csv_plain_close(&cursor, separator, quote)))
-            break;
+    const char quote = dialect->options->quote, escape = dialect->options->escape;
+    for (;; at = marks_next(marks, at + 1)) {
+        if (*at == quote) {
+            if (at[1] != quote)
+                return at[1] == *dialect->separator || is_line_end(at[1]) ? at : NULL;
+            record->doubled_quote = true;
+            at++;
+        } else if (is_line_end(*at)) {
+            if (!may_cross_line(dialect, at - record_start))
+                return NULL;
+            record->line_break = true;
+        } else if (!*at || (*at == escape && (at[1] == quote || at[1] == escape))) {
+            return NULL;
+        }
     }
-    return line;
+}
+
+void csv_unescape(Arena *arena, const CsvDialect *dialect, const Marks *marks, Cell *cell)
+{
+    const char *from = cell->text, *end = from + cell->length;
+    char *value = arena_bytes(arena, cell->length + sizeof(Text)), *out = value;
+    for (const char *at = from; (at = marks_next(marks, at)) < end; at++)
+        if (*at == dialect->options->quote || (dialect->crlf && at[0] == '\r' && at[1] == '\n')) {
+            out = mempcpy(out, from, at - from);
+            from = ++at;
+        }
+    out = memset(mempcpy(out, from, end - from), 0, sizeof(Text));
+    *cell = (Cell){ value, out - value, true };
+}
+
+/* The start of the first line from `line` on that has a quote, or `end`. */
+static const char *find_quoting_line(char quote, const char *line, const char *end)
+{
+    const char *at = *line == quote ? line : memchr(line, quote, end - line);
+    while (at && at > line && !is_line_end(at[-1]))
+        at--;
+    return at ?: end;
 }
 
 const char *csv_last_border(const CsvDialect *dialect, const char *start, const char *end,
                             const char *text_end, Marks *marks)
 {
-    const CsvOptions *options = dialect->options;
-    if (!options->quote || dialect->multi_line == CHOICE_NO ||
-        !memchr(start, options->quote, end - start))
+    const char quote = dialect->options->quote;
+    if (!quote || dialect->multi_line == CHOICE_NO || !memchr(start, quote, end - start))
         return end;
-    marks_find(marks, start, text_end - start, options->quote, options->escape, options->quote);
+    csv_mark(dialect, marks, start, text_end - start);
     g_autoptr(Arena) arena = arena_new();
     CsvRecord record = csv_record_new(arena);
+    Cell *cells = csv_may_be_plain(dialect) ? NEW_ARRAY(arena, Cell, dialect->width) : NULL;
     for (const char *at = start;; at = pass_line_end(record.end)) {
-        at = csv_pass_ignored(dialect, pass_plain_lines(dialect, marks, at, end), end);
-        if (at == end || !csv_split(dialect, at, end, true, &record))
+        at = at < end ? csv_pass_ignored(dialect, find_quoting_line(quote, at, end), end) : end;
+        if (at == end)
+            return end;
+        record.end = cells ? csv_split_plain(dialect, marks, at, cells).end : NULL;
+        if ((!record.end || record.end >= end) && !csv_split(dialect, at, end, true, &record))
             return at;
     }
 }

@@ -23,6 +23,7 @@ typedef struct Cell {
     const char *text;
     uint32_t length;
     bool quoted;
+    bool escaped; /* csv_split_plain has left its doubled quotes and CRLFs for csv_unescape */
 } Cell;
 
 typedef struct CsvRecord {
@@ -55,45 +56,66 @@ static inline void csv_mark(const CsvDialect *dialect, Marks *marks, const char 
                dialect->options->escape);
 }
 
-/* From an opening quote, the closing one, if no escape, line break or other surprise is between. */
-static inline const char *csv_plain_close(MarkCursor *cursor, char separator, char quote)
+static inline bool csv_may_be_plain(const CsvDialect *dialect)
 {
-    const char *at;
-    do
-        at = marks_take(cursor);
-    while (*at == separator);
-    return *at == quote && (at[1] == separator || is_line_end(at[1])) ? at : NULL;
+    return dialect->separator_length == 1 && dialect->width;
 }
 
-/* Splits a record of the right width, with a separator of one byte, that needs no unescaping.
- * Returns its line break, or NULL for any other record. */
-static inline const char *csv_split_plain(const CsvDialect *dialect, const Marks *marks,
-                                          const char *start, Cell *cell)
+/* What csv_split_plain has found. */
+typedef struct PlainRecord {
+    const char *end; /* at the line break; NULL if the record is not plain */
+    int count;       /* of its cells */
+    bool doubled_quote, line_break;
+} PlainRecord;
+
+/* From the mark `at` inside the quotes of a record: the closing quote, or NULL if it takes
+ * csv_split to tell. */
+const char *csv_find_close(const CsvDialect *dialect, const Marks *marks, const char *record_start,
+                           const char *at, PlainRecord *record);
+
+/* Splits a record that has a separator of one byte, no more cells than it should, and only one
+ * reading of its quotes. */
+static inline PlainRecord csv_split_plain(const CsvDialect *dialect, const Marks *marks,
+                                          const char *record_start, Cell *cells)
 {
     const char separator = *dialect->separator, quote = dialect->options->quote;
-    const Cell *last = cell + dialect->width - 1;
+    const char *start = record_start;
+    Cell *cell = cells, *last = cells + dialect->width - 1;
+    PlainRecord record = { 0 };
     for (MarkCursor cursor = marks_cursor(marks, start);;) {
         const char *at = marks_take(&cursor);
         *cell = (Cell){ start, at - start };
         if (G_UNLIKELY(*at != separator)) {
-            if (!*at)
-                return NULL;
+            if (!*at || (*at == quote && at != start))
+                return record;
             if (*at == quote) {
-                if (at != start || !(at = csv_plain_close(&cursor, separator, quote)))
-                    return NULL;
-                *cell = (Cell){ start + 1, at - start - 1, true };
+                at = marks_take(&cursor);
+                bool escaped = *at != quote || (at[1] != separator && !is_line_end(at[1]));
+                if (G_UNLIKELY(escaped)) {
+                    if (!(at = csv_find_close(dialect, marks, record_start, at, &record)))
+                        return record;
+                    cursor = marks_cursor(marks, at + 1);
+                    escaped = record.doubled_quote || record.line_break;
+                }
+                *cell = (Cell){ start + 1, at - start - 1, true, escaped };
                 at = marks_take(&cursor);
             }
-            if (is_line_end(*at))
-                return cell == last ? at : NULL;
+            if (is_line_end(*at)) {
+                record.count = cell - cells + 1;
+                record.end = cell == last || !record.line_break ? at : NULL;
+                return record;
+            }
             if (*at != separator)
                 continue;
         }
         if (G_UNLIKELY(cell++ == last))
-            return NULL;
+            return record;
         start = at + 1;
     }
 }
+
+/* Gives an `escaped` cell its value, in the arena and followed by padding. */
+void csv_unescape(Arena *arena, const CsvDialect *dialect, const Marks *marks, Cell *cell);
 
 /* Applies ignoreLeadingWhiteSpace and ignoreTrailingWhiteSpace. */
 void csv_trim(const CsvOptions *options, Cell *cell);

@@ -7,6 +7,7 @@
 #include "source/partitions.h"
 #include "source/schema.h"
 #include "source/source_state.h"
+#include "store/store.h"
 
 enum { REJECTS_NOTICED = 5 };
 
@@ -149,6 +150,8 @@ static void assign_roles(FileSource *source)
             PUSH(source->arena, csv->columns, fields.items[i].name);
     }
     source->roles = roles;
+    if (source->request.schema)
+        csv->known = csv->columns;
 }
 
 static bool settle_schema(FileSource *source, Error *err)
@@ -203,11 +206,16 @@ static bool infer_first(FileSource *source, bool from_sample, Error *err)
     LandingFiles files = files_to_infer_from(source);
     if (options->format == FORMAT_PARQUET)
         return infer_parquet(source, err);
+    CsvOptions *csv = &options->csv;
+    if (source->kept)
+        csv->known = type_field_names(source->arena, source->kept);
     if (!is_parsed(source) || source->request.schema || source->kept)
         return true;
-    if (options->format == FORMAT_CSV && !options->auto_loader &&
-        !infer_first_columns(source->arena, options, files, &options->csv.columns, err))
+    if (options->format == FORMAT_CSV && (files.len > 1 || !options->auto_loader) &&
+        !infer_first_columns(source->arena, options, files, &csv->known, err))
         return false;
+    if (!options->auto_loader)
+        csv->columns = csv->known;
     /* A guess needs a scan to check it. */
     return (from_sample && source->files.len ? infer_from_sample : infer_from_all)(
         source->arena, options, files, &source->inference, err);
@@ -316,6 +324,14 @@ static bool find_files(FileSource *source, bool for_flow, Error *err)
     return !for_flow || !request->streaming || choose_new(source, err);
 }
 
+static void mind_writers(FileSource *source)
+{
+    /* Nor is a first schema to come from half a file. */
+    if (landing_files_mind_writers(&source->files, source->request.streaming) &&
+        !json_member(source->memory, "partitions"))
+        source->listing.files = VEC_COPY(source->arena, source->files);
+}
+
 static FileSource *open_source(Arena *arena, const FileRequest *request, json_object *memory,
                                bool for_flow, Error *err)
 {
@@ -330,6 +346,9 @@ static FileSource *open_source(Arena *arena, const FileRequest *request, json_ob
     const ReadOptions *options = source->options = read_options_new(arena, &source->request, err);
     if (!options || !find_files(source, for_flow, err))
         return NULL;
+    if (!feed_is_ready(request->feed) && !request->listing && !request->replayed &&
+        (for_flow || !request->streaming))
+        mind_writers(source);
     if (request->feed)
         feed_offer(arena, request->feed, options, &source->listing, &source->files);
     if (!settle_format(source, err))
@@ -377,6 +396,28 @@ bool file_source_reinfer(FileSource *source, Error *err)
     roaring64_bitmap_clear(source->rejected);
     source->bytes_read = source->rows_read = 0;
     return !source->outgrown || file_source_infer_fully(source, err);
+}
+
+bool file_source_stop_to_evolve(const FileSource *source, const char *folder, Error *err)
+{
+    Arena *arena = source->arena;
+    const char *added = source->kept && source->options->stops_to_evolve
+                            ? schema_new_column(source->kept, source->schema)
+                            : NULL;
+    if (!added)
+        return true;
+    const char *path = store_join(arena, folder, "_wider_schema.json");
+    const char *schema = delta_schema_to_json(arena, source->schema);
+    g_auto(Error) missing = { 0 };
+    if (!g_strcmp0(store_read(arena, path, NULL, &missing), schema))
+        return true;
+    if (!store_replace(path, schema, strlen(schema), err))
+        return false;
+    fail(err, "UNKNOWN_FIELD_EXCEPTION.NEW_FIELDS_IN_FILE", NOWHERE,
+         "the files of %s have the new column `%s`, which the stream's schema now includes",
+         source->request.shown_path, added);
+    return error_hint(err, "Start the query again. Without the option schemaLocation, it takes new "
+                           "columns without stopping.");
 }
 
 static void reject_once(void *data, int64_t place, const RejectedRecord *record)

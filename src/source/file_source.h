@@ -57,6 +57,12 @@ typedef struct FileRequest {
 /* The same whether or not it raised the error, if its schema is a guess. */
 [[nodiscard]] bool file_source_infer_fully(FileSource *source, Error *err);
 
+/* For a streaming query that was given a schemaLocation. As on Databricks, it fails the first time
+ * that its files bring new columns, and keeps the wider schema in `folder` to go on the next time.
+ */
+[[nodiscard]] bool file_source_stop_to_evolve(const FileSource *source, const char *folder,
+                                              Error *err);
+
 /* For a stream with a feed: leaves the files past maxFilesPerTrigger and maxBytesPerTrigger for
  * later batches, and returns whether any are waiting. */
 bool file_source_limit(FileSource *source);

@@ -2,12 +2,14 @@
  *
  * Records mostly repeat the last one's layout. So each member remembers the bytes that led from
  * its value to the next, such as `, "amount": `, and whose they were. While they match, an
- * object is read without parsing or looking up a key. */
+ * object is read without parsing or looking up a key. Where they do not, a small table finds the
+ * member by its key as that stands in the text. */
 #include "source/json_decoder.h"
 
 #include "base/decimal.h"
+#include "source/file_value.h"
 
-enum { LEAD_VECTOR = 32, LEAD_MAX = 96, STRANGERS_MAX = 1024 };
+enum { LEAD_VECTOR = 32, LEAD_MAX = 96, STRANGERS_MAX = 1024, MISSES_PER_LESSON = 61 };
 
 typedef uint64_t Pair __attribute__((vector_size(16), aligned(1), may_alias));
 typedef struct Node Node;
@@ -27,6 +29,17 @@ typedef enum ShortCut {
     CUT_SKIP,
 } ShortCut;
 
+/* Tells keys of up to 16 bytes apart. */
+typedef struct KeyPrint {
+    uint64_t head, tail;
+    size_t length;
+} KeyPrint;
+
+typedef struct KnownKey {
+    KeyPrint print;
+    Node *member; /* NULL in a free place */
+} KnownKey;
+
 /* What happens to a member that has no column. */
 typedef enum Fate { FATE_SKIP, FATE_RESCUE, FATE_NEW } Fate;
 
@@ -44,6 +57,8 @@ struct Node {
     Lead first[2];
     VEC(Node *) filled; /* the members that have a column */
     GHashTable *members;
+    KnownKey *known; /* the schema's members; at most a quarter of the places are taken */
+    int known_bits;
     Node *stranger; /* stands for the unknown keys beyond STRANGERS_MAX */
 };
 
@@ -54,14 +69,14 @@ struct JsonDecoder {
     Node *root;
     VEC(Node *) nodes;
     int strangers;
-    bool mismatch; /* the value just decoded did not fit, and became NULL */
+    unsigned misses; /* of the leads */
+    bool mismatch;   /* the value just decoded did not fit, and became NULL */
     GString *scratch;
 };
 
 static ShortCut choose_cut(const Type *type)
 {
     switch (type->kind) {
-
     case T_LONG:
         return CUT_LONG;
     case T_DOUBLE:
@@ -81,6 +96,37 @@ static Node *node_new(JsonDecoder *decoder, const char *name, Fate fate)
     return node;
 }
 
+/* The key is followed by padding. */
+static inline KeyPrint key_print(const char *key, size_t length)
+{
+    enum { WORD = sizeof(uint64_t) };
+    size_t in_head = MIN(length, WORD);
+    uint64_t mask = (UINT64_C(1) << 4 * in_head << 4 * in_head) - 1;
+    return (KeyPrint){ load_word(key) & mask, load_word(key + length - in_head) & mask, length };
+}
+
+/* The key's place in the table, or the free one that it would take. */
+static inline KnownKey *find_known(const Node *node, const char *key, size_t length)
+{
+    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+    KeyPrint print = key_print(key, length);
+    uint64_t hash = ((print.head * golden >> 29) + print.tail + length) * golden;
+    for (uint64_t place = hash >> (64 - node->known_bits);; place++) {
+        KnownKey *known = &node->known[place & ((1 << node->known_bits) - 1)];
+        if (!known->member || (known->print.head == print.head && known->print.tail == print.tail &&
+                               known->print.length == length))
+            return known;
+    }
+}
+
+/* Of long names that differ only in the middle, the table has the last. */
+static void make_known(const Node *node, Node *member)
+{
+    size_t length = strlen(member->name);
+    g_autofree char *key = memcpy(g_malloc0(length + PADDING), member->name, length);
+    *find_known(node, key, length) = (KnownKey){ key_print(key, length), member };
+}
+
 static void attach(JsonDecoder *decoder, Node *node, Column *column, const Type *guess);
 
 static void attach_members(JsonDecoder *decoder, Node *node)
@@ -90,11 +136,14 @@ static void attach_members(JsonDecoder *decoder, Node *node)
     Fields fields = node->column->type->fields;
     node->members =
         OWN(decoder->arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    node->known_bits = g_bit_storage(fields.len) + 2;
+    node->known = NEW_ARRAY(decoder->arena, KnownKey, 1 << node->known_bits);
     for (int i = 0; i < fields.len; i++) {
         ColumnRole role = is_root ? rows_role(rows, i) : ROLE_DATA;
         Node *member =
             node_new(decoder, fields.items[i].name, role >= ROLE_RESCUED ? FATE_RESCUE : FATE_SKIP);
         g_hash_table_insert(node->members, (char *)member->name, member);
+        make_known(node, member);
         if (is_root && !rows_need(rows, i))
             continue;
         attach(decoder, member, &node->column->children[i],
@@ -170,7 +219,7 @@ static bool append_seconds(Column *column, const JsonScalar *scalar)
            scalar_append_integer(column, time);
 }
 
-static bool append_scalar(Column *column, const ReadOptions *options, const JsonScalar *scalar)
+static bool append_scalar(Rows *rows, Column *column, const JsonScalar *scalar)
 {
     JsonKind kind = scalar->kind;
     bool fits, number = kind == JSON_INTEGER || kind == JSON_FRACTION;
@@ -202,7 +251,9 @@ static bool append_scalar(Column *column, const ReadOptions *options, const Json
     default:
         fits = kind == JSON_STRING;
     }
-    return fits && scalar_append(column, options, scalar->text, scalar->length);
+    return fits && (kind == JSON_STRING
+                        ? file_value_append(rows, column, scalar->text, scalar->length)
+                        : scalar_append(column, rows->options, scalar->text, scalar->length));
 }
 
 /* Reads the plainest form of a value, which also bears out any guess; else returns NULL. */
@@ -339,7 +390,7 @@ static const char *decode_value(JsonDecoder *decoder, Node *node, const char *at
         column_append_null(column);
     else if (column->type->kind == T_STRING && scalar.kind != JSON_STRING)
         append_as_text(decoder, column, at, end);
-    else if (!append_scalar(column, options, &scalar))
+    else if (!append_scalar(decoder->rows, column, &scalar))
         append_mismatch(decoder, column);
     return end;
 }
@@ -446,12 +497,35 @@ typedef struct Step {
     Node *member;   /* NULL at the end */
 } Step;
 
+/* To a member of the schema, if its key is plain and stands without unusual white space. */
+static inline Step step_by_key(const Marks *marks, const Node *node, bool first, const char *at)
+{
+    if (!first && *at != ',')
+        return (Step){ 0 };
+    at += 1 + (at[1] == ' ');
+    const char *key = at + 1, *end;
+    if (*at != '"' || *(end = marks_next(marks, key)) != '"' || end[1] != ':')
+        return (Step){ 0 };
+    size_t length = end - key;
+    Node *member = find_known(node, key, length)->member;
+    if (member && length > 2 * sizeof(uint64_t) && memcmp(key, member->name, length) != 0)
+        return (Step){ 0 };
+    return (Step){ end + 2 + (end[2] == ' '), member };
+}
+
 static G_NO_INLINE Step find_step(JsonDecoder *decoder, Node *node, Lead leads[2], const char *at)
 {
+    bool more = false, first = leads == node->first;
+    Step step = step_by_key(&decoder->lexer->marks, node, first, at);
+    if (G_LIKELY(step.member)) {
+        /* Where the order keeps changing, learning every lead would cost more than it saves. */
+        if (G_UNLIKELY(!leads->member || ++decoder->misses % MISSES_PER_LESSON == 0))
+            learn_lead(leads, step.member, at, step.at - at);
+        return step;
+    }
     if (lead_matches(&leads[1], at))
         return (Step){ at + leads[1].length, leads[1].member };
-    bool more = false;
-    const char *value = json_next_item(decoder->lexer, at, '}', leads == node->first, &more);
+    const char *value = json_next_item(decoder->lexer, at, '}', first, &more);
     if (!value || !more || !(value = json_key(decoder->lexer, value)))
         return (Step){ value };
     Node *member = find_member(decoder, node, decoder->lexer->key->str);
@@ -459,11 +533,11 @@ static G_NO_INLINE Step find_step(JsonDecoder *decoder, Node *node, Lead leads[2
     return (Step){ value, member };
 }
 
+/* A record's columns may lag behind, which spares sparse records a NULL at a time. */
 static const char *decode_object(JsonDecoder *decoder, Node *node, const char *at, int depth)
 {
     const Marks marks = decoder->lexer->marks;
     int64_t row = column_append_row(node->column);
-    int missing = node->filled.len;
     for (Lead *leads = node->first;;) {
         Step step = { at + leads->length, leads->member };
         if (G_UNLIKELY(!lead_matches(leads, at)))
@@ -473,10 +547,8 @@ static const char *decode_object(JsonDecoder *decoder, Node *node, const char *a
             break;
         }
         Column *column = step.member->column;
-        if (column && G_UNLIKELY(column->rows > row))
-            column_truncate(column, row); /* of a repeated key, the last value counts */
-        else
-            missing -= column != NULL;
+        if (column && G_UNLIKELY(column->rows != row)) /* of a repeated key, the last counts */
+            (column->rows > row ? column_truncate : rows_pad_column)(column, row);
         at = take_short_cut(&marks, step.member, step.at);
         /* A lead that matched may be followed by more white space than it had. */
         if (G_UNLIKELY(!at) &&
@@ -485,7 +557,7 @@ static const char *decode_object(JsonDecoder *decoder, Node *node, const char *a
             return NULL;
         leads = step.member->next;
     }
-    if (G_UNLIKELY(missing))
+    if (node != decoder->root)
         EACH (member, node->filled)
             if ((*member)->column->rows == row)
                 column_append_null((*member)->column);

@@ -100,15 +100,20 @@ static bool opens_with_long_value(const ReadOptions *options, const Chunk *head,
 
 static bool open_json(Arena *arena, const ReadOptions *options, Chunk *head, Error *err)
 {
-    (void)arena, (void)err;
+    (void)arena;
     const char *at = head->start + strspn(head->start, " \t\r\n");
     head->layout = options->multi_line == CHOICE_YES ? &by_value : &by_line;
     if (*at == '[' && !head->last && !memchr(at, head->line_end, head->end - at)) {
         head->layout = &by_value; /* one long line: its items can be read as they come */
-    } else if (options->multi_line == CHOICE_OPEN && options->auto_loader &&
-               (*at == '[' || *at == '{') && opens_with_long_value(options, head, at)) {
+    } else if (options->multi_line == CHOICE_OPEN && (*at == '[' || *at == '{') &&
+               opens_with_long_value(options, head, at)) {
+        if (!options->auto_loader && !options->schema_given) {
+            fail(err, "UNSUPPORTED_FEATURE.QUERY_ONLY_CORRUPT_RECORD_COLUMN", options->span,
+                 "%s has JSON that runs over several lines", head->file->shown);
+            return error_hint(err, "Set the option multiLine to true.");
+        }
         head->layout = &by_value;
-        read_note(options, NOTE_MULTI_LINE,
+        READ_NOTE(options, NOTE_MULTI_LINE,
                   "%s has JSON that runs over several lines, and is read so. Spark needs the "
                   "option multiLine for that.",
                   head->file->shown);
@@ -149,7 +154,7 @@ static bool pass_malformed(JsonParser *parser, int64_t first_row, const char *st
                        ?: lexer->end;
         parser->in_array &= rows->at < lexer->end;
     } else {
-        g_autofree char *place = rows_place(rows, lexer->problem_at);
+        const char *place = rows_place(rows, lexer->problem_at);
         return fail(err, "FAILED_READ_FILE", NOWHERE, "%s: %s", place, lexer->problem);
     }
     return rows_malformed(rows, first_row, start, rows->at, lexer->problem, err);

@@ -348,6 +348,23 @@ bool listing_read_within(Arena *arena, const FileRequest *request, const ReadOpt
     return true;
 }
 
+bool landing_files_mind_writers(LandingFiles *files, bool leave_out)
+{
+    /* Asking costs several system calls, and a file that is being written is among the newest. */
+    enum { NEWEST_FILES = 256 };
+    int count = files->len, kept = MAX(files->len - NEWEST_FILES, 0);
+    for (int i = kept; i < files->len; i++) {
+        bool is_open = watch_ask_kernel(files->items[i].path) == WRITING_NOW;
+        if (is_open)
+            notice("%s is still being written, %s.", files->items[i].shown,
+                   leave_out ? "and waits for a later run" : "so its end may be missing");
+        if (!is_open || !leave_out)
+            files->items[kept++] = files->items[i];
+    }
+    files->len = kept;
+    return kept < count;
+}
+
 bool landing_files_are_current(LandingFiles files)
 {
     g_auto(Error) gone = { 0 };

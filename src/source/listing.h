@@ -31,6 +31,10 @@ typedef struct ListingScope {
                                        const ReadOptions *options, ListingScope scope,
                                        Listing *listing, Error *err);
 
+/* Gives a notice for each file that a process has open for writing. With `leave_out`, such a file
+ * is taken from the list, to wait for a later run. Returns whether any was. */
+bool landing_files_mind_writers(LandingFiles *files, bool leave_out);
+
 /* Whether the files are still as they were listed. */
 bool landing_files_are_current(LandingFiles files);
 int64_t landing_files_size(LandingFiles files);

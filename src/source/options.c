@@ -4,8 +4,6 @@
 #include "base/csv_text.h"
 #include "base/number.h"
 
-#include <stdarg.h>
-
 static const char *const format_names[] = { "json", "csv", "text", "binaryFile", "parquet", NULL };
 static const char *const mode_names[] = { "PERMISSIVE", "DROPMALFORMED", "FAILFAST", NULL };
 static const char *const evolution_names[] = {
@@ -17,7 +15,6 @@ static const char *const ignored_keys[] = {
     "path",
     "schema",
     "schemaHints",
-    "schemaLocation",
     "checkpointLocation",
     "useNotifications",
     "useManagedFileEvents",
@@ -46,7 +43,6 @@ static const Option fixed_options[] = {
     { "ignoreCorruptFiles", "false" },
     { "ignoreMissingFiles", "false" },
     { "cleanSource", "OFF" },
-    { "locale", "en-US" },
     { "unescapedQuoteHandling", "STOP_AT_DELIMITER" },
     { "datetimeRebaseMode", "CORRECTED" },
     { "int96RebaseMode", "CORRECTED" },
@@ -180,7 +176,12 @@ static void take_schema_options(OptionReader *reader, ReadOptions *options)
     if (request->flavour != FILES_CLOUD_FILES && options->format == FORMAT_CSV)
         typed = infer_schema;
     options->infer_types = take_flag(reader, "inferColumnTypes", typed);
-    options->case_sensitive = take_flag(reader, "readerCaseSensitive", true);
+    Choice case_sensitive = take_choice(reader, "readerCaseSensitive");
+    options->case_sensitive = case_sensitive != CHOICE_NO;
+    options->csv.exact_names = case_sensitive == CHOICE_YES;
+    options->schema_given = request->schema;
+    EACH (hint, request->hints)
+        PUSH(reader->arena, options->hinted, hint->path.items[0]);
 
     options->evolution =
         take_one_of(reader, "schemaEvolutionMode", evolution_names,
@@ -190,6 +191,8 @@ static void take_schema_options(OptionReader *reader, ReadOptions *options)
              "a schema that is given cannot gain new columns");
         error_hint(reader->err, "Give the columns as schemaHints instead.");
     }
+    options->stops_to_evolve =
+        take(reader, "schemaLocation", NULL) && options->evolution <= EVOLVE_ADD_AND_WIDEN;
     bool rescues =
         request->schema ? options->evolution == EVOLVE_RESCUE : options->evolution != EVOLVE_NONE;
     const char *rescued = take(reader, "rescuedDataColumn", rescues ? "_rescued_data" : "");
@@ -199,6 +202,27 @@ static void take_schema_options(OptionReader *reader, ReadOptions *options)
     options->corrupt_column_given = corrupt;
     options->mode = take_one_of(reader, "mode", mode_names,
                                 options->auto_loader ? MODE_REJECT : MODE_PERMISSIVE);
+    options->faults_expected = corrupt || options_get(reader->given, "mode") ||
+                               (*rescued && options_get(reader->given, "rescuedDataColumn"));
+}
+
+/* Only the numbers of other languages are known, and not their names for months. */
+static void take_locale(OptionReader *reader, ReadOptions *options)
+{
+    static const char *const patterns[] = { "dateFormat", "timestampFormat", "timestampNTZFormat" };
+    const char *locale = take(reader, "locale", NULL);
+    if (!locale)
+        return;
+    bool has_names = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        const char *pattern = options_get(reader->given, patterns[i]) ?: "";
+        has_names |= strstr(pattern, "MMM") || strstr(pattern, "LLL");
+    }
+    options->decimal_mark = decimal_mark_of(locale);
+    if (!options->decimal_mark || (has_names && g_ascii_strncasecmp(locale, "en", 2) != 0))
+        fail_unsupported(reader->err, options->span,
+                         arena_printf(reader->arena, "the option locale = '%s'%s", locale,
+                                      options->decimal_mark ? " with names of months" : ""));
 }
 
 static void take_text_options(OptionReader *reader, ReadOptions *options)
@@ -265,7 +289,10 @@ static CsvOptions take_csv(OptionReader *reader)
         .trim_left = take_flag(reader, "ignoreLeadingWhiteSpace", false),
         .trim_right = take_flag(reader, "ignoreTrailingWhiteSpace", false),
         .prefer_date = take_flag(reader, "preferDate", true),
-        .enforce_schema = take_flag(reader, "enforceSchema", true),
+        .keeps_left = !take_flag(reader, "ignoreLeadingWhiteSpace", true),
+        .keeps_right = !take_flag(reader, "ignoreTrailingWhiteSpace", true),
+        .enforce_schema = take_choice(reader, "enforceSchema"),
+        .skip_blank_rows = take_choice(reader, "skipBlankRows"),
         .header = take_choice(reader, "header"),
         .skip_rows = rows,
         .null_value = take(reader, "nullValue", ""),
@@ -318,6 +345,7 @@ ReadOptions *read_options_new(Arena *arena, const FileRequest *request, Error *e
     take_format(&reader, options);
     take_schema_options(&reader, options);
     take_text_options(&reader, options);
+    take_locale(&reader, options);
     refuse_the_rest(&reader);
     if (!fault.code)
         return options;
@@ -325,15 +353,9 @@ ReadOptions *read_options_new(Arena *arena, const FileRequest *request, Error *e
     return error_locate(err, request->span);
 }
 
-void read_note(const ReadOptions *options, Note note, const char *format, ...)
+bool read_note_is_due(const ReadOptions *options, Note note)
 {
     unsigned bit = 1U << note;
-    if (!options->noted || g_atomic_int_get(options->noted) & bit ||
-        g_atomic_int_or(options->noted, bit) & bit)
-        return;
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
-    notice("%s", text);
+    return options->noted && !(g_atomic_int_get(options->noted) & bit) &&
+           !(g_atomic_int_or(options->noted, bit) & bit);
 }

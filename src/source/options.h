@@ -3,6 +3,7 @@
 #include "base/datetime_pattern.h"
 #include "source/file_source.h"
 #include "source/limit.h"
+#include "source/spelling.h"
 
 typedef enum FileFormat {
     FORMAT_JSON,
@@ -41,6 +42,17 @@ typedef enum Note {
     NOTE_RAGGED,
     NOTE_OPEN_QUOTE,
     NOTE_ENCODING,
+    NOTE_NAME,
+    NOTE_SPACES,
+    NOTE_BLANK_ROW,
+    NOTE_CODE,
+    NOTE_LATE_CODE,
+    NOTE_RESCUED,
+    NOTE_RESCUED_DOUBT,
+    NOTE_DATE_SPELLING,
+    NOTE_NUMBER_SPELLING,
+    NOTE_OPEN_DATE,
+    NOTE_OPEN_MARK,
 } Note;
 
 typedef struct ListingOptions {
@@ -62,12 +74,15 @@ typedef struct JsonOptions {
 typedef struct CsvOptions {
     const char *separator;       /* NULL if not given */
     char quote, escape, comment; /* NUL for none */
-    bool escape_given, trim_left, trim_right, prefer_date, enforce_schema;
-    Choice header;
+    bool escape_given, trim_left, trim_right, prefer_date;
+    bool keeps_left, keeps_right; /* the options forbid trimming */
+    bool exact_names;             /* in a header */
+    Choice header, enforce_schema, skip_blank_rows;
     int skip_rows; /* -1 if not given */
     const char *null_value, *empty_value, *nan, *positive_infinity, *negative_infinity;
     /* The data columns, where the user or an earlier file has named them. */
     Names columns;
+    Names known; /* the spellings that headers are held to, even where columns may be added */
 } CsvOptions;
 
 typedef struct ReadOptions {
@@ -78,10 +93,13 @@ typedef struct ReadOptions {
 
     bool infer_types, case_sensitive;
     Evolution evolution;
+    bool stops_to_evolve; /* if it is read by a streaming query */
     ParseMode mode;
     const char *rescued_column; /* or NULL */
     const char *corrupt_column;
-    bool corrupt_column_given;
+    bool corrupt_column_given, schema_given;
+    bool faults_expected; /* the user has said what becomes of a value that does not fit */
+    Names hinted;         /* the columns that have their type from schemaHints */
 
     const char *encoding; /* NULL for UTF-8 */
     bool encoding_given, whole_text;
@@ -89,6 +107,7 @@ typedef struct ReadOptions {
     Choice multi_line;
     GTimeZone *zone;
     const DatetimePattern *date_pattern, *timestamp_pattern, *ntz_pattern;
+    DecimalMark decimal_mark; /* of the locale, if that is given */
     JsonOptions json;
     CsvOptions csv;
 
@@ -102,4 +121,8 @@ typedef struct ReadOptions {
 FileFormat format_named(const char *name);
 const char *format_name(FileFormat format);
 
-void read_note(const ReadOptions *options, Note note, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Whether the note is still to be given, which it then no longer is. */
+bool read_note_is_due(const ReadOptions *options, Note note);
+
+#define READ_NOTE(options, note, ...)                                                              \
+    (read_note_is_due(options, note) ? notice(__VA_ARGS__) : (void)0)

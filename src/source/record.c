@@ -2,7 +2,7 @@
 #include "source/record.h"
 
 #include "source/csv_decoder.h"
-#include "source/csv_layout.h"
+#include "source/csv_header.h"
 #include "source/json_decoder.h"
 #include "source/schema.h"
 
@@ -36,6 +36,8 @@ static ReadOptions *record_options(Arena *arena, RecordSyntax syntax, Options gi
         return NULL;
     if (options->rescued_column)
         return fail_unsupported(err, span, "a rescued data column outside files");
+    if (options->decimal_mark == MARK_COMMA)
+        return fail_unsupported(err, span, "a locale with decimal commas outside files");
     if (options->mode == MODE_DROP_MALFORMED)
         return fail(err, "PARSE_MODE_UNSUPPORTED", span,
                     "the mode of a function must be PERMISSIVE or FAILFAST");

@@ -38,7 +38,8 @@ static bool is_wanted(const Rows *rows, const Column *column)
 Rows *rows_new(Arena *arena, const RowRules *rules)
 {
     Rows *rows = NEW(arena, Rows, rules, rules->options, .heap = arena_child(arena),
-                     .next_repair = NO_REPAIR, .rescued = arena_string(arena),
+                     .next_repair = NO_REPAIR, .decimal_mark = rules->options->decimal_mark,
+                     .rescued = arena_string(arena), .rescued_ending = arena_string(arena),
                      .fault = arena_string(arena), .new_column = arena_string(arena));
     column_init(arena, &rows->root, rules->schema);
     for (int i = 0; i < rules->schema->fields.len; i++) {
@@ -78,28 +79,33 @@ bool rows_need(const Rows *rows, int field)
             rows->options->mode == MODE_DROP_MALFORMED || rows->options->mode == MODE_FAIL_FAST);
 }
 
-static void pad_column(Column *column, int64_t rows)
+void rows_pad_column(Column *column, int64_t rows)
 {
-    if (column->rows >= rows)
+    int64_t first = column->rows;
+    if (first >= rows)
         return;
-    column_reserve(column, rows);
-    while (column->rows < rows && (column->rows % 64 || type_is_nested(column->type)))
-        column_append_null(column);
-    int64_t first = column->rows, words = (rows - first) / 64, width = type_width(column->type);
-    if (words) {
-        memset(column->validity + first / 64, 0, words * sizeof(uint64_t));
-        memset(VALUES(char, column) + first * width, 0, words * 64 * width);
-        column->rows += words * 64;
+    if (column->children) {
+        while (column->rows < rows)
+            column_append_null(column);
+        return;
     }
-    while (column->rows < rows)
-        column_append_null(column);
+    if (rows > column->capacity)
+        column_reserve(column, rows);
+    int width = type_width(column->type);
+    memset(VALUES(char, column) + first * width, 0, (rows - first) * width);
+    uint64_t *word = column->validity + first / 64, *last = column->validity + (rows - 1) / 64;
+    uint64_t nulls = UINT64_MAX << first % 64;
+    for (; word < last; nulls = UINT64_MAX)
+        *word++ &= ~nulls;
+    *word &= ~(nulls & UINT64_MAX >> (63 - (rows - 1) % 64));
+    column->rows = rows;
 }
 
 void rows_pad(Rows *rows)
 {
     for (int i = 0; i < rows->root.type->fields.len; i++)
         if (is_wanted(rows, &rows->root.children[i]))
-            pad_column(&rows->root.children[i], rows->root.rows);
+            rows_pad_column(&rows->root.children[i], rows->root.rows);
 }
 
 static void pass_repairs(Rows *rows, const char *end)
@@ -117,6 +123,7 @@ void rows_clear(Rows *rows)
 {
     column_clear(&rows->root);
     arena_reset(rows->heap);
+    rows->file_first_row = -1;
 }
 
 bool rows_begin(Rows *rows, const Syntax *syntax, void *parser, const Chunk *chunk, Error *err)
@@ -125,6 +132,8 @@ bool rows_begin(Rows *rows, const Syntax *syntax, void *parser, const Chunk *chu
     rows->at = rows->counted_to = chunk->start;
     rows->counted_line = chunk->line;
     rows->repairs_passed = 0;
+    rows->file_first_row = chunk->first ? rows->root.rows : -1;
+    g_string_truncate(rows->rescued_ending, 0);
     pass_repairs(rows, chunk->start);
     return !syntax->begin || syntax->begin(parser, err);
 }
@@ -138,9 +147,10 @@ static int64_t line_of(Rows *rows, const char *at)
     return rows->counted_line;
 }
 
-char *rows_place(Rows *rows, const char *at)
+const char *rows_place(Rows *rows, const char *at)
 {
-    return g_strdup_printf("%s:%" G_GINT64_FORMAT, rows->chunk->file->shown, line_of(rows, at));
+    return arena_printf(rows->heap, "%s:%" G_GINT64_FORMAT, rows->chunk->file->shown,
+                        line_of(rows, at));
 }
 
 void rows_reject(Rows *rows, const char *start, const char *end, const char *reason)
@@ -171,21 +181,66 @@ void rows_new_column(Rows *rows, const char *name)
     rows->outgrown |= rows->rules->new_column == NEW_COLUMN_CHANGES_SCHEMA;
 }
 
+static bool is_first_value(const Rows *rows, const Column *column)
+{
+    const Column *columns = rows->root.children;
+    if (rows->file_first_row < 0 || column < columns ||
+        column >= columns + rows->root.type->fields.len)
+        return false;
+    for (int64_t row = rows->file_first_row; row < column->rows; row++)
+        if (!column_is_null(column, row))
+            return false;
+    return true;
+}
+
+void rows_doubt(Rows *rows, const Column *column, const char *text, size_t length,
+                Spelling spelling)
+{
+    rows->doubt = arena_printf(rows->heap, ": it is '%.*s', and %s", (int)length, text,
+                               spelling_doubt(spelling));
+    if (rows->is_refused || rows->options->faults_expected || rows->corrupt_column ||
+        !is_first_value(rows, column))
+        return;
+    rows->is_refused = true;
+    g_string_truncate(rows->fault, 0);
+}
+
+static const char *mismatch_reason(Rows *rows, const char *name, const Type *type)
+{
+    return arena_printf(rows->heap, "the value of `%s` is not a valid %s%s", name,
+                        type_sql(rows->heap, type), rows->doubt ?: "");
+}
+
 void rows_mismatch(Rows *rows, const char *name, const Type *type)
 {
     rows->flawed = true;
-    if (rows->fault->len || rows->rescued_column)
-        return;
-    g_autoptr(Arena) arena = arena_new();
-    g_string_printf(rows->fault, "the value of `%s` is not a valid %s", name,
-                    type_sql(arena, type));
+    if (rows->rescued_column && !rows->is_refused) {
+        if (!rows->outgrown)
+            READ_NOTE(rows->options, rows->doubt ? NOTE_RESCUED_DOUBT : NOTE_RESCUED,
+                      "%s: %s. Such values are kept in `%s`.", rows_place(rows, rows->at),
+                      mismatch_reason(rows, name, type), rows->options->rescued_column);
+    } else if (!rows->fault->len) {
+        g_string_assign(rows->fault, mismatch_reason(rows, name, type));
+    }
+    rows->doubt = NULL;
 }
 
+static GString *append_number(GString *text, int number)
+{
+    char digits[NUMBER_TEXT_MAX];
+    return g_string_append_len(text, digits, number_format_long(digits, number));
+}
+
+/* Without printf, since every record of a file may be ragged. */
 void rows_ragged(Rows *rows, int fields, int expected)
 {
     rows->flawed = true;
-    g_string_printf(rows->fault, "the record has %d field%s instead of %d", fields,
-                    fields == 1 ? "" : "s", expected);
+    if (rows->is_refused)
+        return;
+    GString *fault = g_string_append(g_string_truncate(rows->fault, 0), "the record has ");
+    append_number(fault, fields);
+    g_string_append(fault, fields == 1 ? " field instead of " : " fields instead of ");
+    append_number(fault, expected);
 }
 
 GString *rows_rescue(Rows *rows, const char *name)
@@ -203,7 +258,8 @@ void rows_rescue_text(Rows *rows, const char *name, const char *text, size_t len
 
 static void forget_record(Rows *rows, const char *end)
 {
-    rows->flawed = rows->outgrown = rows->has_new_column = false;
+    rows->flawed = rows->outgrown = rows->has_new_column = rows->is_refused = false;
+    rows->doubt = NULL;
     g_string_truncate(rows->rescued, 0);
     g_string_truncate(rows->fault, 0);
     if (rows->chunk)
@@ -212,13 +268,13 @@ static void forget_record(Rows *rows, const char *end)
 
 static bool fail_changed(Rows *rows, const char *start, Error *err)
 {
-    g_autofree char *place = rows_place(rows, start);
+    const char *place = rows_place(rows, start);
     return fail(err, FILE_SCHEMA_CHANGED, NOWHERE, "%s does not fit the schema so far", place);
 }
 
 static bool fail_new_column(Rows *rows, const char *start, Error *err)
 {
-    g_autofree char *place = rows_place(rows, start);
+    const char *place = rows_place(rows, start);
     fail(err, "UNKNOWN_FIELD_EXCEPTION", rows->options->span, "%s has the new column `%s`", place,
          rows->new_column->str);
     return error_hint(err, "schemaEvolutionMode is failOnNewColumns. Add the column to the schema "
@@ -228,7 +284,7 @@ static bool fail_new_column(Rows *rows, const char *start, Error *err)
 static bool fail_fast(Rows *rows, const char *start, const char *reason, Error *err)
 {
     if (rows->chunk) {
-        g_autofree char *place = rows_place(rows, start);
+        const char *place = rows_place(rows, start);
         fail(err, "FAILED_READ_FILE", NOWHERE, "%s: %s (MALFORMED_RECORD_IN_PARSING)", place,
              reason);
     } else {
@@ -239,17 +295,24 @@ static bool fail_fast(Rows *rows, const char *start, const char *reason, Error *
 
 static void set_last_row(Rows *rows, Column *column, const char *text, size_t length)
 {
-    pad_column(column, rows->root.rows - 1);
+    rows_pad_column(column, rows->root.rows - 1);
     column_append_text(column, text, length);
 }
 
 static void keep_rescued(Rows *rows)
 {
-    const char *path = rows->chunk->file->shown;
-    rows_rescue_text(rows, "_file_path", path, strlen(path));
-    GString *json = g_string_prepend_c(rows->rescued, '{');
-    json->str[json->len - 1] = '}';
-    set_last_row(rows, rows->rescued_column, json->str, json->len);
+    GString *ending = rows->rescued_ending, *members = rows->rescued;
+    if (!ending->len) {
+        const char *path = rows->chunk->file->shown;
+        json_append_string(g_string_append(ending, "\"_file_path\":"), path, strlen(path));
+        g_string_append_c(ending, '}');
+    }
+    size_t length = 1 + members->len + ending->len;
+    char *json = arena_bytes(rows->heap, length);
+    *json = '{';
+    memcpy(mempcpy(json + 1, members->str, members->len), ending->str, ending->len);
+    rows_pad_column(rows->rescued_column, rows->root.rows - 1);
+    APPEND(Text, rows->rescued_column, text_view(json, length));
 }
 
 /* For a row that holds what could be read of its record. */
@@ -265,9 +328,8 @@ static bool settle_fault(Rows *rows, const char *start, const char *end, Error *
         set_last_row(rows, rows->corrupt_column, start, end - start);
     } else if (rows->rescued_column) {
         rows_rescue_text(rows, rows->options->corrupt_column, start, end - start);
-        g_autofree char *place = rows_place(rows, start);
-        read_note(rows->options, NOTE_RAGGED, "%s: %s. Such records are kept whole in `%s`.", place,
-                  rows->fault->str, rows->options->rescued_column);
+        READ_NOTE(rows->options, NOTE_RAGGED, "%s: %s. Such records are kept whole in `%s`.",
+                  rows_place(rows, start), rows->fault->str, rows->options->rescued_column);
     } else {
         rows_reject(rows, start, end,
                     g_string_append(rows->fault, "; its row keeps the rest")->str);
@@ -281,11 +343,10 @@ static bool accepts_repair(Rows *rows, const char *start)
     const ReadOptions *options = rows->options;
     if (options->auto_loader && !options->encoding_given && options->format != FORMAT_TEXT)
         return false;
-    g_autofree char *place = rows_place(rows, start);
-    read_note(options, NOTE_ENCODING,
+    READ_NOTE(options, NOTE_ENCODING,
               "%s has bytes that are not UTF-8, which were read as U+FFFD. If the file is in "
               "another encoding, set the option encoding.",
-              place);
+              rows_place(rows, start));
     return true;
 }
 
@@ -298,6 +359,9 @@ bool rows_settle_flawed(Rows *rows, const char *start, const char *end, Error *e
     if (rows->next_repair < end && !accepts_repair(rows, start))
         return rows_malformed(rows, rows->root.rows - 1, start, end,
                               "the text is not UTF-8; set the option encoding", err);
+    if (rows->is_refused)
+        return fail(err, "FAILED_READ_FILE", NOWHERE, "%s: %s", rows_place(rows, start),
+                    rows->fault->str);
     if (rows->has_new_column)
         return fail_new_column(rows, start, err);
     bool settled = !rows->fault->len || settle_fault(rows, start, end, err);
@@ -325,7 +389,7 @@ bool rows_malformed(Rows *rows, int64_t first_row, const char *start, const char
         column_append_row(&rows->root);
         for (int i = 0; i < rows->root.type->fields.len; i++)
             if (rows_role(rows, i) == ROLE_DATA)
-                pad_column(&rows->root.children[i], rows->root.rows);
+                rows_pad_column(&rows->root.children[i], rows->root.rows);
     }
     if (keeps_text)
         set_last_row(rows, rows->corrupt_column, start, end - start);

@@ -37,12 +37,17 @@ typedef struct Rows {
     const char *at;     /* the next record; the chunk is done when this is NULL */
     const char *next_repair, *counted_to;
     int repairs_passed;
+    int64_t file_first_row; /* -1 unless the rows hold the start of the chunk's file */
+    DecimalMark decimal_mark;
+    bool has_semicolons; /* between fields, which leaves the comma free for fractions */
     int64_t counted_line;
+    GString *rescued_ending; /* names the file; empty until it is needed */
 
     /* About the record being parsed: */
-    bool flawed, outgrown, has_new_column;
+    bool flawed, outgrown, has_new_column, is_refused;
     GString *rescued; /* JSON members, each followed by a comma */
     GString *fault, *new_column;
+    const char *doubt; /* about the value that rows_mismatch is about to report, or NULL */
 } Rows;
 
 /* A format that is read in chunks. */
@@ -66,6 +71,7 @@ void rows_clear(Rows *rows);
                               Error *err);
 /* Fills the wanted columns that lag behind with NULLs. */
 void rows_pad(Rows *rows);
+void rows_pad_column(Column *column, int64_t rows);
 
 /* The role that the options give a column, unless it is a partition column. */
 ColumnRole rows_role_of(const ReadOptions *options, const Field *field);
@@ -80,6 +86,9 @@ const Type *rows_guess_if_kept(const Type *guess, const Type *type);
 /* Reports on the record being parsed. */
 void rows_check_guess(Rows *rows, const Type *guess, Guess seen);
 void rows_new_column(Rows *rows, const char *name);
+/* A value with two readings. If it is the column's first in the file, the load will fail. */
+void rows_doubt(Rows *rows, const Column *column, const char *text, size_t length,
+                Spelling spelling);
 void rows_mismatch(Rows *rows, const char *name, const Type *type);
 void rows_ragged(Rows *rows, int fields, int expected);
 /* Starts a rescued member and returns where its JSON value goes; the caller adds the comma. */
@@ -101,5 +110,5 @@ bool rows_settle_flawed(Rows *rows, const char *start, const char *end, Error *e
                                   const char *reason, Error *err);
 /* Passes text to the reject handler, whatever the mode. */
 void rows_reject(Rows *rows, const char *start, const char *end, const char *reason);
-/* "file:line" for a place in the chunk. g_free it. */
-char *rows_place(Rows *rows, const char *at);
+/* "file:line" for a place in the chunk, valid until the rows are cleared. */
+const char *rows_place(Rows *rows, const char *at);

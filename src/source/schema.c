@@ -64,6 +64,20 @@ const Type *schema_evolve(Arena *arena, const Type *kept, const Type *seen, bool
     return type_struct(arena, fields);
 }
 
+const char *schema_new_column(const Type *before, const Type *after)
+{
+    if (before->element && after->element)
+        return schema_new_column(before->element, after->element);
+    EACH (field, after->fields) {
+        int at = type_find_field(before, field->name);
+        const char *added =
+            at < 0 ? field->name : schema_new_column(before->fields.items[at].type, field->type);
+        if (added)
+            return added;
+    }
+    return NULL;
+}
+
 /* `type` is NULL where the files have shown nothing. NULL if the path leads into a scalar. */
 static const Type *apply_hint(Arena *arena, const Type *type, const SchemaHint *hint, int step)
 {

@@ -17,3 +17,6 @@ const Type *schema_with_field(Arena *arena, const Type *schema, const char *name
 
 /* Refuses a type that JSON or CSV cannot hold. */
 [[nodiscard]] bool schema_check(const Type *schema, const ReadOptions *options, Error *err);
+
+/* The name of a field, at any depth, that only `after` has; or NULL. */
+const char *schema_new_column(const Type *before, const Type *after);

@@ -36,6 +36,32 @@ static Listing known_as(const Load *load, LandingFiles files)
     return listing;
 }
 
+/* Has the reader parse the text that goes into times and fractions, since a cast follows neither
+ * the options nor a file's way of writing them. False if there is none. */
+static bool hint_table_types(const Load *load, FileFormat format, const Type *read,
+                             FileRequest *request)
+{
+    Arena *arena = load->edit->arena;
+    const Statement *statement = load->edit->run->statement;
+    const Type *table = load->edit->target->schema;
+    if (format > FORMAT_CSV || statement->copy->select.len || request->schema || request->hints.len)
+        return false;
+    for (int i = 0; i < read->fields.len; i++) {
+        const Field *field = &read->fields.items[i];
+        int at = statement->by_name           ? type_find_field(table, field->name)
+                 : !statement->columns.len    ? i
+                 : i < statement->columns.len ? type_find_field(table, statement->columns.items[i])
+                                              : -1;
+        if (at < 0 || at >= table->fields.len || field->type->kind != T_STRING)
+            continue;
+        const Type *type = table->fields.items[at].type;
+        if (type->kind == T_DATE || type->kind == T_TIMESTAMP ||
+            (format == FORMAT_CSV && type_is_numeric(type) && !type_is_integral(type)))
+            PUSH(arena, request->hints, (SchemaHint){ VEC_OF(arena, Names, field->name), type });
+    }
+    return request->hints.len;
+}
+
 /* The FileHook. With no file to load it fails, and leaves the error unset. */
 static FileSource *open_new_files(void *data, Binder *binder, const FileRequest *request,
                                   Error *err)
@@ -49,6 +75,7 @@ static FileSource *open_new_files(void *data, Binder *binder, const FileRequest 
     if (!options || !listing_read(arena, request, options, listing, err))
         return NULL;
     options->listing.how_to_reload = "COPY_OPTIONS ('force' = 'true')";
+    landing_files_mind_writers(&listing->files, true);
     LandingFiles found = listing->files;
     Listing known = known_as(load, found);
     if (!loaded_choose_new(arena, load->edit->target->table->location,
@@ -60,7 +87,10 @@ static FileSource *open_new_files(void *data, Binder *binder, const FileRequest 
         PUSH(arena, listing->files, found.items[file->first_arrival]);
     FileRequest narrowed = *request;
     narrowed.listing = listing;
-    return load->chosen.len ? file_source_open(arena, &narrowed, err) : NULL;
+    FileSource *source = load->chosen.len ? file_source_open(arena, &narrowed, err) : NULL;
+    return source && hint_table_types(load, options->format, file_source_schema(source), &narrowed)
+               ? file_source_open(arena, &narrowed, err)
+               : source;
 }
 
 /* Auto Loader's reader matches the columns of CSV files by their headers, as COPY INTO must. The

@@ -1,6 +1,8 @@
 /* The store on a POSIX file system. A name is durable once its folder has been synced. */
 #include "store/store.h"
 
+#include "store/sync_group.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -247,6 +249,7 @@ struct StoreWriter {
     const char *path;
     int file;
     bool finished;
+    SyncGroup *group; /* or NULL */
 };
 
 static void abandon(void *handle)
@@ -257,13 +260,21 @@ static void abandon(void *handle)
         unlink(writer->path);
 }
 
-StoreWriter *store_create(Arena *arena, const char *path, Error *err)
+StoreWriter *store_create_in(Arena *arena, SyncGroup *group, const char *path, Error *err)
 {
     store_crash_point();
+    if (group && !sync_group_make_folders(group, path, err))
+        return NULL;
     int file = open_with_folder(path, O_WRONLY | O_EXCL, err);
     if (file < 0)
         return NULL;
-    return arena_own(arena, NEW(arena, StoreWriter, arena_strdup(arena, path), file), abandon);
+    return arena_own(
+        arena, NEW(arena, StoreWriter, arena_strdup(arena, path), file, .group = group), abandon);
+}
+
+StoreWriter *store_create(Arena *arena, const char *path, Error *err)
+{
+    return store_create_in(arena, NULL, path, err);
 }
 
 bool store_write_at(StoreWriter *writer, int64_t offset, const void *data, size_t size, Error *err)
@@ -290,7 +301,10 @@ static bool sync_and_close(StoreWriter *writer, Error *err)
 bool store_finish(StoreWriter *writer, Error *err)
 {
     store_crash_point();
-    return writer->finished = sync_and_close(writer, err) && sync_parent(writer->path, err);
+    if (writer->group)
+        sync_group_add(writer->group, writer->path, g_steal_fd(&writer->file));
+    return writer->finished =
+               writer->group || (sync_and_close(writer, err) && sync_parent(writer->path, err));
 }
 
 /* A hidden file beside `path` that holds the data, and that is deleted with the arena. */

@@ -290,9 +290,9 @@ void watch_note_listing(Watch *watch, int64_t duration)
 
 /* The kernel refuses a read lease on a file that is open for writing, but only its owner may ask.
  * A writer that comes while the lease is held sends a signal: SIGURG does nothing. */
-static Writing ask_kernel(const char *path)
+Writing watch_ask_kernel(const char *path)
 {
-    g_autofd int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    g_autofd int file = is_local(path) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (file < 0 || fcntl(file, F_SETSIG, SIGURG) != 0)
         return WRITING_UNKNOWN;
     if (fcntl(file, F_SETLEASE, F_RDLCK) != 0)
@@ -303,7 +303,7 @@ static Writing ask_kernel(const char *path)
 
 Writing watch_writing(Watch *watch, const char *path)
 {
-    Writing known = is_local(path) ? ask_kernel(path) : WRITING_UNKNOWN;
+    Writing known = watch_ask_kernel(path);
     if (known != WRITING_UNKNOWN)
         return known;
     G_MUTEX_AUTO_LOCK(&hub.lock, locked);

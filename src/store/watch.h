@@ -32,3 +32,5 @@ typedef enum Writing {
 
 /* Whether a file in one of the folders is still being written. */
 Writing watch_writing(Watch *watch, const char *path);
+/* The same for any file, as far as the kernel will tell. */
+Writing watch_ask_kernel(const char *path);

@@ -113,8 +113,8 @@ static bool write_empty_file(Arena *arena, const SinkRequest *sink, const char *
 {
     const PartFormat *format = sink->format;
     PUSH(arena, *names, sink_part_name(arena, sink, 0));
-    void *file =
-        format->create(arena, format->layout, store_join(arena, folder, LAST(*names)), err);
+    StoreWriter *writer = store_create(arena, store_join(arena, folder, LAST(*names)), err);
+    void *file = writer ? format->start(arena, format->layout, writer, err) : NULL;
     return file && format->finish(arena, file, err);
 }
 

@@ -12,7 +12,7 @@ typedef struct PartFormat {
     /* Its bytes, or -1 if it holds no rows. */
     int64_t (*encoder_bytes)(const void *encoder);
     bool (*encoder_is_full)(const void *encoder);
-    void *(*create)(Arena *arena, const void *layout, const char *path, Error *err);
+    void *(*start)(Arena *arena, const void *layout, struct StoreWriter *writer, Error *err);
     bool (*flush)(void *file, void *encoder, Error *err);
     int64_t (*size)(void *file);
     const ParquetSummary *(*finish)(Arena *arena, void *file, Error *err);

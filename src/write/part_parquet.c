@@ -21,9 +21,9 @@ static bool encoder_is_full(const void *encoder)
     return parquet_encoder_is_full(encoder);
 }
 
-static void *create(Arena *arena, const void *layout, const char *path, Error *err)
+static void *start(Arena *arena, const void *layout, struct StoreWriter *writer, Error *err)
 {
-    return parquet_create(arena, layout, path, err);
+    return parquet_start(arena, layout, writer, err);
 }
 
 static bool flush(void *file, void *encoder, Error *err)
@@ -45,6 +45,6 @@ const PartFormat *part_format_parquet(Arena *arena, const Type *schema, Error *e
 {
     const ParquetLayout *layout = parquet_layout(arena, schema, err);
     return layout ? NEW(arena, PartFormat, layout, ".snappy.parquet", encoder_new, encode,
-                        encoder_bytes, encoder_is_full, create, flush, size, finish)
+                        encoder_bytes, encoder_is_full, start, flush, size, finish)
                   : NULL;
 }

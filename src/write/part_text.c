@@ -133,12 +133,11 @@ static bool write_header(Arena *arena, const TextLayout *layout, TextFile *file,
     return flush(file, encoder, err);
 }
 
-static void *create(Arena *arena, const void *data, const char *path, Error *err)
+static void *start(Arena *arena, const void *data, StoreWriter *writer, Error *err)
 {
     const TextLayout *layout = data;
-    TextFile *file = NEW(arena, TextFile, store_create(arena, path, err));
-    return file->writer && (!layout->header || write_header(arena, layout, file, err)) ? file
-                                                                                       : NULL;
+    TextFile *file = NEW(arena, TextFile, writer);
+    return !layout->header || write_header(arena, layout, file, err) ? file : NULL;
 }
 
 static int64_t size(void *file)
@@ -224,5 +223,5 @@ const PartFormat *part_format_text(Arena *arena, const char *name, const Type *s
                                                         : "txt",
                                          layout->gzip ? ".gz" : "");
     return NEW(arena, PartFormat, layout, extension, encoder_new, encode, encoder_bytes,
-               encoder_is_full, create, flush, size, finish);
+               encoder_is_full, start, flush, size, finish);
 }

@@ -9,7 +9,7 @@
 #include "exec/repeated_keys.h"
 #include "parquet/buffer.h"
 #include "parquet/carry.h"
-#include "store/store.h"
+#include "store/sync_group.h"
 
 #include <stdatomic.h>
 
@@ -69,6 +69,7 @@ struct Sink {
     const PartFormat *format;
     int width; /* of the files; in a batch, the partition columns come after these */
     int max_direct;
+    SyncGroup *syncs;       /* NULL unless there are partitions */
     const Carried *carried; /* or NULL. A batch then has an address in place of those columns */
     Worker *sorted;         /* takes the sorted rows, in its first lane */
     int64_t sorted_rows;    /* in its present file */
@@ -111,8 +112,9 @@ static OpenFile *open_file(Sink *sink, Partition *partition, Error *err)
     OpenFile *file = NEW(arena, OpenFile, arena, name, .users = 1);
     g_hash_table_add(sink->open_files, file);
     const char *path = write_claim_path(sink->write, arena, name);
-    return (file->part = sink->format->create(arena, sink->format->layout, path, err)) ? file
-                                                                                       : NULL;
+    StoreWriter *writer = store_create_in(arena, sink->syncs, path, err);
+    file->part = writer ? sink->format->start(arena, sink->format->layout, writer, err) : NULL;
+    return file->part ? file : NULL;
 }
 
 /* The last user finishes the file. */
@@ -566,7 +568,10 @@ bool sink_run(TableWrite *write, const SinkRequest *request, SinkFiles *files, E
         .open_files = g_hash_table_new_full(NULL, NULL, free_open_file, NULL),
     };
     g_mutex_init(&sink.lock);
-    bool ok = run_plan(&sink, err) && finish_direct(&sink, err);
+    if (request->partition.len)
+        sink.syncs = sync_group_new(arena, write->change->base->location);
+    bool ok = run_plan(&sink, err) && finish_direct(&sink, err) &&
+              (!sink.syncs || sync_group_finish(sink.syncs, err));
     EACH (worker, sink.workers)
         release_worker(*worker);
     g_hash_table_unref(sink.open_files);

@@ -1,0 +1,136 @@
+/* Decides when another spelling is tried, and says so when one was used. */
+#include "source/file_value.h"
+
+#include "base/cursor.h"
+
+static bool is_all_digits(Cursor in)
+{
+    while (cursor_at_digit(&in))
+        in.at++;
+    return cursor_done(&in);
+}
+
+bool file_value_is_code(const char *text, size_t length)
+{
+    Cursor in = cursor_trimmed(text, length);
+    size_t digits = in.end - in.at;
+    return digits > 1 && (*in.at == '0' || digits > DECIMAL_MAX_PRECISION) && is_all_digits(in);
+}
+
+/* Whether Spark's reading of a number with these marks could be the wrong one. */
+static bool marks_mislead(const Rows *rows, const char *text, size_t length)
+{
+    bool has_comma = memchr(text, ',', length);
+    if (rows->decimal_mark >= MARK_COMMA)
+        return has_comma || memchr(text, '.', length);
+    return has_comma && rows->has_semicolons;
+}
+
+static Guess keep_as_text(Rows *rows, const char *name, const char *text, size_t length,
+                          Spelling spelling)
+{
+    if (spelling_doubt(spelling) && spelling != SPELLING_DAY_COUNT)
+        READ_NOTE(rows->options, spelling == SPELLING_MARK_OPEN ? NOTE_OPEN_MARK : NOTE_OPEN_DATE,
+                  "%s: `%s` is STRING, since it has '%.*s', and %s.", rows->chunk->file->shown,
+                  name, (int)length, text, spelling_doubt(spelling));
+    else if (spelling == SPELLING_GROUPED || spelling == SPELLING_DECIMAL_COMMA)
+        READ_NOTE(rows->options, NOTE_OPEN_MARK,
+                  "%s: `%s` is STRING, since it has '%.*s'. If that is a number, set the option "
+                  "locale, such as 'en-US' or 'de-DE'.",
+                  rows->chunk->file->shown, name, (int)length, text);
+    return (Guess){ T_STRING };
+}
+
+/* 1,2 may be a list, and 123 456 a telephone number. */
+static bool is_surely_number(const Rows *rows, Spelling spelling, const char *text, size_t length)
+{
+    if (spelling == SPELLING_GROUPED)
+        return rows->options->decimal_mark && memchr(text, ',', length);
+    return spelling == SPELLING_DECIMAL_COMMA &&
+           (rows->decimal_mark || rows->has_semicolons || text[length - 3] == ',');
+}
+
+/* Spark makes a timestamp of a time alone, and of 1234-5. */
+static bool has_whole_date(const char *text, size_t length)
+{
+    const char *first = length > 1 ? memchr(text + 1, '-', length - 1) : NULL;
+    return first && !memchr(text, ':', first - text) &&
+           memchr(first + 1, '-', text + length - first - 1);
+}
+
+Guess file_value_guess(Rows *rows, const char *name, const char *text, size_t length)
+{
+    const ReadOptions *options = rows->options;
+    Guess guess = scalar_guess(options, text, length);
+    if (!rows->chunk)
+        return guess;
+    if (file_value_is_code(text, length)) {
+        READ_NOTE(options, NOTE_CODE,
+                  "%s: `%s` is STRING, so that %.*s keeps all its digits. Spark infers a number; "
+                  "a schema or schemaHints can ask for one.",
+                  rows->chunk->file->shown, name, (int)MIN(length, NUMBER_TEXT_MAX), text);
+        return (Guess){ T_STRING };
+    }
+    if (guess.kind == T_TIMESTAMP && !options->timestamp_pattern && !has_whole_date(text, length))
+        return (Guess){ T_STRING };
+    if (guess.kind != T_STRING && !marks_mislead(rows, text, length))
+        return guess;
+    Respelt usual;
+    Spelling spelling = respell_number(text, length, rows->decimal_mark, &usual);
+    if (is_surely_number(rows, spelling, text, length))
+        return scalar_guess(options, usual.text, usual.length);
+    if (!spelling && guess.kind != T_STRING)
+        return guess;
+    if (!spelling && !options->date_pattern && !options->timestamp_pattern)
+        spelling = respell_time(text, length, &usual);
+    if (spelling == SPELLING_DATE || spelling == SPELLING_TIME)
+        return scalar_guess(options, usual.text, usual.length);
+    return keep_as_text(rows, name, text, length, spelling);
+}
+
+static bool has_pattern(const ReadOptions *options, TypeKind kind)
+{
+    return kind == T_DATE        ? options->date_pattern
+           : kind == T_TIMESTAMP ? options->timestamp_pattern
+                                 : options->ntz_pattern;
+}
+
+static void note_spelling(Rows *rows, Spelling spelling, const char *text, size_t length,
+                          const Respelt *usual)
+{
+    bool is_time = spelling == SPELLING_DATE || spelling == SPELLING_TIME;
+    if (is_time || !rows->options->decimal_mark)
+        READ_NOTE(rows->options, is_time ? NOTE_DATE_SPELLING : NOTE_NUMBER_SPELLING,
+                  "%s has '%.*s', which is read as %.*s. Spark needs %s for that.",
+                  rows->chunk->file->shown, (int)length, text, (int)usual->length, usual->text,
+                  is_time ? "the option dateFormat or timestampFormat"
+                          : "the option locale and a DECIMAL");
+}
+
+bool file_value_append(Rows *rows, Column *column, const char *text, size_t length)
+{
+    const ReadOptions *options = rows->options;
+    TypeKind kind = column->type->kind;
+    bool is_time = kind == T_DATE || kind == T_TIMESTAMP || kind == T_TIMESTAMP_NTZ;
+    if (!rows->chunk || (is_time ? has_pattern(options, kind) : !type_is_numeric(column->type)))
+        return scalar_append(column, options, text, length);
+    /* To Spark, 45293 is a year. */
+    bool misleads = is_time ? length > 4 && is_all_digits((Cursor){ text, text + length })
+                            : marks_mislead(rows, text, length);
+    if (!misleads && scalar_append(column, options, text, length))
+        return true;
+    Respelt usual;
+    Spelling spelling = is_time ? respell_time(text, length, &usual)
+                                : respell_number(text, length, rows->decimal_mark, &usual);
+    if (!spelling)
+        return misleads && !memchr(text, ',', length) &&
+               scalar_append(column, options, text, length);
+    if (!spelling_is_clear(spelling)) {
+        rows_doubt(rows, column, text, length, spelling);
+        return false;
+    }
+    if (!scalar_append(column, options, usual.text, usual.length))
+        return false;
+    note_spelling(rows, spelling, text, length, &usual);
+    return true;
+}
