@@ -3,6 +3,8 @@
 #include "arrow/ipc.h"
 
 #include <errno.h>
+#include "base/variant.h"
+
 #include <nanoarrow/nanoarrow.h>
 #include <nanoarrow/nanoarrow_ipc.h>
 
@@ -72,6 +74,12 @@ static TypeKind plain_kind(const struct ArrowSchemaView *arrow)
     }
 }
 
+static bool is_variant(const struct ArrowSchema *schema, Fields fields)
+{
+    return type_equal(&(Type){ T_STRUCT, .fields = fields }, variant_parts_type()) &&
+           ArrowMetadataHasKey(schema->children[1]->metadata, ArrowCharView("variant"));
+}
+
 /* NULL if Spark has none for it. */
 static const Type *spark_type(Arena *arena, const Decoder *decoder, Fields fields)
 {
@@ -94,7 +102,7 @@ static const Type *spark_type(Arena *arena, const Decoder *decoder, Fields field
         return type_map(arena, decoder->children->children[0].type,
                         decoder->children->children[1].type);
     case NANOARROW_TYPE_STRUCT:
-        return type_struct(arena, fields);
+        return is_variant(arrow->schema, fields) ? type_of(T_VARIANT) : type_struct(arena, fields);
     case NANOARROW_TYPE_DICTIONARY:
         return decoder->children->type;
     default:
@@ -308,6 +316,31 @@ static bool append_indexed(const Transfer *transfer, Error *err)
     return true;
 }
 
+static bool append_variants(const Transfer *transfer, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Batch *parts = batch_new(arena, variant_parts_type());
+    GString *whole = arena_string(arena);
+    for (int i = 0; i < parts->width; i++)
+        if (!append(&transfer->decoder->children[i], transfer->view->children[i], transfer->first,
+                    transfer->count, &parts->columns[i], err))
+            return false;
+    for (int64_t i = 0; i < transfer->count; i++) {
+        if (ArrowArrayViewIsNull(transfer->view, transfer->first - transfer->view->offset + i) ||
+            column_is_null(&parts->columns[0], i) || column_is_null(&parts->columns[1], i)) {
+            column_append_null(transfer->column);
+            continue;
+        }
+        bytes_append(g_string_truncate(whole, 0),
+                     variant_metadata_part(column_bytes(&parts->columns[1], i)));
+        if (!whole->len)
+            return malformed(err, "a VARIANT's metadata is not valid");
+        bytes_append(whole, column_bytes(&parts->columns[0], i));
+        column_append_text(transfer->column, whole->str, whole->len);
+    }
+    return true;
+}
+
 static bool fits(int64_t rows, int64_t more, Error *err)
 {
     return more <= INT32_MAX - rows || malformed(err, "it has more than 2,147,483,647 values");
@@ -323,6 +356,8 @@ static bool append(const Decoder *decoder, const struct ArrowArrayView *view, in
         return false;
     if (view->dictionary)
         return append_indexed(&transfer, err);
+    if (column->type->kind == T_VARIANT)
+        return append_variants(&transfer, err);
     column_reserve(column, column->rows + count);
     column->rows += count;
     const uint8_t *validity = view->null_count ? view->buffer_views[0].data.as_uint8 : NULL;

@@ -1,6 +1,9 @@
 /* arrow/encode.c: columns gathered in Arrow's layout, and written as a stream. */
 #include "arrow/ipc.h"
 
+#include "base/interval.h"
+#include "base/variant.h"
+
 #include <nanoarrow/nanoarrow.h>
 #include <nanoarrow/nanoarrow_ipc.h>
 
@@ -60,6 +63,17 @@ static void describe_struct(Arena *arena, struct ArrowSchema *schema, Fields fie
     }
 }
 
+/* pyspark knows it from any other struct by a mark on its second field. */
+static void describe_variant(Arena *arena, struct ArrowSchema *schema)
+{
+    struct ArrowBuffer mark;
+    describe_struct(arena, schema, variant_parts_type()->fields, NULL, false);
+    must(ArrowMetadataBuilderInit(&mark, NULL));
+    must(ArrowMetadataBuilderAppend(&mark, ArrowCharView("variant"), ArrowCharView("true")));
+    must(ArrowSchemaSetMetadata(schema->children[1], (const char *)mark.data));
+    ArrowBufferReset(&mark);
+}
+
 static void describe(Arena *arena, struct ArrowSchema *schema, const Type *type, const char *zone,
                      bool rename)
 {
@@ -83,6 +97,12 @@ static void describe(Arena *arena, struct ArrowSchema *schema, const Type *type,
         must(ArrowSchemaSetTypeDateTime(
             schema, type->kind == T_DAY_TIME ? NANOARROW_TYPE_DURATION : NANOARROW_TYPE_TIMESTAMP,
             NANOARROW_TIME_UNIT_MICRO, type->kind == T_TIMESTAMP ? zone : NULL));
+        break;
+    case T_VARIANT:
+        describe_variant(arena, schema);
+        break;
+    case T_CALENDAR:
+        must(ArrowSchemaSetType(schema, NANOARROW_TYPE_INTERVAL_MONTH_DAY_NANO));
         break;
     case T_STRUCT:
         describe_struct(arena, schema, type->fields, zone, rename);
@@ -144,6 +164,9 @@ static void builder_release(Builder *builder)
 /* Returns how many builders it made. */
 static int builder_init(Arena *arena, Builder *builder, const Type *type)
 {
+    static const Type sixteen_bytes = { T_DECIMAL, DECIMAL_MAX_PRECISION };
+    if (type_is_encoded(type))
+        type = type->kind == T_VARIANT ? variant_parts_type() : &sixteen_bytes;
     builder->type = type;
     ArrowBitmapInit(&builder->validity);
     ArrowBitmapInit(&builder->bits);
@@ -310,9 +333,33 @@ static void copy_nulls(Builder *builder, const Column *column, int64_t first, in
     }
 }
 
+/* One value of a column whose type is encoded, in the builder's form. */
+static bool append_encoded(Builder *builder, const Column *column, int64_t row)
+{
+    if (column_is_null(column, row)) {
+        append_nulls(builder, 1);
+        return true;
+    }
+    if (column->type->kind == T_CALENDAR) {
+        CalendarInterval interval = calendar_interval_at(column, row);
+        return !__builtin_mul_overflow(interval.micros, 1000, &interval.micros) &&
+               append(builder, &(Column){ builder->type, 1, &interval }, 0, 1);
+    }
+    Bytes whole = column_bytes(column, row), metadata = variant_metadata_part(whole);
+    Text texts[] = { text_view(bytes_end(metadata), whole.length - metadata.length),
+                     text_view(metadata.data, metadata.length) };
+    Column parts[] = { { type_of(T_BINARY), 1, &texts[0] }, { type_of(T_BINARY), 1, &texts[1] } };
+    return append(builder, &(Column){ builder->type, 1, .children = parts }, 0, 1);
+}
+
 static bool append(Builder *builder, const Column *column, int64_t first, int64_t end)
 {
     const Type *type = builder->type;
+    if (type_is_encoded(column->type)) {
+        while (first < end && append_encoded(builder, column, first))
+            first++;
+        return first == end;
+    }
     builder->rows += end - first;
     if (first == end || type->kind == T_VOID)
         return true;

@@ -1,5 +1,7 @@
 #include "base/csv_text.h"
 
+#include "base/value_text.h"
+
 static bool read_character(Options options, const char *key, char *character, Error *err)
 {
     const char *value = options_get(options, key);
@@ -99,14 +101,6 @@ static void append_text(GString *out, const char *text, size_t length, bool is_f
         g_string_append_len(out, text, length);
 }
 
-static void append_bytes(GString *out, const Text *bytes)
-{
-    g_string_append_c(out, '[');
-    for (uint32_t i = 0; i < bytes->length; i++)
-        g_string_append_printf(out, i ? " %02X" : "%02X", (unsigned char)text_data(bytes)[i]);
-    g_string_append_c(out, ']');
-}
-
 static void append_value(GString *out, const Column *column, int64_t row, bool is_first,
                          const CsvStyle *style)
 {
@@ -116,8 +110,8 @@ static void append_value(GString *out, const Column *column, int64_t row, bool i
     } else if (column->type->kind == T_STRING) {
         const Text *text = &VALUES(Text, column)[row];
         return append_text(out, text_data(text), text->length, is_first, style);
-    } else if (column->type->kind == T_BINARY) {
-        append_bytes(out, &VALUES(Text, column)[row]);
+    } else if (column->type->kind == T_BINARY || type_is_nested(column->type)) {
+        value_show(out, column, row, style->times.zone);
     } else {
         json_append_bare(out, column, row, &style->times);
     }

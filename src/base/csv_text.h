@@ -17,6 +17,6 @@ typedef struct CsvStyle {
 /* The separator that the option `sep` stands for; NULL if it cannot be one. */
 const char *csv_separator(Arena *arena, const char *option);
 
-/* One row of columns that are not nested, without a line break. */
+/* One row, without a line break. */
 void csv_append_row(GString *out, const Column *columns, int width, int64_t row,
                     const CsvStyle *style);

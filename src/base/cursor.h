@@ -1,6 +1,6 @@
 /* base/cursor.h: the steps that hand-written parsers of short values share. */
 #pragma once
-#include "base/arena.h"
+#include "base/bytes.h"
 
 /* The bytes that are still to be read. */
 typedef struct Cursor {
@@ -45,6 +45,14 @@ static inline bool cursor_take_text(Cursor *in, const char *text, size_t length)
 static inline bool cursor_take_word(Cursor *in, const char *word)
 {
     return cursor_take_text(in, word, strlen(word));
+}
+
+static inline Bytes cursor_take_until(Cursor *in, const char *stops)
+{
+    const char *start = in->at;
+    while (!cursor_done(in) && !strchr(stops, *in->at))
+        in->at++;
+    return bytes_between(start, in->at);
 }
 
 /* -1 after a minus, else 1. */

@@ -1,7 +1,6 @@
 #include "base/interval.h"
 
 #include "base/calendar.h"
-#include "base/column.h"
 #include "base/cursor.h"
 
 #include <inttypes.h>
@@ -191,6 +190,15 @@ static void append_unit(GString *out, const char *before, IntervalUnit unit)
         g_string_append_c(out, g_ascii_toupper(*at));
 }
 
+static void append_fraction(GString *out, uint64_t micros)
+{
+    if (!micros)
+        return;
+    g_string_append_printf(out, ".%06" PRIu64, micros);
+    while (out->str[out->len - 1] == '0')
+        g_string_truncate(out, out->len - 1);
+}
+
 void interval_format(GString *out, const Type *type, int64_t value)
 {
     g_string_append(out, value < 0 ? "INTERVAL '-" : "INTERVAL '");
@@ -202,12 +210,44 @@ void interval_format(GString *out, const Type *type, int64_t value)
         g_string_append_printf(out, "%0*" PRIu64, unit > UNIT_DAY ? 2 : 1, rest / size);
         rest %= size;
     }
-    if (type->to == UNIT_SECOND && rest) {
-        g_string_append_printf(out, ".%06" PRIu64, rest);
-        while (out->str[out->len - 1] == '0')
-            g_string_truncate(out, out->len - 1);
-    }
+    if (type->to == UNIT_SECOND)
+        append_fraction(out, rest);
     append_unit(out, "' ", type->from);
     if (type->to != type->from)
         append_unit(out, " TO ", type->to);
+}
+
+bool calendar_interval_append(Column *column, Int128 months, Int128 days, Int128 micros)
+{
+    CalendarInterval interval = { months, days, micros };
+    bool fits = interval.months == months && interval.days == days && interval.micros == micros;
+    if (fits)
+        column_append_text(column, (const char *)&interval, sizeof interval);
+    return fits;
+}
+
+bool calendar_interval_parse(Column *column, const char *text, size_t length)
+{
+    g_auto(Error) ignored = { 0 };
+    UnitInterval interval;
+    return interval_parse_units(text, length, &interval, &ignored) &&
+           calendar_interval_append(column, interval.months, interval.days, interval.micros);
+}
+
+void calendar_interval_format(GString *out, CalendarInterval interval)
+{
+    int64_t amounts[] = { interval.months / 12, interval.months % 12, interval.days,
+                          interval.micros / MICROS_PER_HOUR,
+                          interval.micros % MICROS_PER_HOUR / MICROS_PER_MINUTE };
+    int64_t rest = interval.micros % MICROS_PER_MINUTE;
+    size_t start = out->len;
+    for (IntervalUnit unit = UNIT_YEAR; unit < UNIT_SECOND; unit++)
+        if (amounts[unit])
+            g_string_append_printf(out, "%" PRId64 " %ss ", amounts[unit], interval_unit_name(unit));
+    if (rest || out->len == start) {
+        g_string_append_printf(out, "%s%d", rest < 0 ? "-" : "", (int)(ABS(rest) / MICROS_PER_SECOND));
+        append_fraction(out, ABS(rest) % MICROS_PER_SECOND);
+        g_string_append(out, " seconds ");
+    }
+    g_string_truncate(out, out->len - 1);
 }

@@ -1,8 +1,8 @@
 /* base/interval.h: intervals to and from text. A value is a number of months for a T_YEAR_MONTH
  * type, and of microseconds for a T_DAY_TIME type. */
 #pragma once
+#include "base/column.h"
 #include "base/error.h"
-#include "base/type.h"
 
 /* The literal INTERVAL '<text>' <from> TO <to>, such as '1-2' or '-3 04:05:06.7', where `type`
  * gives the fields; also a cast from STRING, whose text may be that whole literal. */
@@ -38,3 +38,25 @@ int64_t interval_unit_size(IntervalUnit unit);
 
 /* Appends it as a cast to STRING does: INTERVAL '1 02:03' DAY TO MINUTE. */
 void interval_format(GString *out, const Type *type, int64_t value);
+
+/* A value of the type T_CALENDAR, whose three parts are not converted into each other. */
+typedef struct CalendarInterval {
+    int32_t months, days;
+    int64_t micros;
+} CalendarInterval;
+
+static inline CalendarInterval calendar_interval_at(const Column *column, int64_t row)
+{
+    CalendarInterval interval = { 0 };
+    const Text *text = &VALUES(Text, column)[row];
+    memcpy(&interval, text_data(text), MIN(text->length, sizeof interval));
+    return interval;
+}
+
+/* False, with nothing appended, if a part is out of its range. */
+[[nodiscard]] bool calendar_interval_append(Column *column, Int128 months, Int128 days,
+                                            Int128 micros);
+/* Appends what interval_parse_units reads. */
+[[nodiscard]] bool calendar_interval_parse(Column *column, const char *text, size_t length);
+/* 1 years 2 days 0.5 seconds */
+void calendar_interval_format(GString *out, CalendarInterval interval);

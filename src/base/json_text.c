@@ -187,6 +187,8 @@ void json_append_value(GString *out, const Column *column, int64_t row, const Js
         const Text *text = &VALUES(Text, column)[row];
         g_autofree char *encoded = g_base64_encode((const guchar *)text_data(text), text->length);
         json_append_string(out, encoded, strlen(encoded));
+    } else if (kind == T_VARIANT) {
+        value_format(out, column, row, style->zone);
     } else if (kind == T_DECIMAL) {
         append_decimal(out, decimal_at(column, row));
     } else if (kind >= T_DATE && kind <= T_TIMESTAMP) {
@@ -198,7 +200,7 @@ void json_append_value(GString *out, const Column *column, int64_t row, const Js
     } else {
         size_t start = out->len;
         value_format(out, column, row, style->zone);
-        if (kind >= T_YEAR_MONTH || (kind >= T_FLOAT && !isfinite(column_real(column, row))))
+        if (kind >= T_CALENDAR || (kind >= T_FLOAT && !isfinite(column_real(column, row))))
             quote_from(out, start);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/datetime.h"
 #include "base/interval.h"
+#include "base/variant.h"
 
 typedef void ValueFormat(GString *out, const Column *column, int64_t row, GTimeZone *zone);
 
@@ -54,6 +55,11 @@ void value_format(GString *out, const Column *column, int64_t row, GTimeZone *zo
     const Type *type = column->type;
     if (column_is_null(column, row)) {
         g_string_append(out, "null");
+    } else if (type->kind == T_VARIANT) {
+        Variant variant = variant_open(column_bytes(column, row));
+        variant_append_json(out, &variant, zone);
+    } else if (type->kind == T_CALENDAR) {
+        calendar_interval_format(out, calendar_interval_at(column, row));
     } else if (type_is_text(type)) {
         const Text *text = &VALUES(Text, column)[row];
         g_string_append_len(out, text_data(text), text->length);
@@ -146,6 +152,14 @@ static bool parse_integer(const Type *type, const char *text, size_t length, GTi
 ParseResult value_parse(Column *column, const char *text, size_t length, GTimeZone *zone)
 {
     const Type *type = column->type;
+    if (type->kind == T_CALENDAR)
+        return calendar_interval_parse(column, text, length) ? PARSE_OK : PARSE_INVALID;
+    if (type->kind == T_VARIANT) { /* JSON, as in a file; a cast from STRING does not come here */
+        g_autoptr(Arena) arena = arena_new();
+        return variant_from_json(variant_builder_new(arena), (Bytes){ text, length }, column)
+                   ? PARSE_OK
+                   : PARSE_INVALID;
+    }
     if (type_is_text(type)) {
         column_append_text(column, text, length);
         return PARSE_OK;

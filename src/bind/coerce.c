@@ -2,6 +2,7 @@
 #include "bind/coerce.h"
 
 #include "bind/function.h"
+#include "bind/functions/variant.h"
 
 #include "base/decimal.h"
 
@@ -12,7 +13,7 @@ static bool is_exact_number(const Type *type)
 
 static bool can_store(const Type *from, const Type *to)
 {
-    return from->kind == to->kind || to->kind == T_STRING ||
+    return from->kind == to->kind || (to->kind == T_STRING && from->kind != T_CALENDAR) ||
            (type_is_numeric(from) && type_is_numeric(to)) ||
            (type_is_datetime(from) && type_is_datetime(to));
 }
@@ -39,6 +40,10 @@ bool cast_is_allowed(const Type *from, const Type *to, CastMode mode)
 {
     if (from->kind == T_VOID || (to->kind == T_STRING && mode != CAST_STORE))
         return true;
+    if (from->kind == T_VARIANT && to->kind != T_VARIANT)
+        return mode != CAST_STORE && variant_can_hold(to, true) && !type_contains(to, T_VOID);
+    if (to->kind == T_VARIANT && mode != CAST_STORE)
+        return variant_can_hold(from, false);
     if (!type_is_nested(from) && !type_is_nested(to))
         return can_store(from, to) || (mode != CAST_STORE && can_cast_in_any_mode(from, to)) ||
                (mode == CAST_LEGACY && can_cast_without_ansi(from, to));
@@ -52,7 +57,9 @@ bool cast_is_allowed(const Type *from, const Type *to, CastMode mode)
 
 bool coerce_is_implicit(const Binder *binder, const Type *from, const Type *to)
 {
-    if (from->kind != T_STRING || type_is_nested(to))
+    if (from->kind == T_VARIANT && to->kind == T_STRING)
+        return true;
+    if (from->kind != T_STRING || type_is_nested(to) || type_is_encoded(to))
         return cast_is_allowed(from, to, CAST_STORE);
     return binder->session->ansi || (to->kind != T_BOOLEAN && !type_is_interval(to));
 }
@@ -96,7 +103,7 @@ static const Type *wider_number(Binder *binder, const Type *a, const Type *b)
 
 static const Type *wider_than_string(const Binder *binder, const Type *other)
 {
-    if (type_is_nested(other))
+    if (type_is_nested(other) || other->kind == T_CALENDAR)
         return NULL;
     if (!binder->session->ansi)
         return other->kind == T_BOOLEAN || other->kind == T_BINARY ? NULL : type_of(T_STRING);
@@ -193,9 +200,14 @@ const Type *coerce_all(Binder *binder, Exprs exprs, const char *what, Error *err
     return cast_all(binder, exprs, wider_of(binder, exprs, true), what, err);
 }
 
+bool coerce_has_order(const Type *type)
+{
+    return !type_contains(type, T_MAP) && !type_contains(type, T_VARIANT) && !type_contains(type, T_CALENDAR);
+}
+
 bool coerce_orderable(Binder *binder, const Expr *expr, Error *err)
 {
-    return !type_contains(expr->type, T_MAP) ||
+    return coerce_has_order(expr->type) ||
            fail(err, "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", expr->span,
                 "values of type %s cannot be compared", type_sql(binder->arena, expr->type));
 }

@@ -22,7 +22,9 @@ const Type *coerce_wider_of(Binder *binder, Exprs exprs);
 
 /* Casts a value and the items that IN compares it with, in place. */
 [[nodiscard]] bool coerce_list(Binder *binder, Exprs exprs, Error *err);
-/* Fails if the expression's values have no order, as maps have none. */
+/* Maps, VARIANT values and calendar intervals have no order. */
+bool coerce_has_order(const Type *type);
+/* Fails if the expression's values have none. */
 [[nodiscard]] bool coerce_orderable(Binder *binder, const Expr *expr, Error *err);
 
 /* Whether a function that wants `to` takes a value of type `from`, by a cast. */

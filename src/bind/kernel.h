@@ -2,12 +2,8 @@
  * A kernel is the `row` or `batch` member of a Function. Its arguments arrive as flat columns
  * of the types that binding gave them, constants too, and it appends to an empty result. */
 #pragma once
+#include "base/bytes.h"
 #include "plan/expr.h"
-
-typedef struct Bytes {
-    const char *data; /* has no NUL after it */
-    size_t length;
-} Bytes;
 
 /* Is told of a value that a kernel could not decode, and did not keep. */
 typedef struct UndecodableHook {
@@ -73,12 +69,6 @@ static inline const Value *kernel_constant(const KernelCall *call, int arg)
 
 /* The value of argument `arg` in a row, given its C type. */
 #define ARG(T, call, arg, row) (VALUES(T, &(call)->args[arg])[row])
-
-static inline Bytes column_bytes(const Column *column, int64_t row)
-{
-    const Text *text = &VALUES(Text, column)[row];
-    return (Bytes){ text_data(text), text->length };
-}
 
 static inline Bytes kernel_bytes(const KernelCall *call, int arg, int64_t row)
 {

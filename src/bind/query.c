@@ -105,10 +105,12 @@ static Plan *bind_values(Binder *binder, const Plan *values, Error *err)
 
 Plan *refuse_maps(Arena *arena, Plan *plan, Span span, Error *err)
 {
-    if (!type_contains(plan_schema(arena, plan), T_MAP))
+    const Type *schema = plan_schema(arena, plan);
+    bool has_map = type_contains(schema, T_MAP);
+    if (!has_map && !type_contains(schema, T_VARIANT))
         return plan;
-    return fail(err, "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", span,
-                "DISTINCT, UNION, INTERSECT and EXCEPT cannot compare maps");
+    return fail(err, has_map ? "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE" : "UNSUPPORTED_FEATURE.SET_OPERATION_ON_VARIANT_TYPE", span,
+                "DISTINCT, UNION, INTERSECT and EXCEPT cannot compare %s", has_map ? "maps" : "VARIANT values");
 }
 
 static Plan *bind_set(Binder *binder, const Plan *set, Error *err)

@@ -5,6 +5,7 @@
 #include "bind/coerce.h"
 #include "bind/function.h"
 #include "bind/routine.h"
+#include "bind/steps/steps.h"
 #include "bind/time_window.h"
 
 typedef struct Generator {
@@ -103,7 +104,7 @@ static bool bind_items(Block *block, Error *err)
             return fail(err, "MULTI_ALIAS_WITHOUT_GENERATOR", (*item)->span,
                         "only a generator takes a list of names");
         } else {
-            SelectItem added = { column_name(binder->arena, *item),
+            SelectItem added = { step_column_name(binder, block->rows, *item),
                                  aggregates || generates ? bound : compute_once(block, bound) };
             PUSH(binder->arena, block->scope.items, added);
         }
@@ -155,6 +156,10 @@ static bool bind_keys(Block *block, Error *err)
     EACH (key, block->select->keys)
         if (!bind_key(block, *key, err))
             return false;
+    EACH (key, block->keys)
+        if (type_contains((*key)->type, T_VARIANT))
+            return fail(err, "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", (*key)->span,
+                        "rows cannot be grouped by a VARIANT; cast it");
     EACH (written, block->select->grouping_sets) {
         Exprs set = VEC_COPY(arena, *written);
         EACH (key, set)

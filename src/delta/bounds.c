@@ -24,7 +24,7 @@ FileFacts *delta_file_facts(Arena *arena, const DeltaFile *file, GTimeZone *zone
 static bool has_trusted_limits(const Type *type)
 {
     return type->kind != T_FLOAT && type->kind != T_DOUBLE && type->kind != T_BINARY &&
-           !type_is_nested(type) && type->precision <= DBL_DIG;
+           !type_is_nested(type) && !type_is_encoded(type) && type->precision <= DBL_DIG;
 }
 
 static void append_limit(Column *limits, json_object *limit)

@@ -40,7 +40,7 @@ static bool check_type(SchemaCheck *check, const Type *type, const char *path, i
 {
     if (depth > MAX_NESTING)
         return fail_unsupported(check->err, NOWHERE, "columns nested more than 100 deep");
-    if (type->kind == T_VOID || type->kind == T_YEAR_MONTH || type->kind == T_DAY_TIME ||
+    if (type->kind == T_VOID || type_is_interval(type) || type->kind == T_CALENDAR ||
         (type->kind == T_STRUCT && !type->fields.len)) {
         fail(check->err, "DELTA_UNSUPPORTED_DATA_TYPES", NOWHERE,
              "a Delta table cannot hold the type %s of the column %s", type_sql(check->arena, type),
@@ -79,7 +79,7 @@ static bool check_partitions(Arena *arena, const DeltaMetadata *metadata, Error 
             return fail(err, "DELTA_DUPLICATE_COLUMNS_FOUND", NOWHERE,
                         "the partition column %s appears more than once", name);
         const Type *type = metadata->schema->fields.items[found].type;
-        if (type_is_nested(type))
+        if (type_is_nested(type) || type_is_encoded(type))
             return fail(err, "DELTA_INVALID_PARTITION_COLUMN_TYPE", NOWHERE,
                         "cannot partition by %s, of type %s", name, type_sql(arena, type));
     }

@@ -32,7 +32,6 @@ static const Feature known[] = {
     { "typeWidening-preview", .reader = 3 },
     { "v2Checkpoint", .reader = 3 },
     { "vacuumProtocolCheck", .reader = 3 },
-    /* So long as no column is a VARIANT, which reading the schema refuses: */
     { "variantType", .reader = 3 },
     { "variantType-preview", .reader = 3 },
 };
@@ -100,6 +99,7 @@ static bool is_used(const Feature *feature, const DeltaMetadata *metadata)
     return (feature->flag && options_flag(metadata->properties, feature->flag, false)) ||
            (feature->field_key && delta_schema_has(metadata->schema, feature->field_key)) ||
            (g_str_equal(feature->name, "v2Checkpoint") && policy && name_equal(policy, "v2")) ||
+           (g_str_equal(feature->name, "variantType") && type_contains(metadata->schema, T_VARIANT)) ||
            (g_str_equal(feature->name, "timestampNtz") &&
             type_contains(metadata->schema, T_TIMESTAMP_NTZ));
 }

@@ -32,6 +32,8 @@ static void append_file_type(GString *out, const Type *type)
 {
     if (type->kind == T_TIMESTAMP) {
         g_string_append(out, "TIMESTAMPTZ");
+    } else if (type->kind == T_VARIANT) {
+        g_string_append(out, "STRUCT(value BLOB, metadata BLOB)");
     } else if (type->kind == T_ARRAY) {
         append_file_type(out, type->element);
         g_string_append(out, "[]");
@@ -86,7 +88,7 @@ static bool needs_conversion(const Type *type)
 {
     return type->kind == T_ARRAY
                ? needs_conversion(type->element)
-               : type->kind == T_TIMESTAMP || type->kind == T_MAP || type->fields.len;
+               : type->kind == T_TIMESTAMP || type->kind == T_MAP || type->kind == T_VARIANT || type->fields.len;
 }
 
 static void append_converted(GString *sql, const char *value, const Type *type, int depth);
@@ -110,6 +112,8 @@ static void append_converted(GString *sql, const char *value, const Type *type, 
     } else if (type->kind == T_TIMESTAMP) {
         /* A cast would go through ICU, which takes ten times as long. */
         g_string_append_printf(sql, "make_timestamp(epoch_us(%s))", value);
+    } else if (type->kind == T_VARIANT) {
+        g_string_append_printf(sql, "(struct_extract_at(%s, 2) || struct_extract_at(%s, 1))", value, value);
     } else if (type->kind == T_ARRAY) {
         g_string_append_printf(sql, "list_transform(%s, lambda %s: ", value, element);
         append_converted(sql, element, type->element, depth + 1);

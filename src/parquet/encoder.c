@@ -79,9 +79,16 @@ static const void *gather(ParquetEncoder *encoder, const Leaf *leaf, const Colum
     size_t width = type_width(leaf->type), size = form_size(leaf->form);
     if (!rows.count)
         return NULL;
-    if (!rows.list && width == size)
+    if (!rows.list && width == size && !leaf->part)
         return VALUES(char, column) + rows.first * size;
     void *values = buffer_scratch(&encoder->values, rows.count * size);
+    if (leaf->part) {
+        for (size_t i = 0; i < rows.count; i++) {
+            Bytes part = leaf->part(column_bytes(column, row_at(rows, i)));
+            ((Text *)values)[i] = text_view(part.data, part.length);
+        }
+        return values;
+    }
 #define GATHER(To, From)                                                                           \
     for (size_t i = 0; i < rows.count; i++)                                                        \
         ((To *)values)[i] = (To)VALUES(From, column)[row_at(rows, i)];                             \

@@ -205,7 +205,7 @@ static ParquetStats *summarize(Arena *arena, const ParquetFile *file, const Type
             stats[i].fields = summarize(arena, file, field, depth + 1, leaf);
             continue;
         }
-        if (!field->element)
+        if (!field->element && field->kind != T_VARIANT)
             bounds_export(arena, &file->totals[*leaf].bounds, &leaves[*leaf], &stats[i]);
         *leaf += layout_leaf_count(field);
     }

@@ -199,7 +199,7 @@ const RowGroup *parquet_find_group(const ParquetFooter *footer, int64_t row)
 
 bool parquet_can_read(const StoredColumn *column, const Type *type)
 {
-    return column->leaf >= 0 && !type_is_nested(type) &&
+    return column->leaf >= 0 && !type_is_nested(type) && !type_is_encoded(type) &&
            column->physical == (int)physical_type(type) && column->scale == type->scale &&
            (column->physical != PHYSICAL_FIXED ||
             (column->length > 0 && column->length <= (int)sizeof(Int128)));

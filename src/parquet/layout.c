@@ -1,6 +1,8 @@
 /* Maps Spark's types to Parquet's, as Spark does, and writes the footer's schema. */
 #include "parquet/layout.h"
 
+#include "base/variant.h"
+
 #include <json-c/json.h>
 #include <math.h>
 
@@ -110,6 +112,29 @@ static Leaf descend(Arena *arena, Leaf leaf, const char *name, Repetition repeti
     return leaf;
 }
 
+static void add_leaf(Arena *arena, ParquetLayout *layout, Leaf leaf, const Type *type)
+{
+    leaf.type = type;
+    leaf.physical = physical_type(type);
+    leaf.plain_size = plain_size(type);
+    leaf.form = type_is_text(type)                ? FORM_TEXT
+                : leaf.physical == PHYSICAL_FIXED ? FORM_WIDE
+                                                  : FORM_WORD;
+    PUSH(arena, layout->leaves, leaf);
+}
+
+static void add_variant(Arena *arena, ParquetLayout *layout, Leaf leaf, Field field,
+                        Repetition repetition)
+{
+    field.type = variant_parts_type();
+    add_element(layout, &field, repetition);
+    EACH (part, field.type->fields) {
+        add_element(layout, part, REQUIRED);
+        leaf.part = part == field.type->fields.items ? variant_value_part : variant_metadata_part;
+        add_leaf(arena, layout, descend(arena, leaf, part->name, REQUIRED), part->type);
+    }
+}
+
 static bool add_field(Arena *arena, ParquetLayout *layout, Leaf leaf, const Field *field, int child,
                       Repetition repetition, Error *err)
 {
@@ -125,6 +150,14 @@ static bool add_field(Arena *arena, ParquetLayout *layout, Leaf leaf, const Fiel
         return fail(err, "EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", NOWHERE,
                     "Parquet cannot hold %s, a struct without fields",
                     name_quote(arena, names_join(arena, leaf.path, ".")));
+    if (type->kind == T_CALENDAR)
+        return fail(err, "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", NOWHERE,
+                    "Parquet cannot hold %s, an interval of months and days",
+                    name_quote(arena, names_join(arena, leaf.path, ".")));
+    if (type->kind == T_VARIANT) {
+        add_variant(arena, layout, leaf, *field, repetition);
+        return true;
+    }
     add_element(layout, field, repetition);
 
     if (type->kind == T_MAP)
@@ -142,15 +175,8 @@ static bool add_field(Arena *arena, ParquetLayout *layout, Leaf leaf, const Fiel
                        err))
             return false;
     }
-    if (type->kind != T_STRUCT) {
-        leaf.type = type;
-        leaf.physical = physical_type(type);
-        leaf.plain_size = plain_size(type);
-        leaf.form = type_is_text(type)                ? FORM_TEXT
-                    : leaf.physical == PHYSICAL_FIXED ? FORM_WIDE
-                                                      : FORM_WORD;
-        PUSH(arena, layout->leaves, leaf);
-    }
+    if (type->kind != T_STRUCT)
+        add_leaf(arena, layout, leaf, type);
     return true;
 }
 
@@ -172,7 +198,7 @@ int layout_leaf_count(const Type *type)
 {
     if (type->element)
         return layout_leaf_count(type->element);
-    int count = type->kind != T_STRUCT;
+    int count = type->kind == T_VARIANT ? 2 : type->kind != T_STRUCT;
     EACH (field, type->fields)
         count += layout_leaf_count(field->type);
     return count;

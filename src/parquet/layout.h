@@ -1,5 +1,6 @@
 /* parquet/layout.h: a schema as Parquet's leaf columns. Private to parquet/. */
 #pragma once
+#include "base/bytes.h"
 #include "parquet/thrift.h"
 #include "parquet/writer.h"
 
@@ -55,6 +56,7 @@ typedef struct Leaf {
     ValueForm form;
     int plain_size; /* of a fixed-width value in the PLAIN encoding */
     int max_definition, max_repetition;
+    Bytes (*part)(Bytes); /* of a VARIANT, which has two leaves: the one that this holds */
     VEC(Step) steps;
     Names path;
 } Leaf;

@@ -11,7 +11,7 @@ static bool is_storable(const Type *type)
             return false;
     if (type->element)
         return is_storable(type->element);
-    return type->kind != T_VOID && type->kind != T_YEAR_MONTH && type->kind != T_DAY_TIME &&
+    return type->kind != T_VOID && !type_is_interval(type) && type->kind != T_CALENDAR &&
            (type->kind != T_STRUCT || type->fields.len);
 }
 

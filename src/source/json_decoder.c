@@ -8,6 +8,7 @@
 
 #include "base/decimal.h"
 #include "source/file_value.h"
+#include "base/variant.h"
 
 enum { LEAD_VECTOR = 32, LEAD_MAX = 96, STRANGERS_MAX = 1024, MISSES_PER_LESSON = 61 };
 
@@ -72,6 +73,7 @@ struct JsonDecoder {
     unsigned misses; /* of the leads */
     bool mismatch;   /* the value just decoded did not fit, and became NULL */
     GString *scratch;
+    VariantBuilder *variants;
 };
 
 static ShortCut choose_cut(const Type *type)
@@ -374,8 +376,20 @@ static const char *decode_brackets(JsonDecoder *decoder, Node *node, const char 
     return end;
 }
 
+static const char *decode_variant(JsonDecoder *decoder, Column *column, const char *at, int depth)
+{
+    const char *end = json_skip(decoder->lexer, at, depth);
+    if (!decoder->variants)
+        decoder->variants = variant_builder_new(decoder->arena);
+    if (end && !variant_from_json(decoder->variants, bytes_between(at, end), column))
+        append_mismatch(decoder, column);
+    return end;
+}
+
 static const char *decode_value(JsonDecoder *decoder, Node *node, const char *at, int depth)
 {
+    if (node->column->type->kind == T_VARIANT)
+        return decode_variant(decoder, node->column, at, depth);
     if (*at == '{' || *at == '[')
         return decode_brackets(decoder, node, at, depth);
     const ReadOptions *options = decoder->rows->options;

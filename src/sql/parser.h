@@ -171,6 +171,9 @@ Plan *sql_query_after(Parser *p, Plan *with);
 Plan *sql_node(const Parser *p, PlanKind kind, int first, Plan *input);
 Plan *sql_select_all(const Parser *p, int first, Plan *input);
 
+/* pipe.c: what follows |>, but for a set operator, ORDER BY and LIMIT, which it leaves unread. */
+Plan *sql_pipe_operator(Parser *p, Plan *rows);
+
 /* grouping.c: what follows GROUP BY. */
 void sql_grouping(Parser *p, Plan *select);
 
@@ -178,6 +181,10 @@ void sql_grouping(Parser *p, Plan *select);
 
 /* What follows FROM. */
 Plan *sql_from(Parser *p);
+/* The joins, lateral views and pivots that follow a relation. */
+Plan *sql_from_more(Parser *p, Plan *plan);
+/* Reads TABLESAMPLE, if the cursor is at it. */
+Plan *sql_sample(Parser *p, Plan *input);
 /* One table, function, subquery or VALUES, with its alias. */
 Plan *sql_relation(Parser *p);
 Plan *sql_table(Parser *p);

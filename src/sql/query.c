@@ -21,7 +21,7 @@ Plan *sql_select_all(const Parser *p, int first, Plan *input)
 bool sql_starts_query(const Parser *p, int index)
 {
     static const char after_query[] = "),UNION,EXCEPT,MINUS,INTERSECT,ORDER BY,SORT BY,CLUSTER BY,"
-                                      "DISTRIBUTE BY,LIMIT,OFFSET";
+                                      "DISTRIBUTE BY,LIMIT,OFFSET,|>";
     for (; sql_match(p, index, "("); index++) {
         int after = sql_token(p, index)->partner + 1;
         if (after > 1 && !sql_match(p, after, after_query) &&
@@ -120,11 +120,12 @@ static Plan *query_primary(Parser *p)
     return sql_node(p, PLAN_SELECT, first, NULL);
 }
 
-/* A run of unions of one kind is one node. */
-static Plan *set_chain(Parser *p, const char *operators, Plan *(*operand)(Parser *))
+/* A run of unions of one kind is one node. `left` is the first operand if it has been read. */
+static Plan *set_chain(Parser *p, Plan *left, const char *operators, Plan *(*operand)(Parser *))
 {
     int first = p->at;
-    Plan *left = operand(p), *open_union = NULL;
+    Plan *open_union = NULL;
+    left = left ?: operand(p);
     while (sql_at(p, operators)) {
         SetKind set = sql_at(p, "UNION")       ? SET_UNION
                       : sql_at(p, "INTERSECT") ? SET_INTERSECT
@@ -147,7 +148,7 @@ static Plan *set_chain(Parser *p, const char *operators, Plan *(*operand)(Parser
 
 static Plan *intersection(Parser *p)
 {
-    return set_chain(p, "INTERSECT", query_primary);
+    return set_chain(p, NULL, "INTERSECT", query_primary);
 }
 
 static Plan *ordered(Parser *p, Plan *input)
@@ -219,9 +220,15 @@ Plan *sql_with_clause(Parser *p)
 
 Plan *sql_query_after(Parser *p, Plan *with)
 {
-    Plan *body = limited(p, ordered(p, set_chain(p, "UNION,EXCEPT,MINUS", intersection)));
-    if (sql_at(p, "|>"))
-        sql_unsupported(p, p->at, "the pipe syntax |>");
+    Plan *body = limited(p, ordered(p, set_chain(p, NULL, "UNION,EXCEPT,MINUS", intersection)));
+    for (; sql_take(p, "|>"); sql_grow(p)) {
+        int first = p->at;
+        body = sql_pipe_operator(p, body);
+        if (p->at == first)
+            body = limited(p, ordered(p, set_chain(p, body, "UNION,EXCEPT,MINUS,INTERSECT", query_primary)));
+        if (p->at == first)
+            sql_unexpected(p, "an operator such as WHERE, SELECT, EXTEND or AGGREGATE");
+    }
     if (!with)
         return body;
     PUSH(p->arena, with->inputs, body);

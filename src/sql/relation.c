@@ -1,5 +1,7 @@
 /* sql/relation.c: the FROM clause: tables, streams, functions, joins, pivots, lateral views. */
 #include "sql/postgres_forms.h"
+#include "plan/step.h"
+#include "sql/parser.h"
 #include "sql/table_change.h"
 
 Plan *sql_table(Parser *p)
@@ -172,6 +174,50 @@ static Plan *aliased(Parser *p, Plan *input, bool always)
     return alias;
 }
 
+/* n PERCENT, or BUCKET n OUT OF m. */
+static double sample_fraction(Parser *p)
+{
+    int first = p->at;
+    double fraction;
+    if (sql_take(p, "BUCKET")) {
+        fraction = sql_integer(p);
+        sql_expect(p, "OUT OF");
+        fraction /= sql_integer(p);
+    } else {
+        sql_advance(p);
+        fraction = g_ascii_strtod(sql_text(p, first), NULL) / 100;
+        sql_expect(p, "PERCENT");
+    }
+    if (sql_token(p, first)->kind == TOKEN_STRING || !(fraction >= 0 && fraction <= 1))
+        sql_fail(p, "INVALID_FRACTION", sql_span(p, first), NULL,
+                 "a sample is from 0 to 100 percent of the rows");
+    return fraction;
+}
+
+Plan *sql_sample(Parser *p, Plan *input)
+{
+    int first = p->at;
+    if (!sql_take(p, "TABLESAMPLE ("))
+        return input;
+    if (!sql_at(p, "BUCKET") && !(sql_kind(p, 0) == TOKEN_NUMBER && sql_next_is(p, "PERCENT"))) {
+        Plan *some = sql_node(p, PLAN_LIMIT, first, input);
+        some->limit = sql_expression(p);
+        sql_expect(p, "ROWS )");
+        return some;
+    }
+    Expr *fraction = expr_real(p->arena, type_of(T_DOUBLE), sample_fraction(p));
+    sql_expect(p, ")");
+    if (!sql_take(p, "REPEATABLE (")) {
+        Plan *lucky = sql_select_all(p, first, input);
+        lucky->condition = CALL(p->arena, "<", expr_call(p->arena, "rand", (Exprs){ 0 }), fraction);
+        return lucky;
+    }
+    Plan *sample = plan_step(p->arena, (Step){ STEP_SAMPLE, .seed = sql_integer(p) }, input);
+    sample->exprs = VEC_OF(p->arena, Exprs, expr_real(p->arena, type_of(T_DOUBLE), 0), fraction);
+    sql_expect(p, ")");
+    return sample;
+}
+
 Plan *sql_relation(Parser *p)
 {
     int first = p->at;
@@ -188,8 +234,7 @@ Plan *sql_relation(Parser *p)
     } else {
         plan = named_source(p);
     }
-    sql_refuse(p, "TABLESAMPLE");
-    return watermarked(p, aliased(p, watermarked(p, plan), subquery));
+    return watermarked(p, aliased(p, watermarked(p, sql_sample(p, plan)), subquery));
 }
 
 static JoinKind join_kind(Parser *p)
@@ -287,10 +332,8 @@ static Plan *unpivot(Parser *p, Plan *input)
 }
 
 /* A comma binds like JOIN, as in Spark: `a, b JOIN c` joins c to both. */
-Plan *sql_from(Parser *p)
+Plan *sql_from_more(Parser *p, Plan *plan)
 {
-    int outer = sql_descend(p);
-    Plan *plan = sql_relation(p);
     for (;; sql_grow(p)) {
         if (sql_at(p, ",,JOIN,INNER,CROSS,LEFT,RIGHT,FULL,SEMI,ANTI,NATURAL"))
             plan = join(p, plan);
@@ -301,8 +344,14 @@ Plan *sql_from(Parser *p)
         else if (sql_at(p, "UNPIVOT"))
             plan = unpivot(p, plan);
         else
-            break;
+            return plan;
     }
+}
+
+Plan *sql_from(Parser *p)
+{
+    int outer = sql_descend(p);
+    Plan *plan = sql_from_more(p, sql_relation(p));
     sql_ascend(p, outer);
     return plan;
 }

@@ -87,6 +87,8 @@ static const Type *plain_type(Parser *p)
         { "SMALLINT,SHORT", T_SHORT },
         { "FLOAT,REAL", T_FLOAT },
         { "BINARY", T_BINARY },
+        { "VARIANT", T_VARIANT },
+        { "INTERVAL", T_CALENDAR },
         { "VOID", T_VOID },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
@@ -104,7 +106,7 @@ static void fail_type(Parser *p)
         sql_fail(p, "INCOMPLETE_TYPE_DEFINITION", sql_span(p, first),
                  "Write ARRAY<INT>, MAP<STRING, INT> or STRUCT<a: INT>.",
                  "this type must say what it holds");
-    } else if (sql_take(p, "VARIANT,TIME,INTERVAL,GEOMETRY,GEOGRAPHY")) {
+    } else if (sql_take(p, "TIME,GEOMETRY,GEOGRAPHY")) {
         sql_unsupported(p, first, arena_printf(p->arena, "the type %s", sql_text(p, first)));
     } else if (sql_is_name(p, first)) {
         const char *name = sql_identifier(p);

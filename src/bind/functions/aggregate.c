@@ -211,6 +211,14 @@ static Expr *resolve_collect(Binder *binder, Expr *call, Error *err)
     return APPLY(binder->arena, &or_empty, values->type, values);
 }
 
+Expr *aggregate_set(Binder *binder, const Expr *whole, Expr *value, Error *err)
+{
+    Expr *set = expr_copy(binder->arena, whole);
+    set->name = "collect_set";
+    set->args = VEC_OF(binder->arena, Exprs, value);
+    return function_bind(binder, set, err);
+}
+
 static Expr *resolve_listagg(Binder *binder, Expr *call, Error *err)
 {
     if (call->args.items[0]->type->kind == T_BINARY)

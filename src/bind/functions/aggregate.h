@@ -14,6 +14,9 @@ Expr *aggregate_part(Arena *arena, const Expr *whole, const Function *row, const
 /* The array of the values that are not NULL, or NULL if there are none. */
 [[nodiscard]] Expr *aggregate_values(Binder *binder, const Expr *whole, Expr *value, Error *err);
 
+/* The array of the different values that are not NULL, which may be empty. */
+[[nodiscard]] Expr *aggregate_set(Binder *binder, const Expr *whole, Expr *value, Error *err);
+
 /* Whether the value of a bound call depends on the order of its rows, and it has been given none.
  */
 bool aggregate_shows_order(const Expr *call);

@@ -234,7 +234,7 @@ static Expr *choose_computation(Expr *call)
 static bool has_temporal_operand(const Expr *call)
 {
     EACH (arg, call->args)
-        if ((*arg)->type->kind >= T_DATE && (*arg)->type->kind <= T_DAY_TIME)
+        if ((*arg)->type->kind >= T_CALENDAR && (*arg)->type->kind <= T_DAY_TIME)
             return true;
     return false;
 }

@@ -2,42 +2,8 @@
 #pragma once
 #include "bind/function.h"
 
-/* For "%.*s". */
-#define BYTES_ARGS(bytes) (int)(bytes).length, (bytes).data
-
 /* The most that a function may make of one value, as in Spark. */
 #define BYTES_MAX ((size_t)INT32_MAX)
-
-static inline const char *bytes_end(Bytes bytes)
-{
-    return bytes.data + bytes.length;
-}
-
-static inline Bytes bytes_between(const char *from, const char *to)
-{
-    return (Bytes){ from, to - from };
-}
-
-static inline bool bytes_equal(Bytes a, Bytes b)
-{
-    return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
-}
-
-/* Whether it is that word, in any case. */
-static inline bool bytes_is(Bytes bytes, const char *word)
-{
-    return strlen(word) == bytes.length && g_ascii_strncasecmp(bytes.data, word, bytes.length) == 0;
-}
-
-static inline const char *bytes_find(Bytes bytes, Bytes part)
-{
-    return memmem(bytes.data, bytes.length, part.data, part.length);
-}
-
-static inline void bytes_append(GString *out, Bytes bytes)
-{
-    g_string_append_len(out, bytes.data, bytes.length);
-}
 
 static inline bool utf8_is_start(char byte)
 {

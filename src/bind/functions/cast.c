@@ -45,6 +45,8 @@ static const Function *cast_row(Binder *binder, const Type *from, const Type *to
         return &native_cast;
     if (from->kind == T_STRING && to->kind == T_BINARY)
         return &string_bytes;
+    if (type_contains(from, T_VARIANT) || type_contains(to, T_VARIANT))
+        return &checked_cast;
     bool is_safe = to->kind == T_STRING || (type_is_numeric(from) && to->kind == T_DOUBLE) ||
                    (from->kind == T_TIMESTAMP && to->kind == T_DATE);
     return is_safe ? &safe_cast : &checked_cast;
@@ -76,6 +78,11 @@ static Expr *fold(Binder *binder, const Expr *cast)
     const Expr *literal = cast->args.items[0];
     if (literal->value.is_null)
         return expr_null(binder->arena, cast->type);
+    /* is_valid_utf8 and its kin look below a cast that would repair the bytes. */
+    if (type_is_nested(cast->type) ||
+        (literal->type->kind == T_BINARY && cast->type->kind == T_STRING &&
+         !bytes_are_utf8((Bytes){ literal->value.text, literal->value.length })))
+        return NULL;
     Expr *special = fold_special_time(binder, literal, cast->type);
     if (special)
         return special;
@@ -131,9 +138,12 @@ Expr *cast_to(Binder *binder, Expr *expr, const Type *type, CastMode mode, Error
     if (!cast_is_allowed(expr->type, type, mode))
         return refuse(binder, expr, type, mode, err);
 
-    /* Spark checks intervals in either mode. */
-    if (mode == CAST_LEGACY && (type_is_interval(type) || type_is_interval(expr->type)))
+    /* Spark checks intervals and VARIANT values in either mode, and calendar intervals in none. */
+    if (mode == CAST_LEGACY && (type_is_interval(type) || type_is_interval(expr->type) ||
+                                expr->type->kind == T_VARIANT))
         mode = CAST_ANSI;
+    if (type->kind == T_CALENDAR)
+        mode = CAST_TRY;
     Expr *cast = APPLY(binder->arena, &checked_cast, type, expr);
     cast->cast_mode = mode;
     Expr *folded = is_literal ? fold(binder, cast) : NULL;

@@ -4,6 +4,7 @@
 #include "base/datetime.h"
 #include "base/interval.h"
 #include "base/value_text.h"
+#include "bind/functions/variant.h"
 
 enum { QUOTED_BYTES_MAX = 200, MICROS_SCALE = 6 };
 
@@ -328,6 +329,8 @@ static void convert(const Conversion *cast)
     const Type *from = cast->from->type, *to = cast->to->type;
     if (type_equal(from, to))
         column_append_from(cast->to, cast->from, cast->row);
+    else if (from->kind == T_VARIANT || to->kind == T_VARIANT)
+        variant_cast(cast->call, cast->from, cast->row, cast->to);
     else if (from->kind == T_STRING)
         from_string(cast);
     else if (to->kind == T_STRING)
@@ -353,6 +356,17 @@ static void cast_value(KernelCall *call, const Column *from, int64_t row, Column
         convert(&(Conversion){ call, from, row, to });
     if (to->rows == rows)
         column_append_null(to);
+}
+
+bool cast_try(KernelCall *call, const Column *from, int64_t row, Column *to)
+{
+    bool lenient = call->lenient, ansi = call->ansi;
+    int64_t rows = to->rows;
+    call->lenient = call->ansi = true;
+    convert(&(Conversion){ call, from, row, to });
+    call->lenient = lenient;
+    call->ansi = ansi;
+    return to->rows > rows;
 }
 
 /* The common casts have loops of their own. Each starts at the result's next row, and stops at

@@ -115,6 +115,8 @@ Expr *temporal_arithmetic(Binder *binder, Expr *call, Error *err)
             call->cast_mode = CAST_TRY;
         }
     }
+    if (call->args.items[0]->type->kind == T_CALENDAR || LAST(call->args)->type->kind == T_CALENDAR)
+        return calendar_arithmetic(binder, call, op, err);
     bool minus = strcmp(op, "-") == 0;
     if (!minus && strcmp(op, "+") != 0)
         return interval_arithmetic(binder, call, op, err);

@@ -100,7 +100,15 @@ static Expr *resolve_clock_field(Binder *binder, Expr *call, Error *err)
 static void interval_field_row(KernelCall *call, int64_t row)
 {
     IntervalUnit unit = ARG(int32_t, call, 1, row);
-    int64_t value = column_integer(call->args, row);
+    int64_t value;
+    if (call->args->type->kind == T_CALENDAR) {
+        CalendarInterval parts = calendar_interval_at(call->args, row);
+        if (unit == UNIT_DAY)
+            return column_append_integer(call->result, parts.days + parts.micros / MICROS_PER_DAY);
+        value = unit < UNIT_DAY ? parts.months : parts.micros;
+    } else {
+        value = column_integer(call->args, row);
+    }
     if (unit != UNIT_YEAR && unit != UNIT_DAY)
         value %= interval_unit_size(unit - 1);
     column_append_integer(call->result,
@@ -150,8 +158,9 @@ static Expr *resolve_extract(Binder *binder, Expr *call, Error *err)
     size_t field = 0;
     while (field < G_N_ELEMENTS(fields) && !is_one_of(name, strlen(name), fields[field].names))
         field++;
-    bool interval = is_interval(source->type);
-    if (interval ? field < source->type->from || field > source->type->to
+    bool is_calendar = source->type->kind == T_CALENDAR;
+    bool interval = is_calendar || is_interval(source->type);
+    if (interval ? field < source->type->from || field > (is_calendar ? UNIT_SECOND : source->type->to)
                  : field == G_N_ELEMENTS(fields))
         return fail(err, "INVALID_EXTRACT_FIELD", call->span, "a value of type %s has no field %s",
                     type_sql(arena, source->type), name_quote(arena, name));

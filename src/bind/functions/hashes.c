@@ -18,10 +18,16 @@ static void hash_row(KernelCall *call, int64_t row)
 
 static Expr *resolve_hash(Binder *binder, Expr *call, Error *err)
 {
-    EACH (arg, call->args)
+    EACH (arg, call->args) {
         if (type_contains((*arg)->type, T_MAP))
             return function_mismatch(binder, call, "HASH_MAP_TYPE", err,
                                      "equal maps may differ in order, so they have no hash");
+        if (type_contains((*arg)->type, T_VARIANT))
+            return function_mismatch(binder, call, "HASH_VARIANT_TYPE", err,
+                                     "equal VARIANT values may differ in form, so they have no hash");
+        if (type_contains((*arg)->type, T_CALENDAR))
+            return fail_unsupported(err, call->span, "the hash of a calendar interval");
+    }
     return call;
 }
 

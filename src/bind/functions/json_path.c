@@ -1,6 +1,7 @@
 /* Functions that pick parts of JSON text without a schema. Text that is not JSON gives NULL. */
 #include "base/cursor.h"
-#include "bind/functions/json_tree.h"
+#include "base/json_tree.h"
+#include "bind/functions/bytes.h"
 
 typedef struct Step {
     enum { STEP_END, STEP_KEY, STEP_INDEX, STEP_ALL, STEP_NOTHING } kind;
@@ -9,14 +10,6 @@ typedef struct Step {
     int64_t index;
 } Step;
 
-static Bytes take_until(Cursor *in, const char *stops)
-{
-    const char *start = in->at;
-    while (!cursor_done(in) && !strchr(stops, *in->at))
-        in->at++;
-    return bytes_between(start, in->at);
-}
-
 static Step read_step(Cursor *in)
 {
     Step step = { STEP_KEY };
@@ -24,14 +17,14 @@ static Step read_step(Cursor *in)
     if (cursor_take_word(in, "[*]")) {
         step.kind = STEP_ALL;
     } else if (cursor_take_word(in, "['")) {
-        step = (Step){ STEP_KEY, take_until(in, "'"), .exact = true };
+        step = (Step){ STEP_KEY, cursor_take_until(in, "'"), .exact = true };
         valid = cursor_take_word(in, "']");
     } else if (cursor_take(in, '[')) {
         step.kind = STEP_INDEX;
         valid = cursor_take_digits(in, 1, 18, &step.index) && cursor_take(in, ']');
     } else {
         valid = cursor_take(in, '.');
-        step.key = take_until(in, ".[");
+        step.key = cursor_take_until(in, ".[");
         valid = valid && step.key.length && !bytes_is(step.key, "*");
     }
     return valid ? step : (Step){ STEP_NOTHING };
@@ -55,7 +48,7 @@ static void *compile_path(Arena *arena, Bytes text, [[maybe_unused]] Error *err)
 static const JsonNode *parse_argument(KernelCall *call, int64_t row)
 {
     arena_reset(call->scratch);
-    return json_tree_parse(call->scratch, kernel_bytes(call, 0, row));
+    return json_tree_parse(call->scratch, kernel_bytes(call, 0, row), false);
 }
 
 static const JsonNode *item_at(const JsonNode *array, int64_t index)
@@ -185,8 +178,10 @@ static void extract_row(KernelCall *call, int64_t row)
 static Expr *resolve_extract(Binder *binder, Expr *call, Error *err)
 {
     const Type *type = call->args.items[0]->type;
+    if (type->kind == T_VARIANT)
+        return function_call(binder, "variant_get", call->args, err);
     if (type->kind != T_STRING && type->kind != T_VOID) {
-        function_mismatch(binder, call, "UNEXPECTED_INPUT_TYPE", err, "it reads JSON text, not %s",
+        function_mismatch(binder, call, "UNEXPECTED_INPUT_TYPE", err, "it reads JSON text or a VARIANT, not %s",
                           type_sql(binder->arena, type));
         return error_hint(err, "For a field of a struct, write a dot.");
     }

@@ -29,6 +29,8 @@ void kernel_reject_overflow(KernelCall *call);
 /* The part of temporal_arithmetic where no operand is a date, a timestamp or a string that stands
  * for one. `op` is the call's name without try_. */
 [[nodiscard]] Expr *interval_arithmetic(Binder *binder, Expr *call, const char *op, Error *err);
+/* The part where an operand is a calendar interval. */
+[[nodiscard]] Expr *calendar_arithmetic(Binder *binder, Expr *call, const char *op, Error *err);
 [[nodiscard]] Expr *temporal_mismatch(Binder *binder, const Expr *call, Error *err);
 
 static inline bool is_interval(const Type *type)

@@ -33,9 +33,9 @@ static void append_entry(KernelCall *call, const Column *keys, int64_t key, cons
 static Expr *set_map_type(Binder *binder, Expr *call, const Type *key, const Type *value,
                           Error *err)
 {
-    if (type_contains(key, T_MAP))
+    if (type_contains(key, T_MAP) || type_contains(key, T_VARIANT))
         return function_mismatch(binder, call, "INVALID_MAP_KEY_TYPE", err,
-                                 "a map's key cannot hold a map");
+                                 "a map's key cannot hold a map or a VARIANT");
     call->type = type_map(binder->arena, key, value);
     return call;
 }

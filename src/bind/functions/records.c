@@ -1,6 +1,6 @@
 /* Functions between JSON or CSV text and values with a schema. Their options are a constant map;
  * a bound call has them after its first argument, as literals: key, value, key, value. */
-#include "base/json_text.h"
+#include "base/csv_text.h"
 #include "bind/coerce.h"
 #include "bind/functions/bytes.h"
 #include "delta/schema.h"
@@ -91,15 +91,18 @@ static Expr *resolve_schema_of(Binder *binder, Expr *call, Error *err)
     return type ? expr_string(binder->arena, type_sql(binder->arena, type)) : NULL;
 }
 
-static JsonStyle *style_of(Arena *arena, const Expr *call, GTimeZone *zone, Error *err)
+/* A JsonStyle or a CsvStyle. */
+static void *style_of(Arena *arena, const Expr *call, GTimeZone *zone, Error *err)
 {
-    JsonStyle *style = NEW(arena, JsonStyle, .zone = zone);
-    Options unknown = { 0 };
-    if (!json_style_read(arena, options_of(arena, call), style, &unknown, err))
+    Options options = options_of(arena, call), unknown = { 0 };
+    JsonStyle *json = NEW(arena, JsonStyle, .zone = zone);
+    void *style = call->function->variant == RECORD_CSV ? csv_style_new(arena, options, zone, &unknown, err)
+                  : json_style_read(arena, options, json, &unknown, err) ? (void *)json : NULL;
+    if (!style)
         return error_locate(err, call->span);
     return unknown.len ? fail_unsupported(
                              err, call->span,
-                             arena_printf(arena, "the option %s of to_json", unknown.items->key))
+                             arena_printf(arena, "the option %s of %s", unknown.items->key, call->name))
                        : style;
 }
 
@@ -114,11 +117,20 @@ static void to_json_row(KernelCall *call, int64_t row)
     kernel_append_buffer(call);
 }
 
-static Expr *resolve_to_json(Binder *binder, Expr *call, Error *err)
+static void to_csv_row(KernelCall *call, int64_t row)
 {
-    if (!type_is_nested(call->args.items[0]->type))
+    csv_append_row(call->buffer, call->args->children, call->args->type->fields.len, row, call->state);
+    kernel_append_buffer(call);
+}
+
+static Expr *resolve_to_text(Binder *binder, Expr *call, Error *err)
+{
+    const Type *type = call->args.items[0]->type;
+    if (call->function->variant == RECORD_CSV && (type->kind != T_STRUCT || type_contains(type, T_VARIANT)))
+        return function_mismatch(binder, call, "UNSUPPORTED_INPUT_TYPE", err, "it takes a struct without a VARIANT");
+    if (!type_is_nested(type) && type->kind != T_VARIANT)
         return function_mismatch(binder, call, "INVALID_JSON_SCHEMA", err,
-                                 "it takes a struct, an array or a map");
+                                 "it takes a struct, an array, a map or a VARIANT");
     return spell_out_options(binder, call, 1, err) &&
                    style_of(binder->arena, call, binder->session->zone, err)
                ? call
@@ -136,7 +148,9 @@ const Function json_functions[] = {
       .doc = "The schema of a sample of JSON." },
     { "schema_of_csv", "const string, map?", .resolve = resolve_schema_of, .variant = RECORD_CSV,
       .doc = "The schema of a sample of CSV." },
-    { "to_json", "any, map?", "string", .resolve = resolve_to_json, .row = to_json_row,
-      .setup = start_style, .doc = "A struct, an array or a map as JSON." },
+    { "to_json", "any, map?", "string", .resolve = resolve_to_text, .row = to_json_row, .variant = RECORD_JSON,
+      .setup = start_style, .doc = "A struct, an array, a map or a VARIANT as JSON." },
+    { "to_csv", "any, map?", "string", .resolve = resolve_to_text, .row = to_csv_row,
+      .setup = start_style, .variant = RECORD_CSV, .doc = "A struct as a line of CSV." },
     { 0 },
 };

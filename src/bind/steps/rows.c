@@ -120,7 +120,7 @@ Plan *step_identify_rows(Binder *binder, Plan *input, bool counts, Error *err)
             arena, plan_extend(arena, rows, expr_column(arena, arrival), ROW_NUMBER_NAME));
     rows = step_expose_order(arena, input, &order);
     EACH (column, input->outputs)
-        if (!is_unique && !type_contains((*column)->type, T_MAP))
+        if (!is_unique && coerce_has_order((*column)->type))
             add_key(arena, &order, *column, false);
     if (!(rows = number_rows(binder, rows, (Exprs){ 0 }, order, err)))
         return NULL;
@@ -188,7 +188,7 @@ static Expr *draw_for_rows(Binder *binder, int64_t seed, Plan **rows, Error *err
     Arena *arena = binder->arena;
     Exprs parts = VEC_OF(arena, Exprs, expr_integer(arena, type_of(T_LONG), seed)), order = { 0 };
     EACH (column, (*rows)->outputs)
-        if (!type_contains((*column)->type, T_MAP))
+        if (coerce_has_order((*column)->type))
             PUSH(arena, parts, expr_column(arena, *column));
     *rows = step_expose_order(arena, *rows, &order);
     EACH (key, order)

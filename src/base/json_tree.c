@@ -1,4 +1,4 @@
-#include "bind/functions/json_tree.h"
+#include "base/json_tree.h"
 
 #include "base/cursor.h"
 #include "base/json_text.h"
@@ -11,6 +11,7 @@ enum { MAX_DEPTH = 1000 };
 typedef struct Reader {
     Arena *arena;
     Cursor in;
+    bool strict;
     VEC(JsonNode) nodes;
 } Reader;
 
@@ -46,7 +47,7 @@ static bool read_string(Reader *reader)
 {
     Cursor *in = &reader->in;
     char quote = cursor_peek(in);
-    if (quote != '"' && quote != '\'')
+    if (quote != '"' && (quote != '\'' || reader->strict))
         return false;
     const char *start = ++in->at;
     bool escapes = false;
@@ -55,6 +56,8 @@ static bool read_string(Reader *reader)
             escapes = true;
             in->at++;
         }
+        if ((unsigned char)*in->at < ' ' && reader->strict)
+            return false;
     }
     Bytes text = bytes_between(start, in->at);
     if (escapes) {
@@ -132,9 +135,9 @@ static bool read_value(Reader *reader, int depth)
     return true;
 }
 
-const JsonNode *json_tree_parse(Arena *arena, Bytes text)
+const JsonNode *json_tree_parse(Arena *arena, Bytes text, bool strict)
 {
-    Reader reader = { arena, { text.data, bytes_end(text) } };
+    Reader reader = { arena, { text.data, bytes_end(text) }, strict };
     return read_value(&reader, 0) ? reader.nodes.items : NULL;
 }
 

@@ -1,8 +1,7 @@
-/* bind/functions/json_tree.h: one JSON text, checked and indexed, for the functions that pick
- * parts of it. Like Spark, it allows single quotes and raw control characters in strings, and
- * does not look at what follows the first value. */
+/* base/json_tree.h: one JSON text, checked and indexed, for the functions that pick parts of it.
+ * Like Spark, it does not look at what follows the first value. */
 #pragma once
-#include "bind/functions/bytes.h"
+#include "base/bytes.h"
 
 typedef enum JsonKind {
     JSON_OBJECT,
@@ -27,8 +26,9 @@ typedef struct JsonNode {
     for (const JsonNode *key = (object) + 1; key < (object) + (object)->size;                      \
          key += 1 + key[1].size)
 
-/* The root, or NULL if the text is not valid or nests more than 1000 deep. */
-const JsonNode *json_tree_parse(Arena *arena, Bytes text);
+/* The root, or NULL if the text is not valid or nests more than 1000 deep. Unless `strict`, a
+ * string may have single quotes and raw control characters. */
+const JsonNode *json_tree_parse(Arena *arena, Bytes text, bool strict);
 
 /* Appends it without white space. With `as_doubles`, a number with a point or an exponent is
  * written as the nearest double, as Spark does: 1.50 becomes 1.5. */
