@@ -1,6 +1,5 @@
 """Compares answers with those recorded from Apache Spark, which are kept outside the checkout."""
 
-import re
 import subprocess
 import sys
 
@@ -14,8 +13,7 @@ PARTS = 4
 def test_no_answer_differs_from_sparks(lakehouse, shared, part):
     folder = shared / "conformance"
     lines = [line for line in (folder / "spark_sql.jsonl").read_text().split("\n") if line]
-    supported = [line for line in lines if not re.search("variant|parse_json", line, re.I)]
-    cases = lakehouse.write("cases.jsonl", "\n".join(supported[part::PARTS]))
+    cases = lakehouse.write("cases.jsonl", "\n".join(lines[part::PARTS]))
     script = [sys.executable, folder / "sql_cases.py", "check", cases]
     done = subprocess.run([*script, "--lochan", lakehouse.program], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

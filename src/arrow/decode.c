@@ -2,8 +2,8 @@
  * file its values. */
 #include "arrow/ipc.h"
 
-#include <errno.h>
 #include "base/variant.h"
+#include <errno.h>
 
 #include <nanoarrow/nanoarrow.h>
 #include <nanoarrow/nanoarrow_ipc.h>

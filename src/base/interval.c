@@ -243,9 +243,11 @@ void calendar_interval_format(GString *out, CalendarInterval interval)
     size_t start = out->len;
     for (IntervalUnit unit = UNIT_YEAR; unit < UNIT_SECOND; unit++)
         if (amounts[unit])
-            g_string_append_printf(out, "%" PRId64 " %ss ", amounts[unit], interval_unit_name(unit));
+            g_string_append_printf(out, "%" PRId64 " %ss ", amounts[unit],
+                                   interval_unit_name(unit));
     if (rest || out->len == start) {
-        g_string_append_printf(out, "%s%d", rest < 0 ? "-" : "", (int)(ABS(rest) / MICROS_PER_SECOND));
+        g_string_append_printf(out, "%s%d", rest < 0 ? "-" : "",
+                               (int)(ABS(rest) / MICROS_PER_SECOND));
         append_fraction(out, ABS(rest) % MICROS_PER_SECOND);
         g_string_append(out, " seconds ");
     }

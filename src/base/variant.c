@@ -94,10 +94,10 @@ static bool read_primitive(Variant *variant, size_t code, Bytes rest)
         TypeKind kind;
         size_t size;
     } primitives[] = {
-        { T_VOID, 0 },    { T_BOOLEAN, 0 },   { T_BOOLEAN, 0 },       { T_LONG, 1 },
-        { T_LONG, 2 },    { T_LONG, 4 },      { T_LONG, 8 },          { T_DOUBLE, 8 },
-        { T_DECIMAL, 5 }, { T_DECIMAL, 9 },   { T_DECIMAL, 17 },      { T_DATE, 4 },
-        { T_TIMESTAMP, 8 }, { T_TIMESTAMP_NTZ, 8 }, { T_FLOAT, 4 },   { T_BINARY, 4 },
+        { T_VOID, 0 },      { T_BOOLEAN, 0 },       { T_BOOLEAN, 0 },  { T_LONG, 1 },
+        { T_LONG, 2 },      { T_LONG, 4 },          { T_LONG, 8 },     { T_DOUBLE, 8 },
+        { T_DECIMAL, 5 },   { T_DECIMAL, 9 },       { T_DECIMAL, 17 }, { T_DATE, 4 },
+        { T_TIMESTAMP, 8 }, { T_TIMESTAMP_NTZ, 8 }, { T_FLOAT, 4 },    { T_BINARY, 4 },
         { T_STRING, 4 },
     };
     if (code >= G_N_ELEMENTS(primitives) || rest.length < primitives[code].size)
@@ -141,7 +141,7 @@ static Variant read_value(Bytes metadata, Bytes value)
         is_whole = read_container(&variant, header, rest);
     }
     return is_whole && (variant.type.kind != T_STRING || bytes_are_utf8(variant.text)) ? variant
-                                                                                : malformed;
+                                                                                       : malformed;
 }
 
 Variant variant_open(Bytes bytes)

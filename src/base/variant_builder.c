@@ -159,9 +159,9 @@ static void close_container(VariantBuilder *builder, Open open, bool is_object)
     size_t header = 1 + count_size + (size_t)count * id_size + (count + (size_t)1) * offset_size;
     char *at = g_string_set_size(builder->value, builder->value->len + header)->str + open.start;
     memmove(at + header, at, length);
-    *at++ = (char)((offset_size - 1) << 2 | (is_object ? is_large << 6 | (id_size - 1) << 4 |
-                                                             VARIANT_OBJECT
-                                                       : is_large << 4 | VARIANT_ARRAY));
+    *at++ = (char)((offset_size - 1) << 2 |
+                   (is_object ? is_large << 6 | (id_size - 1) << 4 | VARIANT_OBJECT
+                              : is_large << 4 | VARIANT_ARRAY));
     at = put_unsigned(at, count, count_size);
     for (int i = 0; i < count; i++)
         at = put_unsigned(at, items[i].id, id_size);
@@ -240,7 +240,8 @@ static void add_json(VariantBuilder *builder, const JsonNode *node)
     case JSON_NUMBER:
         return add_json_number(builder, node->text);
     case JSON_BOOLEAN:
-        return add_primitive(builder, *node->text.data == 't' ? VARIANT_TRUE : VARIANT_FALSE, "", 0);
+        return add_primitive(builder, *node->text.data == 't' ? VARIANT_TRUE : VARIANT_FALSE, "",
+                             0);
     case JSON_NULL:
         return add_primitive(builder, VARIANT_NULL, "", 0);
     }
@@ -307,9 +308,9 @@ static void add_nested(VariantBuilder *builder, const Column *from, int64_t row)
 static void add_value(VariantBuilder *builder, const Column *from, int64_t row)
 {
     static const int codes[T_KIND_COUNT] = {
-        [T_FLOAT] = VARIANT_FLOAT,   [T_DOUBLE] = VARIANT_DOUBLE,
-        [T_STRING] = VARIANT_STRING, [T_BINARY] = VARIANT_BINARY,
-        [T_DATE] = VARIANT_DATE,     [T_TIMESTAMP_NTZ] = VARIANT_TIMESTAMP_NTZ,
+        [T_FLOAT] = VARIANT_FLOAT,         [T_DOUBLE] = VARIANT_DOUBLE,
+        [T_STRING] = VARIANT_STRING,       [T_BINARY] = VARIANT_BINARY,
+        [T_DATE] = VARIANT_DATE,           [T_TIMESTAMP_NTZ] = VARIANT_TIMESTAMP_NTZ,
         [T_TIMESTAMP] = VARIANT_TIMESTAMP,
     };
     const Type *type = from->type;

@@ -202,7 +202,8 @@ const Type *coerce_all(Binder *binder, Exprs exprs, const char *what, Error *err
 
 bool coerce_has_order(const Type *type)
 {
-    return !type_contains(type, T_MAP) && !type_contains(type, T_VARIANT) && !type_contains(type, T_CALENDAR);
+    return !type_contains(type, T_MAP) && !type_contains(type, T_VARIANT) &&
+           !type_contains(type, T_CALENDAR);
 }
 
 bool coerce_orderable(Binder *binder, const Expr *expr, Error *err)

@@ -18,10 +18,10 @@
     X(session_functions, "Session")                                                                \
     X(aggregate_functions, "Aggregates")                                                           \
     X(statistic_functions, "Aggregates")                                                           \
-    X(bitmap_functions, "Aggregates") \
+    X(bitmap_functions, "Aggregates")                                                              \
     X(window_functions, "Windows")                                                                 \
     X(string_functions, "Strings")                                                                 \
-    X(text_check_functions, "Strings") \
+    X(text_check_functions, "Strings")                                                             \
     X(letter_case_functions, "Strings")                                                            \
     X(format_string_functions, "Strings")                                                          \
     X(like_functions, "Patterns")                                                                  \
@@ -32,7 +32,7 @@
     X(datetime_functions, "Dates and times")                                                       \
     X(datetime_field_functions, "Dates and times")                                                 \
     X(datetime_arithmetic_functions, "Dates and times")                                            \
-    X(calendar_functions, "Dates and times") \
+    X(calendar_functions, "Dates and times")                                                       \
     X(interval_functions, "Dates and times")                                                       \
     X(array_functions, "Arrays")                                                                   \
     X(sequence_functions, "Arrays")                                                                \
@@ -40,7 +40,7 @@
     X(struct_functions, "Maps and structs")                                                        \
     X(lambda_functions, "Lambdas")                                                                 \
     X(generator_functions, "Generators")                                                           \
-    X(variant_functions, "VARIANT") \
+    X(variant_functions, "VARIANT")                                                                \
     X(json_functions, "JSON and CSV")                                                              \
     X(json_path_functions, "JSON and CSV")
 

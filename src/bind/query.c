@@ -109,8 +109,11 @@ Plan *refuse_maps(Arena *arena, Plan *plan, Span span, Error *err)
     bool has_map = type_contains(schema, T_MAP);
     if (!has_map && !type_contains(schema, T_VARIANT))
         return plan;
-    return fail(err, has_map ? "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE" : "UNSUPPORTED_FEATURE.SET_OPERATION_ON_VARIANT_TYPE", span,
-                "DISTINCT, UNION, INTERSECT and EXCEPT cannot compare %s", has_map ? "maps" : "VARIANT values");
+    return fail(err,
+                has_map ? "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE"
+                        : "UNSUPPORTED_FEATURE.SET_OPERATION_ON_VARIANT_TYPE",
+                span, "DISTINCT, UNION, INTERSECT and EXCEPT cannot compare %s",
+                has_map ? "maps" : "VARIANT values");
 }
 
 static Plan *bind_set(Binder *binder, const Plan *set, Error *err)

@@ -99,7 +99,8 @@ static bool is_used(const Feature *feature, const DeltaMetadata *metadata)
     return (feature->flag && options_flag(metadata->properties, feature->flag, false)) ||
            (feature->field_key && delta_schema_has(metadata->schema, feature->field_key)) ||
            (g_str_equal(feature->name, "v2Checkpoint") && policy && name_equal(policy, "v2")) ||
-           (g_str_equal(feature->name, "variantType") && type_contains(metadata->schema, T_VARIANT)) ||
+           (g_str_equal(feature->name, "variantType") &&
+            type_contains(metadata->schema, T_VARIANT)) ||
            (g_str_equal(feature->name, "timestampNtz") &&
             type_contains(metadata->schema, T_TIMESTAMP_NTZ));
 }

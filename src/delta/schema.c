@@ -88,8 +88,7 @@ static const Type *read_plain_type(Arena *arena, const char *name, Error *err)
     if (g_str_has_prefix(name, "char(") || g_str_has_prefix(name, "varchar("))
         return type_of(T_STRING);
     for (TypeKind kind = T_VOID; kind <= T_TIMESTAMP; kind++)
-        if (
-            g_str_equal(name, plain_type_name(arena, type_of(kind))))
+        if (g_str_equal(name, plain_type_name(arena, type_of(kind))))
             return type_of(kind);
     for (IntervalUnit from = UNIT_YEAR; from <= UNIT_SECOND; from++)
         for (IntervalUnit to = from; to <= (from <= UNIT_MONTH ? UNIT_MONTH : UNIT_SECOND); to++)

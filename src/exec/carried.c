@@ -101,7 +101,8 @@ static const char *stored_name(Arena *arena, const Plan *scan, const Attribute *
 {
     const DeltaMetadata *metadata = &scan->scan->snapshot->metadata;
     EACH (output, scan->outputs) {
-        if (!column || (*output)->id != column->id || type_is_nested(column->type) || type_is_encoded(column->type))
+        if (!column || (*output)->id != column->id || type_is_nested(column->type) ||
+            type_is_encoded(column->type))
             continue;
         int found = type_find_field(metadata->schema, (*output)->name);
         if (found >= 0 && names_find(metadata->partition_columns, (*output)->name) < 0 &&

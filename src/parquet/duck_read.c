@@ -86,9 +86,9 @@ void parquet_read_source(GString *sql, const ParquetRead *read)
 
 static bool needs_conversion(const Type *type)
 {
-    return type->kind == T_ARRAY
-               ? needs_conversion(type->element)
-               : type->kind == T_TIMESTAMP || type->kind == T_MAP || type->kind == T_VARIANT || type->fields.len;
+    return type->kind == T_ARRAY ? needs_conversion(type->element)
+                                 : type->kind == T_TIMESTAMP || type->kind == T_MAP ||
+                                       type->kind == T_VARIANT || type->fields.len;
 }
 
 static void append_converted(GString *sql, const char *value, const Type *type, int depth);
@@ -113,7 +113,8 @@ static void append_converted(GString *sql, const char *value, const Type *type, 
         /* A cast would go through ICU, which takes ten times as long. */
         g_string_append_printf(sql, "make_timestamp(epoch_us(%s))", value);
     } else if (type->kind == T_VARIANT) {
-        g_string_append_printf(sql, "(struct_extract_at(%s, 2) || struct_extract_at(%s, 1))", value, value);
+        g_string_append_printf(sql, "(struct_extract_at(%s, 2) || struct_extract_at(%s, 1))", value,
+                               value);
     } else if (type->kind == T_ARRAY) {
         g_string_append_printf(sql, "list_transform(%s, lambda %s: ", value, element);
         append_converted(sql, element, type->element, depth + 1);

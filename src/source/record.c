@@ -66,7 +66,8 @@ const RecordFormat *record_format_new(Arena *arena, RecordSyntax syntax, const T
     const ReadOptions *read = record_options(arena, syntax, options, zone, span, err);
     if (!read)
         return NULL;
-    if (syntax == RECORD_JSON ? !type_is_nested(type) && type->kind != T_VARIANT : type->kind != T_STRUCT)
+    if (syntax == RECORD_JSON ? !type_is_nested(type) && type->kind != T_VARIANT
+                              : type->kind != T_STRUCT)
         return fail(err,
                     syntax == RECORD_JSON ? "DATATYPE_MISMATCH.INVALID_JSON_SCHEMA"
                                           : "INVALID_SCHEMA.NON_STRUCT_TYPE",

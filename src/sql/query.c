@@ -225,7 +225,8 @@ Plan *sql_query_after(Parser *p, Plan *with)
         int first = p->at;
         body = sql_pipe_operator(p, body);
         if (p->at == first)
-            body = limited(p, ordered(p, set_chain(p, body, "UNION,EXCEPT,MINUS,INTERSECT", query_primary)));
+            body = limited(
+                p, ordered(p, set_chain(p, body, "UNION,EXCEPT,MINUS,INTERSECT", query_primary)));
         if (p->at == first)
             sql_unexpected(p, "an operator such as WHERE, SELECT, EXTEND or AGGREGATE");
     }

@@ -1,7 +1,7 @@
 /* sql/relation.c: the FROM clause: tables, streams, functions, joins, pivots, lateral views. */
-#include "sql/postgres_forms.h"
 #include "plan/step.h"
 #include "sql/parser.h"
+#include "sql/postgres_forms.h"
 #include "sql/table_change.h"
 
 Plan *sql_table(Parser *p)

@@ -161,7 +161,8 @@ static bool check_columns(Arena *arena, const char *format, const Type *schema, 
     EACH (field, schema->fields) {
         const Type *type = field->type;
         if (is_text ? type->kind != T_STRING
-                    : name_equal(format, "csv") && (type_is_nested(type) || type_is_encoded(type) || type->kind == T_VOID)) {
+                    : name_equal(format, "csv") &&
+                          (type_is_nested(type) || type_is_encoded(type) || type->kind == T_VOID)) {
             fail(err, "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", NOWHERE,
                  "the format %s cannot hold the column %s of the type %s", format,
                  name_quote(arena, field->name), type_sql(arena, type));

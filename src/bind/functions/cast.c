@@ -139,8 +139,8 @@ Expr *cast_to(Binder *binder, Expr *expr, const Type *type, CastMode mode, Error
         return refuse(binder, expr, type, mode, err);
 
     /* Spark checks intervals and VARIANT values in either mode, and calendar intervals in none. */
-    if (mode == CAST_LEGACY && (type_is_interval(type) || type_is_interval(expr->type) ||
-                                expr->type->kind == T_VARIANT))
+    if (mode == CAST_LEGACY &&
+        (type_is_interval(type) || type_is_interval(expr->type) || expr->type->kind == T_VARIANT))
         mode = CAST_ANSI;
     if (type->kind == T_CALENDAR)
         mode = CAST_TRY;

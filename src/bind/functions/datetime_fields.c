@@ -160,8 +160,9 @@ static Expr *resolve_extract(Binder *binder, Expr *call, Error *err)
         field++;
     bool is_calendar = source->type->kind == T_CALENDAR;
     bool interval = is_calendar || is_interval(source->type);
-    if (interval ? field < source->type->from || field > (is_calendar ? UNIT_SECOND : source->type->to)
-                 : field == G_N_ELEMENTS(fields))
+    if (interval
+            ? field < source->type->from || field > (is_calendar ? UNIT_SECOND : source->type->to)
+            : field == G_N_ELEMENTS(fields))
         return fail(err, "INVALID_EXTRACT_FIELD", call->span, "a value of type %s has no field %s",
                     type_sql(arena, source->type), name_quote(arena, name));
     if (interval)

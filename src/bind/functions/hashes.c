@@ -23,8 +23,9 @@ static Expr *resolve_hash(Binder *binder, Expr *call, Error *err)
             return function_mismatch(binder, call, "HASH_MAP_TYPE", err,
                                      "equal maps may differ in order, so they have no hash");
         if (type_contains((*arg)->type, T_VARIANT))
-            return function_mismatch(binder, call, "HASH_VARIANT_TYPE", err,
-                                     "equal VARIANT values may differ in form, so they have no hash");
+            return function_mismatch(
+                binder, call, "HASH_VARIANT_TYPE", err,
+                "equal VARIANT values may differ in form, so they have no hash");
         if (type_contains((*arg)->type, T_CALENDAR))
             return fail_unsupported(err, call->span, "the hash of a calendar interval");
     }

@@ -181,8 +181,8 @@ static Expr *resolve_extract(Binder *binder, Expr *call, Error *err)
     if (type->kind == T_VARIANT)
         return function_call(binder, "variant_get", call->args, err);
     if (type->kind != T_STRING && type->kind != T_VOID) {
-        function_mismatch(binder, call, "UNEXPECTED_INPUT_TYPE", err, "it reads JSON text or a VARIANT, not %s",
-                          type_sql(binder->arena, type));
+        function_mismatch(binder, call, "UNEXPECTED_INPUT_TYPE", err,
+                          "it reads JSON text or a VARIANT, not %s", type_sql(binder->arena, type));
         return error_hint(err, "For a field of a struct, write a dot.");
     }
     return function_coerce_arg(binder, call, 0, "string", err) ? call : NULL;

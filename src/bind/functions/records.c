@@ -96,13 +96,15 @@ static void *style_of(Arena *arena, const Expr *call, GTimeZone *zone, Error *er
 {
     Options options = options_of(arena, call), unknown = { 0 };
     JsonStyle *json = NEW(arena, JsonStyle, .zone = zone);
-    void *style = call->function->variant == RECORD_CSV ? csv_style_new(arena, options, zone, &unknown, err)
-                  : json_style_read(arena, options, json, &unknown, err) ? (void *)json : NULL;
+    void *style = call->function->variant == RECORD_CSV
+                      ? csv_style_new(arena, options, zone, &unknown, err)
+                  : json_style_read(arena, options, json, &unknown, err) ? (void *)json
+                                                                         : NULL;
     if (!style)
         return error_locate(err, call->span);
-    return unknown.len ? fail_unsupported(
-                             err, call->span,
-                             arena_printf(arena, "the option %s of %s", unknown.items->key, call->name))
+    return unknown.len ? fail_unsupported(err, call->span,
+                                          arena_printf(arena, "the option %s of %s",
+                                                       unknown.items->key, call->name))
                        : style;
 }
 
@@ -119,15 +121,18 @@ static void to_json_row(KernelCall *call, int64_t row)
 
 static void to_csv_row(KernelCall *call, int64_t row)
 {
-    csv_append_row(call->buffer, call->args->children, call->args->type->fields.len, row, call->state);
+    csv_append_row(call->buffer, call->args->children, call->args->type->fields.len, row,
+                   call->state);
     kernel_append_buffer(call);
 }
 
 static Expr *resolve_to_text(Binder *binder, Expr *call, Error *err)
 {
     const Type *type = call->args.items[0]->type;
-    if (call->function->variant == RECORD_CSV && (type->kind != T_STRUCT || type_contains(type, T_VARIANT)))
-        return function_mismatch(binder, call, "UNSUPPORTED_INPUT_TYPE", err, "it takes a struct without a VARIANT");
+    if (call->function->variant == RECORD_CSV &&
+        (type->kind != T_STRUCT || type_contains(type, T_VARIANT)))
+        return function_mismatch(binder, call, "UNSUPPORTED_INPUT_TYPE", err,
+                                 "it takes a struct without a VARIANT");
     if (!type_is_nested(type) && type->kind != T_VARIANT)
         return function_mismatch(binder, call, "INVALID_JSON_SCHEMA", err,
                                  "it takes a struct, an array, a map or a VARIANT");
@@ -148,8 +153,9 @@ const Function json_functions[] = {
       .doc = "The schema of a sample of JSON." },
     { "schema_of_csv", "const string, map?", .resolve = resolve_schema_of, .variant = RECORD_CSV,
       .doc = "The schema of a sample of CSV." },
-    { "to_json", "any, map?", "string", .resolve = resolve_to_text, .row = to_json_row, .variant = RECORD_JSON,
-      .setup = start_style, .doc = "A struct, an array, a map or a VARIANT as JSON." },
+    { "to_json", "any, map?", "string", .resolve = resolve_to_text, .row = to_json_row,
+      .variant = RECORD_JSON, .setup = start_style,
+      .doc = "A struct, an array, a map or a VARIANT as JSON." },
     { "to_csv", "any, map?", "string", .resolve = resolve_to_text, .row = to_csv_row,
       .setup = start_style, .variant = RECORD_CSV, .doc = "A struct as a line of CSV." },
     { 0 },

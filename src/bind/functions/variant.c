@@ -208,8 +208,8 @@ static const Step *path_of(KernelCall *call, int64_t row)
         PUSH(call->arena, state->steps, step);
     PUSH(call->arena, state->steps, (Step){ STEP_END });
     if (!valid)
-        kernel_fail(call, "INVALID_VARIANT_GET_PATH",
-                    "'%.*s' is no path such as $.items[0]['id']", BYTES_ARGS(shortened(text)));
+        kernel_fail(call, "INVALID_VARIANT_GET_PATH", "'%.*s' is no path such as $.items[0]['id']",
+                    BYTES_ARGS(shortened(text)));
     return valid ? state->steps.items : NULL;
 }
 
@@ -376,9 +376,11 @@ static void merge_schemas_row(KernelCall *call, int64_t row)
 
 static Expr *resolve_merged_schema(Binder *binder, Expr *call, Error *err)
 {
-    static const Function each = { "type_of_variant", .row = schema_row, .variant = SCHEMA_AS_JSON };
+    static const Function each = { "type_of_variant", .row = schema_row,
+                                   .variant = SCHEMA_AS_JSON };
     static const Function merge = { "merged_schema", .flags = FN_RAISES, .row = merge_schemas_row };
-    Expr *types = aggregate_set(binder, call, function_apply(binder->arena, &each, call->type, call->args), err);
+    Expr *types = aggregate_set(binder, call,
+                                function_apply(binder->arena, &each, call->type, call->args), err);
     return types ? APPLY(binder->arena, &merge, call->type, types) : NULL;
 }
 
