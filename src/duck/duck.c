@@ -1,8 +1,9 @@
 /* Opening DuckDB, running queries and reading its errors. */
 #include "duck/duck.h"
 
+#include "base/machine.h"
+
 #include <stdatomic.h>
-#include <unistd.h>
 
 /* Enough for each thread's operators to work at full speed; beyond it they spill. */
 #define MEMORY_PER_THREAD (INT64_C(320) << 20)
@@ -11,7 +12,8 @@
 typedef struct Engine {
     Arena *arena;
     const char *scratch;
-    int processors, threads;
+    Machine machine;
+    int threads;
     int64_t memory_limit;
     GMutex lock; /* over the rest */
     duckdb_database database;
@@ -39,9 +41,9 @@ static void engine_close(Engine *engine)
 Duck *duck_new(Arena *arena, const char *scratch)
 {
     Arena *own = arena_child(arena);
-    Engine *engine = NEW(own, Engine, .arena = own, .scratch = arena_strdup(own, scratch),
-                         .processors = g_get_num_processors(),
-                         .defined = g_hash_table_new(g_str_hash, g_str_equal));
+    Engine *engine =
+        NEW(own, Engine, .arena = own, .scratch = arena_strdup(own, scratch),
+            .machine = machine_find("/"), .defined = g_hash_table_new(g_str_hash, g_str_equal));
     OWN(own, engine, engine_close);
     return NEW(arena, Duck, engine);
 }
@@ -81,12 +83,12 @@ void duck_set_memory_limit(Duck *duck, int64_t bytes)
 
 int duck_threads(const Duck *duck)
 {
-    return duck->engine->threads ? duck->engine->threads : duck->engine->processors;
+    return duck->engine->threads ? duck->engine->threads : duck->engine->machine.processors;
 }
 
 int64_t duck_memory_limit(const Duck *duck)
 {
-    int64_t half_of_machine = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+    int64_t half_of_machine = duck->engine->machine.memory / 2;
     int64_t wanted = MEMORY_PER_THREAD * MAX(duck_threads(duck), 2);
     return duck->engine->memory_limit ? duck->engine->memory_limit : MIN(wanted, half_of_machine);
 }
