@@ -34,6 +34,11 @@ list(FILTER SOURCES EXCLUDE REGEX "src/cli/main\\.c$")
 file(GLOB CONNECT_SOURCES src/connect/*.c)
 set_source_files_properties(${CONNECT_SOURCES} PROPERTIES
   COMPILE_OPTIONS -Wno-misleading-indentation)
+if(NOT LOCHAN_SANITIZE)
+  # Their loops are written for the compiler to vectorise.
+  file(GLOB PARQUET_SOURCES src/parquet/*.c)
+  set_source_files_properties(${PARQUET_SOURCES} PROPERTIES COMPILE_OPTIONS -O3)
+endif()
 include(cmake/embed.cmake)
 embed_folder(templates/starter starter_files SOURCES)
 add_library(engine STATIC ${SOURCES})

@@ -199,7 +199,7 @@ def test_row_groups_are_of_a_size_for_parallel_scans(lakehouse: Lakehouse) -> No
     (file,) = lakehouse.table_path("t").glob("*.parquet")
     footer = pq.ParquetFile(file).metadata
     sizes = [footer.row_group(i).num_rows for i in range(footer.num_row_groups)]
-    assert sum(sizes) == 1_000_000 and 120_000 <= max(sizes) <= 250_000
+    assert sum(sizes) == 1_000_000 and 240_000 <= max(sizes) <= 500_000
 
 
 def test_null_counts_of_nested_fields(lakehouse: Lakehouse) -> None:

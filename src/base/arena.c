@@ -2,8 +2,20 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
-enum { FIRST_BLOCK = 4 << 10, LARGEST_BLOCK = 1 << 20, ALIGNMENT = 16 };
+enum { FIRST_BLOCK = 4 << 10, LARGEST_BLOCK = 16 << 20, ALIGNMENT = 16 };
+
+void *memory_resize(void *memory, size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20, ANY_PAGE = 4 << 10 };
+    char *resized = g_realloc(memory, size);
+    /* Advice on only a part of a mapping would split it, and it could then not grow in place. */
+    size_t before = (uintptr_t)resized % ANY_PAGE;
+    if (size >= 2 * HUGE_PAGE)
+        madvise(resized - before, before + size, MADV_HUGEPAGE);
+    return resized;
+}
 
 typedef struct Block {
     struct Block *next;
@@ -81,7 +93,7 @@ static void start_block(Arena *arena, size_t needed)
     } else {
         size_t usual = arena->filled ? MIN(arena->filled->size * 2, LARGEST_BLOCK) : FIRST_BLOCK;
         size_t size = MAX(usual, needed);
-        block = g_malloc(sizeof(Block) + size);
+        block = memory_resize(NULL, sizeof(Block) + size);
         block->size = size;
     }
     block->next = arena->filled;

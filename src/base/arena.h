@@ -7,6 +7,10 @@
 #include <stdint.h>
 #include <string.h>
 
+/* g_realloc for memory that is about to be filled. Page faults can cost as much as the work, so a
+ * large block asks for huge pages. */
+void *memory_resize(void *memory, size_t size);
+
 typedef struct Arena Arena;
 
 Arena *arena_new(void);

@@ -47,7 +47,7 @@ void column_reserve(Column *column, int64_t rows)
     if (rows <= column->capacity)
         return;
     int64_t capacity = (MAX(rows, column->capacity * 2) + 63) & ~INT64_C(63);
-    column->values = g_realloc_n(column->values, capacity, type_width(column->type));
+    column->values = memory_resize(column->values, capacity * type_width(column->type));
     column->validity = g_realloc(column->validity, capacity / 8);
     memset(column->validity + column->capacity / 64, 0xff, (capacity - column->capacity) / 8);
     column->capacity = capacity;
@@ -185,7 +185,7 @@ void batch_clear(Batch *batch)
         column_clear(&batch->columns[i]);
 }
 
-static void column_append_all(Column *column, const Column *from, int64_t rows)
+void column_append_all(Column *column, const Column *from, int64_t rows)
 {
     int64_t first = column->rows;
     column_reserve(column, first + rows);

@@ -122,6 +122,8 @@ void column_append_string(Column *column, const char *string);
 void column_append_slice(Column *column, int64_t first);
 /* A deep copy of one value of the same type. */
 void column_append_from(Column *column, const Column *from, int64_t row);
+/* The same for its first rows. */
+void column_append_all(Column *column, const Column *from, int64_t rows);
 
 typedef struct Batch {
     int64_t rows;

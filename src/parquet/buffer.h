@@ -22,7 +22,7 @@ static inline void *buffer_room(Buffer *buffer, size_t size)
     size_t needed = buffer->length + size + BUFFER_SLACK;
     if (G_UNLIKELY(needed > buffer->capacity)) {
         buffer->capacity = MAX(needed, buffer->capacity + buffer->capacity / 2);
-        buffer->bytes = g_realloc(buffer->bytes, buffer->capacity);
+        buffer->bytes = memory_resize(buffer->bytes, buffer->capacity);
     }
     return buffer->bytes + buffer->length;
 }

@@ -11,7 +11,7 @@ struct Carrier {
     ParquetEncoder *encoder;
     Names names;
     ColumnReader *readers[T_KIND_COUNT][sizeof(Int128) + 1]; /* by a type's kind and width */
-    Buffer new_codes, used, description;
+    Buffer items, new_codes, used, description;
 };
 
 /* One call of carrier_fill. */
@@ -26,6 +26,7 @@ typedef struct Load {
 
 static void release_carrier(Carrier *carrier)
 {
+    buffer_free(&carrier->items);
     buffer_free(&carrier->new_codes);
     buffer_free(&carrier->used);
     buffer_free(&carrier->description);
@@ -101,45 +102,59 @@ static bool copy_chunk(Carrier *carrier, const Load *load, const StoredColumn *c
                              buffer_extend(&chunk->data_pages, data_size), data_size, err);
 }
 
-/* Gives the chunk the dictionary values that the rows use. Returns the new code of each. */
-static const uint32_t *adopt_dictionary(Carrier *carrier, const Load *load,
-                                        const StoredChunk *stored, Chunk *chunk)
+/* The places of the rows among the chunk's values. */
+static uint32_t *pick_items(Carrier *carrier, const Load *load, const StoredChunk *stored)
 {
-    size_t size = stored->values.rows * sizeof(uint32_t);
+    uint32_t *restrict items = buffer_scratch(&carrier->items, load->count * sizeof *items);
+    const uint32_t *all = stored->items, *rows = load->rows;
+    for (int64_t i = 0, count = load->count; i < count; i++)
+        items[i] = all[rows[i]];
+    return items;
+}
+
+/* Gives the chunk the dictionary values that the items use. Returns the new code of each. */
+static const uint32_t *adopt_dictionary(Carrier *carrier, const uint32_t *items, int64_t item_count,
+                                        Column values, Chunk *chunk)
+{
+    size_t size = values.rows * sizeof(uint32_t);
     uint32_t *restrict new_codes = memset(buffer_scratch(&carrier->new_codes, size), 0, size);
     uint32_t *restrict used = buffer_scratch(&carrier->used, size), count = 0;
-    const uint32_t *items = stored->items, *rows = load->rows;
-    for (int64_t i = 0; i < load->count; i++)
-        new_codes[items[rows[i]]] = 1;
-    for (uint32_t item = 1; item < stored->values.rows; item++) {
-        uint32_t is_used = new_codes[item];
-        new_codes[item] = count;
-        used[count] = item;
-        count += is_used;
+    /* A small dictionary is soon used in full, so that is checked at growing distances. */
+    for (int64_t i = 0, end = 16 * values.rows; i < item_count && count + 1 < values.rows;
+         end *= 4) {
+        for (; i < MIN(end, item_count); i++)
+            new_codes[items[i]] = 1;
+        count = 0;
+        for (uint32_t item = 1; item < values.rows; item++) {
+            used[count] = item;
+            count += new_codes[item];
+        }
     }
-    Column present = stored->values;
-    present.validity = NULL;
+    for (uint32_t code = 0; code < count; code++)
+        new_codes[used[code]] = code;
+    values.validity = NULL;
     chunk_adopt_dictionary(
-        chunk, encoder_gather(carrier->encoder, chunk->leaf, &present, used, count), count);
+        chunk, encoder_gather(carrier->encoder, chunk->leaf, &values, used, count), count);
     return new_codes;
 }
 
 static void add_codes(Carrier *carrier, const Load *load, const StoredChunk *stored, Chunk *chunk)
 {
-    const uint32_t *new_codes = adopt_dictionary(carrier, load, stored, chunk);
-    const uint32_t *items = stored->items;
+    const uint32_t *items = pick_items(carrier, load, stored);
+    const uint32_t *new_codes =
+        adopt_dictionary(carrier, items, load->count, stored->values, chunk);
     uint32_t codes[BATCH_ROWS];
     uint8_t definitions[BATCH_ROWS];
-    for (int64_t from = 0; from < load->count; from += BATCH_ROWS) {
-        const uint32_t *rows = load->rows + from;
+    for (int64_t from = 0; from < load->count; from += BATCH_ROWS, items += BATCH_ROWS) {
         size_t count = MIN(load->count - from, BATCH_ROWS), values = 0;
         if (!stored->values.validity)
+#pragma GCC unroll 4
             for (; values < count; values++)
-                codes[values] = new_codes[items[rows[values]]];
+                codes[values] = new_codes[items[values]];
         else
             for (size_t i = 0; i < count; i++) {
-                codes[values] = new_codes[items[rows[i]]];
-                values += definitions[i] = items[rows[i]] != 0;
+                codes[values] = new_codes[items[i]];
+                values += definitions[i] = items[i] != 0;
             }
         chunk_add(chunk, &(Entries){ count, values < count ? definitions : NULL, values == count,
                                      .values = codes, .value_count = values });
@@ -147,16 +162,12 @@ static void add_codes(Carrier *carrier, const Load *load, const StoredChunk *sto
     chunk_finish(chunk); /* while the dictionary's strings are there */
 }
 
-static void add_values(const Carrier *carrier, const Load *load, const StoredChunk *stored,
-                       Chunk *chunk)
+static void add_values(Carrier *carrier, const Load *load, const StoredChunk *stored, Chunk *chunk)
 {
-    uint32_t items[BATCH_ROWS];
-    for (int64_t from = 0; from < load->count; from += BATCH_ROWS) {
-        size_t count = MIN(load->count - from, BATCH_ROWS);
-        for (size_t i = 0; i < count; i++)
-            items[i] = stored->items[load->rows[from + i]];
-        encoder_add_column(carrier->encoder, chunk, &stored->values, items, count);
-    }
+    const uint32_t *items = pick_items(carrier, load, stored);
+    for (int64_t from = 0; from < load->count; from += BATCH_ROWS)
+        encoder_add_column(carrier->encoder, chunk, &stored->values, items + from,
+                           MIN(load->count - from, BATCH_ROWS));
 }
 
 static bool fill_chunk(Carrier *carrier, const Load *load, const StoredColumn *column, Chunk *chunk,

@@ -8,6 +8,7 @@ enum {
     SHORT_PAGE_ENTRIES = BATCH_ROWS,
     LARGEST_PAGE = 1 << 30,
     DICTIONARY_MAX_BYTES = 6 << 20,
+    DICTIONARY_MAX_VALUES = 150000,
     FIRST_REVIEW = 2 * BATCH_ROWS,
     CHUNKS_BETWEEN_TRIALS = 3,
 };
@@ -78,13 +79,14 @@ static void write_page(Chunk *chunk, Buffer *out, PageType type, Encoding encodi
     }
     compressed->length = 0;
     /* Fetching any row of the group takes its whole dictionary. */
-    encode_snappy(compressed, body->bytes, body->length, type == PAGE_DICTIONARY ? 4 : 2);
+    size_t left =
+        encode_snappy(compressed, body->bytes, body->length, type == PAGE_DICTIONARY ? 4 : 2);
 
     size_t start = out->length;
     Thrift thrift = { out };
     thrift_i32(&thrift, 1, type);
     thrift_i32(&thrift, 2, body->length);
-    thrift_i32(&thrift, 3, compressed->length);
+    thrift_i32(&thrift, 3, compressed->length + left);
     thrift_struct(&thrift, type == PAGE_DATA ? 5 : 7);
     thrift_i32(&thrift, 1, count);
     thrift_i32(&thrift, 2, encoding);
@@ -97,6 +99,7 @@ static void write_page(Chunk *chunk, Buffer *out, PageType type, Encoding encodi
     chunk->uncompressed_size += out->length - start + body->length;
     chunk->encodings |= 1 << encoding;
     buffer_append(out, compressed->bytes, compressed->length);
+    buffer_append(out, body->bytes, left);
 }
 
 /* Empty `levels` stand for a page in which each is `same`. */
@@ -258,11 +261,11 @@ static bool deltas_suit(const Chunk *chunk)
             bit_width(range.max - range.min) <= bit_width(dictionary->count) + 6);
 }
 
-/* A dictionary pays if at most about half of a row group's values are distinct. That shows early:
- * n values drawn evenly from d hold d(1 - e^(-n/d)) distinct ones. */
+/* Whether the values come from too many shows early: n values drawn evenly from d hold
+ * d(1 - e^(-n/d)) distinct ones. */
 static bool too_many_distinct(const Chunk *chunk)
 {
-    double drawn_from = 0.6 * ROW_GROUP_ROWS;
+    double drawn_from = DICTIONARY_MAX_VALUES;
     return chunk->dictionary.count > -drawn_from * expm1(-(double)chunk->values / drawn_from);
 }
 

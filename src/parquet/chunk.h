@@ -71,4 +71,4 @@ void chunk_finish(Chunk *chunk);
 void chunk_reset(Chunk *chunk);
 
 /* The rows that make a row group, unless their size ends it sooner. */
-enum { ROW_GROUP_ROWS = 120 * BATCH_ROWS };
+enum { ROW_GROUP_ROWS = 240 * BATCH_ROWS };

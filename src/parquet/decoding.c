@@ -71,16 +71,25 @@ void decode_hybrid(Input *in, int width, uint32_t *out, size_t count)
     *in = run.in;
 }
 
-/* text_view for bytes that have BUFFER_SLACK after them, without a branch on short lengths. */
-ALWAYS_INLINE void set_text(Text *text, const uint8_t *bytes, uint64_t length)
+/* text_view without a branch on short lengths. `head` is the first 4 bytes and `tail` the next 8.
+ */
+ALWAYS_INLINE void set_text(Text *text, const uint8_t *bytes, uint64_t length, uint32_t head,
+                            uint64_t tail)
 {
-    uint64_t head = (uint32_t)load_word(bytes), tail = (uintptr_t)bytes;
     if (length <= TEXT_INLINE) {
         head &= (UINT64_C(1) << MIN(length, 4) * 8) - 1;
-        tail = length > 4 ? load_word(bytes + 4) & UINT64_MAX >> (TEXT_INLINE - length) * 8 : 0;
+        tail = length > 4 ? tail & UINT64_MAX >> (TEXT_INLINE - length) * 8 : 0;
+    } else {
+        tail = (uintptr_t)bytes;
     }
-    text->words[0] = head << 32 | length;
+    text->words[0] = (uint64_t)head << 32 | length;
     text->words[1] = tail;
+}
+
+/* For bytes that have BUFFER_SLACK after them. */
+ALWAYS_INLINE void load_text(Text *text, const uint8_t *bytes, uint64_t length)
+{
+    set_text(text, bytes, length, load_word(bytes), load_word(bytes + 4));
 }
 
 static void plain_texts(Input *in, Text *out, size_t count)
@@ -93,7 +102,7 @@ static void plain_texts(Input *in, Text *out, size_t count)
             in->damaged = true;
             return;
         }
-        set_text(&out[i], at, length);
+        load_text(&out[i], at, length);
         at += length;
     }
 }
@@ -148,11 +157,27 @@ void decode_plain(Input *in, const StoredColumn *column, int width, void *out, s
             ((uint8_t *)out)[i] = bytes[i / 8] >> i % 8 & 1;
 }
 
+/* One miniblock, whose length is a multiple of 8. Returns its last value. */
+static uint64_t add_up(const uint8_t *bytes, int bits, uint64_t least, uint64_t value,
+                       uint64_t *restrict out, size_t length)
+{
+    for (size_t k = 0; bits > 8 && k < length; k++)
+        out[k] = value += least + bits_at(bytes, k, bits);
+    uint64_t mask = (UINT64_C(1) << bits) - 1;
+    for (size_t k = 0; bits <= 8 && k < length; k += 8, bytes += bits) {
+        uint64_t eight = load_word(bytes);
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++, eight >>= bits)
+            out[k + i] = value += least + (eight & mask);
+    }
+    return value;
+}
+
 void decode_deltas(Input *in, int width, void *out, size_t count)
 {
     uint64_t block = input_varint(in), miniblocks = input_varint(in), *values = out;
-    in->damaged |=
-        input_varint(in) != count || !miniblocks || block > DECODE_SLACK || block / miniblocks < 8;
+    in->damaged |= input_varint(in) != count || !miniblocks || block > DECODE_SLACK ||
+                   block / miniblocks < 8 || block / miniblocks % 8;
     uint64_t value = values[0] = input_zigzag(in);
     for (size_t done = 1; done < count && !in->damaged;) {
         uint64_t least = input_zigzag(in), length = block / miniblocks;
@@ -163,8 +188,7 @@ void decode_deltas(Input *in, int width, void *out, size_t count)
             const uint8_t *bytes = input_take(in, length * bits / 8);
             if (!bytes)
                 return;
-            for (size_t k = 0; k < length; k++)
-                values[done + k] = value += least + (bits ? bits_at(bytes, k, bits) : 0);
+            value = add_up(bytes, bits, least, value, values + done, length);
         }
     }
     if (width != sizeof *values)
@@ -179,49 +203,37 @@ ALWAYS_INLINE void copy_roughly(uint8_t *to, const uint8_t *from, size_t length)
         memmove(to + i, from + i, 16);
 }
 
-typedef int8_t Lanes __attribute__((vector_size(16)));
+typedef uint64_t Lanes __attribute__((vector_size(16)));
 typedef Lanes ShortText[2];
 
 /* Keeps the last string in registers; loading it back right after storing it would stall. */
 static void join_short(uint8_t *to, const uint8_t *suffix, const uint64_t *shared,
-                       const uint64_t *lengths, size_t count)
+                       const uint64_t *lengths, Text *restrict out, size_t count)
 {
-    const Lanes position = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
-    ShortText last = { 0 }, next;
+    static const int8_t window[2 * sizeof(ShortText)] = { [0 ... sizeof(ShortText) - 1] = -1 };
+    Lanes last[2] = { 0 };
     for (size_t i = 0; i < count; i++) {
-        /* What is shared came from earlier suffixes, so this stays inside the page. */
-        memcpy(next, suffix - shared[i], sizeof next);
+        uint64_t kept = shared[i], added = lengths[i];
 #pragma GCC unroll 2
         for (int half = 0; half < 2; half++) {
-            Lanes kept = position < (int8_t)(shared[i] - half * sizeof(Lanes));
-            last[half] = (last[half] & kept) | (next[half] & ~kept);
+            Lanes next, keeps;
+            /* What is shared came from earlier suffixes, so this stays inside the page. */
+            memcpy(&next, suffix - kept + half * sizeof next, sizeof next);
+            memcpy(&keeps, window + sizeof last - kept + half * sizeof keeps, sizeof keeps);
+            Lanes joined = last[half] = (last[half] & keeps) | (next & ~keeps);
+            memcpy(to + half * sizeof joined, &joined, sizeof joined);
         }
-        memcpy(to, last, sizeof last);
-        suffix += lengths[i];
-        to += shared[i] + lengths[i];
+        set_text(&out[i], to, kept + added, last[0][0], last[0][0] >> 32 | last[0][1] << 32);
+        suffix += added;
+        to += kept + added;
     }
 }
 
-void decode_suffixes(Arena *arena, Input *in, Buffer *scratch, Text *out, size_t count)
+static void join_long(uint8_t *to, const uint8_t *suffix, const uint64_t *shared,
+                      const uint64_t *lengths, Text *out, size_t count)
 {
-    uint64_t *shared = buffer_scratch(scratch, 2 * (count + DECODE_SLACK) * sizeof *shared);
-    uint64_t *lengths = shared + count + DECODE_SLACK, total = 0, suffix_bytes = 0, last_length = 0;
-    uint64_t longest = 0;
-    decode_deltas(in, sizeof *shared, shared, count);
-    decode_deltas(in, sizeof *lengths, lengths, count);
-    for (size_t i = 0; i < count && !in->damaged; i++) {
-        in->damaged = shared[i] > last_length || lengths[i] > INT32_MAX;
-        total += last_length = shared[i] + lengths[i];
-        suffix_bytes += lengths[i];
-        longest = MAX(longest, last_length);
-    }
-    const uint8_t *suffix = input_take(in, suffix_bytes);
-    if (!suffix)
-        return;
-    uint8_t *to = (uint8_t *)arena_bytes(arena, total + BUFFER_SLACK), *last = to, *first = to;
-    if (longest <= sizeof(ShortText))
-        join_short(to, suffix, shared, lengths, count);
-    for (size_t i = 0; longest > sizeof(ShortText) && i < count; i++) {
+    const uint8_t *first = to, *last = to;
+    for (size_t i = 0; i < count; i++) {
         copy_roughly(to, last, shared[i]);
         copy_roughly(to + shared[i], suffix, lengths[i]);
         suffix += lengths[i];
@@ -230,5 +242,28 @@ void decode_suffixes(Arena *arena, Input *in, Buffer *scratch, Text *out, size_t
     }
     /* In a loop of its own, since loading bytes that were only just stored in pieces stalls. */
     for (size_t i = 0; i < count; first += shared[i] + lengths[i], i++)
-        set_text(&out[i], first, shared[i] + lengths[i]);
+        load_text(&out[i], first, shared[i] + lengths[i]);
+}
+
+void decode_suffixes(Arena *arena, Input *in, Buffer *scratch, Text *out, size_t count)
+{
+    uint64_t *shared = buffer_scratch(scratch, 2 * (count + DECODE_SLACK) * sizeof *shared);
+    uint64_t *lengths = shared + count + DECODE_SLACK, total = 0, suffix_bytes = 0, last_length = 0;
+    uint64_t longest = 0, faults = 0;
+    decode_deltas(in, sizeof *shared, shared, count);
+    decode_deltas(in, sizeof *lengths, lengths, count);
+    if (in->damaged)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        faults |= (shared[i] > last_length) | lengths[i] >> 31;
+        total += last_length = shared[i] + lengths[i];
+        suffix_bytes += lengths[i];
+        longest = MAX(longest, last_length);
+    }
+    in->damaged = faults;
+    const uint8_t *suffix = input_take(in, suffix_bytes);
+    if (suffix)
+        (longest <= sizeof(ShortText) ? join_short : join_long)(
+            (uint8_t *)arena_bytes(arena, total + BUFFER_SLACK), suffix, shared, lengths, out,
+            count);
 }

@@ -298,16 +298,16 @@ static bool shrinks(Buffer *out, const uint8_t *bytes, size_t size, int factor)
     return size <= 2 * trial || compress(out, bytes + size / 2, trial) < trial / factor;
 }
 
-void encode_snappy(Buffer *out, const uint8_t *bytes, size_t size, int factor)
+size_t encode_snappy(Buffer *out, const uint8_t *bytes, size_t size, int factor)
 {
     if (shrinks(out, bytes, size, factor)) {
         size_t compressed = compress(out, bytes, size);
         out->length += compressed;
-        return;
+        return 0;
     }
     uint32_t length_less_one = size - 1;
     buffer_varint(out, size);
     buffer_byte(out, SNAPPY_LONG_LITERAL);
     buffer_append(out, &length_less_one, sizeof length_less_one);
-    buffer_append(out, bytes, size);
+    return size;
 }

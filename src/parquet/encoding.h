@@ -49,5 +49,6 @@ size_t total_length(const Text *texts, size_t count);
 /* The tag of a literal whose length takes four bytes. */
 enum { SNAPPY_LONG_LITERAL = 63 << 2 };
 
-/* A snappy block; one that just holds the bytes, unless a trial shrinks them by that factor. */
-void encode_snappy(Buffer *out, const uint8_t *bytes, size_t size, int factor);
+/* A snappy block; one that just holds the bytes, unless a trial shrinks them by that factor.
+ * To spare a copy, the caller appends those itself: the result is their number, or 0. */
+size_t encode_snappy(Buffer *out, const uint8_t *bytes, size_t size, int factor);

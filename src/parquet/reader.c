@@ -11,7 +11,7 @@ struct ColumnReader {
     int width;
     StoreReader *file;
     const StoredColumn *column;
-    int64_t offset, end; /* of the pages not yet passed */
+    int64_t start, offset, end; /* of the pages; `offset` of the first not yet passed */
     int64_t group_rows;
     const uint8_t *map; /* of the file, if few rows are wanted */
 
@@ -67,7 +67,7 @@ void column_reader_start(ColumnReader *reader, StoreReader *file, const RowGroup
     reader->file = file;
     reader->map = wanted < group->rows / SPARSE_RATIO ? store_reader_map(file) : NULL;
     reader->column = column;
-    reader->offset = pages.offset;
+    reader->start = reader->offset = pages.offset;
     reader->end = pages.offset + pages.size;
     reader->group_rows = group->rows;
     reader->page_first = reader->page_end = reader->dictionary_count = 0;
@@ -173,9 +173,8 @@ static void decode_codes(ColumnReader *reader, Input *in, uint32_t *codes, size_
 {
     decode_hybrid(in, input_byte(in), codes, count);
     uint32_t too_large = 0, limit = reader->dictionary_count;
-    for (size_t i = 0; i < count && !in->damaged; i += 8)
-        for (size_t k = 0; k < 8; k++) /* of a fixed length, so that the compiler vectorises it */
-            too_large |= (codes[i + k] >= limit) & (i + k < count);
+    for (size_t i = 0, end = in->damaged ? 0 : count; i < end; i++)
+        too_large |= codes[i] >= limit;
     in->damaged |= too_large;
 }
 
@@ -252,8 +251,8 @@ static bool advance_to(ColumnReader *reader, int64_t row, Error *err)
 {
     PageHeader page;
     do {
-        if (!next_header(reader, &page, err) ||
-            (page.is_dictionary && !load_dictionary(reader, &page, err)))
+        if (!next_header(reader, &page, err) || (page.is_dictionary && !reader->dictionary_count &&
+                                                 !load_dictionary(reader, &page, err)))
             return false;
         reader->page_first = reader->page_end;
         reader->page_end += page.is_dictionary ? 0 : page.count;
@@ -314,6 +313,10 @@ bool column_reader_take(ColumnReader *reader, const uint32_t *rows, int count, C
                         Error *err)
 {
     *out = (Column){ reader->type, count, reader->values };
+    if (rows[0] < reader->page_first) {
+        reader->offset = reader->start;
+        reader->page_first = reader->page_end = 0;
+    }
     if (rows[count - 1] >= reader->page_end) {
         Arena *free_again = reader->page_memory[1];
         reader->page_memory[1] = reader->page_memory[0];
@@ -351,10 +354,9 @@ static void place_page(ColumnReader *reader, uint32_t *restrict items)
     }
     if (!reader->has_codes)
         buffer_append(&reader->all_values, reader->items.bytes, rows * reader->width);
-    /* In eights, so that the compiler vectorises it. */
-    for (size_t row = 0; row < rows; row += 8)
-        for (size_t k = row; k < row + 8; k++)
-            items[k] = reader->has_codes ? codes[k] + 1 : first + k;
+    bool has_codes = reader->has_codes;
+    for (size_t row = 0; row < rows; row++)
+        items[row] = has_codes ? codes[row] + 1 : first + row;
     for (size_t row = 0; reader->has_nulls && row < rows; row++)
         items[row] *= present[row];
 }

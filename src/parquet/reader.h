@@ -47,7 +47,8 @@ ColumnReader *column_reader_new(Arena *arena, const Type *type);
 void column_reader_start(ColumnReader *reader, StoreReader *file, const RowGroup *group,
                          const StoredColumn *column, int64_t wanted);
 /* Points *out at the values of up to BATCH_ROWS rows, counted from the group's first. Rows must
- * rise, also from call to call; pages without any are not read. Valid until the next call. */
+ * rise, and unless all were wanted, also from call to call. Pages without any are not read. Valid
+ * until the next call. */
 [[nodiscard]] bool column_reader_take(ColumnReader *reader, const uint32_t *rows, int count,
                                       Column *out, Error *err);
 
