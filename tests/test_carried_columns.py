@@ -79,6 +79,33 @@ def test_each_table_holds_its_querys_rows_and_true_statistics(written):
         assert pyarrow.parquet.read_table(file).num_rows == stats["numRecords"]
 
 
+def test_rejected_rows_show_the_columns_that_were_only_passed_on(written):
+    joined = "SELECT * EXCEPT (score) FROM source LEFT JOIN regions USING (region)"
+    good = "pmod(hash(id), 97) > 1 AND (id NOT BETWEEN 32000 AND 34000 OR code = 3)"
+    spec = written.project(
+        f"""CREATE MATERIALIZED VIEW checked
+            (CONSTRAINT good EXPECT ({good}) ON VIOLATION DROP ROW) AS {joined}"""
+    )
+    written.run("run", "--spec", spec)
+    columns = "id, reference, shop, region, flagged, token, mixed, nested, code"
+    wanted = written.sql(f"SELECT {columns} FROM ({joined}) WHERE ({good}) IS NOT TRUE")
+    records = [
+        json.loads(record)
+        for (record,) in written.rows("SELECT record FROM rejected_rows('checked')")
+    ]
+    shown = [{name: record[name] for name in columns.split(", ")} for record in records]
+    assert len(wanted) > 5000
+    assert sorted(shown, key=repr) == sorted(wanted, key=repr)
+
+
+def test_repeats_are_found_when_their_hashes_do_not_fit_in_memory(lakehouse):
+    firsts = """SELECT count(*) AS n, sum(id) AS total FROM (SELECT id FROM events
+        QUALIFY row_number() OVER (PARTITION BY reference ORDER BY id) = 1)"""
+    assert lakehouse.rows(f"""
+        CREATE TABLE events AS SELECT id, id % 2990000 AS reference FROM range(3000000);
+        SET lochan.memory_limit = 64MiB; {firsts}""") == [(2990000, 2990000 * 2989999 // 2)]
+
+
 def test_a_deleted_value_stays_in_no_dictionary(lakehouse):
     lakehouse.sql("""
         CREATE TABLE people AS

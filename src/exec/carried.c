@@ -1,6 +1,7 @@
 #include "exec/carried.h"
 
 #include "delta/schema.h"
+#include "exec/details.h"
 #include "exec/narrowing.h"
 #include "plan/terms.h"
 
@@ -76,24 +77,44 @@ static void look_below(const Plan *projection, Attributes columns)
     }
 }
 
-/* The plan with its scan's address, which is left in *scan. `columns` become the scan's. */
-static Plan *descend(Arena *arena, Plan *plan, Attributes columns, Plan **scan)
+typedef struct Descent {
+    Arena *arena;
+    Attributes columns; /* those asked about, then each observer's details; in the end the scan's */
+    Plans observers;
+    Plan *scan;
+} Descent;
+
+static void follow(Descent *descent, Exprs exprs)
 {
+    EACH (expr, exprs)
+        PUSH(descent->arena, descent->columns,
+             (*expr)->kind == EXPR_COLUMN ? (*expr)->attribute : NULL);
+}
+
+/* The plan with its scan's address. */
+static Plan *descend(Descent *descent, Plan *plan)
+{
+    Arena *arena = descent->arena;
     if (plan->kind == PLAN_SCAN ? !plan->scan->snapshot || !plan->scan->address
                                 : !streams(arena, plan))
         return NULL;
     plan = plan_copy(arena, plan);
     if (plan->kind == PLAN_PROJECT)
-        look_below(plan, columns);
+        look_below(plan, descent->columns);
+    int details = plan->kind == PLAN_OBSERVE ? plan->observer->details : 0;
+    if (details) {
+        PUSH(arena, descent->observers, plan);
+        follow(descent, (Exprs){ &LAST(plan->exprs) - details, details });
+    }
     if (plan->kind == PLAN_SCAN) {
         plan->scan = arena_copy(arena, plan->scan, sizeof *plan->scan);
         plan->scan->leads = true;
-        *scan = plan;
-    } else if (!(plan->inputs.items[0] = descend(arena, plan->inputs.items[0], columns, scan))) {
+        descent->scan = plan;
+    } else if (!(plan->inputs.items[0] = descend(descent, plan->inputs.items[0]))) {
         return NULL;
     }
-    if (!plan_provides(plan, (*scan)->scan->address))
-        PUSH(arena, plan->hidden, (*scan)->scan->address);
+    if (!plan_provides(plan, descent->scan->scan->address))
+        PUSH(arena, plan->hidden, descent->scan->scan->address);
     return plan;
 }
 
@@ -169,19 +190,25 @@ static bool any_name(Names names)
 
 const Carried *carried_columns(Arena *arena, Plan *rows, Exprs columns)
 {
-    Attributes origins = { 0 };
-    EACH (column, columns)
-        PUSH(arena, origins, (*column)->kind == EXPR_COLUMN ? (*column)->attribute : NULL);
-    Plan *scan;
-    Carried *carried = NEW(arena, Carried, descend(arena, rows, origins, &scan));
-    if (!carried->rows || delta_column_mapping(&scan->scan->snapshot->metadata) == MAPPING_ID ||
-        !pays(delta_scan_files(scan->scan)))
+    Descent descent = { arena };
+    follow(&descent, columns);
+    Carried *carried = NEW(arena, Carried, descend(&descent, rows));
+    const Scan *scan = carried->rows ? descent.scan->scan : NULL;
+    if (!scan || delta_column_mapping(&scan->snapshot->metadata) == MAPPING_ID ||
+        !pays(delta_scan_files(scan)))
         return NULL;
-    carried->address = scan->scan->address;
-    EACH (origin, origins)
-        PUSH(arena, carried->names, stored_name(arena, scan, *origin));
-    return any_name(carried->names) && read_footers(arena, scan->scan, origins, carried) &&
-                   any_name(carried->names)
-               ? carried
-               : NULL;
+    carried->address = scan->address;
+    EACH (column, descent.columns)
+        PUSH(arena, carried->names, stored_name(arena, descent.scan, *column));
+    carried->names.len = columns.len;
+    if (!any_name(carried->names) || !read_footers(arena, scan, descent.columns, carried) ||
+        !any_name(carried->names))
+        return NULL;
+    const char **details = carried->names.items + columns.len;
+    EACH (observing, descent.observers) {
+        Names names = { details, (*observing)->observer->details };
+        details += names.len;
+        details_fetch_by_address(arena, *observing, carried, names);
+    }
+    return carried;
 }

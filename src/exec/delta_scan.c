@@ -7,6 +7,7 @@
 #include "exec/narrowing.h"
 #include "exec/own_scan.h"
 #include "parquet/duck_read.h"
+#include "plan/terms.h"
 
 /* Room left in the arrival order for a file that does not say how many rows it has. */
 #define UNKNOWN_ROWS (INT64_C(1) << 32)
@@ -181,13 +182,22 @@ static bool check_inner_names(Emitter *out, const ParquetScan *scan)
                                         "name in a data file than its physical one"));
 }
 
+static bool may_skip_row_groups(Arena *arena, Expr *condition)
+{
+    Exprs terms = condition_terms(arena, condition);
+    EACH (term, terms)
+        if (!expr_is_call(*term, "isnotnull"))
+            return true;
+    return false;
+}
+
 /* DuckDB's reader is the better one where it can skip row groups, or must keep their order. */
 static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles files)
 {
     EACH (file, files)
         if ((*file)->only)
             return true;
-    return files.len && out->drains && !plan->condition;
+    return files.len && out->drains && !may_skip_row_groups(out->arena, plan->condition);
 }
 
 void emit_delta_scan(Emitter *out, const Plan *plan)

@@ -1,5 +1,6 @@
 /* Each kind of bound plan node as a DuckDB SELECT. */
 #include "bind/routine.h"
+#include "exec/common_calls.h"
 #include "exec/emit.h"
 #include "exec/emit_condition.h"
 #include "exec/file_skipping.h"
@@ -204,10 +205,17 @@ static void emit_aggregate(Emitter *out, const Plan *plan)
 
 static void emit_project(Emitter *out, const Plan *plan)
 {
-    emit_select(out, plan->exprs, plan->outputs);
+    CommonCalls common = common_calls_find(out->arena, plan);
+    emit_select(out, common.exprs, plan->outputs);
     emit(out, plan->hidden.len ? ", " : "");
     emit_attributes(out, plan->hidden);
+    for (int i = 0; i < common.calls.len; i++) {
+        emit(out, i ? ", " : " FROM (SELECT *, ");
+        emit_expr(out, common.calls.items[i]);
+        emit(out, " AS c%d", common.results.items[i]->attribute->id);
+    }
     emit_from(out, plan->inputs.items[0]);
+    emit(out, common.calls.len ? ")" : "");
 }
 
 typedef struct RowCursor {

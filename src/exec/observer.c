@@ -37,8 +37,9 @@ static void observe(duckdb_function_info info, duckdb_data_chunk input, duckdb_v
     ObservingThread *thread = this_thread(observation);
     arena_reset(thread->views);
     Exprs exprs = observation->exprs;
-    Batch batch = { rows, exprs.len, NEW_ARRAY(thread->views, Column, exprs.len) };
-    for (int i = 0; i < exprs.len; i++)
+    int width = duckdb_data_chunk_get_column_count(input) - 1;
+    Batch batch = { rows, width, NEW_ARRAY(thread->views, Column, width) };
+    for (int i = 0; i < width; i++)
         duck_view(thread->views, duckdb_data_chunk_get_vector(input, i + 1), exprs.items[i]->type,
                   rows, &batch.columns[i]);
 
@@ -79,6 +80,31 @@ static void emit_pinned(Emitter *out, Attributes columns, int verdict)
              (*column)->id);
 }
 
+static void emit_call(Emitter *out, const Observation *observation, int width)
+{
+    emit(out, "lochan_observe(");
+    emit_handle(out, observation);
+    emit(out, width ? ", " : "");
+    emit_exprs(out, (Exprs){ observation->exprs.items, width });
+    emit(out, ")");
+}
+
+/* DuckDB copies whatever a function is given, so details are given only where they are wanted. */
+static void emit_verdict(Emitter *out, const Plan *plan)
+{
+    const Observation *observation =
+        NEW(out->arena, Observation, plan->observer, plan->exprs, .arena = arena_child(out->arena));
+    if (!plan->observer->details)
+        return emit_call(out, observation, plan->exprs.len);
+    emit(out, "CASE WHEN ");
+    emit_expr(out, LAST(plan->exprs));
+    emit(out, " THEN ");
+    emit_call(out, observation, plan->exprs.len - 1);
+    emit(out, " ELSE ");
+    emit_call(out, observation, plan->exprs.len - 1 - plan->observer->details);
+    emit(out, " END");
+}
+
 void emit_observer(Emitter *out, const Plan *plan)
 {
     if (!duck_define(out->session->duck, "lochan_observe", define_observe, NULL, out->err))
@@ -89,12 +115,9 @@ void emit_observer(Emitter *out, const Plan *plan)
         emit_pinned(out, plan->outputs, verdict);
         emit_pinned(out, plan->hidden, verdict);
     }
-    emit(out, " FROM (SELECT *, lochan_observe(");
-    emit_handle(out, NEW(out->arena, Observation, plan->observer, plan->exprs,
-                         .arena = arena_child(out->arena)));
-    emit(out, plan->exprs.len ? ", " : "");
-    emit_exprs(out, plan->exprs);
-    emit(out, ") AS keep%d", verdict);
+    emit(out, " FROM (SELECT *, ");
+    emit_verdict(out, plan);
+    emit(out, " AS keep%d", verdict);
     emit_from(out, plan->inputs.items[0]);
     emit(out, ") WHERE keep%d > 0", verdict);
 }

@@ -1,6 +1,7 @@
-/* A first pass over the keys alone fills two Bloom filters: keys seen, and keys seen again. A
- * second finds the rows of the latter. A key that is wrongly taken for a repeat costs only time, so
- * the filters' size is capped. A third numbers those rows, and marks all but each key's first. */
+/* A pass over the keys alone fills two Bloom filters: keys seen, and keys seen again. The rows of
+ * the latter are then found among the hashes that it kept, or by a second pass if those would not
+ * fit in memory. A key that is wrongly taken for a repeat costs only time, so the filters' size is
+ * capped. A last pass numbers those rows, and marks all but each key's first. */
 #include "exec/repeated_keys.h"
 
 #include "delta/deletion_vector.h"
@@ -12,8 +13,8 @@
 
 enum {
     FEWEST_ROWS = 20000, /* below this, sorting everything is quicker than more passes */
-    KEYS_PER_WORD = 2,
-    MOST_WORDS = 16 << 20,
+    KEYS_PER_WORD = 3,
+    MOST_WORDS = 32 << 20,
     PREFETCH_AHEAD = 16,
 };
 
@@ -28,42 +29,89 @@ typedef struct RowMarks {
     GMutex lock;
 } RowMarks;
 
+/* Some rows that lie close together, in brief. */
+typedef struct Run {
+    struct Run *next;
+    int64_t first; /* address */
+    int count;
+    const uint16_t *offsets;
+    uint32_t hashes[];
+} Run;
+
+enum { RUN_ROW_BYTES = sizeof(uint16_t) + sizeof(uint32_t) };
+
 typedef struct Repeats {
     KeyFilter seen, repeated;
     RowMarks *candidates; /* the rows whose key may repeat */
     _Atomic int64_t rows, repeats;
+    bool keeps_runs;
+    GMutex lock; /* over the rest */
+    Arena *arena;
+    Run *runs;
 } Repeats;
 
 static KeyFilter filter_new(Arena *arena, uint64_t words)
 {
-    return (KeyFilter){ OWN(arena, g_malloc0_n(words, sizeof(uint64_t)), g_free), words };
+    return (KeyFilter){ NEW_ARRAY(arena, _Atomic uint64_t, words), words };
+}
+
+static uint32_t shorten(uint64_t hash)
+{
+    return hash >> (KEY_HASH_BITS - 32);
+}
+
+static uint64_t lengthen(uint32_t hash)
+{
+    return hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KEY_HASH_BITS);
 }
 
 static _Atomic uint64_t *word_of(KeyFilter filter, uint64_t hash)
 {
-    return &filter.words[(hash >> (KEY_HASH_BITS - 32)) * filter.count >> 32];
+    return &filter.words[shorten(hash) * filter.count >> 32];
 }
 
 static uint64_t bits_of(uint64_t hash)
 {
     uint64_t bits = 0;
-    for (int shift = 0; shift < 30; shift += 6)
+#pragma GCC unroll 4
+    for (int shift = 0; shift < 24; shift += 6)
         bits |= UINT64_C(1) << (hash >> shift & 63);
     return bits;
+}
+
+/* Keeps the rows from the first on that make one run, and returns their number. */
+static int keep_run(Repeats *found, const uint64_t *hashes, const uint64_t *addresses, int most)
+{
+    uint16_t offsets[BATCH_ROWS];
+    int count = 0;
+    for (; count < most && addresses[count] - addresses[0] <= UINT16_MAX; count++)
+        offsets[count] = addresses[count] - addresses[0];
+    g_mutex_lock(&found->lock);
+    Run *run = arena_alloc(found->arena, sizeof *run + count * sizeof *run->hashes);
+    *run = (Run){ found->runs, addresses[0], count,
+                  arena_copy(found->arena, offsets, count * sizeof *offsets) };
+    found->runs = run;
+    g_mutex_unlock(&found->lock);
+    for (int i = 0; i < count; i++)
+        run->hashes[i] = shorten(hashes[i]);
+    return count;
 }
 
 static bool note_keys(void *data, [[maybe_unused]] void **local, const Batch *batch,
                       [[maybe_unused]] bool *keep, [[maybe_unused]] Error *err)
 {
     Repeats *found = data;
-    const uint64_t *hashes = batch->columns->values;
+    const uint64_t *hashes = batch->columns[0].values, *addresses = batch->columns[1].values;
+    for (int row = 0; found->keeps_runs && row < batch->rows;)
+        row += keep_run(found, hashes + row, addresses + row, batch->rows - row);
     int64_t repeats = 0;
     for (int64_t row = 0; row < batch->rows; row++) {
         if (row + PREFETCH_AHEAD < batch->rows)
             __builtin_prefetch(word_of(found->seen, hashes[row + PREFETCH_AHEAD]), 1);
         uint64_t bits = bits_of(hashes[row]);
         if ((atomic_fetch_or(word_of(found->seen, hashes[row]), bits) & bits) == bits) {
-            atomic_fetch_or(word_of(found->repeated, hashes[row]), bits);
+            uint64_t hash = lengthen(shorten(hashes[row]));
+            atomic_fetch_or(word_of(found->repeated, hash), bits_of(hash));
             repeats++;
         }
     }
@@ -80,6 +128,22 @@ static bool mark_rows(RowMarks *marks, const uint64_t *addresses, int count)
     return true;
 }
 
+static bool may_repeat(KeyFilter repeated, uint32_t short_hash)
+{
+    uint64_t hash = lengthen(short_hash), bits = bits_of(hash);
+    return (atomic_load_explicit(word_of(repeated, hash), memory_order_relaxed) & bits) == bits;
+}
+
+static void find_candidates(const Repeats *found, const Run *run)
+{
+    uint64_t hits[BATCH_ROWS];
+    int count = 0;
+    for (int i = 0; i < run->count; i++)
+        if (may_repeat(found->repeated, run->hashes[i]))
+            hits[count++] = run->first + run->offsets[i];
+    mark_rows(found->candidates, hits, count);
+}
+
 static bool note_candidates(void *data, [[maybe_unused]] void **local, const Batch *batch,
                             [[maybe_unused]] bool *keep, [[maybe_unused]] Error *err)
 {
@@ -87,11 +151,9 @@ static bool note_candidates(void *data, [[maybe_unused]] void **local, const Bat
     const uint64_t *hashes = batch->columns[0].values, *addresses = batch->columns[1].values;
     uint64_t hits[BATCH_ROWS];
     int count = 0;
-    for (int64_t row = 0; row < batch->rows; row++) {
-        uint64_t bits = bits_of(hashes[row]);
-        hits[count] = addresses[row];
-        count += (*word_of(found->repeated, hashes[row]) & bits) == bits;
-    }
+    for (int64_t row = 0; row < batch->rows; row++)
+        if (may_repeat(found->repeated, shorten(hashes[row])))
+            hits[count++] = addresses[row];
     return mark_rows(found->candidates, hits, count);
 }
 
@@ -162,22 +224,27 @@ static RowMarks *marks_new(Arena *arena, const Scan *scan)
 static Plan *narrow(Arena *arena, Session *session, Plan *numbering, int position, const Scan *scan,
                     Error *err)
 {
-    g_autoptr(Arena) filters = arena_new();
-    Plan *input = numbering->inputs.items[0];
-    uint64_t words = MIN(delta_row_count(delta_scan_files(scan)) / KEYS_PER_WORD, MOST_WORDS);
-    Repeats found = { filter_new(filters, words), filter_new(filters, words / 16),
-                      marks_new(arena, scan) };
+    g_autoptr(Arena) scratch = arena_new();
+    int64_t rows = delta_row_count(delta_scan_files(scan));
+    uint64_t words = MIN(rows / KEYS_PER_WORD, MOST_WORDS);
+    Repeats found = { filter_new(scratch, words), filter_new(scratch, words / 16),
+                      marks_new(arena, scan),
+                      .keeps_runs = rows * RUN_ROW_BYTES <= duck_memory_limit(session->duck) / 4,
+                      .arena = scratch };
+    Plan *input = plan_expose(arena, numbering->inputs.items[0], scan->address);
     Exprs seen =
-        VEC_OF(arena, Exprs, key_hash(arena, numbering->exprs.items[position]->window->partition));
+        VEC_OF(arena, Exprs, key_hash(arena, numbering->exprs.items[position]->window->partition),
+               expr_column(arena, scan->address));
     if (!exec_drain(session, plan_observe(arena, input, seen, &(Observer){ note_keys, &found }),
                     err))
         return NULL;
     if (found.repeats > found.rows / 4)
         return numbering;
-    PUSH(arena, seen, expr_column(arena, scan->address));
-    Plan *addressed = plan_observe(arena, plan_expose(arena, input, scan->address), seen,
-                                   &(Observer){ note_candidates, &found });
-    if (found.repeats && !exec_drain(session, addressed, err))
+    for (const Run *run = found.runs; run && found.repeats; run = run->next)
+        find_candidates(&found, run);
+    if (found.repeats && !found.keeps_runs &&
+        !exec_drain(session,
+                    plan_observe(arena, input, seen, &(Observer){ note_candidates, &found }), err))
         return NULL;
     return with_rows(arena, numbering, scan, found.candidates->files);
 }

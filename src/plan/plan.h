@@ -116,6 +116,9 @@ typedef struct Observer {
      * arrives all true. The batch is valid during the call only. */
     bool (*see)(void *data, void **local, const Batch *batch, bool *keep, Error *err);
     void *data;
+    /* If not 0, the last expression is a condition, and this many before it are details. The rows
+     * that meet it come in batches of their own, and only those have the details. */
+    int details;
 } Observer;
 
 struct Plan {

@@ -1,4 +1,4 @@
-/* Entries are chained by key, and each key's are walked in the order of their sequence. The walk
+/* Entries are grouped by key, and each key's are walked in the order of their sequence. The walk
  * only marks entries with the roles that they play; the outcome is then copied column by column. */
 #include "refresh/cdc_advance.h"
 
@@ -9,7 +9,7 @@
 
 typedef int32_t Row;
 typedef VEC(Row) Rows;
-enum { NO_ROW = -1, PREFETCH_AHEAD = 16 };
+enum { NO_ROW = -1, PREFETCH_AHEAD = 16, PREFETCHED_COLUMNS = 4 };
 
 typedef enum Role {
     IS_HEAD = 1 << 0,
@@ -32,7 +32,6 @@ typedef struct Walk {
     int64_t *arrivals;
     Rows by_arrival;
     /* For each entry: */
-    Row *next; /* of the same key */
     uint8_t *roles;
     Row *start, *end; /* the entries that bound the version that it is the last of */
 } Walk;
@@ -127,6 +126,17 @@ static bool are_equal(Columns columns, Row a, Row b)
     return true;
 }
 
+static void prefetch_value(const Column *column, Row row)
+{
+    __builtin_prefetch(VALUES(char, column) + row * type_width(column->type));
+}
+
+static void prefetch_text(const Column *column, Row row)
+{
+    if (type_is_text(column->type) && VALUES(Text, column)[row].length > TEXT_INLINE)
+        __builtin_prefetch(VALUES(Text, column)[row].pointer);
+}
+
 /* In the order of arrival. */
 static uint32_t *hash_keys(Arena *arena, const Walk *walk)
 {
@@ -139,32 +149,51 @@ static uint32_t *hash_keys(Arena *arena, const Walk *walk)
 
 typedef struct KeySlot {
     uint32_t hash;
-    Row after_last; /* the key's last entry so far, plus 1; or 0 */
+    Row after_first; /* the place of the key's first entry in the order of arrival, plus 1; or 0 */
 } KeySlot;
 
-/* Links each key's entries in the order of arrival, and gives the first of each. */
-static Rows chain_by_key(Walk *walk)
+/* For each place in the order of arrival, the first place that has the same key. */
+static Row *find_firsts(Arena *arena, const Walk *walk)
 {
-    g_autoptr(Arena) scratch = arena_new();
-    const uint32_t *hashes = hash_keys(scratch, walk);
+    const Row *rows = walk->by_arrival.items;
+    const uint32_t *hashes = hash_keys(arena, walk);
     uint32_t mask = (UINT32_C(1) << g_bit_storage(walk->by_arrival.len / 2 * 3 + 2)) - 1;
-    KeySlot *slots = NEW_ARRAY(scratch, KeySlot, mask + 1);
-    Rows firsts = { 0 };
+    KeySlot *slots = NEW_ARRAY(arena, KeySlot, mask + 1);
+    Row *firsts = NEW_ARRAY(arena, Row, walk->by_arrival.len);
     for (int i = 0; i < walk->by_arrival.len; i++) {
         __builtin_prefetch(&slots[hashes[i + PREFETCH_AHEAD] & mask]);
-        Row row = walk->by_arrival.items[i];
+        Row ahead = slots[hashes[i + PREFETCH_AHEAD / 2] & mask].after_first;
+        if (ahead)
+            prefetch_value(walk->keys.items[0], rows[ahead - 1]);
         KeySlot *slot = &slots[hashes[i] & mask];
-        while (slot->after_last &&
-               (slot->hash != hashes[i] || !are_equal(walk->keys, slot->after_last - 1, row)))
+        while (slot->after_first && (slot->hash != hashes[i] ||
+                                     !are_equal(walk->keys, rows[slot->after_first - 1], rows[i])))
             slot = &slots[(slot - slots + 1) & mask];
-        if (slot->after_last)
-            walk->next[slot->after_last - 1] = row;
-        else
-            PUSH(walk->arena, firsts, row);
-        walk->next[row] = NO_ROW;
-        *slot = (KeySlot){ hashes[i], row + 1 };
+        if (!slot->after_first)
+            *slot = (KeySlot){ hashes[i], i + 1 };
+        firsts[i] = slot->after_first - 1;
     }
     return firsts;
+}
+
+/* The entries key after key, each key's in the order of arrival. *ends gets where each key ends. */
+static Rows group_by_key(Walk *walk, Rows *ends)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    int count = walk->by_arrival.len;
+    const Row *firsts = find_firsts(scratch, walk);
+    Row *places = NEW_ARRAY(scratch, Row, count);
+    for (int i = 0; i < count; i++)
+        places[firsts[i]]++;
+    for (int i = 0, end = 0; i < count; i++)
+        if (places[i]) {
+            PUSH(walk->arena, *ends, end += places[i]);
+            places[i] = end - places[i];
+        }
+    Rows grouped = { NEW_ARRAY(walk->arena, Row, count), count };
+    for (int i = 0; i < count; i++)
+        grouped.items[places[firsts[i]]++] = walk->by_arrival.items[i];
+    return grouped;
 }
 
 static bool is_upsert(const Walk *walk, Row row)
@@ -261,23 +290,46 @@ static bool needs_history(Walk *walk, Row head, Row first_event)
 }
 
 /* `events` is room to work in. */
-static void walk_key(Walk *walk, Row first, Rows *events)
+static void walk_key(Walk *walk, Rows entries, Rows *events)
 {
     Row head = NO_ROW;
     events->len = 0;
-    for (Row row = first; row != NO_ROW; row = walk->next[row])
-        if (!is_head(walk, row))
-            PUSH(walk->arena, *events, row);
-        else if (head == NO_ROW || walk->arrivals[row] > walk->arrivals[head])
-            head = walk->start[row] = row;
+    EACH (row, entries)
+        if (!is_head(walk, *row))
+            PUSH(walk->arena, *events, *row);
+        else if (head == NO_ROW || walk->arrivals[*row] > walk->arrivals[head])
+            head = walk->start[*row] = *row;
     sort_rows(walk, *events, by_sequence);
     if (events->len && needs_history(walk, head, events->items[0])) {
-        walk->roles[first] |= IS_LATE;
+        walk->roles[entries.items[0]] |= IS_LATE;
     } else if (head == NO_ROW || (events->len && by_sequence(&LAST(*events), &head, walk) >= 0)) {
         /* Only SCD type 1 gets here with older events, and those leave no trace. */
         advance_key(walk, head, *events);
     } else if (walk->step->repeats_heads) {
         walk->roles[head] |= IS_HEAD;
+    }
+}
+
+/* A key's entries lie far apart, so what the walk will compare is fetched ahead of it. */
+static void prefetch_entries(const Walk *walk, Rows grouped, int from, int to)
+{
+    for (int i = from; i < MIN(to, grouped.len - 2 * PREFETCH_AHEAD); i++) {
+        Row far = grouped.items[i + 2 * PREFETCH_AHEAD];
+        __builtin_prefetch(&walk->arrivals[far]);
+        __builtin_prefetch(&walk->start[far]);
+        prefetch_value(walk->sequence, far);
+        prefetch_text(walk->sequence, grouped.items[i + PREFETCH_AHEAD]);
+        for (int k = 0; walk->keeps_versions && k < MIN(walk->tracked.len, PREFETCHED_COLUMNS); k++)
+            prefetch_value(walk->tracked.items[k], far);
+    }
+}
+
+static void walk_keys(Walk *walk)
+{
+    Rows ends = { 0 }, events = { 0 }, grouped = group_by_key(walk, &ends);
+    for (int key = 0, start = 0; key < ends.len; start = ends.items[key++]) {
+        prefetch_entries(walk, grouped, start, ends.items[key]);
+        walk_key(walk, (Rows){ grouped.items + start, ends.items[key] - start }, &events);
     }
 }
 
@@ -353,15 +405,12 @@ CdcOutcome cdc_advance(Arena *arena, const CdcStep *step, Batch *entries)
                   model->spec->scd_type == 2,
                   entries,
                   .by_arrival = { NEW_ARRAY(arena, Row, count), 0, count },
-                  .next = NEW_ARRAY(arena, Row, count),
                   .roles = NEW_ARRAY(arena, uint8_t, count),
                   .start = NEW_ARRAY(arena, Row, count),
                   .end = NEW_ARRAY(arena, Row, count) };
     find_columns(&walk);
     order_by_arrival(&walk);
-    Rows firsts = chain_by_key(&walk), events = { 0 };
-    EACH (first, firsts)
-        walk_key(&walk, *first, &events);
+    walk_keys(&walk);
 
     unsigned apart = step->sets_closed_apart ? IS_CLOSED : 0;
     const Type *row_key = cdc_row_fields(arena, model, cdc_row_key(arena, model->spec));

@@ -140,10 +140,12 @@ static bool read_events(Apply *apply)
     Arena *arena = apply->arena;
     const Type *entry = apply->model->entry;
     Plan *events = apply->batch->rows;
-    Gathering *gathering =
-        gather_parts(apply->session, entry, gather_streamed_rows(arena, events)) == 1
-            ? gather_new(arena_child(arena), apply->session, entry)
-            : NULL;
+    int64_t expected = gather_streamed_rows(arena, events);
+    Gathering *gathering = gather_parts(apply->session, entry, expected) == 1
+                               ? gather_new(arena_child(arena), apply->session, entry)
+                               : NULL;
+    for (int i = 0; gathering && i < gathering->rows->width; i++)
+        column_reserve(&gathering->rows->columns[i], expected);
     if (apply->memory->cut.len &&
         !(events = cdc_after(apply->binder, events, scan_cut(apply), apply->err)))
         return false;

@@ -14,6 +14,8 @@ enum {
     MOST_MARKS = 8 << 20,      /* the search gives up if very busy keys bring more */
     PARTS = 256,
     BUCKETS = 4096, /* in a part */
+    BLOCK_MARKS = 128,
+    PREFETCH_AHEAD = 16,
 };
 
 typedef struct Mark {
@@ -22,8 +24,15 @@ typedef struct Mark {
     uint64_t state_low; /* covers the key too */
 } Mark;
 
+typedef struct MarkBlock {
+    struct MarkBlock *earlier;
+    int count;
+    Mark marks[BLOCK_MARKS];
+} MarkBlock;
+
 typedef struct ThreadMarks {
-    GArray *parts[PARTS];
+    Arena *arena;
+    MarkBlock *parts[PARTS];
 } ThreadMarks;
 
 typedef struct Finder {
@@ -36,17 +45,30 @@ typedef struct Finder {
     int64_t seen, kept;
 } Finder;
 
-static void add_hashes(const Column *column, uint64_t seed, XXH128_hash_t *sums)
+/* Values of a constant size take no branches, and a short Text is padded with zeros. */
+static inline __attribute__((flatten)) XXH128_hash_t hash_value(const void *value, size_t width,
+                                                                bool is_text, uint64_t seed)
 {
-    bool is_text = type_is_text(column->type);
-    size_t width = type_width(column->type);
-    for (int64_t row = 0; row < column->rows; row++) {
-        if (column_is_null(column, row))
+    const Text *text = value;
+    if (is_text && text->length > TEXT_INLINE)
+        return XXH3_128bits_withSeed(text->pointer, text->length, ~seed);
+    return is_text ? XXH3_128bits_withSeed(text, sizeof *text, seed)
+                   : XXH3_128bits_withSeed(value, width, seed);
+}
+
+static void add_hashes(const Column *column, uint64_t seed, XXH128_hash_t *restrict sums)
+{
+    const Column view = *column;
+    bool is_text = type_is_text(view.type);
+    size_t width = type_width(view.type);
+    for (int64_t row = 0; row < view.rows; row++) {
+        const Text *ahead =
+            is_text ? &VALUES(Text, &view)[MIN(row + PREFETCH_AHEAD, view.rows - 1)] : NULL;
+        if (ahead && ahead->length > TEXT_INLINE)
+            __builtin_prefetch(ahead->pointer);
+        if (column_is_null(&view, row))
             continue;
-        const void *value = VALUES(char, column) + row * width;
-        XXH128_hash_t hash =
-            is_text ? XXH3_128bits_withSeed(text_data(value), ((const Text *)value)->length, seed)
-                    : XXH3_128bits_withSeed(value, width, seed);
+        XXH128_hash_t hash = hash_value(VALUES(char, &view) + row * width, width, is_text, seed);
         sums[row].low64 += hash.low64;
         sums[row].high64 += hash.high64;
     }
@@ -61,19 +83,30 @@ static void make_marks(const Finder *finder, const Batch *batch, Mark *marks)
         for (int64_t row = 0; i == finder->search.keys.len && row < batch->rows; row++)
             marks[row].key = sums[row].high64 >> 32;
     }
+    const Column *sequence = batch->columns;
+    bool is_word = type_width(sequence->type) == sizeof(int64_t);
     for (int64_t row = 0; row < batch->rows; row++) {
-        marks[row].sequence = column_integer(&batch->columns[0], row);
+        marks[row].sequence =
+            is_word ? VALUES(int64_t, sequence)[row] : column_integer(sequence, row);
         marks[row].state_high = sums[row].high64;
         marks[row].state_low = sums[row].low64;
     }
 }
 
-static void free_thread_marks(void *data)
+static void free_thread_marks(void *thread)
 {
-    ThreadMarks *thread = data;
-    for (int part = 0; part < PARTS; part++)
-        g_array_unref(thread->parts[part]);
-    g_free(thread);
+    arena_free(((ThreadMarks *)thread)->arena);
+}
+
+static void add_mark(ThreadMarks *thread, const Mark *mark)
+{
+    MarkBlock **block = &thread->parts[mark->key % PARTS];
+    if (!*block || (*block)->count == BLOCK_MARKS) {
+        MarkBlock *added = NEW_ARRAY(thread->arena, MarkBlock, 1);
+        added->earlier = *block;
+        *block = added;
+    }
+    (*block)->marks[(*block)->count++] = *mark;
 }
 
 static bool collect_marks(void *data, void **local, const Batch *batch, bool *keep,
@@ -85,9 +118,8 @@ static bool collect_marks(void *data, void **local, const Batch *batch, bool *ke
         return true;
     ThreadMarks *thread = *local;
     if (!thread) {
-        *local = thread = g_new(ThreadMarks, 1);
-        for (int part = 0; part < PARTS; part++)
-            thread->parts[part] = g_array_new(false, false, sizeof(Mark));
+        Arena *arena = arena_new();
+        *local = thread = NEW(arena, ThreadMarks, arena);
         g_async_queue_push(finder->threads, thread);
     }
     Mark marks[BATCH_ROWS];
@@ -95,7 +127,7 @@ static bool collect_marks(void *data, void **local, const Batch *batch, bool *ke
     int64_t taken = 0;
     for (const Mark *mark = marks; mark < marks + batch->rows; mark++)
         if ((uint64_t)mark->key * finder->rounds >> 32 == finder->round) {
-            g_array_append_vals(thread->parts[mark->key % PARTS], mark, 1);
+            add_mark(thread, mark);
             taken++;
         }
     finder->marks += taken;
@@ -137,13 +169,26 @@ static bool take_moment(const Mark *marks, size_t count, size_t *at)
     return agree;
 }
 
+/* Marks that all have one state need no sort, since only the first and the last count. */
+static bool keep_ends_if_same(Finder *finder, const Mark *marks, size_t count)
+{
+    const Mark *first = marks, *last = marks;
+    for (const Mark *mark = marks + 1; mark < marks + count; mark++) {
+        if (!same_state(mark, marks))
+            return false;
+        first = mark->sequence < first->sequence ? mark : first;
+        last = mark->sequence > last->sequence ? mark : last;
+    }
+    keep_moment(finder, first);
+    keep_moment(finder, last);
+    return true;
+}
+
 static void keep_changes(Finder *finder, Mark *marks, size_t count)
 {
-    for (size_t i = 1; i < count; i++)
-        if (compare_moments(&marks[i - 1], &marks[i]) > 0) {
-            qsort(marks, count, sizeof *marks, compare_moments);
-            break;
-        }
+    if (!count || keep_ends_if_same(finder, marks, count))
+        return;
+    qsort(marks, count, sizeof *marks, compare_moments);
     const Mark *before = NULL;
     bool agreed = false;
     for (size_t at = 0; at < count;) {
@@ -157,28 +202,28 @@ static void keep_changes(Finder *finder, Mark *marks, size_t count)
         before = moment;
         agreed = agree;
     }
-    if (before)
-        keep_moment(finder, before);
+    keep_moment(finder, before);
 }
 
 /* A counting sort brings each key's marks together, with few others. */
 static void search_part(Finder *finder, const GPtrArray *threads, int part)
 {
     uint32_t ends[BUCKETS + 1] = { 0 };
-    for (guint t = 0; t < threads->len; t++) {
-        const GArray *marks = ((ThreadMarks *)threads->pdata[t])->parts[part];
-        for (guint i = 0; i < marks->len; i++)
-            ends[g_array_index(marks, Mark, i).key / PARTS % BUCKETS + 1]++;
-    }
+    g_autoptr(GPtrArray) blocks = g_ptr_array_new();
+    for (guint t = 0; t < threads->len; t++)
+        for (MarkBlock *block = ((ThreadMarks *)threads->pdata[t])->parts[part]; block;
+             block = block->earlier) {
+            g_ptr_array_add(blocks, block);
+            for (int i = 0; i < block->count; i++)
+                ends[block->marks[i].key / PARTS % BUCKETS + 1]++;
+        }
     for (int bucket = 0; bucket < BUCKETS; bucket++)
         ends[bucket + 1] += ends[bucket];
     g_autofree Mark *sorted = g_new(Mark, ends[BUCKETS] + 1);
-    for (guint t = 0; t < threads->len; t++) {
-        const GArray *marks = ((ThreadMarks *)threads->pdata[t])->parts[part];
-        for (guint i = 0; i < marks->len; i++) {
-            const Mark *mark = &g_array_index(marks, Mark, i);
+    for (guint b = 0; b < blocks->len; b++) {
+        const MarkBlock *block = blocks->pdata[b];
+        for (const Mark *mark = block->marks; mark < block->marks + block->count; mark++)
             sorted[ends[mark->key / PARTS % BUCKETS]++] = *mark;
-        }
     }
     for (uint32_t bucket = 0, start = 0; bucket < BUCKETS; start = ends[bucket++])
         keep_changes(finder, sorted + start, ends[bucket] - start);
@@ -203,10 +248,13 @@ static bool filter_events(void *data, [[maybe_unused]] void **local, const Batch
     const Finder *finder = data;
     Mark marks[BATCH_ROWS];
     make_marks(finder, batch, marks);
+    uint64_t bits[BATCH_ROWS];
     for (int64_t row = 0; row < batch->rows; row++) {
-        uint64_t bit = moment_bit(finder, &marks[row]);
-        keep[row] = finder->moments[bit >> 6] >> (bit & 63) & 1;
+        bits[row] = moment_bit(finder, &marks[row]);
+        __builtin_prefetch(&finder->moments[bits[row] >> 6]);
     }
+    for (int64_t row = 0; row < batch->rows; row++)
+        keep[row] = finder->moments[bits[row] >> 6] >> (bits[row] & 63) & 1;
     return true;
 }
 

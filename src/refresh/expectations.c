@@ -185,15 +185,11 @@ Plan *observe_faults(Binder *binder, Plan *rows, Exprs exprs, Expr *faulty, Attr
     Arena *arena = binder->arena;
     if (!(faulty = bind_expression(binder, rows, faulty, err)))
         return NULL;
-    Attributes outputs = rows->outputs;
-    faulty = compute(arena, &rows, faulty);
-    EACH (column, shown) {
-        Expr *value = CALL(arena, "case", faulty, expr_column(arena, *column));
-        PUSH(arena, exprs, bind_expression(binder, rows, value, err));
-        if (!LAST(exprs))
-            return NULL;
-    }
-    return plan_keep(arena, plan_observe(arena, rows, exprs, observer), outputs);
+    PUSH_ALL(arena, exprs, expr_columns(arena, shown));
+    if (shown.len)
+        PUSH(arena, exprs, faulty);
+    return plan_observe(arena, rows, exprs,
+                        NEW(arena, Observer, observer->see, observer->data, shown.len));
 }
 
 static Plan *observe(Checkpoint *point, Binder *binder, Expectations expectations, Plan *rows,

@@ -29,8 +29,7 @@ void quality_start(Quality *quality, RejectedRows *rejected);
 /* Afterwards: sets the result's counts. */
 void quality_report(const Quality *quality, FlowResult *result);
 
-/* plan_observe of `exprs` and then the `shown` columns, which are NULL except in the rows where
- * `faulty` holds. That spares DuckDB from expanding every row's dictionary codes. */
+/* plan_observe of `exprs`, with the `shown` columns as the details of rows that are `faulty`. */
 [[nodiscard]] Plan *observe_faults(Binder *binder, Plan *rows, Exprs exprs, Expr *faulty,
                                    Attributes shown, const Observer *observer, Error *err);
 

@@ -65,3 +65,10 @@ SELECT y, dst FROM mixed JOIN edges ON x <> 'a' AND CAST(x AS INT) = src;
 --> 1 | 2
 --> 1 | 3
 --> 2 | 4
+
+-- A cast that several columns share is computed once, but never for a row that a CASE keeps from it.
+SELECT abs(CAST(n AS INT)) a, CAST(n AS INT) + CAST(n AS INT) b,
+  CASE WHEN m <> 'x' THEN CAST(m AS INT) END c, CASE WHEN m <> 'x' THEN CAST(m AS INT) + 1 END d
+FROM VALUES ('-1', 'x'), ('2', '5') t(n, m) ORDER BY a;
+--> 1 | -2 | NULL | NULL
+--> 2 | 4 | 5 | 6
