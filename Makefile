@@ -16,7 +16,7 @@ build: build/build.ninja $(ENV)/.package-ready
 	cmake --build build
 
 demo: build
-	examples/cards/demo.sh
+	tools/demo.sh $(EXAMPLE)
 
 bench: export JAVA_HOME := $(SERVICES)/lib/jvm
 bench: build services spark-peer $(ENV)/.python-ready
@@ -46,7 +46,7 @@ services: $(SERVICES)/.ready
 spark-peer: $(SPARK)/.ready
 
 test-services: build services $(ENV)/.python-ready
-	python -m pytest -q tests/services/test_real_kafka.py
+	python -m pytest -q tests/services
 
 # A process that is killed reports nothing, so those tests would only take long.
 test-sanitized: $(ENV)/.ready $(ENV)/.python-ready
@@ -63,6 +63,9 @@ lint: build/build.ninja $(ENV)/.python-ready
 	ruff check
 	ruff format --check
 	mypy
+# Each example is a project of its own. Databricks' `spark` and expectations have no types here.
+	for example in examples/*/; do mypy $$example --disable-error-code=attr-defined \
+		--allow-untyped-decorators --no-warn-return-any || exit 1; done
 
 format: $(ENV)/.ready $(ENV)/.python-ready
 	clang-format -i $(C_FILES)

@@ -3,6 +3,8 @@
 function(embed_folder folder symbol sources)
   set(root ${CMAKE_SOURCE_DIR}/${folder})
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${root} ${root}/*)
+  # Running a project where it stands leaves caches and figures.
+  list(FILTER paths EXCLUDE REGEX "(^|/)(\\.|__pycache__/|output/)")
   set(code "#include \"base/embedded.h\"\nconst EmbeddedFile ${symbol}[] = {\n")
   foreach(path ${paths})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${root}/${path})

@@ -1,4 +1,4 @@
-"""init, dry-run, the terminal display of run, the demo and the benchmark's workloads."""
+"""init, dry-run, the terminal display of run, and the benchmark's workloads."""
 
 import os
 import pty
@@ -26,11 +26,9 @@ def test_init_never_overwrites(lakehouse):
     lakehouse.run("init", status=2)
 
 
-@pytest.mark.parametrize("command", ["init p --example cards", "run --engine sc://spark"])
-def test_missing_features_are_refused_by_name(lakehouse, command):
-    option = next(word for word in command.split() if word.startswith("--"))
-    error = lakehouse.run(*command.split(), status=1).stderr
-    assert "UNSUPPORTED_FEATURE" in error and option in error
+def test_missing_features_are_refused_by_name(lakehouse):
+    error = lakehouse.run("run", "--engine", "sc://spark", status=1).stderr
+    assert "UNSUPPORTED_FEATURE" in error and "--engine" in error
 
 
 def test_dry_run_shows_schemas_and_strategies_and_writes_nothing(lakehouse):
@@ -72,15 +70,6 @@ def test_ctrl_c_on_a_terminal_stops_tidily(lakehouse):
     assert lakehouse.read_table("quick") == [{"id": 1}]
     assert lakehouse.rows("""SELECT details:update_progress.state FROM event_log('project')
         WHERE event_type = 'update_progress' ORDER BY sequence DESC LIMIT 1""") == [("CANCELED",)]
-
-
-def test_the_demo(lakehouse):
-    env = os.environ | {"LOCHAN": str(lakehouse.program), "DEMO_FOLDER": str(lakehouse.root)}
-    demo = subprocess.run(
-        [ROOT / "examples/cards/demo.sh"], env=env, capture_output=True, text=True
-    )
-    assert demo.returncode == 0, demo.stderr
-    assert "positive_amount" in demo.stdout and "__START_AT" in demo.stdout
 
 
 @pytest.mark.parametrize("workload", ["cards", "upi", "ledger"])
