@@ -9,7 +9,7 @@ import tempfile
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from lochan import calls, environment, session
+from lochan import calls, environment, session, task
 from lochan.fs import Files
 from lochan.secrets import Secrets
 
@@ -106,7 +106,8 @@ class Context:
 
     def __init__(self, path: str) -> None:
         self._values = {"notebookPath": os.path.splitext(path)[0], "userName": getpass.getuser()}
-        self._tags = {"user": self._values["userName"]}
+        self._values |= task.tags()
+        self._tags = {"user": self._values["userName"]} | task.tags()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -168,23 +169,6 @@ class Notebook(Utilities):
         return outcome or None
 
 
-class TaskValues:
-    def __init__(self) -> None:
-        self._values: dict[str, str] = {}
-
-    def set(self, key: str, value: Any) -> None:
-        self._values[key] = json.dumps(value)
-
-    def get(self, taskKey: str, key: str, default: Any = None, debugValue: Any = None) -> Any:
-        if debugValue is not None:
-            return debugValue
-        if key in self._values:
-            return json.loads(self._values[key])
-        if default is None:
-            raise TypeError(f"outside a job, the task value {taskKey}.{key} needs a debugValue")
-        return default
-
-
 class Library(Utilities):
     _label = "dbutils.library"
 
@@ -200,4 +184,4 @@ class DBUtils(Utilities):
         self.notebook = Notebook(self.widgets)
         self.entry_point = self.notebook.entry_point
         self.library = Library()
-        self.jobs = SimpleNamespace(taskValues=TaskValues())
+        self.jobs = SimpleNamespace(taskValues=task.TaskValues())

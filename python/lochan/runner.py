@@ -21,7 +21,7 @@ from typing import Any
 
 from pyspark.sql.connect.dataframe import DataFrame
 
-from lochan import calls, display, paths, runtime, session
+from lochan import calls, display, paths, runtime, session, task
 from lochan.dbutils import NotebookExit
 from lochan.tracebacks import user_traceback
 
@@ -185,7 +185,7 @@ def run_notebook(path: str, parameters: dict[str, Any]) -> str | None:
     runner = Runner(names)
     runner.dbutils.notebook.path = path
     runner.widgets.given = {key: str(value) for key, value in parameters.items()}
-    sys.argv = [path]
+    sys.argv = [path, *task.current().get("arguments", [])]
     folder = os.path.dirname(path)
     if folder not in sys.path:
         sys.path.insert(1, folder)

@@ -5,6 +5,7 @@
 
 static const SystemTable *const groups[] = {
     information_tables,
+    job_tables,
 };
 
 void system_rows_add(SystemRows *rows, const char *const *values)

@@ -35,7 +35,7 @@ typedef struct JobRun {
     int64_t id;
     const char *job; /* the job's id */
     const char *name, *file;
-    const char *trigger; /* "one_time", "periodic" or "file_arrival" */
+    const char *trigger; /* "one_time", "periodic", "file_arrival" or "continuous" */
     const char *user;
     const char *parameters; /* a JSON object */
     RunState state;
@@ -57,3 +57,13 @@ typedef struct JobRunFilter {
                                          JobRuns *runs, Error *err);
 /* The file with what an attempt printed. It is missing if the task started no process. */
 char *catalog_task_output(Arena *arena, const Catalog *catalog, const TaskRun *task);
+/* The folder for what else is kept about a job. */
+char *catalog_job_folder(Arena *arena, const Catalog *catalog, const char *job);
+
+/* Makes a run RUNNING, and alive until the arena is freed. One without an id is recorded and gets
+ * one, and the job's oldest are forgotten. */
+[[nodiscard]] bool catalog_begin_job_run(Arena *arena, Catalog *catalog, JobRun *run, Error *err);
+/* Records what changes: its parameters, resumptions, state, end and message. */
+[[nodiscard]] bool catalog_save_job_run(Catalog *catalog, const JobRun *run, Error *err);
+/* Records an attempt as it is now; a new one gets its id. */
+[[nodiscard]] bool catalog_save_task_run(Catalog *catalog, TaskRun *task, Error *err);

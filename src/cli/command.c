@@ -5,6 +5,7 @@
 #include "pipeline/functions.h"
 #include "pipeline/spec.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -20,6 +21,13 @@ Session *command_open_with(Arena *arena, Options conf, Error *err)
         if (!session || !session_set(session, setting->key, setting->value, err))
             return NULL;
     return session;
+}
+
+void command_handle_stops(void (*handler)(int))
+{
+    struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART };
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
 }
 
 ExitStatus command_misused(Error *err, const char *format, ...)

@@ -21,7 +21,7 @@ typedef struct Command {
 
 /* Each is defined in the file of its name, and listed in the table of main.c. */
 extern const Command init_command, run_command, dry_run_command, verify_command, sql_command,
-    exec_command, path_command, serve_command;
+    exec_command, path_command, serve_command, job_command;
 
 /* On the lakehouse that the environment names, computing with DuckDB. */
 [[nodiscard]] Session *command_open_session(Arena *arena, Error *err);
@@ -33,6 +33,9 @@ StatementHooks command_statement_hooks(void);
 /* Adds the `key=value` arguments of an option such as --conf; `pairs` may be NULL. */
 [[nodiscard]] bool command_parse_pairs(Arena *arena, const char *option, char **pairs,
                                        Options *parsed, Error *err);
+
+/* For SIGINT and SIGTERM. */
+void command_handle_stops(void (*handler)(int));
 
 /* Sets *err to a complaint about the command line, and returns EXIT_USAGE. */
 ExitStatus command_misused(Error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static char **parameters, **settings, *schema, *output_folder;
+static char **parameters, **settings, **packages, *schema, *output_folder;
 static gboolean attached;
 
 static bool run_sql_cell(Session *session, const Cell *cell, Widgets *widgets, Error *err)
@@ -42,23 +42,16 @@ static bool run_in_sql(Session *session, const Notebook *notebook, Widgets *widg
     return true;
 }
 
-static const PythonProcess *running;
+static const Process *running;
 static volatile sig_atomic_t stopped_by;
 
 /* The first Ctrl-C is the notebook's to handle. */
 static void on_stop(int number)
 {
     int saved = errno;
-    python_signal(running, number == SIGINT && !stopped_by ? SIGINT : SIGKILL);
+    process_signal(running, number == SIGINT && !stopped_by ? SIGINT : SIGKILL);
     stopped_by = number;
     errno = saved;
-}
-
-static void set_stop_handler(void (*handler)(int))
-{
-    struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART };
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
 }
 
 static Server *start_server(Arena *arena, const Session *session, Names dependencies,
@@ -80,7 +73,10 @@ static bool run_in_python(const Session *session, const Notebook *notebook, Opti
 {
     g_autoptr(Arena) arena = arena_new();
     Interpreter *interpreter;
-    const Server *server = start_server(arena, session, notebook->dependencies, &interpreter, err);
+    Names dependencies = VEC_COPY(arena, notebook->dependencies);
+    for (char **package = packages; package && *package; package++)
+        PUSH(arena, dependencies, *package);
+    const Server *server = start_server(arena, session, dependencies, &interpreter, err);
     if (!server)
         return false;
     PythonCommand command = {
@@ -88,13 +84,13 @@ static bool run_in_python(const Session *session, const Notebook *notebook, Opti
         VEC_OF(arena, Names, notebook->file->path, json_into_text(arena, json_of_options(given))),
         VEC_OF(arena, Options, { "SPARK_REMOTE", server_url(server) }, { "LOCHAN_OUTPUT", output }),
     };
-    PythonProcess *process = python_start(arena, interpreter, &command, err);
+    Process *process = python_start(arena, interpreter, &command, err);
     if (!(running = process))
         return false;
     int status = 0;
-    set_stop_handler(on_stop);
+    command_handle_stops(on_stop);
     bool ended = python_wait(process, &status, err);
-    set_stop_handler(SIG_DFL);
+    command_handle_stops(SIG_DFL);
     if (stopped_by && (!ended || status))
         return fail(err, "INTERRUPTED", NOWHERE, "%s was stopped", notebook->file->path);
     return ended && (!status || fail(err, "NOTEBOOK_FAILED", NOWHERE, "%s ended with status %d",
@@ -171,6 +167,7 @@ static const GOptionEntry options[] = {
       "KEY=VALUE" },
     { "output", 0, 0, G_OPTION_ARG_FILENAME, &output_folder,
       "For figures and HTML; by default ./output", "DIR" },
+    { "package", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &packages },
     { "attached", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &attached },
     G_OPTION_ENTRY_NULL,
 };

@@ -8,7 +8,7 @@
 
 static const Command *const commands[] = { &init_command,   &run_command, &dry_run_command,
                                            &verify_command, &sql_command, &serve_command,
-                                           &exec_command,   &path_command };
+                                           &exec_command,   &job_command, &path_command };
 
 static void print_overview(FILE *out)
 {
@@ -125,7 +125,7 @@ static ExitStatus dispatch(int argc, char **argv, Error *err)
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && strcmp(argv[0], KEEPER_NAME) == 0)
+    if (argc > 2 && strcmp(argv[0], KEEPER_NAME) == 0)
         return keeper_main(argv);
     g_auto(Error) err = { 0 };
     /* Page faults cost as much as the work, so malloc keeps freed blocks for their next use. */

@@ -44,7 +44,9 @@ ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *proj
         return command_misused(err,
                                "--full-refresh-all cannot go with --refresh or --full-refresh");
 
-    const Spec *spec = spec_load(arena, &request, err);
+    Spec *spec = spec_load(arena, &request, err);
+    if (spec && !command_parse_pairs(arena, "--param", given->parameters, &spec->parameters, err))
+        return EXIT_USAGE;
     Session *session = spec ? command_open_session(arena, err) : NULL;
     if (!session ||
         !(project->pipeline = pipeline_load(arena, session, spec, selection, load_python, err)))

@@ -5,7 +5,7 @@
 
 typedef struct ProjectOptions {
     char *spec, *pipeline, *target;
-    char **conf, **variables, **refresh, **full_refresh;
+    char **conf, **parameters, **variables, **refresh, **full_refresh;
     gboolean full_refresh_all;
 } ProjectOptions;
 

@@ -13,6 +13,7 @@ static const GOptionEntry options[] = {
       "Keep running, and take in new input as it comes", NULL },
     { "triggered", 0, 0, G_OPTION_ARG_NONE, &triggered,
       "End once the tables are up to date, though the bundle says continuous", NULL },
+    { "param", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &given.parameters },
     { "engine", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &engine, NULL, NULL },
     G_OPTION_ENTRY_NULL,
 };

@@ -123,7 +123,19 @@ static void reserve_signals(sigset_t *stops)
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
 }
 
-static ExitStatus run_serve(Arena *arena, [[maybe_unused]] Names projects, Error *err)
+static void describe_projects(Arena *arena, Supervisor *supervisor, Names *lines)
+{
+    ServedPipelines pipelines = supervisor_pipelines(arena, supervisor);
+    ServedJobs jobs = supervisor_jobs(arena, supervisor);
+    EACH (served, pipelines)
+        PUSH(arena, *lines,
+             arena_printf(arena, "Pipeline %s: %s", served->pipeline.name,
+                          served->continuous ? "continuous" : "on request"));
+    EACH (served, jobs)
+        PUSH(arena, *lines, arena_printf(arena, "Job %s", job_schedule_text(arena, served->job)));
+}
+
+static ExitStatus run_serve(Arena *arena, Names projects, Error *err)
 {
     Site site = { 0 };
     Options conf = { 0 };
@@ -133,16 +145,19 @@ static ExitStatus run_serve(Arena *arena, [[maybe_unused]] Names projects, Error
     sigset_t stops;
     reserve_signals(&stops);
     if (!(site.session = command_open_with(arena, conf, err)) ||
-        !(site.token = users_owner_token(arena, site.session->catalog, &site.token_source, err)))
+        !(site.token = users_owner_token(arena, site.session->catalog, &site.token_source, err)) ||
+        !(site.supervisor = supervisor_open(arena, site.session, projects, err)))
         return EXIT_FAILED;
 
     Names lines = VEC_OF(arena, Names,
                          arena_printf(arena, "Lakehouse %s", catalog_home(site.session->catalog)));
+    describe_projects(arena, site.supervisor, &lines);
     for (const Port *port = ports; port < ports + G_N_ELEMENTS(ports); port++) {
         PUSH(arena, lines, open_port(arena, &site, port, err));
         if (!LAST(lines))
             return EXIT_FAILED;
     }
+    supervisor_begin(site.supervisor);
     command_print_line(names_join(arena, lines, "\n"));
     sigwait(&stops, &(int){ 0 });
     return EXIT_DONE;

@@ -14,7 +14,7 @@ typedef struct BatchFunction {
     Client *client;
     char *run_id;
     json_object *code; /* of a pickled function */
-    PythonProcess *process;
+    Process *process;
     GThread *watcher;
     bool closed;
     Error gone; /* why no process follows any more */
@@ -118,7 +118,7 @@ static void *watch_process(void *data)
 
 static void end_process(BatchFunction *function)
 {
-    python_signal(function->process, SIGKILL);
+    process_signal(function->process, SIGKILL);
     g_thread_join(function->watcher);
 }
 

@@ -47,7 +47,7 @@ struct Declarations {
     const Selection *selection;
     json_object *sources; /* the cells that Python runs, by file */
     GHashTable *texts;    /* SourceTexts, by the name that Python has for each file */
-    PythonProcess *process;
+    Process *process;
     GThread *watcher;
 
     /* Guards what follows, and the pipeline until it is loaded. */

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void become(char **program, pid_t keeper)
+static void become(const char *folder, char **program, pid_t keeper)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != keeper)
@@ -22,7 +22,8 @@ static void become(char **program, pid_t keeper)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    execv(program[0], program);
+    if (g_str_equal(folder, ".") || chdir(folder) == 0)
+        execv(program[0], program);
     fprintf(stderr, "error: cannot run %s: %s\n", program[0], g_strerror(errno));
     _exit(127);
 }
@@ -84,7 +85,7 @@ int keeper_main(char **argv)
     if (child < 0)
         return 1;
     if (child == 0)
-        become(argv + 1, keeper);
+        become(argv[1], argv + 2, keeper);
     close(KEEPER_LINE - 1); /* the program's channel must close when the program closes it */
     int status;
     if (!watch(child, &status))

@@ -3,7 +3,7 @@
  * that comes, the keeper kills whatever the program started, also what has left its session. */
 #pragma once
 
-/* Its argv[0]. The program and the program's arguments follow. */
+/* Its argv[0]. The folder to work in, the program and its arguments follow. */
 #define KEEPER_NAME "lochan-keeper"
 
 /* Its end of a socket to lochan. A byte on it is a signal to pass on, and its end is the order to

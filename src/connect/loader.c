@@ -27,7 +27,7 @@ static bool await_wish(Declarations *all, Wish *wish, const Duck *caller)
     g_cond_broadcast(&all->changed);
     while (!wish->answered && !all->ending.code) {
         if (duck_is_cancelled(caller))
-            python_signal(all->process, SIGKILL);
+            process_signal(all->process, SIGKILL);
         g_cond_wait_until(&all->changed, &all->lock, g_get_monotonic_time() + CANCEL_CHECK);
     }
     g_queue_remove(&all->wishes, wish);
@@ -291,7 +291,7 @@ static void *watch(void *data)
 
 static void stop_watching(Declarations *all)
 {
-    python_signal(all->process, SIGKILL);
+    process_signal(all->process, SIGKILL);
     g_thread_join(all->watcher);
 }
 

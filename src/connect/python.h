@@ -1,7 +1,6 @@
 /* connect/python.h: the Python processes that lochan starts. None outlives it. */
 #pragma once
-#include "base/error.h"
-#include "base/names.h"
+#include "connect/process.h"
 
 typedef struct Interpreter {
     const char *program;
@@ -17,8 +16,6 @@ typedef struct Interpreter {
 /* Two connected sockets, which no process inherits. */
 [[nodiscard]] bool python_open_channel(int ends[2], Error *err);
 
-typedef struct PythonProcess PythonProcess;
-
 typedef struct PythonCommand {
     const char *module; /* run as by `python -m` */
     Names arguments;
@@ -26,12 +23,8 @@ typedef struct PythonCommand {
     int channel; /* a descriptor that the process gets as number 3; 0 for none */
 } PythonCommand;
 
-/* It shares our standard streams. Freeing the arena kills it, and what it started, if it still
- * runs; so does our own end, however that comes. Any thread may start one. It starts with SIGINT
- * ignored, since what Ctrl-C means is for lochan to decide. */
-[[nodiscard]] PythonProcess *python_start(Arena *arena, const Interpreter *interpreter,
-                                          const PythonCommand *command, Error *err);
-/* Sends it a signal. Safe in a signal handler. */
-void python_signal(const PythonProcess *process, int number);
+/* As process_start; it shares our standard streams. */
+[[nodiscard]] Process *python_start(Arena *arena, const Interpreter *interpreter,
+                                    const PythonCommand *command, Error *err);
 /* Waits for its end. Sets *status to its exit status, or fails with the signal that ended it. */
-[[nodiscard]] bool python_wait(PythonProcess *process, int *status, Error *err);
+[[nodiscard]] bool python_wait(Process *process, int *status, Error *err);

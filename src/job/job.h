@@ -4,6 +4,11 @@
 #include "bind/session.h"
 #include "pipeline/spec.h"
 
+enum { MOST_TASKS = 1000 };
+
+/* A JobRun's trigger. */
+#define TRIGGERED_CONTINUOUSLY "continuous"
+
 typedef enum TaskKind {
     TASK_PIPELINE,
     TASK_NOTEBOOK,
@@ -26,6 +31,21 @@ typedef struct Dependency {
     const char *outcome; /* of a condition, "true" or "false"; else NULL */
 } Dependency;
 
+typedef enum Comparison {
+    IS_EQUAL,
+    IS_NOT_EQUAL,
+    IS_GREATER,
+    IS_AT_LEAST,
+    IS_LESS,
+    IS_AT_MOST
+} Comparison;
+
+typedef struct PipelineStart {
+    bool continuous; /* though the spec does not say so */
+    bool full_refresh_all;
+    Names refresh, full_refresh; /* tables */
+} PipelineStart;
+
 typedef struct JobTask {
     const char *key;
     TaskKind kind;
@@ -38,15 +58,21 @@ typedef struct JobTask {
     bool retry_on_timeout;
     const char *path;     /* absolute: the notebook, script or pipeline's spec */
     Settings parameters;  /* a script's have no keys; a condition's are its two operands */
-    Settings conf;        /* its cluster's spark_conf */
+    Options conf;         /* its cluster's spark_conf */
     Options environment;  /* its cluster's spark_env_vars */
     Names dependencies;   /* Python packages */
     SpecRequest pipeline; /* of a pipeline task */
-    bool full_refresh;
-    const char *comparison; /* of a condition, such as EQUAL_TO */
+    PipelineStart start;
+    Comparison comparison; /* of a condition */
 } JobTask;
 
-typedef enum TriggerKind { TRIGGER_NONE, TRIGGER_CRON, TRIGGER_PERIODIC, TRIGGER_FILES } TriggerKind;
+typedef enum TriggerKind {
+    TRIGGER_NONE,
+    TRIGGER_CRON,
+    TRIGGER_PERIODIC,
+    TRIGGER_FILES,
+    TRIGGER_CONTINUOUS,
+} TriggerKind;
 
 typedef struct JobTrigger {
     TriggerKind kind;
@@ -76,8 +102,22 @@ typedef struct Job {
     int64_t timeout;
     bool queues; /* a run that is due while another runs waits for it */
     JobTrigger trigger;
+    bool asks_to_notify; /* by e-mail or webhook, which lochan does not do */
 } Job;
 
 [[nodiscard]] const Job *job_load(Arena *arena, const JobRequest *request, Error *err);
 /* "pipeline", "notebook" and so on. */
 const char *task_kind_name(TaskKind kind);
+/* "nightly: 0 0 6 * * ? (UTC), paused" */
+const char *job_schedule_text(Arena *arena, const Job *job);
+/* For each of the job's tasks, whether `task` depends on it, directly or not. */
+const bool *job_upstream(Arena *arena, const Job *job, int task);
+
+typedef struct FileContents {
+    VEC(JobRequest) jobs;
+    VEC(SpecRequest) pipelines;
+} FileContents;
+
+/* Adds what the file defines, without checking any of it. */
+[[nodiscard]] bool job_list_file(Arena *arena, const JobRequest *request, FileContents *contents,
+                                 Error *err);

@@ -56,12 +56,6 @@ ServedJobs supervisor_jobs(Arena *arena, Supervisor *supervisor);
 
 /* The rest refuse any session but the owner's, write the audit log, and return without waiting. */
 
-typedef struct PipelineStart {
-    bool continuous; /* though the spec does not say so */
-    bool full_refresh_all;
-    Names refresh, full_refresh; /* tables */
-} PipelineStart;
-
 [[nodiscard]] bool supervisor_start_pipeline(Supervisor *supervisor, Session *session,
                                              const char *id, PipelineStart start, Error *err);
 /* A continuous one then stays stopped until it is started. */

@@ -1,7 +1,6 @@
 /* pipeline/bundle.c: gathers a bundle's files, applies a target and reads one pipeline. */
 #include "pipeline/bundle.h"
 
-#include "pipeline/bundle_values.h"
 #include "pipeline/libraries.h"
 #include "store/store.h"
 
@@ -83,7 +82,7 @@ static bool apply_target(Bundle *bundle, const char *wanted)
            error_hint(bundle->err, "Its targets are %s.", names_join(bundle->arena, names, ", "));
 }
 
-static bool gather(Bundle *bundle, const Yaml *document, const SpecRequest *request)
+bool bundle_gather(Bundle *bundle, const Yaml *document, const char *target, Options variables)
 {
     Arena *arena = bundle->arena;
     bundle->root = store_parent(
@@ -99,12 +98,11 @@ static bool gather(Bundle *bundle, const Yaml *document, const SpecRequest *requ
         }
     }
     return merge_file(bundle, document->span.source->path) && merge_includes(bundle) &&
-           apply_target(bundle, request->target ?: g_getenv("DATABRICKS_BUNDLE_TARGET")) &&
-           bundle_override(bundle, request->variables);
+           apply_target(bundle, target ?: g_getenv("DATABRICKS_BUNDLE_TARGET")) &&
+           bundle_override(bundle, variables);
 }
 
-/* Leaves *setting as it is if `value` is NULL. */
-static bool read_setting(const Bundle *bundle, const Yaml *value, Setting *setting)
+bool bundle_setting(const Bundle *bundle, const Yaml *value, Setting *setting)
 {
     if (!value)
         return true;
@@ -115,9 +113,7 @@ static bool read_setting(const Bundle *bundle, const Yaml *value, Setting *setti
     return true;
 }
 
-/* An overridden value is not read, since its variables may have none. */
-static bool read_settings(const Bundle *bundle, const Yaml *map, Options overridden,
-                          Settings *settings)
+bool bundle_settings(const Bundle *bundle, const Yaml *map, Options overridden, Settings *settings)
 {
     if (!map)
         return true;
@@ -127,14 +123,13 @@ static bool read_settings(const Bundle *bundle, const Yaml *map, Options overrid
         if (options_get(overridden, (*value)->key))
             continue;
         PUSH(bundle->arena, *settings, (Setting){ 0 });
-        if (!read_setting(bundle, *value, &LAST(*settings)))
+        if (!bundle_setting(bundle, *value, &LAST(*settings)))
             return false;
     }
     return true;
 }
 
-/* It may be named without its extension. */
-static const char *notebook_path(Arena *arena, const char *path, Span written)
+const char *bundle_notebook_path(Arena *arena, const char *path, Span written)
 {
     static const char *const extensions[] = { ".sql", ".py", ".ipynb" };
     for (size_t i = 0; i < G_N_ELEMENTS(extensions); i++) {
@@ -145,13 +140,12 @@ static const char *notebook_path(Arena *arena, const char *path, Span written)
     return path;
 }
 
-static const char *absolute_path(Arena *arena, const char *path, Span written)
+const char *bundle_absolute_path(Arena *arena, const char *path, Span written)
 {
     return OWN(arena, g_canonicalize_filename(libraries_path(arena, path, written), NULL), g_free);
 }
 
-/* A path in it starts at the folder of its file, and one to a wheel may be a pattern. */
-static bool read_dependency(const Bundle *bundle, const Yaml *value, Spec *spec)
+bool bundle_add_dependency(const Bundle *bundle, const Yaml *value, Names *dependencies)
 {
     Arena *arena = bundle->arena;
     const char *text = bundle_text(bundle, value);
@@ -162,23 +156,23 @@ static bool read_dependency(const Bundle *bundle, const Yaml *value, Spec *spec)
     glob_t *found = OWN(arena, NEW(arena, glob_t, 0), globfree);
     if (*operand &&
         (option || *operand == '.' || strchr(operand, '/') || g_str_has_suffix(operand, ".whl")))
-        glob(absolute_path(arena, operand, value->span), 0, NULL, found);
+        glob(bundle_absolute_path(arena, operand, value->span), 0, NULL, found);
     for (size_t i = 0; i < found->gl_pathc; i++) {
         g_autofree char *quoted = g_shell_quote(found->gl_pathv[i]);
-        PUSH(arena, spec->dependencies,
+        PUSH(arena, *dependencies,
              option ? arena_printf(arena, "%.*s %s", option, text, quoted) : found->gl_pathv[i]);
     }
     if (!found->gl_pathc)
-        PUSH(arena, spec->dependencies, text);
+        PUSH(arena, *dependencies, text);
     return true;
 }
 
-static bool read_environment(const Bundle *bundle, const Yaml *environment, Spec *spec)
+bool bundle_add_environment(const Bundle *bundle, const Yaml *environment, Names *packages)
 {
     if (!environment)
         return true;
     if (!(environment = bundle_node(bundle, environment, YAML_MAP)) ||
-        !yaml_expect_keys(environment, "dependencies environment_version", bundle->err))
+        !yaml_expect_keys(environment, "dependencies environment_version client", bundle->err))
         return false;
     const Yaml *dependencies = yaml_get(environment, "dependencies");
     if (!dependencies)
@@ -186,7 +180,7 @@ static bool read_environment(const Bundle *bundle, const Yaml *environment, Spec
     if (!(dependencies = bundle_node(bundle, dependencies, YAML_LIST)))
         return false;
     EACH (dependency, dependencies->children)
-        if (!read_dependency(bundle, *dependency, spec))
+        if (!bundle_add_dependency(bundle, *dependency, packages))
             return false;
     return true;
 }
@@ -198,17 +192,17 @@ static bool read_library(const Bundle *bundle, const Yaml *library, Spec *spec)
         return false;
     EACH (kind, library->children) {
         if (g_str_equal((*kind)->key, "whl")) {
-            if (!read_dependency(bundle, *kind, spec))
+            if (!bundle_add_dependency(bundle, *kind, &spec->dependencies))
                 return false;
             continue;
         }
         const char *key = g_str_equal((*kind)->key, "glob") ? "include" : "path";
         const Yaml *value = yaml_require(*kind, key, YAML_SCALAR, bundle->err);
         Setting path;
-        if (!value || !read_setting(bundle, value, &path))
+        if (!value || !bundle_setting(bundle, value, &path))
             return false;
         if (g_str_equal((*kind)->key, "notebook"))
-            path.value = notebook_path(bundle->arena, path.value, path.span);
+            path.value = bundle_notebook_path(bundle->arena, path.value, path.span);
         if (!libraries_add(bundle->arena, path.value, path.span, OTHER_FILES_SKIPPED, spec,
                            bundle->err))
             return false;
@@ -224,9 +218,9 @@ static bool read_event_log(const Bundle *bundle, const Yaml *log, Spec *spec)
     if (!(log = bundle_node(bundle, log, YAML_MAP)) ||
         !yaml_expect_keys(log, "catalog schema name", bundle->err) ||
         !yaml_require(log, "name", YAML_SCALAR, bundle->err) ||
-        !read_setting(bundle, yaml_get(log, "catalog"), &catalog) ||
-        !read_setting(bundle, yaml_get(log, "schema"), &schema) ||
-        !read_setting(bundle, yaml_get(log, "name"), &name))
+        !bundle_setting(bundle, yaml_get(log, "catalog"), &catalog) ||
+        !bundle_setting(bundle, yaml_get(log, "schema"), &schema) ||
+        !bundle_setting(bundle, yaml_get(log, "name"), &name))
         return false;
     if (catalog.value)
         PUSH(bundle->arena, spec->event_log, catalog.value);
@@ -243,23 +237,23 @@ static bool read_pipeline(const Bundle *bundle, const Yaml *pipeline, Options co
     Setting root = { .value = bundle->root };
     const Yaml *libraries = yaml_get(pipeline, "libraries");
     if (!yaml_expect_keys(pipeline, PIPELINE_KEYS, bundle->err) ||
-        !read_setting(bundle, yaml_get(pipeline, "name"), &name) ||
-        !read_setting(bundle, yaml_get(pipeline, "catalog"), &spec->catalog) ||
-        !read_setting(bundle, yaml_get(pipeline, "target"), &spec->schema) ||
-        !read_setting(bundle, yaml_get(pipeline, "schema"), &spec->schema) ||
-        !read_setting(bundle, yaml_get(pipeline, "continuous"), &continuous) ||
-        !read_settings(bundle, yaml_get(pipeline, "configuration"), conf, &spec->configuration) ||
-        !read_settings(bundle, yaml_get(pipeline, "parameters"), conf, &parameters) ||
+        !bundle_setting(bundle, yaml_get(pipeline, "name"), &name) ||
+        !bundle_setting(bundle, yaml_get(pipeline, "catalog"), &spec->catalog) ||
+        !bundle_setting(bundle, yaml_get(pipeline, "target"), &spec->schema) ||
+        !bundle_setting(bundle, yaml_get(pipeline, "schema"), &spec->schema) ||
+        !bundle_setting(bundle, yaml_get(pipeline, "continuous"), &continuous) ||
+        !bundle_settings(bundle, yaml_get(pipeline, "configuration"), conf, &spec->configuration) ||
+        !bundle_settings(bundle, yaml_get(pipeline, "parameters"), conf, &parameters) ||
         !read_event_log(bundle, yaml_get(pipeline, "event_log"), spec) ||
-        !read_setting(bundle, yaml_get(pipeline, "root_path"), &root) ||
-        !read_environment(bundle, yaml_get(pipeline, "environment"), spec) ||
+        !bundle_setting(bundle, yaml_get(pipeline, "root_path"), &root) ||
+        !bundle_add_environment(bundle, yaml_get(pipeline, "environment"), &spec->dependencies) ||
         !(libraries = libraries ? bundle_node(bundle, libraries, YAML_LIST)
                                 : yaml_require(pipeline, "libraries", YAML_LIST, bundle->err)))
         return false;
     spec->continuous = name_equal(continuous.value, "true");
     spec->id = (PipelineId){ name.value, pipeline->span.source->path };
     spec->bundle_key = pipeline->key;
-    spec->root_path = absolute_path(bundle->arena, root.value, root.span);
+    spec->root_path = bundle_absolute_path(bundle->arena, root.value, root.span);
     EACH (parameter, parameters)
         options_set(bundle->arena, &spec->parameters, parameter->key, parameter->value);
     EACH (library, libraries->children)
@@ -291,7 +285,7 @@ bool bundle_read(Arena *arena, const Yaml *document, const SpecRequest *request,
                  Error *err)
 {
     Bundle bundle = { arena, .err = err };
-    if (!gather(&bundle, document, request))
+    if (!bundle_gather(&bundle, document, request->target, request->variables))
         return false;
     const Yaml *pipeline = choose_pipeline(&bundle, document, request->pipeline);
     return pipeline && read_pipeline(&bundle, pipeline, request->conf, spec);

@@ -111,6 +111,8 @@ static bool expand(const Bundle *bundle, GString *out, const Yaml *value, Span s
 
 const char *bundle_text(const Bundle *bundle, const Yaml *scalar)
 {
+    if (!bundle->tree)
+        return yaml_expect(scalar, YAML_SCALAR, bundle->err) ? scalar->text : NULL;
     GString *text = arena_string(bundle->arena);
     return expand(bundle, text, scalar, scalar->span, 0) ? text->str : NULL;
 }

@@ -1,11 +1,10 @@
-/* pipeline/bundle_values.h: a bundle's values with their ${references} filled in.
- * Private to bundle.c. */
+/* pipeline/bundle_values.h: a bundle's values with their ${references} filled in. */
 #pragma once
 #include "pipeline/yaml.h"
 
 typedef struct Bundle {
     Arena *arena;
-    const Yaml *tree;      /* all files merged, under the target */
+    const Yaml *tree;      /* all files merged, under the target; without one, text is as written */
     Names files;           /* those files */
     const char *root;      /* the absolute path of its folder */
     const Yaml *target;    /* or NULL */

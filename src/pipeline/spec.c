@@ -89,8 +89,11 @@ static bool read_library(Arena *arena, const Yaml *library, Spec *spec, Error *e
 static bool read_spark_spec(Arena *arena, const Yaml *document, Spec *spec, Error *err)
 {
     const Yaml *configuration = yaml_get(document, "configuration"), *name, *libraries;
-    if (!yaml_expect_keys(document, "name storage catalog database schema configuration libraries",
+    Setting continuous = { .value = "false" };
+    if (!yaml_expect_keys(document,
+                          "name storage catalog database schema configuration libraries continuous",
                           err) ||
+        !read_setting(yaml_get(document, "continuous"), &continuous, err) ||
         !(name = yaml_require(document, "name", YAML_SCALAR, err)) ||
         !read_setting(yaml_get(document, "catalog"), &spec->catalog, err) ||
         !read_setting(yaml_get(document, "schema"), &spec->schema, err) ||
@@ -98,6 +101,7 @@ static bool read_spark_spec(Arena *arena, const Yaml *document, Spec *spec, Erro
         (configuration && !read_configuration(arena, configuration, spec, err)) ||
         !(libraries = yaml_require(document, "libraries", YAML_LIST, err)))
         return false;
+    spec->continuous = name_equal(continuous.value, "true");
     spec->id = (PipelineId){ name->text, document->span.source->path };
     EACH (library, libraries->children)
         if (!read_library(arena, *library, spec, err))
