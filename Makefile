@@ -28,6 +28,7 @@ bench: build services spark-peer $(ENV)/.python-ready
 	python bench/peers/race.py upi --update --goal 20
 	python bench/peers/race.py ledger --update --goal 10
 	python bench/python_pipeline.py
+	python bench/shapes.py
 	python bench/merge.py
 	python bench/many_runs.py
 	$(SPARK)/bin/python bench/connect.py $(SPARK)/bin/python

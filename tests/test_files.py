@@ -135,6 +135,26 @@ def test_damage_loses_no_line_at_any_block_size(lakehouse: Lakehouse, name: str)
     assert all(result == results[0] for result in results)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_csv_splits_alike_on_the_quick_path(lakehouse: Lakehouse, seed: int) -> None:
+    """A separator of two bytes keeps every record to the general one."""
+    rng = random.Random(seed)
+    pieces = ["a", "12", '""', "\n", "\r\n", "\t", "é", "x" * 20] * 6 + ["\\", '"', "\r"]
+
+    def cell() -> str:
+        return f'"{random_text(rng, pieces)}"' if rng.random() < 0.6 else rng.choice(["b", 'c"d'])
+
+    lines = ["@".join(cell() for _ in range(rng.choice([3] * 9 + [2, 4]))) for _ in range(3000)]
+    use_small_blocks(lakehouse, seed + 2)
+    results = []
+    for separator in ("|", "||"):
+        lakehouse.write("in/a.csv", ["\n", "\r\n"][seed % 2].join(lines).replace("@", separator))
+        options = f"sep => '{separator}', schema => 'a STRING, b STRING, c STRING'"
+        rows = lakehouse.sql(f"SELECT * FROM {read(options)}")
+        results.append(sorted(repr(row).replace("|", "") for row in rows))
+    assert results[0] == results[1] and len(results[0]) > 2000
+
+
 @pytest.mark.parametrize(
     ("text", "expected", "option"),
     [

@@ -117,6 +117,8 @@ def test_two_readings_are_an_error(
         ("a;b\n1.000;2,500\n", ", locale => 'en-GB'", [(1.0, 2500)], ""),
         ('a,b\n"1,2","1,234.5"\n', "", [("1,2", "1,234.5")], "locale"),
         ('a\n"1,00,000.5"\n', ", schema => 'a DOUBLE'", [(100000.5,)], ""),
+        ("a\n(2.5)\n3-\n\u22124\n", ", schema => 'a FLOAT'", [(-2.5,), (-3.0,), (-4.0,)], "-2.5"),
+        ("a\n1\nTotal\n", "", [("1",), ("Total",)], "a.csv:3: `a` is STRING"),
         ("a,b\n007,0.5\n12,0\n", "", [("007", 0.5), ("12", 0.0)], "all its digits"),
         ("a\n007\n", ", schemaHints => 'a INT'", [(7,)], ""),
         ("a,b\n,\n", ", skipBlankRows => false", [(None, None)], ""),

@@ -16,13 +16,25 @@ static void append_escape(GString *out, unsigned char byte)
         g_string_append_printf(out, "\\u%04X", byte);
 }
 
+/* Whether eight bytes are all ASCII that needs no escape. */
+static bool is_plain_word(const char *text)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    uint64_t quotes = word ^ ones * '"', backslashes = word ^ ones * '\\';
+    return !((word | (word - ones * ' ') | (quotes - ones) | (backslashes - ones)) & ones * 0x80);
+}
+
 void json_append_string(GString *out, const char *text, size_t length)
 {
     const char *end = text + length, *pending = text;
     g_string_append_c(out, '"');
     for (const char *at = text; at < end;) {
         unsigned char byte = *at;
-        if (byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\') {
+        if (end - at >= 8 && is_plain_word(at)) {
+            at += 8;
+        } else if (byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\') {
             at++;
         } else if (byte >= 0x80 && g_utf8_get_char_validated(at, end - at) <= 0x10ffff) {
             at = g_utf8_next_char(at);

@@ -51,9 +51,16 @@ static bool prepare(Operator *op, Error *err)
     EACH (key, node->keys)
         PUSH(arena, self->keys, (*key)->attribute);
     Exprs needed = VEC_COPY(arena, node->keys);
+    /* A row is late or not whatever the query goes on to select. */
+    bool reads_time = false;
+    Attributes read = operator_columns(op, input, needed);
+    EACH (column, read)
+        reads_time |= event_time_source(input, *column) != NULL;
     EACH (column, input->outputs)
-        if (is_within && event_time_source(input, *column))
+        if ((is_within || !reads_time) && event_time_source(input, *column)) {
             PUSH(arena, needed, expr_column(arena, *column));
+            reads_time = true;
+        }
     self->columns = operator_columns(op, input, needed);
     if (!operator_event_time(op, input, self->columns, &self->event_time, err))
         return false;

@@ -101,6 +101,39 @@ static inline void append_text_padded(Column *column, const char *data, size_t l
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
+/* The number in the first `count` bytes of a word, from 1 to 8, which each hold a digit's value. */
+static inline uint32_t join_digits(uint64_t word, int count)
+{
+    word <<= 64 - count * 8;
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    return word * 10000 + (word >> 32);
+}
+
+/* The top bit of each byte that is not a digit's value, at least up to the first such. */
+static inline uint64_t non_digits(uint64_t word)
+{
+    return ((word + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80);
+}
+
+/* Reads from 1 to 15 digits without a loop. Returns where they end, or NULL. */
+static inline const char *read_short_long(const char *text, int64_t *value)
+{
+    static const int32_t powers[] = { 1, 10, 100, 1000, 10000, 100000, 1000000, 10000000 };
+    uint64_t word = load_word(text) ^ EACH_BYTE('0'), others = non_digits(word);
+    if (G_LIKELY(others)) {
+        int count = __builtin_ctzll(others) / 8;
+        *value = join_digits(word, MAX(count, 1));
+        return count ? text + count : NULL;
+    }
+    uint64_t more = load_word(text + 8) ^ EACH_BYTE('0');
+    if (!(others = non_digits(more)))
+        return NULL;
+    int count = __builtin_ctzll(others) / 8;
+    *value = (int64_t)join_digits(word, 8) * powers[count] + (count ? join_digits(more, count) : 0);
+    return text + 8 + count;
+}
+
 /* Reads a number such as -12.5, of up to eight bytes after its sign, without a loop, whose end
  * would be mispredicted. Returns where it stopped, or NULL; more of the number may follow. */
 static inline const char *read_short_double(const char *text, double *value)
@@ -108,7 +141,7 @@ static inline const char *read_short_double(const char *text, double *value)
     bool negative = *text == '-';
     text += negative;
     uint64_t word = load_word(text) ^ EACH_BYTE('0');
-    uint64_t others = ((word + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80);
+    uint64_t others = non_digits(word);
     if (G_UNLIKELY(!others || others & 0x80))
         return NULL;
     int whole = __builtin_ctzll(others) / 8, fraction = 0;
@@ -117,12 +150,18 @@ static inline const char *read_short_double(const char *text, double *value)
         word = (word & before) | (word >> 8 & ~before);
         fraction = __builtin_ctzll((others & (others - 1)) >> 8 | UINT64_C(1) << 63) / 8 - whole;
     }
-    word <<= 64 - (whole + fraction) * 8;
-    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    double magnitude = (int32_t)(word * 10000 + (word >> 32)) / number_powers[fraction];
+    double magnitude = join_digits(word, whole + fraction) / number_powers[fraction];
     *value = negative ? -magnitude : magnitude;
     return text + whole + fraction + (fraction > 0);
+}
+
+/* Reads true or false. Returns where it ends, or NULL. */
+static inline const char *read_truth(const char *text, bool *value)
+{
+    uint64_t word = load_word(text);
+    bool is_false = word << 24 == load_word("\0\0\0false");
+    *value = (uint32_t)word == (uint32_t)load_word("true\0\0\0");
+    return G_LIKELY(*value != is_false) ? text + 4 + is_false : NULL;
 }
 
 static inline bool is_line_end(char c)

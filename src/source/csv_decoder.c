@@ -9,6 +9,7 @@ typedef enum Action {
     TAKE_INT,
     TAKE_LONG,
     TAKE_DOUBLE,
+    TAKE_BOOLEAN,
     TAKE_DATE,
     TAKE_TIMESTAMP,
     TAKE_OTHER,
@@ -53,6 +54,8 @@ static Action action_for(const Rows *rows, const Type *type, const Type *guess)
         return TAKE_LONG;
     case T_DOUBLE:
         return rows->decimal_mark >= MARK_COMMA ? TAKE_OTHER : TAKE_DOUBLE;
+    case T_BOOLEAN:
+        return TAKE_BOOLEAN;
     case T_DATE:
         return options->date_pattern ? TAKE_OTHER : TAKE_DATE;
     case T_TIMESTAMP:
@@ -142,7 +145,9 @@ Guess csv_guess(const ReadOptions *options, Cell cell)
 static Guess guess_in_file(Rows *rows, const Slot *slot, Cell cell)
 {
     return cell_value(&rows->options->csv, &cell) && cell.length
-               ? file_value_guess(rows, slot->name, cell.text, cell.length)
+               ? file_value_guess(rows, slot->name,
+                                  slot->shape && slot->shape->guess.kind != T_VOID, cell.text,
+                                  cell.length)
                : (Guess){ T_VOID };
 }
 
@@ -189,12 +194,19 @@ static G_NO_INLINE void decode_cell(Rows *rows, const Slot *slot, Cell cell)
     }
 }
 
+static inline bool read_long(const char *text, size_t length, int64_t *value)
+{
+    return G_LIKELY(read_short_long(text, value) == text + length) ||
+           number_parse_long(text, length, value);
+}
+
 static inline bool take_short_cut(const Slot *slot, const char *text, size_t length,
                                   GTimeZone *zone)
 {
     int64_t integer;
     int32_t days;
     double real;
+    bool truth;
     if (G_LIKELY(slot->action == TAKE_STRING)) {
         append_text_padded(slot->column, text, length);
     } else if (G_UNLIKELY(has_leading_zero(text, length))) {
@@ -208,11 +220,13 @@ static inline bool take_short_cut(const Slot *slot, const char *text, size_t len
     } else if (slot->action == TAKE_DATE && length == 10 && scalar_has_iso_date(text, length) &&
                date_parse(text, length, &days)) {
         APPEND(int32_t, slot->column, days);
-    } else if (slot->action == TAKE_INT && number_parse_long(text, length, &integer) &&
+    } else if (slot->action == TAKE_INT && read_long(text, length, &integer) &&
                integer == (int32_t)integer) {
         APPEND(int32_t, slot->column, integer);
-    } else if (slot->action == TAKE_LONG && number_parse_long(text, length, &integer)) {
+    } else if (slot->action == TAKE_LONG && read_long(text, length, &integer)) {
         APPEND(int64_t, slot->column, integer);
+    } else if (slot->action == TAKE_BOOLEAN && read_truth(text, &truth) == text + length) {
+        APPEND(bool, slot->column, truth);
     } else {
         return slot->action == SKIP;
     }
@@ -230,7 +244,9 @@ void csv_decode_cells(CsvDecoder *decoder, const Cell *cells)
          slot++, cells++) {
         bool may_be_null =
             !cells->length || (cells->length == null_length && *cells->text == *null_value);
-        if (G_UNLIKELY(may_be_null || !take_short_cut(slot, cells->text, cells->length, zone)))
+        if (G_UNLIKELY(!cells->length && !cells->quoted && slot->column))
+            column_append_null(slot->column);
+        else if (G_UNLIKELY(may_be_null || !take_short_cut(slot, cells->text, cells->length, zone)))
             decode_cell(rows, slot, *cells);
     }
 }

@@ -211,12 +211,16 @@ static bool pass_title(Opener *opener, const Glance *glance)
 
 static bool has_spaces_after_separators(const CsvRecord *record)
 {
+    bool any = false;
     for (int i = 1; i < record->cells.len; i++) {
         Cell cell = record->cells.items[i];
-        if (cell.quoted || (cell.length && *cell.text != ' '))
+        if (cell.quoted || !cell.length)
+            continue;
+        if (*cell.text != ' ')
             return false;
+        any = true;
     }
-    return record->cells.len > 1 && record->cells.items[1].length;
+    return any;
 }
 
 /* Where the header and the first record both have them, such spaces are not part of the values. */

@@ -26,8 +26,14 @@ static bool marks_mislead(const Rows *rows, const char *text, size_t length)
     return has_comma && rows->has_semicolons;
 }
 
+static bool has_currency(const char *text, size_t length)
+{
+    return length > 1 && number_is_digit(text[length - 1]) &&
+           g_unichar_type(g_utf8_get_char(text)) == G_UNICODE_CURRENCY_SYMBOL;
+}
+
 static Guess keep_as_text(Rows *rows, const char *name, const char *text, size_t length,
-                          Spelling spelling)
+                          Spelling spelling, bool was_typed)
 {
     if (spelling_doubt(spelling) && spelling != SPELLING_DAY_COUNT)
         READ_NOTE(rows->options, spelling == SPELLING_MARK_OPEN ? NOTE_OPEN_MARK : NOTE_OPEN_DATE,
@@ -38,6 +44,13 @@ static Guess keep_as_text(Rows *rows, const char *name, const char *text, size_t
                   "%s: `%s` is STRING, since it has '%.*s'. If that is a number, set the option "
                   "locale, such as 'en-US' or 'de-DE'.",
                   rows->chunk->file->shown, name, (int)length, text);
+    else if (spelling == SPELLING_NEGATIVE || was_typed || has_currency(text, length))
+        READ_NOTE(rows->options, NOTE_TEXT_VALUE,
+                  "%s: `%s` is STRING, since it has '%.*s'. A schema or schemaHints can give it "
+                  "another type.",
+                  rows_place(rows, rows->at), name,
+                  (int)(length < NUMBER_TEXT_MAX ? length : strlen("...")),
+                  length < NUMBER_TEXT_MAX ? text : "...");
     return (Guess){ T_STRING };
 }
 
@@ -58,7 +71,8 @@ static bool has_whole_date(const char *text, size_t length)
            memchr(first + 1, '-', text + length - first - 1);
 }
 
-Guess file_value_guess(Rows *rows, const char *name, const char *text, size_t length)
+Guess file_value_guess(Rows *rows, const char *name, bool was_typed, const char *text,
+                       size_t length)
 {
     const ReadOptions *options = rows->options;
     Guess guess = scalar_guess(options, text, length);
@@ -85,7 +99,7 @@ Guess file_value_guess(Rows *rows, const char *name, const char *text, size_t le
         spelling = respell_time(text, length, &usual);
     if (spelling == SPELLING_DATE || spelling == SPELLING_TIME)
         return scalar_guess(options, usual.text, usual.length);
-    return keep_as_text(rows, name, text, length, spelling);
+    return keep_as_text(rows, name, text, length, spelling, was_typed);
 }
 
 static bool has_pattern(const ReadOptions *options, TypeKind kind)
@@ -101,10 +115,12 @@ static void note_spelling(Rows *rows, Spelling spelling, const char *text, size_
     bool is_time = spelling == SPELLING_DATE || spelling == SPELLING_TIME;
     if (is_time || !rows->options->decimal_mark)
         READ_NOTE(rows->options, is_time ? NOTE_DATE_SPELLING : NOTE_NUMBER_SPELLING,
-                  "%s has '%.*s', which is read as %.*s. Spark needs %s for that.",
-                  rows->chunk->file->shown, (int)length, text, (int)usual->length, usual->text,
-                  is_time ? "the option dateFormat or timestampFormat"
-                          : "the option locale and a DECIMAL");
+                  "%s has '%.*s', which is read as %.*s. Spark %s.", rows->chunk->file->shown,
+                  (int)length, text, (int)usual->length, usual->text,
+                  is_time ? "needs the option dateFormat or timestampFormat for that"
+                  : spelling == SPELLING_NEGATIVE
+                      ? "makes it NULL"
+                      : "needs the option locale and a DECIMAL for that");
 }
 
 bool file_value_append(Rows *rows, Column *column, const char *text, size_t length)

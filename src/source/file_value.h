@@ -13,8 +13,9 @@ static inline bool has_leading_zero(const char *text, size_t length)
 /* The same for a whole value, such as an account number. */
 bool file_value_is_code(const char *text, size_t length);
 
-/* For a CSV field of the column `name`. */
-Guess file_value_guess(Rows *rows, const char *name, const char *text, size_t length);
+/* For a CSV field of the column `name`, whose values so far may have shown a type. */
+Guess file_value_guess(Rows *rows, const char *name, bool was_typed, const char *text,
+                       size_t length);
 
 /* As scalar_append. If the value has two readings, it tells the rows. */
 [[nodiscard]] bool file_value_append(Rows *rows, Column *column, const char *text, size_t length);

@@ -280,19 +280,18 @@ take_short_cut(const Marks *marks, const Node *node, const char *at)
         return end;
     }
     if (node->cut == CUT_LONG) {
-        if (!(end = json_plain_number(at)) || !number_parse_long(at, end - at, &integer))
+        end = read_short_long(at, &integer);
+        if (G_UNLIKELY(!end || !json_number_ends(at, end)) &&
+            (!(end = json_plain_number(at)) || !number_parse_long(at, end - at, &integer)))
             return NULL;
         APPEND(int64_t, node->column, integer);
         return end;
     }
     if (node->cut == CUT_BOOLEAN) {
-        uint64_t word = load_word(at);
-        bool is_true = (uint32_t)word == (uint32_t)load_word("true\0\0\0");
-        bool is_false = word << 24 == load_word("\0\0\0false");
-        if (G_UNLIKELY(is_true == is_false))
-            return NULL;
-        APPEND(bool, node->column, is_true);
-        return at + 4 + is_false;
+        bool truth;
+        if ((end = read_truth(at, &truth)))
+            APPEND(bool, node->column, truth);
+        return end;
     }
     if (node->cut != CUT_SKIP)
         return NULL;

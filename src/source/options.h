@@ -46,6 +46,7 @@ typedef enum Note {
     NOTE_SPACES,
     NOTE_BLANK_ROW,
     NOTE_CODE,
+    NOTE_TEXT_VALUE,
     NOTE_LATE_CODE,
     NOTE_RESCUED,
     NOTE_RESCUED_DOUBT,

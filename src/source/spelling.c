@@ -49,11 +49,10 @@ static bool read_number(Cursor in, char decimal_mark, Respelt *usual)
     return take_run_of_digits(&in, usual) && cursor_done(&in);
 }
 
-Spelling respell_number(const char *text, size_t length, DecimalMark mark, Respelt *usual)
+static Spelling respell_marks(Cursor in, DecimalMark mark, Respelt *usual)
 {
-    if (length > LONGEST_SPELLING)
-        return SPELLING_UNKNOWN;
-    Cursor in = { text, text + length };
+    const char *text = in.at;
+    size_t length = in.end - in.at;
     Respelt by_comma;
     bool fits_point = mark != MARK_COMMA && read_number(in, '.', usual);
     bool fits_comma = mark != MARK_POINT && read_number(in, ',', &by_comma);
@@ -69,6 +68,30 @@ Spelling respell_number(const char *text, size_t length, DecimalMark mark, Respe
                                                       : SPELLING_UNKNOWN;
     *usual = by_comma;
     return SPELLING_DECIMAL_COMMA;
+}
+
+static bool take_unusual_minus(Cursor *in)
+{
+    if (in->end - in->at < 2)
+        return false;
+    bool at_end = in->end[-1] == '-' || (in->end[-1] == ')' && cursor_take(in, '('));
+    in->end -= at_end;
+    return (at_end || cursor_take_word(in, "\u2212")) && cursor_at_digit(in);
+}
+
+Spelling respell_number(const char *text, size_t length, DecimalMark mark, Respelt *usual)
+{
+    if (length > LONGEST_SPELLING)
+        return SPELLING_UNKNOWN;
+    Cursor in = { text, text + length }, magnitude = in;
+    if (!take_unusual_minus(&magnitude))
+        return respell_marks(in, mark, usual);
+    char plain[LONGEST_SPELLING] = "-";
+    in = (Cursor){ plain, mempcpy(plain + 1, magnitude.at, magnitude.end - magnitude.at) };
+    Spelling spelling = respell_marks(in, mark, usual);
+    if (spelling == SPELLING_MARK_OPEN || (!spelling && !read_number(in, '.', usual)))
+        return spelling;
+    return SPELLING_NEGATIVE;
 }
 
 /* A third of a date: digits, or the name of a month. */

@@ -8,6 +8,7 @@ typedef enum Spelling {
     /* These have one reading: */
     SPELLING_GROUPED,       /* 1,234.5 */
     SPELLING_DECIMAL_COMMA, /* 1.234,5 */
+    SPELLING_NEGATIVE,      /* (12.5), 12.5-, or with a typographic minus */
     SPELLING_DATE,          /* 2024/01/31, 31 Jan 2024 or Jan 31, 2024 */
     SPELLING_TIME,          /* the same with a time of day */
     /* These do not: */

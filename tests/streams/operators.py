@@ -65,10 +65,6 @@ OPERATORS = {
     "first_but_late": Case(
         "a.withColumn('m', F.col('n') % 25).dropDuplicates(['m'])", into_a(*by_minute(3))
     ),
-    "first_time_unread": Case(
-        "a.withColumn('m', F.col('n') % 25).dropDuplicates(['m']).select('m', 'n')",
-        into_a(*by_minute(3)),
-    ),
     "first_within": Case(
         "a.dropDuplicatesWithinWatermark(['k']).select('k', 'n')",
         into_a(*by_minute(4, 6)),

@@ -104,14 +104,28 @@ static void test_short_doubles_agree([[maybe_unused]] void **state)
     assert_true(read > ROUNDS);
 }
 
+static void test_short_longs_agree([[maybe_unused]] void **state)
+{
+    for (int round = 0; round < 50 * ROUNDS; round++) {
+        char text[PADDING] = { 0 };
+        int digits = below(18);
+        for (int i = 0; i < 24; i++)
+            text[i] = i < digits ? '0' + below(10) : below(256);
+        size_t length = strspn(text, "0123456789");
+        int64_t quick = 0;
+        const char *end = read_short_long(text, &quick);
+        assert_ptr_equal(end, length && length < 16 ? text + length : NULL);
+        assert_true(!end || quick == g_ascii_strtoll(text, NULL, 10));
+    }
+}
+
 int main(void)
 {
     g_autoptr(GRand) seeded = chance = g_rand_new_with_seed(1);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_surveys_agree),
-        cmocka_unit_test(test_marks_agree),
-        cmocka_unit_test(test_padded_views_agree),
-        cmocka_unit_test(test_short_doubles_agree),
+        cmocka_unit_test(test_surveys_agree),      cmocka_unit_test(test_marks_agree),
+        cmocka_unit_test(test_padded_views_agree), cmocka_unit_test(test_short_doubles_agree),
+        cmocka_unit_test(test_short_longs_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
