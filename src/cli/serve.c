@@ -4,6 +4,7 @@
 #include "catalog/users.h"
 #include "connect/server.h"
 #include "job/supervisor.h"
+#include "pgwire/server.h"
 #include "rpc/tls.h"
 #include "store/store.h"
 
@@ -49,8 +50,18 @@ static const char *open_connect(Arena *arena, const Site *site, int port, Error 
                   : NULL;
 }
 
+static const char *open_endpoint(Arena *arena, const Site *site, int port, Error *err)
+{
+    PgOptions options = { site->session, site->token, command_statement_hooks(), site->tls };
+    const PgServer *server = pgwire_listen(arena, &options, site->address, port, err);
+    return server ? arena_printf(arena, "SQL endpoint on postgresql://" OWNER_USER "@%s:%d/%s",
+                                 site->name, pgwire_port(server), site->session->current_catalog)
+                  : NULL;
+}
+
 /* Spark Connect is last: its line tells scripts that all are ready. */
 static const Port ports[] = {
+    { "--pg-port", &pg_port, 15432, open_endpoint },
     { "--connect-port", &connect_port, 15002, open_connect },
 };
 

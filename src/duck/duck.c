@@ -7,11 +7,12 @@
 
 /* Enough for each thread's operators to work at full speed; beyond it they spill. */
 #define MEMORY_PER_THREAD (INT64_C(320) << 20)
+#define SEALED_MEMORY (INT64_C(128) << 20)
 
 /* What a Duck shares with its forks. */
 typedef struct Engine {
     Arena *arena;
-    const char *scratch;
+    const char *scratch; /* NULL if it is sealed */
     Machine machine;
     int threads;
     int64_t memory_limit;
@@ -46,6 +47,14 @@ Duck *duck_new(Arena *arena, const char *scratch)
             .machine = machine_find("/"), .defined = g_hash_table_new(g_str_hash, g_str_equal));
     OWN(own, engine, engine_close);
     return NEW(arena, Duck, engine);
+}
+
+Duck *duck_new_sealed(Arena *arena)
+{
+    Duck *duck = duck_new(arena, NULL);
+    duck->engine->threads = 1;
+    duck->engine->memory_limit = SEALED_MEMORY;
+    return duck;
 }
 
 Duck *duck_fork(Arena *arena, const Duck *parent)
@@ -95,12 +104,17 @@ int64_t duck_memory_limit(const Duck *duck)
 
 /* Reading Parquet casts between timestamps with and without a zone, which must not follow the
  * machine's. These settings exist only once DuckDB is open. */
-static void settle(duckdb_database database)
+static void settle(duckdb_database database, bool is_sealed)
 {
     duckdb_connection connection;
     duckdb_connect(database, &connection);
     duckdb_query(connection, "SET GLOBAL TimeZone = 'UTC'", NULL);
     duckdb_query(connection, "SET GLOBAL Calendar = 'gregorian'", NULL);
+    if (is_sealed)
+        duckdb_query(connection,
+                     "SET GLOBAL integer_division = true;"
+                     "SET GLOBAL disabled_filesystems = 'LocalFileSystem'",
+                     NULL);
     duckdb_query(connection, "SET lock_configuration = true", NULL);
     duckdb_disconnect(&connection);
 }
@@ -108,6 +122,7 @@ static void settle(duckdb_database database)
 static bool start(Duck *duck, Error *err)
 {
     g_autofree char *unique = g_uuid_string_random();
+    bool is_sealed = !duck->engine->scratch;
     const Option settings[] = {
         { "autoinstall_known_extensions", "false" },
         { "autoload_known_extensions", "false" },
@@ -116,8 +131,10 @@ static bool start(Duck *duck, Error *err)
         { "enable_external_file_cache", "false" },
         { "disabled_optimizers", "top_n_window_elimination" }, /* it cannot spill */
         { "max_expression_depth", "10000" },
-        { "temp_directory",
-          arena_printf(duck->engine->arena, "%s/spill-%s", duck->engine->scratch, unique) },
+        { "temp_directory", is_sealed ? ""
+                                      : arena_printf(duck->engine->arena, "%s/spill-%s",
+                                                     duck->engine->scratch, unique) },
+        { "enable_external_access", is_sealed ? "false" : "true" },
         { "threads", arena_printf(duck->engine->arena, "%d", duck_threads(duck)) },
         { "memory_limit",
           arena_printf(duck->engine->arena, "%" G_GINT64_FORMAT "B", duck_memory_limit(duck)) },
@@ -130,7 +147,7 @@ static bool start(Duck *duck, Error *err)
     if (duckdb_open_ext(NULL, &duck->engine->database, config, &message) != DuckDBSuccess)
         fail(err, "INTERNAL_ERROR", NOWHERE, "cannot start DuckDB: %s", message);
     else
-        settle(duck->engine->database);
+        settle(duck->engine->database, is_sealed);
     duckdb_free(message);
     duckdb_destroy_config(&config);
     return duck->engine->database;
@@ -320,6 +337,56 @@ bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *h
     duck->engine->running = g_slist_remove(duck->engine->running, &running);
     duckdb_disconnect(&connection);
     return done;
+}
+
+static const Type *nearest_type(Arena *arena, duckdb_logical_type given)
+{
+    static const TypeKind kinds[] = {
+        [DUCKDB_TYPE_BOOLEAN] = T_BOOLEAN,
+        [DUCKDB_TYPE_TINYINT] = T_SHORT,
+        [DUCKDB_TYPE_SMALLINT] = T_SHORT,
+        [DUCKDB_TYPE_INTEGER] = T_INT,
+        [DUCKDB_TYPE_BIGINT] = T_LONG,
+        [DUCKDB_TYPE_HUGEINT] = T_LONG,
+        [DUCKDB_TYPE_FLOAT] = T_FLOAT,
+        [DUCKDB_TYPE_DOUBLE] = T_DOUBLE,
+        [DUCKDB_TYPE_DECIMAL] = T_DOUBLE,
+        [DUCKDB_TYPE_DATE] = T_DATE,
+        [DUCKDB_TYPE_TIMESTAMP] = T_TIMESTAMP_NTZ,
+        [DUCKDB_TYPE_TIMESTAMP_TZ] = T_TIMESTAMP,
+    };
+    duckdb_type id = duckdb_get_type_id(given);
+    const Type *type =
+        id == DUCKDB_TYPE_LIST
+            ? type_array(arena, nearest_type(arena, duckdb_list_type_child_type(given)))
+            : type_of(id < G_N_ELEMENTS(kinds) && kinds[id] ? kinds[id] : T_STRING);
+    duckdb_destroy_logical_type(&given);
+    return type;
+}
+
+const Type *duck_describe(Arena *arena, Duck *duck, const char *sql, Error *err)
+{
+    g_mutex_lock(&duck->engine->lock);
+    duckdb_connection connection = connect_to(duck, err);
+    g_mutex_unlock(&duck->engine->lock);
+    if (!connection)
+        return NULL;
+    g_debug("%s", sql);
+    duckdb_prepared_statement statement = NULL;
+    bool done = duckdb_prepare(connection, sql, &statement) == DuckDBSuccess
+                    ? duckdb_prepared_statement_type(statement) == DUCKDB_STATEMENT_TYPE_SELECT ||
+                          fail(err, "PARSE_SYNTAX_ERROR", NOWHERE, "this is not a query")
+                    : read_error(duckdb_prepare_error(statement), err);
+    Fields fields = { 0 };
+    for (idx_t i = 0; done && i < duckdb_prepared_statement_column_count(statement); i++)
+        PUSH(arena, fields,
+             (Field){ OWN(arena, (char *)duckdb_prepared_statement_column_name(statement, i),
+                          duckdb_free),
+                      nearest_type(arena,
+                                   duckdb_prepared_statement_column_logical_type(statement, i)) });
+    duckdb_destroy_prepare(&statement);
+    duckdb_disconnect(&connection);
+    return done ? type_struct(arena, fields) : NULL;
 }
 
 void duck_interrupt(Duck *duck)

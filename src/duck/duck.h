@@ -11,6 +11,8 @@ typedef struct Duck Duck;
 
 /* Starts nothing until first used. Spills go to a private folder under `scratch`. */
 Duck *duck_new(Arena *arena, const char *scratch);
+/* One for SQL that others wrote: it can reach no file, and has one thread and little memory. */
+Duck *duck_new_sealed(Arena *arena);
 /* The same DuckDB, for queries that can be interrupted apart from the parent's others. */
 Duck *duck_fork(Arena *arena, const Duck *parent);
 /* The one from duck_new(), which outlasts its forks. */
@@ -33,6 +35,9 @@ typedef bool BatchHandler(void *data, const Batch *batch, Error *err);
  * from duck_error_text() or from error('[CLASS] message') in SQL. */
 [[nodiscard]] bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *handle,
                               void *data, Error *err);
+/* The columns of a SELECT, each with the nearest of a few types of ours, to which it can be cast.
+ */
+[[nodiscard]] const Type *duck_describe(Arena *arena, Duck *duck, const char *sql, Error *err);
 /* From any thread: makes the queries that are running fail with OPERATION_CANCELED. */
 void duck_interrupt(Duck *duck);
 /* The same for good: later queries fail too. Both reach the forks. */

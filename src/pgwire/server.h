@@ -8,7 +8,7 @@ typedef struct PgOptions {
     const Session *session; /* each client gets a fork of it, as the user who signed in */
     const char *token;      /* the owner's password */
     StatementHooks statements;
-    const char *certificate, *key; /* PEM files. With them, every client must use TLS */
+    const struct Tls *tls; /* or NULL. With it every client must use TLS; block SIGPIPE then */
 } PgOptions;
 
 /* Serves on threads of its own until the arena is freed, which drops the clients and waits for

@@ -1,6 +1,8 @@
 /* rpc/listener.c: accepts connections, and gives each a thread. */
 #include "rpc/connection.h"
 
+#include "rpc/socket.h"
+
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -61,31 +63,13 @@ static void stop(RpcServer *server)
     g_thread_pool_free(server->readers, false, true);
 }
 
-static int bound_port(int socket)
-{
-    struct sockaddr_in6 address = { 0 }; /* an IPv4 address has its port in the same place */
-    getsockname(socket, (struct sockaddr *)&address, &(socklen_t){ sizeof address });
-    return ntohs(address.sin6_port);
-}
-
 RpcServer *rpc_listen(Arena *arena, const char *host, int port, const RpcService *service,
                       Error *err)
 {
-    struct addrinfo *address, wanted = { .ai_socktype = SOCK_STREAM };
-    int fault = getaddrinfo(host, arena_printf(arena, "%d", port), &wanted, &address);
-    if (fault)
-        return fail(err, "IO_ERROR", NOWHERE, "cannot listen on %s: %s", host, gai_strerror(fault));
-    OWN(arena, address, freeaddrinfo);
-    int listening = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int listening = socket_listen(arena, host, port, err);
     if (listening < 0)
-        return fail_errno(err, "listen on", host);
-    setsockopt(listening, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
-    if (bind(listening, address->ai_addr, address->ai_addrlen) || listen(listening, SOMAXCONN)) {
-        fail_errno(err, "listen on", arena_printf(arena, "%s:%d", host, port));
-        close(listening);
         return NULL;
-    }
-    RpcServer *server = NEW(arena, RpcServer, *service, listening, bound_port(listening));
+    RpcServer *server = NEW(arena, RpcServer, *service, listening, socket_port(listening));
     server->readers = g_thread_pool_new(read_connection, server, -1, false, NULL);
     server->acceptor = g_thread_new("accept", accept_connections, server);
     return OWN(arena, server, stop);

@@ -7,6 +7,7 @@
 /* Functions that differ from Spark's of the same name have this before it. */
 #define POSTGRES_FUNCTIONS "pg_catalog."
 #define POSTGRES_VERSION "14.0"
+#define POSTGRES_VERSION_TEXT "PostgreSQL " POSTGRES_VERSION " (lochan)"
 
 typedef enum CommandKind {
     COMMAND_EMPTY,

@@ -267,6 +267,7 @@ Expr *postgres_comparison(Parser *p, int first, Expr *left)
 const char *postgres_function_name(Parser *p, const char *name)
 {
     static const Option renamed[] = {
+        { "current_database", "current_catalog" },
         { "strpos", "instr" },
         { "starts_with", "startswith" },
         { "array_to_string", "array_join" },

@@ -29,7 +29,7 @@ static Expr *as_in_spark(Binder *binder, Expr *call, Error *err)
 static Expr *resolve_version(Binder *binder, [[maybe_unused]] Expr *call,
                              [[maybe_unused]] Error *err)
 {
-    return expr_string(binder->arena, "PostgreSQL " POSTGRES_VERSION " (lochan)");
+    return expr_string(binder->arena, POSTGRES_VERSION_TEXT);
 }
 
 static Expr *resolve_numeric(Binder *binder, Expr *call, Error *err)
