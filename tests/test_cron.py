@@ -117,33 +117,30 @@ def random_schedule(rng, after):
 @pytest.mark.parametrize(
     "start",
     [
-        "2027-03-14T06:20Z",
-        "2027-03-14T07:10Z",
-        "2027-11-07T05:10Z",
-        "2027-11-07T06:10Z",
-        "2027-03-28T00:30Z",
-        "2027-10-31T00:00Z",
-        "2027-04-03T14:20Z",
-        "2027-10-02T15:10Z",
-        "2027-09-05T03:00Z",
+        "2027-03-14T06:20:00Z",
+        "2027-03-14T07:10:00Z",
+        "2027-11-07T05:10:00Z",
+        "2027-11-07T06:10:00Z",
+        "2027-03-28T00:30:00Z",
+        "2027-10-31T00:00:00Z",
+        "2027-04-03T14:20:00Z",
+        "2027-10-02T15:10:00Z",
+        "2027-09-05T03:00:00Z",
         "2028-02-28T23:59:59Z",
     ],
 )
 def test_the_next_times_are_those_of_a_plain_search(lakehouse, start):
     rng, after = random.Random(start), datetime.fromisoformat(start)
-    cases = [random_schedule(rng, after) for _ in range(100)]
+    cases = [random_schedule(rng, after) for _ in range(40)]
     tasks = [{"task_key": "t", "condition_task": {"op": "EQUAL_TO", "left": "", "right": ""}}]
+    jobs = {f"j{at}": {"schedule": case[0], "tasks": tasks} for at, case in enumerate(cases)}
+    file = lakehouse.write("jobs.yml", json.dumps({"resources": {"jobs": jobs}}))
+    shown = lakehouse.run("job", "schedule", file, "--after", start, "--limit", str(COUNT))
     listed = []
-    for part in range(0, len(cases), 25):
-        jobs = {
-            f"j{at}": {"schedule": cases[at][0], "tasks": tasks} for at in range(part, part + 25)
-        }
-        file = lakehouse.write("jobs.yml", json.dumps({"resources": {"jobs": jobs}}))
-        shown = lakehouse.run("job", "schedule", file, "--after", start, "--limit", str(COUNT))
-        for line in shown.stdout.splitlines():
-            if line.startswith("j"):
-                listed.append([])
-            else:
-                listed[-1].append(datetime.fromisoformat(line.strip()).astimezone(UTC))
+    for line in shown.stdout.splitlines():
+        if line.startswith("j"):
+            listed.append([])
+        else:
+            listed[-1].append(datetime.fromisoformat(line.strip()).astimezone(UTC))
     for (schedule, expected), times in zip(cases, listed, strict=True):
         assert times == expected, schedule

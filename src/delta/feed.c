@@ -113,12 +113,6 @@ static bool check_recorded(const DeltaSnapshot *table, Era era, Error *err)
                            "('" FEED_PROPERTY "' = 'true').");
 }
 
-static bool check_feed_mapping(const DeltaSnapshot *table, Error *err)
-{
-    return delta_column_mapping(&table->metadata) != MAPPING_ID ||
-           fail_unsupported(err, NOWHERE, "the change data feed under column mapping by id");
-}
-
 static void append_tagged(Arena *arena, DeltaFiles *feed, DeltaFiles files, const char *change,
                           const DeltaCommit *commit)
 {
@@ -152,7 +146,7 @@ bool delta_feed_of_commits(Arena *arena, const DeltaSnapshot *table, DeltaCommit
 {
     g_autoptr(Arena) scratch = arena_new();
     Eras eras;
-    if (!check_feed_mapping(table, err) || !find_eras(scratch, table, commits, &eras, err))
+    if (!find_eras(scratch, table, commits, &eras, err))
         return false;
     EACH (era, eras)
         if (!check_recorded(table, *era, err))
@@ -184,6 +178,5 @@ bool delta_feed_of_snapshot(Arena *arena, const DeltaSnapshot *table, DeltaFiles
     *files = (DeltaFiles){ 0 };
     append_tagged(arena, files, table->files, "insert",
                   &(DeltaCommit){ table->version, table->timestamp });
-    return check_feed_mapping(table, err) &&
-           check_recorded(table, (Era){ table->version, &table->metadata }, err);
+    return check_recorded(table, (Era){ table->version, &table->metadata }, err);
 }

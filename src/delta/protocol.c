@@ -75,8 +75,6 @@ bool protocol_check_writable(const char *location, const DeltaProtocol *protocol
     EACH (name, protocol->writer_features)
         if (!find_feature(*name))
             return fail_unwritable(location, "the table feature", *name, err);
-    if (delta_column_mapping(metadata) == MAPPING_ID)
-        return fail_unwritable(location, "writing with column mapping", "by id", err);
     if (type_find_field(metadata->schema, ARRIVAL_COLUMN) >= 0)
         return fail_unwritable(location, "a column named", ARRIVAL_COLUMN, err);
     return true;

@@ -177,6 +177,14 @@ int delta_field_id(const Field *field)
     return json_integer(metadata, ID_KEY, 0);
 }
 
+Field delta_arrival_field(Fields before)
+{
+    /* Above any column's, and below those that Iceberg reserves. */
+    static const char id[] = "{\"" ID_KEY "\":2147483000,\"parquet.field.id\":2147483000}";
+    return (Field){ ARRIVAL_COLUMN, type_of(T_LONG),
+                    .metadata = !before.len || delta_field_id(before.items) ? id : NULL };
+}
+
 const char *delta_physical_name(Arena *arena, const DeltaMetadata *metadata, const Field *field)
 {
     if (delta_column_mapping(metadata) == MAPPING_NONE)

@@ -24,6 +24,8 @@ const Type *delta_physical_schema(Arena *arena, const DeltaMetadata *metadata);
 const Type *delta_data_schema(Arena *arena, const DeltaMetadata *metadata);
 /* The Parquet field id of a field of those schemas, or 0 without column mapping. */
 int delta_field_id(const Field *field);
+/* ARRIVAL_COLUMN as it follows these fields in a file: with a field id if they have them. */
+Field delta_arrival_field(Fields before);
 /* The name in data files of a field of metadata->schema. */
 const char *delta_physical_name(Arena *arena, const DeltaMetadata *metadata, const Field *field);
 

@@ -55,12 +55,12 @@ static void place_in_arrival_order(Placements stored, Placements numbered)
 }
 
 /* One for each file, with nothing but its arrival set. */
-static ParquetScanFile *number_rows(Arena *arena, DeltaFiles files, bool by_field_id)
+static ParquetScanFile *number_rows(Arena *arena, DeltaFiles files)
 {
     Placements stored = { 0 }, numbered = { 0 };
     ParquetScanFile *all = NEW_ARRAY(arena, ParquetScanFile, files.len);
     for (int i = 0; i < files.len; i++) {
-        all[i].stored_arrival = files.items[i]->has_arrival && !by_field_id;
+        all[i].stored_arrival = files.items[i]->has_arrival;
         PUSH(arena, *(all[i].stored_arrival ? &stored : &numbered),
              (Placed){ files.items[i], &all[i] });
     }
@@ -76,7 +76,7 @@ static bool choose_files(Emitter *out, const Plan *plan, const Type *physical, D
     Arena *arena = out->arena;
     const DeltaSnapshot *snapshot = plan->scan->snapshot;
     DeltaFiles files = delta_scan_files(plan->scan);
-    ParquetScanFile *all = number_rows(arena, files, scan->field_id);
+    ParquetScanFile *all = number_rows(arena, files);
     for (int i = 0; i < files.len; i++) {
         const DeltaFile *file = files.items[i];
         arena_reset(scratch);
@@ -141,45 +141,54 @@ static bool collect_constants(Emitter *out, const Scan *source, DeltaFiles files
     return true;
 }
 
-/* Appends `, (id, 'name')` for each field inside the type. */
-static void list_inner_fields(GString *sql, const Type *type)
+/* Appends `, (id, 'name', depth)` for each field inside the type. */
+static void list_fields(GString *sql, const Type *type, int depth)
 {
     EACH (field, type->fields) {
         if (delta_field_id(field)) {
             g_string_append_printf(sql, ", (%d, ", delta_field_id(field));
             duck_quote(sql, field->name, strlen(field->name));
-            g_string_append_c(sql, ')');
+            g_string_append_printf(sql, ", %d)", depth);
         }
-        list_inner_fields(sql, field->type);
+        list_fields(sql, field->type, depth + 1);
     }
     if (type->element)
-        list_inner_fields(sql, type->element);
+        list_fields(sql, type->element, depth + 1);
 }
 
-/* DuckDB matches nested fields by name only, which is right if the files use the physical names. */
-static bool check_inner_names(Emitter *out, const ParquetScan *scan)
+/* Under column mapping by id, writers still use the physical names, so matching by name serves.
+ * Only files that were not written for the table, such as Iceberg's, need their ids followed, which
+ * DuckDB does for whole columns but not for the fields inside them. */
+static bool choose_matching(Emitter *out, ParquetScan *scan)
 {
     Arena *arena = out->arena;
     GString *fields = arena_string(arena), *sql = arena_string(arena);
     Names paths = { 0 };
-    EACH (column, scan->schema->fields)
-        list_inner_fields(fields, column->type);
+    list_fields(fields, scan->schema, 0);
     EACH (file, scan->files)
-        PUSH(arena, paths, file->path);
+        if (!file->stored_arrival)
+            PUSH(arena, paths, file->path);
     if (!fields->len || !paths.len)
         return true;
-    g_string_append(sql, "SELECT name FROM parquet_schema(");
+    g_string_append(sql, "SELECT max(depth)::INTEGER FROM parquet_schema(");
     parquet_read_paths(sql, paths);
     g_string_append_printf(sql,
-                           "), (VALUES %s) wanted(id, physical) "
-                           "WHERE field_id = id AND name <> physical LIMIT 1",
+                           "), (VALUES %s) wanted(id, physical, depth) "
+                           "WHERE (field_id = id AND name <> physical) "
+                           "OR (depth = 0 AND name = physical AND field_id <> id)",
                            fields->str + strlen(", "));
-    const Type *result = type_struct(arena, VEC_OF(arena, Fields, { "name", type_of(T_STRING) }));
-    const Batch *renamed = duck_collect(arena, out->session->duck, sql->str, result, out->err);
-    return renamed && (!renamed->rows ||
-                       fail_unsupported(out->err, NOWHERE,
-                                        "column mapping by id where a nested field has another "
-                                        "name in a data file than its physical one"));
+    const Type *result = type_struct(arena, VEC_OF(arena, Fields, { "depth", type_of(T_INT) }));
+    const Batch *deepest = duck_collect(arena, out->session->duck, sql->str, result, out->err);
+    if (!deepest || column_is_null(deepest->columns, 0))
+        return deepest;
+    scan->field_id = delta_field_id;
+    bool can_follow = column_integer(deepest->columns, 0) == 0;
+    EACH (column, scan->schema->fields)
+        can_follow &= delta_field_id(column) != 0;
+    return can_follow ||
+           fail_unsupported(out->err, NOWHERE,
+                            "a nested field or a change data feed under column mapping "
+                            "by id, where data files do not use the physical names");
 }
 
 static bool may_skip_row_groups(Arena *arena, Expr *condition)
@@ -209,8 +218,6 @@ void emit_delta_scan(Emitter *out, const Plan *plan)
     ParquetScan scan = { .arrival = source->arrival,
                          .address = source->address,
                          .leads = source->leads };
-    if (delta_column_mapping(metadata) == MAPPING_ID)
-        scan.field_id = delta_field_id;
 
     Fields stored = { 0 }, constants = { 0 };
     EACH (output, plan->outputs) {
@@ -232,7 +239,7 @@ void emit_delta_scan(Emitter *out, const Plan *plan)
     DeltaFiles files = { 0 };
     if (!out->err->code && choose_files(out, plan, physical, &files, &scan) &&
         collect_constants(out, source, files, constants, &scan) &&
-        (!scan.field_id || check_inner_names(out, &scan)) &&
+        (delta_column_mapping(metadata) != MAPPING_ID || choose_matching(out, &scan)) &&
         !(suits_own_reader(out, plan, files) && emit_own_scan(out, &scan)))
         emit_parquet_scan(out, &scan);
 }

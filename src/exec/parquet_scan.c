@@ -2,7 +2,7 @@
  * SQL does not grow with it and DuckDB drops what is not used. */
 #include "exec/parquet_scan.h"
 
-#include "delta/snapshot.h"
+#include "delta/schema.h"
 #include "parquet/duck_read.h"
 
 #include <roaring/roaring64.h>
@@ -198,7 +198,7 @@ void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
     }
     if (stored >= 0) {
         Fields fields = VEC_COPY(out->arena, scan->schema->fields);
-        PUSH(out->arena, fields, (Field){ ARRIVAL_COLUMN, type_of(T_LONG) });
+        PUSH(out->arena, fields, delta_arrival_field(fields));
         read.schema = type_struct(out->arena, fields);
     }
 

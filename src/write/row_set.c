@@ -125,11 +125,6 @@ bool row_set_add_files(TableWrite *write, RowSet *set, DeltaFiles files, Error *
     return true;
 }
 
-static bool stores_arrival(const TableWrite *write, const DeltaFile *file)
-{
-    return file->has_arrival && delta_column_mapping(&write->change->metadata) != MAPPING_ID;
-}
-
 /* Rows of files that store no arrival get new numbers in their present order, once in a write. */
 static bool number_unstored_rows(TableWrite *write, Error *err)
 {
@@ -140,7 +135,7 @@ static bool number_unstored_rows(TableWrite *write, Error *err)
         const DeltaFile *file = row_set_counted_file(write, i, err);
         if (!file)
             return false;
-        write->next_arrival += stores_arrival(write, file) ? 0 : file->rows;
+        write->next_arrival += file->has_arrival ? 0 : file->rows;
     }
     return true;
 }
@@ -151,7 +146,7 @@ static bool number_unstored_rows(TableWrite *write, Error *err)
 static Plan *scan_kind(TableWrite *write, const RowSet *set, const DeltaFile *model, Error *err)
 {
     Arena *arena = write->arena;
-    bool stored = stores_arrival(write, model);
+    bool stored = model->has_arrival;
     if (!stored && !number_unstored_rows(write, err))
         return NULL;
     const roaring64_bitmap_t *none = OWN(arena, roaring64_bitmap_create(), roaring64_bitmap_free);
@@ -162,7 +157,7 @@ static Plan *scan_kind(TableWrite *write, const RowSet *set, const DeltaFile *mo
     int64_t least = model->arrival_min;
     for (int i = 0; i < files.len; i++) {
         const DeltaFile **file = &files.items[i];
-        *file = stores_arrival(write, *file) == stored
+        *file = (*file)->has_arrival == stored
                     ? delta_file_rows(arena, *file, set->files[i] ?: none)
                     : stand_in;
         least = MIN(least, (*file)->arrival_min);
@@ -189,7 +184,7 @@ Plan *row_set_scan(TableWrite *write, const RowSet *set, Error *err)
     for (int i = 0; i < set->file_count; i++) {
         const DeltaFile *file = write->change->base->files.items[i];
         if (set->files[i])
-            models[stores_arrival(write, file)] = file;
+            models[file->has_arrival] = file;
     }
     if (!models[0] || !models[1])
         return scan_kind(write, set, models[0] ?: models[1] ?: &any_file, err);

@@ -4,6 +4,7 @@
 #include "write/sink.h"
 
 #include "delta/add.h"
+#include "delta/schema.h"
 #include "exec/carried.h"
 #include "exec/exec.h"
 #include "exec/repeated_keys.h"
@@ -553,7 +554,7 @@ bool sink_run(TableWrite *write, const SinkRequest *request, SinkFiles *files, E
     Arena *arena = write->arena;
     Fields fields = VEC_COPY(arena, request->schema->fields);
     if (request->arrival)
-        PUSH(arena, fields, (Field){ ARRIVAL_COLUMN, type_of(T_LONG) });
+        PUSH(arena, fields, delta_arrival_field(fields));
     const PartFormat *format =
         request->format ?: part_format_parquet(arena, type_struct(arena, fields), err);
     if (!format)
