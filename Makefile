@@ -2,6 +2,7 @@
 ENV := $(CURDIR)/.env
 SERVICES := $(CURDIR)/.env-services
 SPARK := $(CURDIR)/.env-spark
+PEERS := $(CURDIR)/.env-peers
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 export PATH := $(ENV)/bin:$(PATH)
 export PKG_CONFIG_PATH := $(ENV)/lib/pkgconfig
@@ -10,7 +11,7 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(ENV)/bin/gcc -DCMAKE_PREFIX_PATH=$(ENV) \
 	--log-level=WARNING
 
-.PHONY: build demo bench services spark-peer test test-services test-sanitized lint format clean
+.PHONY: build demo bench bench-full-load services spark-peer test test-services test-sanitized lint format clean
 
 build: build/build.ninja $(ENV)/.package-ready
 	cmake --build build
@@ -19,10 +20,8 @@ demo: build
 	tools/demo.sh $(EXAMPLE)
 
 bench: export JAVA_HOME := $(SERVICES)/lib/jvm
-bench: build services spark-peer $(ENV)/.python-ready
-	python bench/peers/race.py cards --goal 2
-	python bench/peers/race.py upi --goal 1
-	python bench/peers/race.py ledger --goal 1
+bench: build services spark-peer $(ENV)/.python-ready bench-full-load
+	python bench/scaling.py
 	python bench/peers/race.py alerts --goal 8
 	python bench/peers/race.py cards --update --goal 20
 	python bench/peers/race.py upi --update --goal 20
@@ -36,6 +35,11 @@ bench: build services spark-peer $(ENV)/.python-ready
 	python bench/file_latency.py --spark $(SPARK)/bin/python
 	python bench/kafka_latency.py --spark $(SPARK)/bin/python
 	python bench/kafka_kills.py
+
+# Spark fetches Delta's jars itself.
+bench-full-load: export JAVA_HOME := $(SERVICES)/lib/jvm
+bench-full-load: build services $(PEERS)/.ready
+	JAVA_TOOL_OPTIONS="$(TRUST)" $(PEERS)/bin/python bench/full_load.py --chart docs/full-load.svg
 
 test: build $(ENV)/.python-ready
 	cmake --build build --target unit_tests
@@ -106,9 +110,9 @@ $(ENV)/.python-ready: requirements-dev.txt $(ENV)/.ready
 
 # Fetches the jars that the pom $(1) needs into the folder $(2). conda-forge's Java does not know the
 # certificates that this machine trusts, so it is given the system's if there are any.
+TRUST = $(addprefix -Djavax.net.ssl.trustStore=,$(wildcard /etc/ssl/certs/java/cacerts))
 FETCH_JARS = \
-	MAVEN_OPTS="$(addprefix -Djavax.net.ssl.trustStore=,$(wildcard /etc/ssl/certs/java/cacerts))" \
-	JAVA_HOME=$(SERVICES)/lib/jvm $(SERVICES)/bin/mvn -q -B -f $(1) \
+	MAVEN_OPTS="$(TRUST)" JAVA_HOME=$(SERVICES)/lib/jvm $(SERVICES)/bin/mvn -q -B -f $(1) \
 	org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
 	-DincludeScope=runtime -DoutputDirectory=$(2)
 
@@ -124,4 +128,9 @@ $(SPARK)/.ready: bench/peers/pom.xml | $(ENV)/.ready $(SERVICES)/.ready
 	python -m venv --clear $(SPARK)
 	$(SPARK)/bin/pip install -q 'pyspark[connect]==4.1.2'
 	$(call FETCH_JARS,$<,$(SPARK)/jars)
+	touch $@
+
+$(PEERS)/.ready: bench/peers/requirements.txt | $(ENV)/.ready
+	python -m venv --clear $(PEERS)
+	$(PEERS)/bin/pip install -q -r $<
 	touch $@

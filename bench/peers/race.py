@@ -83,7 +83,10 @@ def race(args: argparse.Namespace, work: Path) -> bool:
             shutil.rmtree(home, ignore_errors=True)
         os.sync()
         results["lochan"].append((*timed(lochan, env), megabytes(home)))
+        best = min(min(results[peer], default=(0,))[0] for peer in peers)
         for peer in peers:
+            if results[peer] and min(results[peer])[0] > 2 * best:
+                continue  # it will not be the fastest
             out = work / "peer"
             os.sync()
             results[peer].append(
