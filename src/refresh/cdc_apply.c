@@ -12,9 +12,8 @@
 #include "write/lookup.h"
 
 enum {
-    /* Each part reads the whole batch. With no history to read, one sort soon costs less. */
-    MOST_PARTS = 64,
-    MOST_FIRST_PARTS = 3,
+    MOST_PARTS = 1024,
+    MOST_HALVINGS = 3, /* of a part that turns out not to fit, as that of a busy key never will */
     MANY_EVENTS = 200000, /* are worth thinning, and a file for their open rows alone */
     HEADS_PER_EVENT = 4,  /* up to this, all heads are read and written, and none looked up */
 };
@@ -401,17 +400,13 @@ static bool advance(Apply *apply, Plan *events, bool *fits)
     return true;
 }
 
-/* The entries of the keys whose hash leaves that remainder. */
-static Plan *part_of_keys(const Apply *apply, int parts, int remainder)
+/* The remainder that the hash of an entry's key leaves. */
+static Expr *part_number(const Apply *apply, Plan *entries, int parts)
 {
     Arena *arena = apply->arena;
-    if (parts == 1)
-        return apply->entries;
-    Exprs keys = cdc_columns(arena, apply->entries, apply->model->spec->keys)->exprs;
-    Expr *part = CALL(arena, "pmod", expr_call(arena, "xxhash64", keys),
-                      expr_integer(arena, type_of(T_LONG), parts));
-    return filter(apply, apply->entries,
-                  CALL(arena, "=", part, expr_integer(arena, type_of(T_LONG), remainder)));
+    Exprs keys = cdc_columns(arena, entries, apply->model->spec->keys)->exprs;
+    return CALL(arena, "pmod", expr_call(arena, "xxhash64", keys),
+                expr_integer(arena, type_of(T_LONG), parts));
 }
 
 /* By plans alone, which spill. */
@@ -425,18 +420,40 @@ static bool apply_oversized(Apply *apply, Plan *events)
     return keys && replay(apply, part, keys);
 }
 
-static bool apply_part(Apply *apply, int parts, int remainder)
+/* The events are those whose part_number() is the remainder. */
+static bool apply_part(Apply *apply, Plan *events, int parts, int remainder, int halvings)
 {
-    Plan *events = part_of_keys(apply, parts, remainder);
+    Arena *arena = apply->arena;
     bool fits;
     if (!events || !advance(apply, events, &fits))
         return false;
-    if (fits)
-        return true;
-    if (parts * 2 > MOST_PARTS)
+    if (!fits && halvings == MOST_HALVINGS)
         return apply_oversized(apply, events);
-    return apply_part(apply, parts * 2, remainder) &&
-           apply_part(apply, parts * 2, remainder + parts);
+    for (int half = remainder; !fits && half < 2 * parts; half += parts) {
+        Expr *is_in_half = CALL(arena, "=", part_number(apply, events, 2 * parts),
+                                expr_integer(arena, type_of(T_LONG), half));
+        if (!apply_part(apply, filter(apply, events, is_in_half), 2 * parts, half, halvings + 1))
+            return false;
+    }
+    return true;
+}
+
+/* The parts wait in files that no state names, so that each is read alone. */
+static bool apply_in_parts(Apply *apply, int parts)
+{
+    Plan *entries = apply->entries;
+    Names *files = NEW_ARRAY(apply->arena, Names, parts);
+    Expr *part =
+        bind_expression(apply->binder, entries, part_number(apply, entries, parts), apply->err);
+    if (!part || !side_split(apply->write, CDC_MEMORY, entries, part, files, apply->err))
+        return false;
+    for (int i = 0; i < parts; i++) {
+        Plan *events =
+            cdc_memory_scan(apply->batch, apply->model->entry, files[i], NULL, apply->err);
+        if (files[i].len && !apply_part(apply, events, parts, i, 0))
+            return false;
+    }
+    return true;
 }
 
 static bool apply_entries(Apply *apply)
@@ -448,19 +465,15 @@ static bool apply_entries(Apply *apply)
         (apply->count > MANY_EVENTS ||
          !options_flag(properties, "delta.enableDeletionVectors", false));
     if (apply->held && apply->entries == apply->held->scan)
-        return apply_part(apply, 1, 0);
+        return apply_part(apply, apply->entries, 1, 0, 0);
     if (apply->count > MANY_EVENTS &&
         !(apply->entries =
               cdc_thin(apply->binder, apply->model, apply->entries, &apply->count, apply->err)))
         return false;
     int64_t parts = gather_parts(apply->session, apply->model->entry,
                                  apply->count * (apply->memory->heads.len ? 2 : 1));
-    if (parts > (apply->step.starts_afresh ? MOST_FIRST_PARTS : MOST_PARTS))
-        return apply_oversized(apply, apply->entries);
-    for (int remainder = 0; remainder < parts; remainder++)
-        if (!apply_part(apply, parts, remainder))
-            return false;
-    return true;
+    return parts == 1 ? apply_part(apply, apply->entries, 1, 0, 0)
+                      : apply_in_parts(apply, MIN(parts, MOST_PARTS));
 }
 
 static bool choose_start(Apply *apply)

@@ -4,14 +4,17 @@
  * hash with a random seed. */
 #include "refresh/cdc_no_ops.h"
 
+#include "catalog/catalog.h"
 #include "exec/exec.h"
+#include "parquet/buffer.h"
+#include "store/store.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum {
-    MARKS_PER_ROUND = 6 << 20, /* more events are taken in several scans, each of some keys */
-    MOST_MARKS = 8 << 20,      /* the search gives up if very busy keys bring more */
+    PERCENT_OF_LIMIT = 25,        /* for the marks in memory; the others wait in a file */
+    MOST_MARKS_IN_PART = 4 << 20, /* the search gives up if very busy keys bring more */
     PARTS = 256,
     BUCKETS = 4096, /* in a part */
     BLOCK_MARKS = 128,
@@ -25,22 +28,31 @@ typedef struct Mark {
 } Mark;
 
 typedef struct MarkBlock {
-    struct MarkBlock *earlier;
+    struct MarkBlock *next;
     int count;
     Mark marks[BLOCK_MARKS];
 } MarkBlock;
 
+typedef struct Spill {
+    int64_t offset, size;
+} Spill;
+
 typedef struct ThreadMarks {
-    Arena *arena;
-    MarkBlock *parts[PARTS];
+    Arena *arena, *blocks;
+    MarkBlock *first[PARTS], *last[PARTS];
+    int64_t held, seen;
+    const char *path;
+    StoreWriter *file;
+    int64_t file_size;
+    VEC(Spill) spills; /* one for each part, again and again */
 } ThreadMarks;
 
 typedef struct Finder {
     NoOpSearch search;
     uint64_t seed;
-    uint32_t round, rounds;
-    _Atomic int64_t marks; /* of this round */
-    GAsyncQueue *threads;  /* of ThreadMarks */
+    int64_t most_held; /* by a thread */
+    const char *scratch;
+    GAsyncQueue *threads; /* of ThreadMarks */
     uint64_t *moments, moment_mask;
     int64_t seen, kept;
 } Finder;
@@ -100,45 +112,92 @@ static void free_thread_marks(void *thread)
 
 static void add_mark(ThreadMarks *thread, const Mark *mark)
 {
-    MarkBlock **block = &thread->parts[mark->key % PARTS];
-    if (!*block || (*block)->count == BLOCK_MARKS) {
-        MarkBlock *added = NEW_ARRAY(thread->arena, MarkBlock, 1);
-        added->earlier = *block;
-        *block = added;
+    int part = mark->key % PARTS;
+    MarkBlock *block = thread->last[part];
+    if (!block || block->count == BLOCK_MARKS) {
+        MarkBlock **link = block ? &block->next : &thread->first[part];
+        block = thread->last[part] = *link = NEW_ARRAY(thread->blocks, MarkBlock, 1);
     }
-    (*block)->marks[(*block)->count++] = *mark;
+    block->marks[block->count++] = *mark;
 }
 
-static bool collect_marks(void *data, void **local, const Batch *batch, bool *keep,
-                          [[maybe_unused]] Error *err)
+static void append_held(const ThreadMarks *thread, int part, Buffer *marks)
+{
+    for (const MarkBlock *block = thread->first[part]; block; block = block->next)
+        buffer_append(marks, block->marks, block->count * sizeof(Mark));
+}
+
+static bool spill_marks(const Finder *finder, ThreadMarks *thread, Error *err)
+{
+    if (!thread->file) {
+        thread->path = store_join(thread->arena, finder->scratch, store_unique_name(thread->arena));
+        if (!(thread->file = store_create(thread->arena, thread->path, err)))
+            return false;
+    }
+    g_auto(Buffer) marks = { 0 };
+    for (int part = 0; part < PARTS; part++, marks.length = 0) {
+        append_held(thread, part, &marks);
+        if (!store_write_at(thread->file, thread->file_size, marks.bytes, marks.length, err))
+            return false;
+        PUSH(thread->arena, thread->spills, (Spill){ thread->file_size, marks.length });
+        thread->file_size += marks.length;
+        thread->first[part] = thread->last[part] = NULL;
+    }
+    arena_reset(thread->blocks);
+    thread->held = 0;
+    return true;
+}
+
+static bool collect_marks(void *data, void **local, const Batch *batch, bool *keep, Error *err)
 {
     Finder *finder = data;
     memset(keep, false, batch->rows);
-    if (finder->marks > MOST_MARKS)
-        return true;
     ThreadMarks *thread = *local;
     if (!thread) {
         Arena *arena = arena_new();
-        *local = thread = NEW(arena, ThreadMarks, arena);
+        *local = thread = NEW(arena, ThreadMarks, arena, arena_child(arena));
         g_async_queue_push(finder->threads, thread);
     }
     Mark marks[BATCH_ROWS];
     make_marks(finder, batch, marks);
-    int64_t taken = 0;
     for (const Mark *mark = marks; mark < marks + batch->rows; mark++)
-        if ((uint64_t)mark->key * finder->rounds >> 32 == finder->round) {
-            add_mark(thread, mark);
-            taken++;
-        }
-    finder->marks += taken;
-    return true;
+        add_mark(thread, mark);
+    thread->seen += batch->rows;
+    thread->held += batch->rows;
+    return thread->held <= finder->most_held || spill_marks(finder, thread, err);
 }
 
-static int compare_moments(const void *left, const void *right)
+static int compare_moments(const Mark *a, const Mark *b)
 {
-    const Mark *a = left, *b = right;
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key)
                             : (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+static size_t run_end(const Mark *marks, size_t at, size_t count)
+{
+    while (at < count && ++at < count && compare_moments(&marks[at - 1], &marks[at]) <= 0)
+        ;
+    return at;
+}
+
+/* Events mostly come in order, which leaves a key's marks in a run for each thread. So runs are
+ * merged, back and forth between the two lists. Returns the one that ends up sorted. */
+static Mark *sort_marks(Mark *marks, Mark *spare, size_t count)
+{
+    while (run_end(marks, 0, count) < count) {
+        for (size_t to = 0; to < count;) {
+            size_t a = to, middle = run_end(marks, a, count);
+            size_t b = middle, end = run_end(marks, b, count);
+            while (to < end)
+                spare[to++] = b == end || (a < middle && compare_moments(&marks[a], &marks[b]) <= 0)
+                                  ? marks[a++]
+                                  : marks[b++];
+        }
+        Mark *merged = spare;
+        spare = marks;
+        marks = merged;
+    }
+    return marks;
 }
 
 static bool same_state(const Mark *a, const Mark *b)
@@ -169,26 +228,11 @@ static bool take_moment(const Mark *marks, size_t count, size_t *at)
     return agree;
 }
 
-/* Marks that all have one state need no sort, since only the first and the last count. */
-static bool keep_ends_if_same(Finder *finder, const Mark *marks, size_t count)
+static void keep_changes(Finder *finder, Mark *marks, Mark *spare, size_t count)
 {
-    const Mark *first = marks, *last = marks;
-    for (const Mark *mark = marks + 1; mark < marks + count; mark++) {
-        if (!same_state(mark, marks))
-            return false;
-        first = mark->sequence < first->sequence ? mark : first;
-        last = mark->sequence > last->sequence ? mark : last;
-    }
-    keep_moment(finder, first);
-    keep_moment(finder, last);
-    return true;
-}
-
-static void keep_changes(Finder *finder, Mark *marks, size_t count)
-{
-    if (!count || keep_ends_if_same(finder, marks, count))
+    if (!count)
         return;
-    qsort(marks, count, sizeof *marks, compare_moments);
+    marks = sort_marks(marks, spare, count);
     const Mark *before = NULL;
     bool agreed = false;
     for (size_t at = 0; at < count;) {
@@ -206,40 +250,66 @@ static void keep_changes(Finder *finder, Mark *marks, size_t count)
 }
 
 /* A counting sort brings each key's marks together, with few others. */
-static void search_part(Finder *finder, const GPtrArray *threads, int part)
+static void search_part(Finder *finder, const Buffer *part, Buffer *room)
 {
+    Mark *marks = ITEMS(Mark, *part);
+    size_t count = part->length / sizeof *marks;
     uint32_t ends[BUCKETS + 1] = { 0 };
-    g_autoptr(GPtrArray) blocks = g_ptr_array_new();
-    for (guint t = 0; t < threads->len; t++)
-        for (MarkBlock *block = ((ThreadMarks *)threads->pdata[t])->parts[part]; block;
-             block = block->earlier) {
-            g_ptr_array_add(blocks, block);
-            for (int i = 0; i < block->count; i++)
-                ends[block->marks[i].key / PARTS % BUCKETS + 1]++;
-        }
+    for (size_t i = 0; i < count; i++)
+        ends[marks[i].key / PARTS % BUCKETS + 1]++;
     for (int bucket = 0; bucket < BUCKETS; bucket++)
         ends[bucket + 1] += ends[bucket];
-    g_autofree Mark *sorted = g_new(Mark, ends[BUCKETS] + 1);
-    for (guint b = 0; b < blocks->len; b++) {
-        const MarkBlock *block = blocks->pdata[b];
-        for (const Mark *mark = block->marks; mark < block->marks + block->count; mark++)
-            sorted[ends[mark->key / PARTS % BUCKETS]++] = *mark;
-    }
+    Mark *sorted = buffer_scratch(room, part->length);
+    for (size_t i = 0; i < count; i++)
+        sorted[ends[marks[i].key / PARTS % BUCKETS]++] = marks[i];
     for (uint32_t bucket = 0, start = 0; bucket < BUCKETS; start = ends[bucket++])
-        keep_changes(finder, sorted + start, ends[bucket] - start);
+        keep_changes(finder, sorted + start, marks, ends[bucket] - start);
+    finder->seen += count;
 }
 
-static bool search_round(Finder *finder, Session *session, Plan *scan, Error *err)
+static bool is_too_large(const Buffer *marks)
 {
-    finder->marks = 0;
+    return marks->length > MOST_MARKS_IN_PART * sizeof(Mark);
+}
+
+/* Stops once the marks are too many. */
+static bool load_part(const GPtrArray *threads, int part, Buffer *marks, Error *err)
+{
+    marks->length = 0;
+    for (guint t = 0; t < threads->len && !is_too_large(marks); t++) {
+        const ThreadMarks *thread = threads->pdata[t];
+        for (int i = part; i < thread->spills.len && !is_too_large(marks); i += PARTS) {
+            Spill spill = thread->spills.items[i];
+            if (!store_read_at(thread->path, spill.offset, buffer_extend(marks, spill.size),
+                               spill.size, err))
+                return false;
+        }
+        append_held(thread, part, marks);
+    }
+    return true;
+}
+
+/* Sets *helps unless most events would stay. */
+static bool find_moments(Finder *finder, Session *session, Plan *scan, bool *helps, Error *err)
+{
     bool scanned = exec_drain(session, scan, err);
     g_autoptr(GPtrArray) threads = g_ptr_array_new_with_free_func(free_thread_marks);
-    while (g_async_queue_length(finder->threads))
-        g_ptr_array_add(threads, g_async_queue_pop(finder->threads));
-    for (int part = 0; scanned && finder->marks <= MOST_MARKS && part < PARTS; part++)
-        search_part(finder, threads, part);
-    finder->seen += finder->marks;
-    return scanned;
+    int64_t events = 0;
+    for (ThreadMarks *thread; (thread = g_async_queue_try_pop(finder->threads));) {
+        g_ptr_array_add(threads, thread);
+        events += thread->seen;
+    }
+    g_auto(Buffer) marks = { 0 }, room = { 0 };
+    for (int part = 0; scanned && part < PARTS; part++) {
+        if (!load_part(threads, part, &marks, err))
+            return false;
+        if (is_too_large(&marks))
+            return true;
+        search_part(finder, &marks, &room);
+        if (finder->kept * 2 > events)
+            return true;
+    }
+    return *helps = scanned;
 }
 
 static bool filter_events(void *data, [[maybe_unused]] void **local, const Batch *batch, bool *keep,
@@ -278,24 +348,26 @@ Plan *cdc_without_no_ops(Binder *binder, const NoOpSearch *search, int64_t *left
     Arena *arena = binder->arena;
     if (!can_search(search))
         return search->events;
+    Session *session = binder->session;
+    uint64_t room = duck_memory_limit(session->duck) / 100 * PERCENT_OF_LIMIT;
     uint64_t bits = UINT64_C(2) << g_bit_storage(MAX(search->most_events, 64));
-    Finder *finder =
-        NEW(arena, Finder, *search, .seed = (uint64_t)g_random_int() << 32 | g_random_int() | 1,
-            .rounds = search->most_events / MARKS_PER_ROUND + 1,
-            .threads = OWN(arena, g_async_queue_new(), g_async_queue_unref),
-            .moments = NEW_ARRAY(arena, uint64_t, bits / 64), .moment_mask = bits - 1);
+    Finder *finder = NEW(
+        arena, Finder, *search, .seed = (uint64_t)g_random_int() << 32 | g_random_int() | 1,
+        .most_held = MAX(room / duck_threads(session->duck) / sizeof(Mark), PARTS * BLOCK_MARKS),
+        .scratch = catalog_scratch(session->catalog),
+        .threads = OWN(arena, g_async_queue_new(), g_async_queue_unref),
+        .moments = NEW_ARRAY(arena, uint64_t, bits / 64), .moment_mask = bits - 1);
     Exprs moment = VEC_OF(arena, Exprs, expr_column(arena, search->sequence));
     PUSH_ALL(arena, moment, expr_columns(arena, search->keys));
     Exprs state = VEC_COPY(arena, moment);
     PUSH_ALL(arena, state, expr_columns(arena, search->tracked));
     Plan *scan =
         plan_observe(arena, search->events, state, NEW(arena, Observer, collect_marks, finder));
-    for (; finder->round < finder->rounds; finder->round++) {
-        if (!search_round(finder, binder->session, scan, err))
-            return NULL;
-        if (finder->marks > MOST_MARKS || finder->kept * 2 > finder->seen)
-            return search->events;
-    }
+    bool helps = false;
+    if (!find_moments(finder, session, scan, &helps, err))
+        return NULL;
+    if (!helps)
+        return search->events;
     *left = finder->kept + (int64_t)((double)finder->seen * finder->kept / bits);
     return plan_observe(arena, search->events, moment, NEW(arena, Observer, filter_events, finder));
 }

@@ -44,8 +44,8 @@ bool side_name_file(TableWrite *write, const SinkFile *file, Names *files, Error
                         write_claim_path(write, arena, name), err);
 }
 
-static bool write_files(TableWrite *write, const char *flow, Plan *rows, int64_t arrival_base,
-                        Names *files, int64_t *count, Error *err)
+static bool write_files(TableWrite *write, const char *flow, Plan *rows, Exprs part,
+                        int64_t arrival_base, Names *files, int64_t *count, Error *err)
 {
     Arena *arena = write->arena;
     Plan *with_arrival = plan_with_arrival(arena, rows);
@@ -57,6 +57,7 @@ static bool write_files(TableWrite *write, const char *flow, Plan *rows, int64_t
         .arrival = with_arrival ? expr_column(arena, LAST(with_arrival->outputs))
                                 : expr_integer(arena, type_of(T_LONG), 0),
         .arrival_base = arrival_base,
+        .partition = part,
         .prefix = state_side_prefix(write, flow),
     };
     SinkFiles written;
@@ -65,7 +66,7 @@ static bool write_files(TableWrite *write, const char *flow, Plan *rows, int64_t
     int64_t total = 0;
     EACH (file, written) {
         total += file->summary->rows;
-        if (!side_name_file(write, file, files, err))
+        if (!side_name_file(write, file, &files[file->part], err))
             return false;
     }
     if (count)
@@ -77,7 +78,13 @@ bool side_write(TableWrite *write, const char *flow, Plan *rows, Names earlier, 
                 int64_t *count, Error *err)
 {
     int64_t arrival_base = delta_arrival_end(describe_all(write->arena, earlier));
-    return write_files(write, flow, rows, arrival_base, files, count, err);
+    return write_files(write, flow, rows, (Exprs){ 0 }, arrival_base, files, count, err);
+}
+
+bool side_split(TableWrite *write, const char *flow, Plan *rows, Expr *part, Names *files,
+                Error *err)
+{
+    return write_files(write, flow, rows, VEC_OF(write->arena, Exprs, part), 0, files, NULL, err);
 }
 
 StoreWriter *side_create(TableWrite *write, const char *flow, const char *suffix, const char **name,
@@ -127,7 +134,7 @@ bool side_compact(TableWrite *write, const char *flow, const Type *schema, Names
     EACH (name, due)
         least = MIN(least, describe(arena, *name)->arrival_min);
     Plan *rows = side_scan(write->binder, write->change->base->location, schema, due, err);
-    if (!rows || !write_files(write, flow, rows, least, &kept, NULL, err))
+    if (!rows || !write_files(write, flow, rows, (Exprs){ 0 }, least, &kept, NULL, err))
         return false;
     *files = kept;
     return true;

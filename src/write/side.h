@@ -9,6 +9,10 @@
 [[nodiscard]] bool side_write(TableWrite *write, const char *flow, Plan *rows, Names earlier,
                               Names *files, int64_t *count, Error *err);
 
+/* The same into files[part], where `part` is a bound integer over the rows. */
+[[nodiscard]] bool side_split(TableWrite *write, const char *flow, Plan *rows, Expr *part,
+                              Names *files, Error *err);
+
 /* A side file in some other format, whose path ends with `suffix` and is put in *name. */
 [[nodiscard]] struct StoreWriter *side_create(TableWrite *write, const char *flow,
                                               const char *suffix, const char **name, Error *err);

@@ -34,6 +34,7 @@ typedef struct OpenFile {
 typedef struct Partition {
     Buffer key;
     Options values;
+    int part;
     OpenFile *file; /* or NULL; under the sink's lock */
     int file_count;
 } Partition;
@@ -129,7 +130,7 @@ static bool release_file(Sink *sink, const Partition *partition, OpenFile *file,
     const ParquetSummary *summary = sink->format->finish(kept, file->part, err);
     if (!summary)
         return false;
-    SinkFile done = { file->name, partition->values, summary };
+    SinkFile done = { file->name, partition->values, partition->part, summary };
     if (sink->request->arrival) {
         const ParquetStats *arrival = &summary->columns[sink->width - 1];
         done.has_arrival = arrival->has_bounds;
@@ -320,6 +321,10 @@ static Partition *partition_new(Worker *worker, const Batch *batch, int64_t row,
     Buffer key = { arena_copy(sink->arena, worker->key.bytes, worker->key.length),
                    worker->key.length };
     Partition *partition = NEW(sink->arena, Partition, key);
+    if (sink->request->prefix) {
+        partition->part = column_integer(&batch->columns[sink->width], row);
+        return partition;
+    }
     return delta_partition_values(sink->arena, &sink->write->change->metadata,
                                   batch->columns + sink->width, row, &partition->values, err)
                ? partition

@@ -7,6 +7,7 @@
 typedef struct SinkFile {
     const char *name; /* from the table's folder */
     Options partition_values;
+    int part; /* of a side file */
     const ParquetSummary *summary;
     bool has_arrival;
     int64_t arrival_min, arrival_max;
@@ -19,7 +20,7 @@ typedef struct SinkRequest {
     Exprs columns;        /* one for each of its fields */
     Expr *arrival;        /* or NULL */
     int64_t arrival_base; /* added to it */
-    Exprs partition;      /* one for each of the table's partition columns, or none */
+    Exprs partition;      /* the table's partition columns; for side files, a part; or none */
     const char *prefix;   /* of the names of side files; NULL for data files */
     const char *folder;   /* ends with a slash, and goes before the names of data files; or NULL */
     bool numbers_rows;    /* in the order of writing, in place of the value of `arrival` */
