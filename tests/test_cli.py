@@ -143,8 +143,12 @@ def test_shell(lakehouse: Lakehouse, terminal: Terminal) -> None:
     terminal.send("\x1b[A\x1b[A\n")
     terminal.expect("42")
     terminal.expect("main.default> ")
+    terminal.send("CREATE USER u PASSWORD 'sesame'; SELECT 6 * 9;\n")
+    terminal.expect("54")
+    terminal.expect("main.default> ")
     terminal.send("exit\n")
     assert terminal.process.wait(60) == 0
+    assert "sesame" not in (lakehouse.home / "sql_history").read_text()
     assert (lakehouse.home / "sql_history").stat().st_mode & 0o077 == 0
 
 

@@ -42,10 +42,40 @@ static void hide_value(const char *text, const char *at, char *copy)
     }
 }
 
+/* All that follows a user's name in its statement, which may be misspelt in any way. */
+static void hide_user_clauses(const char *text, const char *at, char *copy)
+{
+    for (; *at && *at != ';' && *at != '\n'; at++) {
+        if (*at == '\'' || *at == '"') {
+            const char *end = string_end(at);
+            memset(copy + (at + 1 - text), '*', end - (at + 1));
+            at = end - !*end;
+        } else if (!strchr(SPACE, *at)) {
+            copy[at - text] = '*';
+        }
+    }
+}
+
+static void hide_passwords(const char *text, char *copy)
+{
+    static const char pattern[] =
+        "\\b(create|alter|replace)\\s+user\\s+(if\\s+not\\s+exists\\s+)?(`[^`]*`|[^\\s;]+)\\s*"
+        "((with|set)\\s+)?(password\\b\\s*)?|\\bpassword\\s+(?=['\"])";
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int end;
+    for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL))
+        if (g_match_info_fetch_pos(match, 0, NULL, &end))
+            hide_user_clauses(text, text + end, copy);
+}
+
 char *secrets_hide(const char *text)
 {
     static const char *const names[] = { "password", "jaas.config", "keystore.key" };
     char *copy = g_strdup(text);
+    if (text && (strcasestr(text, "user") || strcasestr(text, "password")))
+        hide_passwords(text, copy);
     if (!text || !strcasestr(text, "kafka"))
         return copy;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)

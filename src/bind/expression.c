@@ -4,6 +4,7 @@
 #include "bind/fields.h"
 #include "bind/function.h"
 #include "bind/routine.h"
+#include "bind/user_function.h"
 
 typedef struct Walk {
     Binder *binder;
@@ -207,6 +208,9 @@ static Expr *bind_call(Binder *binder, const Expr *expr, Error *err)
                         : bind_operands(binder, call, err);
     if (!call)
         return NULL;
+    Expr *value = NULL;
+    if (!is_grouping && (!bind_user_function(binder, call, &value, err) || value))
+        return value;
     return is_grouping ? grouping_call(binder->arena, call) : function_bind(binder, call, err);
 }
 
@@ -373,7 +377,8 @@ static bool output_column(const Expr *expr, void *data)
 static const Scope *scopes_below(Arena *arena, const Plan *plan)
 {
     return plan ? NEW(arena, Scope, .input = plan,
-                      .outer = scopes_below(arena, plan_row_by_row_input(plan)))
+                      .outer = scopes_below(arena,
+                                            plan->is_barrier ? NULL : plan_row_by_row_input(plan)))
                 : NULL;
 }
 

@@ -1,4 +1,5 @@
 /* Binds the ways to name files in FROM: read_files, cloud_files and format.`path`. */
+#include "bind/access.h"
 #include "bind/clauses.h"
 #include "catalog/paths.h"
 #include "source/file_source.h"
@@ -22,6 +23,8 @@ static bool parse_schema_options(Arena *arena, FileRequest *request, Error *err)
 
 static Plan *open_delta(Binder *binder, const FileRequest *request, Error *err)
 {
+    if (!access_require_owner(binder->session, "reach a Delta table by its path", err))
+        return NULL;
     if (request->more_paths.len)
         return fail(err, "DELTA_MULTIPLE_LOAD_PATHS", request->span,
                     "a Delta table is read from one path, that of its folder");
@@ -35,6 +38,8 @@ static Plan *open_delta(Binder *binder, const FileRequest *request, Error *err)
     if (rows && request->schema && !type_equal(request->schema, plan_schema(binder->arena, rows)))
         return fail(err, "DELTA_UNSUPPORTED_SCHEMA_DURING_READ", request->span,
                     "a Delta table has a schema of its own, and the given one differs");
+    if (rows)
+        access_mark_read(binder->arena, rows, request->path);
     return rows;
 }
 
@@ -55,7 +60,7 @@ static Plan *open_files(Binder *binder, const Plan *table, FileFlavour flavour, 
     const char *shown = options_get(options, "path");
     if (!shown)
         return fail(err, "REQUIRED_PARAMETER_NOT_FOUND", table->span, "a path to read is missing");
-    const char *path = catalog_resolve_path(arena, session->catalog, session->conf, shown, err);
+    const char *path = access_path(arena, session, PRIVILEGE_READ_VOLUME, shown, err);
     if (!path)
         return NULL;
     if (flavour == FILES_SPARK && !options_get(options, "format"))
@@ -68,7 +73,7 @@ static Plan *open_files(Binder *binder, const Plan *table, FileFlavour flavour, 
             .duck = session->duck, .listings = session->listings, .span = table->span,
             .volumes = catalog_volumes_folder(arena, session->catalog));
     EACH (more, more_paths) {
-        if (!(path = catalog_resolve_path(arena, session->catalog, session->conf, *more, err)))
+        if (!(path = access_path(arena, session, PRIVILEGE_READ_VOLUME, *more, err)))
             return NULL;
         PUSH(arena, request->more_paths, (Option){ path, *more });
     }
@@ -82,7 +87,8 @@ static Plan *open_files(Binder *binder, const Plan *table, FileFlavour flavour, 
     if (!source)
         return NULL;
     return plan_file_scan(arena, file_source_schema(source),
-                          NEW(arena, Scan, .name = shown, .streaming = streaming, .source = source),
+                          NEW(arena, Scan, .name = shown, .streaming = streaming, .source = source,
+                              .reading = NEW(arena, Reading, shown)),
                           table->span);
 }
 

@@ -1,12 +1,15 @@
 /* Binding Kafka checks its options, and contacts no broker. */
 #include "bind/kafka.h"
 
+#include "bind/access.h"
 #include "bind/clauses.h"
 #include "catalog/paths.h"
 #include "source/kafka_source.h"
 
 bool bind_kafka_options(Arena *arena, const Session *session, Options *options, Error *err)
 {
+    if (!access_require_owner(session, "reach Kafka", err))
+        return false;
     *options = VEC_COPY(arena, *options);
     EACH (option, *options) {
         if (name_equal(option->key, "bootstrapServers"))
@@ -36,6 +39,7 @@ bool bind_kafka_function(Binder *binder, const Plan *call, Plan **found, Error *
     *found =
         plan_scan(arena, source->schema,
                   NEW(arena, Scan, .name = name, .streaming = call->streaming, .kafka = source));
+    access_mark_read(arena, *found, name);
     (*found)->span = call->span;
     return true;
 }

@@ -96,6 +96,10 @@ bool kernel_run(KernelCall *call, const Column *args, int64_t rows)
     call->is_set_up = !call->error.code;
     if (call->is_set_up)
         (function->batch ? function->batch : run_rows)(call);
+    if (call->error.code && (call->expr->flags & CALL_CONCEALED))
+        fail(&call->error, call->error.code, NOWHERE,
+             "`%s` failed within a policy, view or function, on a value that is not shown to you",
+             call->expr->name);
     error_locate(&call->error, call->error.code ? call->expr->span : NOWHERE);
     return !call->error.code;
 }

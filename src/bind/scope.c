@@ -88,6 +88,13 @@ static bool find_in(Arena *arena, const Scope *scope, const Expr *name, Expr **f
 {
     Expr *item = NULL;
     bool may_be_qualified = name->names.len > 1;
+    if (may_be_qualified && scope->function && name_equal(*name->names.items, scope->function)) {
+        *used = 2;
+        if (!find_item(scope->items, &(Expr){ .names = { name->names.items + 1, 1 } }, found,
+                       err) ||
+            *found)
+            return *found;
+    }
     if (scope->items_first && !find_item(scope->items, name, &item, err))
         return false;
     if (scope->input && (!item || scope->keys.len || may_be_qualified)) {

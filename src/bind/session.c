@@ -2,9 +2,11 @@
 
 #include "base/number.h"
 #include "base/zone.h"
+#include "bind/access.h"
 #include "bind/routine.h"
 #include "bind/settings.h"
 #include "catalog/catalog.h"
+#include "catalog/paths.h"
 #include "duck/duck.h"
 
 Session *session_open(Arena *arena, PlanEvaluator *evaluate, Error *err)
@@ -78,6 +80,11 @@ static bool apply_setting(Session *session, const char *key, const char *value, 
 
 bool session_set(Session *session, const char *key, const char *value, Error *err)
 {
+    /* These reach files, or hold for the whole process. */
+    if ((name_equal(key, MOUNTS_SETTING) ||
+         g_ascii_strncasecmp(key, "lochan.", strlen("lochan.")) == 0) &&
+        !access_require_owner(session, "change the settings mounts and lochan.*", err))
+        return false;
     if (!apply_setting(session, key, value, err))
         return false;
     Arena *arena = session->arena;

@@ -34,11 +34,19 @@ typedef struct SystemTable {
 typedef VEC(const SystemTable *) SystemTables;
 
 /* Each ends with a table without a name. */
-extern const SystemTable information_tables[], job_tables[];
+extern const SystemTable information_tables[], audit_tables[], job_tables[];
 
 /* Those in a catalog, which for any but `system` are its information_schema. */
 SystemTables system_tables(Arena *arena, const char *catalog);
 /* The table of that full name, or NULL. */
 const SystemTable *system_table_find(Names name);
+/* Whether that is a system table that needs no grant, or a schema or catalog of system tables. */
+bool system_name_is_open(Names name);
+/* What stands in the catalog for a system table, which is like a view, or for what it is in. */
+CatalogEntries system_entries(Arena *arena, EntryKind kind, Names parent);
+CatalogEntry *system_entry(Arena *arena, EntryKind kind, Names name); /* or NULL */
+
+/* Its columns, and no rows. */
+Plan *system_table_empty(Arena *arena, const SystemTable *table);
 /* `table` is the PLAN_TABLE that reads it under that full name. */
 [[nodiscard]] Plan *bind_system_table(Binder *binder, const Plan *table, Names name, Error *err);

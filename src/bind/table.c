@@ -1,9 +1,12 @@
 /* Binds what FROM names: CTEs, views, tables and table functions. */
+#include "bind/access.h"
 #include "bind/clauses.h"
 #include "bind/function.h"
 #include "bind/kafka.h"
+#include "bind/policy.h"
 #include "bind/routine.h"
 #include "bind/system_table.h"
+#include "bind/user_function.h"
 #include "bind/view.h"
 #include "catalog/catalog.h"
 #include "delta/snapshot.h"
@@ -27,7 +30,8 @@ static Plan *bind_from_catalog(Binder *binder, const Plan *table, Error *err)
     if (system_table_find(name))
         return bind_system_table(binder, table, name, err);
     CatalogEntry *entry =
-        name.len ? catalog_get(arena, session->catalog, ENTRY_TABLE, name, err) : NULL;
+        name.len ? access_get(arena, session, (Need){ PRIVILEGE_SELECT, ENTRY_TABLE, name }, err)
+                 : NULL;
     if (!entry)
         return NULL;
     const char *full_name = names_join(arena, name, ".");
@@ -37,7 +41,11 @@ static Plan *bind_from_catalog(Binder *binder, const Plan *table, Error *err)
     if (entry->kind == ENTRY_VIEW)
         return bind_stored_view(binder, table, entry, err);
     DeltaSnapshot *snapshot = bind_snapshot(binder, entry->location, err);
-    return snapshot ? bind_delta_scan(binder, table, full_name, snapshot, err) : NULL;
+    Plan *rows = snapshot ? bind_delta_scan(binder, table, full_name, snapshot, err) : NULL;
+    Policies policies;
+    return rows && policies_of(arena, session->catalog, name, &policies, err)
+               ? policy_apply(binder, rows, name, policies, snapshot, err)
+               : NULL;
 }
 
 DeltaSnapshot *bind_snapshot(Binder *binder, const char *location, Error *err)
@@ -176,6 +184,8 @@ Plan *bind_table_function(Binder *binder, const Plan *call, Error *err)
         return rows;
     if (strcmp(call->name, "range") == 0)
         return bind_range(binder, call, err);
+    if (!bind_user_table_function(binder, call, &rows, err) || rows)
+        return rows;
     if (!function_is_generator(call->name))
         return fail(err, "UNRESOLVABLE_TABLE_VALUED_FUNCTION", call->span,
                     "there is no table function named `%s`", call->name);

@@ -2,7 +2,9 @@
 #include "bind/view.h"
 
 #include "bind/clauses.h"
+#include "bind/policy.h"
 #include "catalog/paths.h"
+#include "catalog/rights.h"
 #include "sql/parse.h"
 
 enum { MOST_VIEW_DEPTH = 100 };
@@ -66,7 +68,30 @@ static Plan *keep_outputs(Arena *arena, const Plan *table, Plan *rows, Names wan
     return moved && kept.len ? plan_keep(arena, rows, kept) : rows;
 }
 
-/* `session` is the view's own, and gets its settings here. */
+/* They were allowed when the view was defined. */
+static bool restore_settings(Session *session, Options settings, Error *err)
+{
+    const char *definer = session->definer;
+    bool done = true;
+    session->definer = OWNER_USER;
+    EACH (setting, settings)
+        done = done && session_set(session, setting->key, setting->value, err);
+    session->definer = definer;
+    return done;
+}
+
+Session *view_session(Arena *arena, const Session *reader, const CatalogEntry *entry,
+                      const char *owner, Error *err)
+{
+    Session *session = session_fork(arena, reader);
+    session->current_catalog = entry->view_catalog;
+    session->current_schema = entry->view_schema;
+    session->views.len = session->functions.len = 0;
+    session->definer = owner;
+    return restore_settings(session, entry->view_shape.settings, err) ? session : NULL;
+}
+
+/* `session` is the view's own. */
 static Plan *bind_view(Binder *binder, const Plan *table, const Plan *query, ViewShape shape,
                        Session *session, Error *err)
 {
@@ -80,9 +105,6 @@ static Plan *bind_view(Binder *binder, const Plan *table, const Plan *query, Vie
         return fail(err, "VIEW_EXCEED_MAX_NESTED_DEPTH", table->span,
                     "the view %s reads itself, or views nest more than %d deep", name,
                     MOST_VIEW_DEPTH);
-    EACH (setting, shape.settings)
-        if (!session_set(session, setting->key, setting->value, err))
-            return NULL;
     Session *reader = binder->session;
     binder->session = session;
     binder->view_depth++;
@@ -92,16 +114,16 @@ static Plan *bind_view(Binder *binder, const Plan *table, const Plan *query, Vie
     if (!rows || !(rows = keep_outputs(arena, table, rows, shape.outputs, err)))
         return NULL;
     view_pin_settings(rows, session, reader);
-    return bind_alias(binder, rows, table->names, shape.columns, table->span, err);
+    return rows;
 }
 
 Plan *bind_stored_view(Binder *binder, const Plan *table, const CatalogEntry *view, Error *err)
 {
     Arena *arena = binder->arena;
-    Session *session = session_fork(arena, binder->session);
-    session->current_catalog = view->view_catalog;
-    session->current_schema = view->view_schema;
-    session->views.len = 0;
+    const char *owner = rights_owner(arena, binder->session->catalog, ENTRY_VIEW, view->name, err);
+    Session *session = owner ? view_session(arena, binder->session, view, owner, err) : NULL;
+    if (!session)
+        return NULL;
     ViewShape shape = view->view_shape;
     PUSH(arena, binder->view_texts, view->view_text);
     PUSH_ALL(arena, binder->view_texts, shape.outputs);
@@ -109,7 +131,10 @@ Plan *bind_stored_view(Binder *binder, const Plan *table, const CatalogEntry *vi
     EACH (setting, shape.settings)
         PUSH(arena, binder->view_texts, setting->value);
     Plan *query = parse_query(arena, view->view_text, err);
-    return query ? bind_view(binder, table, query, shape, session, err) : NULL;
+    Plan *rows = query ? bind_view(binder, table, query, shape, session, err) : NULL;
+    return rows ? bind_alias(binder, policy_lend_rows(binder, rows, view->name, owner),
+                             table->names, shape.columns, table->span, err)
+                : NULL;
 }
 
 Plan *bind_temporary_view(Binder *binder, const Plan *table, const TemporaryView *view, Error *err)
@@ -122,11 +147,14 @@ Plan *bind_temporary_view(Binder *binder, const Plan *table, const TemporaryView
     }
     Plan batch = *table;
     batch.streaming = false;
-    Plan *rows = bind_view(binder, &batch, view->query, view->shape, session, err);
+    Plan *rows = restore_settings(session, view->shape.settings, err)
+                     ? bind_view(binder, &batch, view->query, view->shape, session, err)
+                     : NULL;
     if (rows && table->streaming && !plan_is_streaming(rows))
         return fail_unsupported(err, table->span,
                                 arena_printf(binder->arena,
                                              "STREAM of the view %s, which reads no stream",
                                              view->name));
-    return rows;
+    return rows ? bind_alias(binder, rows, table->names, view->shape.columns, table->span, err)
+                : NULL;
 }

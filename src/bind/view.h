@@ -11,6 +11,10 @@ Options view_settings(Arena *arena, const Session *session);
  * also when `reader` runs them. */
 void view_pin_settings(Plan *rows, const Session *own, const Session *reader);
 
+/* What the text of a stored view or function is bound in, with the rights of `owner`. */
+[[nodiscard]] Session *view_session(Arena *arena, const Session *reader, const CatalogEntry *entry,
+                                    const char *owner, Error *err);
+
 /* The view's rows, for the PLAN_TABLE that names it. */
 [[nodiscard]] Plan *bind_stored_view(Binder *binder, const Plan *table,
                                      const struct CatalogEntry *view, Error *err);

@@ -139,6 +139,25 @@ bool rights_show(const Rights *rights, EntryKind kind, Names name)
     return false;
 }
 
+bool rights_grants(Arena *arena, Catalog *catalog, const Rights *reader, EntryKind kind, Names name,
+                   Facts *grants, Error *err)
+{
+    bool manages = rights_allow(reader, PRIVILEGE_MANAGE, kind, name);
+    *grants = (Facts){ 0 };
+    for (int parts = name.len; parts > 0; parts--) {
+        EntryKind level = parts == 1 ? ENTRY_CATALOG : parts == 2 ? ENTRY_SCHEMA : kind;
+        Facts found;
+        if (!facts_find(arena, catalog, (Fact){ FACT_GRANT, level, name_start(name, parts) },
+                        &found, err))
+            return false;
+        EACH (grant, found)
+            if (privilege_applies(privilege_named(grant->key), kind) &&
+                (manages || rights_include(reader, grant->subject)))
+                PUSH(arena, *grants, *grant);
+    }
+    return true;
+}
+
 const char *rights_owner(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)
 {
     Facts owners;

@@ -46,6 +46,10 @@ bool rights_allow(const Rights *rights, Privilege privilege, EntryKind kind, Nam
 /* Whether listings show the entry: some privilege on it is allowed, or BROWSE is held. */
 bool rights_show(const Rights *rights, EntryKind kind, Names name);
 
+/* The grants on an entry and on what it is in that bear on it: all of them for a reader who manages
+ * it, else the reader's own. */
+[[nodiscard]] bool rights_grants(Arena *arena, Catalog *catalog, const Rights *reader,
+                                 EntryKind kind, Names name, Facts *grants, Error *err);
 /* The entry's owner; NULL on error. */
 [[nodiscard]] const char *rights_owner(Arena *arena, Catalog *catalog, EntryKind kind, Names name,
                                        Error *err);

@@ -126,6 +126,7 @@ static bool pin_schema(Session *session, Names name, Error *err)
 static bool run_notebook(Session *session, const char *written, Options given, Error *err)
 {
     Arena *arena = session->arena;
+    session->way_in = "notebook";
     const char *path = catalog_resolve_path(arena, session->catalog, session->conf, written, err);
     const Notebook *notebook = path ? notebook_load(arena, session, path, err) : NULL;
     if (!notebook)

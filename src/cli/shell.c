@@ -2,6 +2,7 @@
  * that is running. */
 #include "cli/shell.h"
 
+#include "base/secrets.h"
 #include "catalog/catalog.h"
 #include "duck/duck.h"
 #include "sql/parse.h"
@@ -119,8 +120,11 @@ void shell_run(Session *session, void (*execute)(void *data, const char *text), 
             break;
         if (!shell.pending->len)
             continue;
-        history(past, &event, H_ENTER, shell.pending->str);
-        history(past, &event, H_SAVE, history_file);
+        g_autofree char *hidden = secrets_hide(shell.pending->str);
+        if (g_str_equal(hidden, shell.pending->str)) {
+            history(past, &event, H_ENTER, hidden);
+            history(past, &event, H_SAVE, history_file);
+        }
         sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESTART },
                   NULL);
         execute(data, shell.pending->str);

@@ -1,13 +1,14 @@
 /* cli/sql.c: `lochan sql`, which runs statements from an argument, a file, stdin or a prompt. */
 #include "cli/command.h"
 
+#include "catalog/users.h"
 #include "cli/output.h"
 #include "cli/shell.h"
 #include "sql/parse.h"
 
 #include <unistd.h>
 
-static char **texts, **files, **settings, *format_name;
+static char **texts, **files, **settings, *format_name, *user;
 static gboolean keep_going;
 
 typedef struct Console {
@@ -73,6 +74,9 @@ static ExitStatus run_sql(Arena *arena, [[maybe_unused]] Names arguments, Error 
         return EXIT_USAGE;
     if (!(console.session = command_open_with(arena, conf, err)))
         return EXIT_FAILED;
+    console.session->user = arena_lower(arena, user ?: OWNER_USER);
+    if (!users_require(console.session->catalog, PRINCIPAL_USER, console.session->user, err))
+        return EXIT_FAILED;
     if (!texts && !files && isatty(STDIN_FILENO)) {
         shell_run(console.session, run_entry, &console);
         return EXIT_DONE;
@@ -90,6 +94,8 @@ static const GOptionEntry options[] = {
       "table (the default), csv, json or plain", "FORMAT" },
     { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings,
       "Set a setting, or a value for ${KEY}; repeatable", "KEY=VALUE" },
+    { "user", 0, 0, G_OPTION_ARG_FILENAME, &user,
+      "Run with this user's rights, masks and row filters", "NAME" },
     { "keep-going", 0, 0, G_OPTION_ARG_NONE, &keep_going, "Go on after a statement fails" },
     G_OPTION_ENTRY_NULL,
 };

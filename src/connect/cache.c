@@ -1,5 +1,6 @@
 #include "connect/cache.h"
 
+#include "bind/access.h"
 #include "connect/translation.h"
 #include "delta/snapshot.h"
 #include "exec/exec.h"
@@ -42,8 +43,10 @@ static const char *table_versions(Arena *arena, const Plan *plan)
     Scans scans = plan_scans(arena, plan);
     EACH (scan, scans)
         if ((*scan)->snapshot)
-            g_string_append_printf(versions, " %s@%" G_GINT64_FORMAT,
-                                   (*scan)->snapshot->metadata.id, (*scan)->snapshot->version);
+            g_string_append_printf(
+                versions, " %s@%" G_GINT64_FORMAT " %s", (*scan)->snapshot->metadata.id,
+                (*scan)->snapshot->version,
+                (*scan)->reading && (*scan)->reading->policies ? (*scan)->reading->policies : "");
         else if ((*scan)->kept) /* a cached DataFrame below this one */
             g_string_append_printf(versions, " %s", (*scan)->kept->table);
     return versions->str;

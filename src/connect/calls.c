@@ -1,6 +1,7 @@
 #include "connect/calls.h"
 
 #include "base/json.h"
+#include "bind/access.h"
 #include "connect/batch_function.h"
 #include "connect/methods.h"
 #include "connect/notebook.h"
@@ -30,6 +31,11 @@ bool run_call(Request *request, const google_protobuf_Any *message, Error *err)
     const Call *call = find_call(url);
     if (!call)
         return fail_unsupported(err, NOWHERE, arena_printf(arena, "the extension %s", url));
+    /* Each call of delta.tables is a statement, which is checked as any other. */
+    if (!g_str_has_prefix(call->name, "delta.") &&
+        !access_require_owner(request->session, "use dbutils, notebooks, pipelines or streams",
+                              err))
+        return false;
     const char *text = request_text(request, google_protobuf_Any_value(message));
     json_object *arguments = OWN(arena, json_tokener_parse(text), json_object_put), *answer = NULL;
     if (!json_object_is_type(arguments, json_type_object))

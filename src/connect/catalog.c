@@ -1,7 +1,9 @@
 #include "connect/catalog.h"
 
 #include "base/value_text.h"
+#include "bind/access.h"
 #include "bind/routine.h"
+#include "bind/user_function.h"
 #include "connect/sql.h"
 #include "connect/types.h"
 #include "sql/parse.h"
@@ -98,7 +100,7 @@ static Names table_name(const Question *q, upb_StringView table, upb_StringView 
 static Plan *list_catalogs(const Question *q, const char *pattern)
 {
     CatalogEntries entries;
-    if (!catalog_list(q->arena, q->session->catalog, ENTRY_CATALOG, (Names){ 0 }, &entries, q->err))
+    if (!access_list(q->arena, q->session, ENTRY_CATALOG, (Names){ 0 }, &entries, q->err))
         return NULL;
     Plan *answer = answer_new(q, "name STRING, description STRING");
     EACH (entry, entries)
@@ -117,8 +119,8 @@ static Plan *add_schema(const Question *q, Plan *answer, const CatalogEntry *ent
 static Plan *list_schemas(const Question *q, const char *pattern)
 {
     CatalogEntries entries;
-    if (!catalog_list(q->arena, q->session->catalog, ENTRY_SCHEMA,
-                      VEC_OF(q->arena, Names, q->session->current_catalog), &entries, q->err))
+    if (!access_list(q->arena, q->session, ENTRY_SCHEMA,
+                     VEC_OF(q->arena, Names, q->session->current_catalog), &entries, q->err))
         return NULL;
     Plan *answer = answer_new(q, DATABASE_COLUMNS);
     EACH (entry, entries)
@@ -130,16 +132,18 @@ static Plan *list_schemas(const Question *q, const char *pattern)
 static Plan *get_schema(const Question *q, upb_StringView text)
 {
     const CatalogEntry *entry =
-        catalog_get(q->arena, q->session->catalog, ENTRY_SCHEMA, schema_name(q, text), q->err);
+        access_get(q->arena, q->session,
+                   (Need){ PRIVILEGE_TO_SEE, ENTRY_SCHEMA, schema_name(q, text) }, q->err);
     return entry ? add_schema(q, answer_new(q, DATABASE_COLUMNS), entry) : NULL;
 }
 
 static Plan *schema_exists(const Question *q, upb_StringView text)
 {
     CatalogEntry *entry;
-    return catalog_find(q->arena, q->session->catalog, ENTRY_SCHEMA, schema_name(q, text), &entry,
-                        q->err)
-               ? answer_flag(q, entry)
+    Names name = schema_name(q, text);
+    const Rights *rights = rights_load(q->arena, q->session->catalog, q->session->user, q->err);
+    return rights && catalog_find(q->arena, q->session->catalog, ENTRY_SCHEMA, name, &entry, q->err)
+               ? answer_flag(q, entry && rights_show(rights, ENTRY_SCHEMA, name))
                : NULL;
 }
 
@@ -162,12 +166,11 @@ static Plan *list_tables(const Question *q, const PB(ListTables) * message)
     Names schema = schema_name(q, PB(ListTables_db_name)(message));
     bool of_globals = name_equal(LAST(schema), GLOBAL_VIEW_SCHEMA);
     CatalogEntries entries = { 0 };
-    if (!of_globals &&
-        !catalog_list(q->arena, q->session->catalog, ENTRY_TABLE, schema, &entries, q->err))
+    if (!of_globals && !access_list(q->arena, q->session, ENTRY_TABLE, schema, &entries, q->err))
         return NULL;
     Plan *answer = answer_new(q, TABLE_COLUMNS);
     EACH (entry, entries)
-        if (!entry->is_private && show_pattern_matches(pattern, LAST(entry->name)))
+        if (show_pattern_matches(pattern, LAST(entry->name)))
             add_table(answer, entry);
     Names views = { 0 };
     EACH (view, q->session->views)
@@ -187,7 +190,9 @@ static Plan *get_table(const Question *q, Names name)
         return add_view(answer_new(q, TABLE_COLUMNS), view);
     name = session_qualify(q->arena, q->session, name, NOWHERE, q->err);
     const CatalogEntry *entry =
-        name.len ? catalog_get(q->arena, q->session->catalog, ENTRY_TABLE, name, q->err) : NULL;
+        name.len ? access_get(q->arena, q->session, (Need){ PRIVILEGE_TO_SEE, ENTRY_TABLE, name },
+                              q->err)
+                 : NULL;
     return entry ? add_table(answer_new(q, TABLE_COLUMNS), entry) : NULL;
 }
 
@@ -202,7 +207,7 @@ static Plan *table_exists(const Question *q, Names name)
 {
     bool is_path = name.len == 2 && strchr(name.items[1], '/');
     bool exists = is_path ? bind_named(q, name) : get_table(q, name);
-    if (!exists && !error_is(q->err, "TABLE_OR_VIEW_NOT_FOUND") &&
+    if (!exists && !error_is(q->err, "TABLE_OR_VIEW_NOT_FOUND") && !error_is(q->err, DENIED) &&
         !error_is(q->err, "DELTA_MISSING_DELTA_TABLE"))
         return NULL;
     error_clear(q->err);
@@ -238,8 +243,23 @@ static Names all_functions(const Question *q)
 {
     Names names = function_names(q->arena);
     PUSH_ALL(q->arena, names, routines_names(q->arena, q->session->routines));
+    g_auto(Error) unlisted = { 0 };
+    if (!user_function_names(q->arena, q->session, schema_name(q, VIEW("")), &names, &unlisted))
+        notice("%s", unlisted.message);
     names_sort(names);
     return names;
+}
+
+static bool has_function(const Question *q, const char *name)
+{
+    g_auto(Error) invalid = { 0 };
+    const UserFunction *found;
+    const Rights *rights = rights_load(q->arena, q->session->catalog, q->session->user, &invalid);
+    return names_find(all_functions(q), name) >= 0 ||
+           (rights &&
+            user_function_find(q->arena, q->session, arena_lower(q->arena, name), &found,
+                               &invalid) &&
+            found && rights_show(rights, ENTRY_FUNCTION, found->name));
 }
 
 static Plan *add_function(Plan *answer, const char *name)
@@ -260,7 +280,7 @@ static Plan *list_functions(const Question *q, const char *pattern)
 
 static Plan *get_function(const Question *q, const char *name)
 {
-    if (names_find(all_functions(q), name) < 0)
+    if (!has_function(q, name))
         return fail(q->err, "UNRESOLVED_ROUTINE", NOWHERE, "there is no function named `%s`", name);
     return add_function(answer_new(q, FUNCTION_COLUMNS), arena_lower(q->arena, name));
 }
@@ -366,9 +386,9 @@ Plan *translate_catalog(Request *request, const PB(Relation) * relation, Error *
     case IS(get_function):
         return get_function(q, request_text(request, OF(get_function, GetFunction, function_name)));
     case IS(function_exists):
-        return answer_flag(q, names_find(all_functions(q),
-                                         request_text(request, OF(function_exists, FunctionExists,
-                                                                  function_name))) >= 0);
+        return answer_flag(
+            q, has_function(
+                   q, request_text(request, OF(function_exists, FunctionExists, function_name))));
     case IS(create_table):
         return create_table(q, PB(Catalog_create_table)(catalog), PB(Relation_common)(relation));
     case IS(drop_temp_view):

@@ -89,13 +89,15 @@ static Session *session_detach(Arena *arena, const Session *parent)
     Session *session = session_fork(arena, parent);
     session->current_catalog = arena_strdup(arena, parent->current_catalog);
     session->current_schema = arena_strdup(arena, parent->current_schema);
-    EACH (setting, session->conf)
-        *setting =
-            (Option){ arena_strdup(arena, setting->key), arena_strdup(arena, setting->value) };
+    session->user = arena_strdup(arena, parent->user);
+    const Options lists[] = { session->conf, session->functions };
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        EACH (item, lists[i])
+            *item = (Option){ arena_strdup(arena, item->key), arena_strdup(arena, item->value) };
     return session;
 }
 
-Client *client_new(const ServerOptions *server, const char *id)
+Client *client_new(const ServerOptions *server, const char *user, const char *id)
 {
     Client *client = g_atomic_rc_box_new(Client);
     *client = (Client){ g_strdup(id),
@@ -106,6 +108,7 @@ Client *client_new(const ServerOptions *server, const char *id)
                         .stored = held_table_new(),
                         .operations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                         .last_active = g_get_monotonic_time() };
+    client->session->user = arena_strdup(client->session->arena, user);
     client->streams = streams_new(client->arena);
     if (!server->pipeline) /* whose SQL files call the functions that its Python registers */
         client->session->routines = routines_new(client->arena);
@@ -241,16 +244,22 @@ static void commit_views(OpenRequest *open)
 }
 
 /* Only what the call changed is taken over, since others may have changed the rest meanwhile. */
+static Options merge_changes(Arena *arena, Options now, Options start, Options end)
+{
+    Options merged = { 0 };
+    EACH (item, now)
+        if (options_get(end, item->key) || !options_get(start, item->key))
+            PUSH(arena, merged, *item);
+    EACH (item, end)
+        if (item->value != options_get(start, item->key))
+            options_set(arena, &merged, item->key, item->value);
+    return merged;
+}
+
 static void commit_settings(Session *next, const Session *start, const Session *end)
 {
-    Options conf = { 0 };
-    EACH (setting, next->conf)
-        if (options_get(end->conf, setting->key) || !options_get(start->conf, setting->key))
-            PUSH(next->arena, conf, *setting);
-    EACH (setting, end->conf)
-        if (setting->value != options_get(start->conf, setting->key))
-            options_set(next->arena, &conf, setting->key, setting->value);
-    next->conf = conf;
+    next->conf = merge_changes(next->arena, next->conf, start->conf, end->conf);
+    next->functions = merge_changes(next->arena, next->functions, start->functions, end->functions);
     if (end->current_schema != start->current_schema ||
         end->current_catalog != start->current_catalog) {
         next->current_catalog = end->current_catalog;

@@ -4,7 +4,7 @@
 #include "rpc/rpc.h"
 
 /* A client, like a call's arena, lasts while anything refers to it. */
-Client *client_new(const ServerOptions *server, const char *id);
+Client *client_new(const ServerOptions *server, const char *user, const char *id);
 Client *client_ref(Client *client);
 void client_unref(Client *client);
 /* Stops its streaming queries, interrupts its calls and lets go of what it has stored. */

@@ -1,6 +1,7 @@
 /* connect/commands.c: hands each command to its handler. */
 #include "connect/methods.h"
 
+#include "bind/access.h"
 #include "connect/held.h"
 #include "connect/sql.h"
 #include "connect/stream.h"
@@ -23,7 +24,8 @@ bool run_connect_command(Request *request, const PB(Command) * command, Error *e
     case PB(Command_command_type_merge_into_table_command):
         return command_merge(request, PB(Command_merge_into_table_command)(command), err);
     case PB(Command_command_type_write_stream_operation_start):
-        return command_start_stream(request, PB(Command_write_stream_operation_start)(command),
+        return access_require_owner(request->session, "start a streaming query", err) &&
+               command_start_stream(request, PB(Command_write_stream_operation_start)(command),
                                     err);
     case PB(Command_command_type_streaming_query_command):
         return command_stream(request, PB(Command_streaming_query_command)(command), err);

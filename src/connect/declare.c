@@ -6,6 +6,7 @@
 #include "connect/translate.h"
 #include "connect/types.h"
 #include "pipeline/define.h"
+#include "sql/governance.h"
 #include "sql/parse.h"
 
 typedef struct Declaring {
@@ -138,8 +139,9 @@ static TableDefinition *read_table(const Declaring *call)
             .format = format ? arena_lower(call->arena, format) : NULL,
             .location = json_string(given, "path"), .comment = json_string(given, "comment"),
             .properties = options_of(call, "table_properties"));
-    if (json_string(given, "row_filter"))
-        table->row_filter = NEW(call->arena, Policy, .span = call->span);
+    const char *filter = json_string(given, "row_filter");
+    if (filter && !(table->row_filter = parse_row_filter(call->arena, filter, call->err)))
+        return NULL;
     return table->name.len && read_columns(call, "partition_cols", &table->partition_by) &&
                    read_columns(call, "cluster_by", &table->cluster_by) &&
                    read_schema(call, table) && read_expectations(call, table)

@@ -1,6 +1,7 @@
 /* connect/server.c: finds each call's method and session. */
 #include "connect/methods.h"
 
+#include "catalog/audit.h"
 #include "catalog/users.h"
 #include "connect/loader.h"
 
@@ -15,8 +16,14 @@ struct Server {
     ServerOptions options;
     RpcServer *rpc;
     GMutex lock;
-    GHashTable *clients; /* by id */
+    GHashTable *clients; /* by client_key() */
 };
+
+/* Users choose their sessions' ids, and two of them may choose the same. */
+static char *client_key(const char *user, const char *id)
+{
+    return g_strconcat(user, "\n", id, NULL);
+}
 
 static bool release_session([[maybe_unused]] Request *request, [[maybe_unused]] const void *message,
                             [[maybe_unused]] void *response, [[maybe_unused]] Error *err)
@@ -24,7 +31,8 @@ static bool release_session([[maybe_unused]] Request *request, [[maybe_unused]] 
     Server *server = (Server *)request->server;
     client_close(request->client);
     G_MUTEX_AUTO_LOCK(&server->lock, locked);
-    g_hash_table_remove(server->clients, client_id(request->client));
+    g_autofree char *key = client_key(request->session->user, client_id(request->client));
+    g_hash_table_remove(server->clients, key);
     return true;
 }
 
@@ -89,11 +97,12 @@ static gboolean retire_if_idle([[maybe_unused]] void *id, void *client, void *re
 }
 
 /* `seen` is the incarnation that the client has talked to, if any. */
-static Client *find_client(Server *server, Arena *arena, const char *id, const char *seen,
-                           bool needed, Error *err)
+static Client *find_client(Server *server, Arena *arena, const char *user, const char *id,
+                           const char *seen, bool needed, Error *err)
 {
     G_MUTEX_AUTO_LOCK(&server->lock, locked);
-    Client *client = g_hash_table_lookup(server->clients, id);
+    g_autofree char *key = client_key(user, id);
+    Client *client = g_hash_table_lookup(server->clients, key);
     if (needed && *seen && (!client || strcmp(seen, client_incarnation(client)) != 0)) {
         fail(err, "INVALID_HANDLE.SESSION_CHANGED", NOWHERE,
              "the session is gone: it was stopped, or the server has restarted");
@@ -101,14 +110,38 @@ static Client *find_client(Server *server, Arena *arena, const char *id, const c
     }
     if (client)
         return OWN(arena, client_ref(client), client_unref);
-    client = OWN(arena, client_new(&server->options, id), client_unref);
+    client = OWN(arena, client_new(&server->options, user, id), client_unref);
     if (!needed)
         return client;
     g_hash_table_foreach_remove(server->clients, retire_if_idle, arena);
     if (g_hash_table_size(server->clients) >= MOST_CLIENTS)
         return fail(err, "TOO_MANY_SESSIONS", NOWHERE, "the server has %d sessions", MOST_CLIENTS);
-    g_hash_table_insert(server->clients, (char *)client_id(client), client_ref(client));
+    g_hash_table_insert(server->clients, g_steal_pointer(&key), client_ref(client));
     return client;
+}
+
+/* The token is the owner's whatever the user_id, since pyspark sends the login name by default. */
+static const char *sign_in(Request *request, const upb_MessageDef *type, const void *message,
+                           Error *err)
+{
+    const ServerOptions *options = request->server;
+    const char *password = rpc_password(request->call);
+    if (!password)
+        return options->session->user;
+    const PB(UserContext) *context =
+        (const void *)upb_Message_GetFieldByDef(
+            message, upb_MessageDef_FindFieldByName(type, "user_context"))
+            .msg_val;
+    const char *user =
+        context
+            ? arena_lower(request->arena, request_text(request, PB(UserContext_user_id)(context)))
+            : "";
+    if (!users_check_password(options->session->catalog, options->token, user, password)) {
+        audit_wrong_password(options->session->catalog, user, "connect");
+        return fail(err, WRONG_PASSWORD, NOWHERE, RPC_WRONG_TOKEN);
+    }
+    rpc_admit(request->call);
+    return user;
 }
 
 static bool answer(Server *server, Request *request, Error *err)
@@ -124,14 +157,15 @@ static bool answer(Server *server, Request *request, Error *err)
     const upb_MessageDef *gives = protocol_message(method->gives);
     upb_StringView kept = { arena_copy(request->arena, bytes.data, bytes.length), bytes.length };
     const void *message = request_decode(request, upb_MessageDef_MiniTable(takes), kept, err);
-    if (!message)
+    const char *user = message ? sign_in(request, takes, message, err) : NULL;
+    if (!user)
         return false;
 
     g_autoptr(Arena) arena = arena_new();
     const char *id = text_field(request, takes, message, "session_id");
     const char *seen =
         text_field(request, takes, message, "client_observed_server_side_session_id");
-    Client *client = find_client(server, arena, id, seen, method->needs_session, err);
+    Client *client = find_client(server, arena, user, id, seen, method->needs_session, err);
     if (!client)
         return false;
     void *response = upb_Message_New(upb_MessageDef_MiniTable(gives), request->messages);
@@ -159,6 +193,8 @@ static void handle(void *data, RpcCall *call)
     Request *request = request_new(&server->options, call);
     if (answer(server, request, &err))
         rpc_finish(call, RPC_OK, "", (RpcMessage){ 0 });
+    else if (error_is(&err, WRONG_PASSWORD))
+        rpc_finish(call, RPC_UNAUTHENTICATED, RPC_WRONG_TOKEN, (RpcMessage){ 0 });
     else
         finish_with_error(request, &err);
     request_end(request);
@@ -173,14 +209,14 @@ static void close_clients(Server *server)
     g_hash_table_unref(server->clients);
 }
 
-Server *server_listen(Arena *arena, const ServerOptions *options, const char *host, int port,
-                      Error *err)
+static Server *start(Arena *arena, const ServerOptions *options, const char *host, int port,
+                     bool takes_passwords, Error *err)
 {
     Server *server = NEW(arena, Server, *options);
     server->clients =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)client_unref);
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)client_unref);
     OWN(arena, server, close_clients);
-    RpcService service = { options->token, handle, server, options->tls };
+    RpcService service = { options->token, handle, server, options->tls, takes_passwords };
     const RpcServer *own = server->rpc = rpc_listen(arena, host, port, &service, err);
     /* Our own Python processes call back on 127.0.0.1, and know no certificate. */
     if (own && (options->tls || !g_str_equal(host, "127.0.0.1"))) {
@@ -194,11 +230,21 @@ Server *server_listen(Arena *arena, const ServerOptions *options, const char *ho
     return server;
 }
 
+Server *server_listen(Arena *arena, const ServerOptions *options, const char *host, int port,
+                      Error *err)
+{
+    ServerOptions open = *options;
+    Session *session = session_fork(arena, options->session);
+    session->way_in = "connect";
+    open.session = session;
+    return start(arena, &open, host, port, true, err);
+}
+
 Server *server_listen_privately(Arena *arena, const ServerOptions *options, Error *err)
 {
     ServerOptions own = *options;
     own.token = users_new_token(arena);
-    return server_listen(arena, &own, "127.0.0.1", 0, err);
+    return start(arena, &own, "127.0.0.1", 0, false, err);
 }
 
 int server_port(const Server *server)

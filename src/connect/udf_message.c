@@ -1,6 +1,7 @@
 /* connect/udf_message.c: makes routines of the Python functions that a client sends. */
 #include "connect/udf_message.h"
 
+#include "bind/access.h"
 #include "connect/client.h"
 #include "connect/translation.h"
 #include "connect/types.h"
@@ -83,6 +84,8 @@ static const char *version_of(Arena *arena, const char *code, const Sent *sent, 
 static const Udf *udf_from(Request *request, const Sent *sent, unsigned allowed, Error *err)
 {
     Arena *arena = request->arena;
+    if (!access_require_owner(request->session, "run Python", err))
+        return NULL;
     const Type *result = type_from_message(request, sent->result, err);
     if (!result)
         return NULL;

@@ -1,4 +1,5 @@
 /* Each kind of bound plan node as a DuckDB SELECT. */
+#include "bind/access.h"
 #include "bind/routine.h"
 #include "exec/common_calls.h"
 #include "exec/emit.h"
@@ -305,6 +306,8 @@ static void emit_rate_scan(Emitter *out, const Plan *plan)
 
 static void emit_scan(Emitter *out, const Plan *plan)
 {
+    if (!access_record_read(out->session, plan->scan, out->err))
+        return;
     if (plan->scan->refusal)
         error_copy(out->err, plan->scan->refusal);
     else if (plan->scan->snapshot)
@@ -352,7 +355,8 @@ static void emit_by_kind(Emitter *out, const Plan *plan)
     case PLAN_WATERMARK:
         return emit_plan(out, input);
     case PLAN_FILTER:
-        return emit_filter(out, plan);
+        return plan->is_barrier && out->filters_above > 1 ? emit_barrier(out, plan)
+                                                          : emit_filter(out, plan);
     case PLAN_SORT:
         emit(out, "SELECT *");
         emit_from(out, input);

@@ -19,7 +19,8 @@ static bool stays_apart(const Expr *expr, [[maybe_unused]] void *data)
 
 static bool can_merge(const Plan *plan)
 {
-    if ((plan->kind != PLAN_PROJECT && plan->kind != PLAN_FILTER) || plan->arrival)
+    if ((plan->kind != PLAN_PROJECT && plan->kind != PLAN_FILTER) || plan->arrival ||
+        plan->is_barrier)
         return false;
     if (plan->kind == PLAN_FILTER)
         return !expr_any(plan->condition, stays_apart, NULL);

@@ -121,3 +121,18 @@ void emit_observer(Emitter *out, const Plan *plan)
     emit_from(out, plan->inputs.items[0]);
     emit(out, ") WHERE keep%d > 0", verdict);
 }
+
+static bool keep_all([[maybe_unused]] void *data, [[maybe_unused]] void **local,
+                     [[maybe_unused]] const Batch *batch, [[maybe_unused]] bool *keep,
+                     [[maybe_unused]] Error *err)
+{
+    return true;
+}
+
+void emit_barrier(Emitter *out, const Plan *filter)
+{
+    static const Observer passer = { keep_all };
+    Plan *plain = plan_copy(out->arena, filter);
+    plain->is_barrier = false;
+    emit_observer(out, plan_observe(out->arena, plain, (Exprs){ 0 }, &passer));
+}

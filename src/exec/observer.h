@@ -3,3 +3,5 @@
 #include "exec/emit.h"
 
 void emit_observer(Emitter *out, const Plan *plan);
+/* A filter, below which DuckDB can move nothing. */
+void emit_barrier(Emitter *out, const Plan *filter);

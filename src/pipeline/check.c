@@ -1,6 +1,7 @@
 /* pipeline/check.c: checks each dataset against the schemas that its inputs will have. */
 #include "pipeline/check.h"
 
+#include "pipeline/policies.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
 #include "refresh/cdc_snapshot.h"
@@ -77,7 +78,8 @@ static bool check_table(Pipeline *pipeline, Dataset *table, const Query **faulty
         error_move(&flow->error, err);
     }
     table->schema = complete ? schema : NULL;
-    return true;
+    *faulty = &table->flows.items[0]->query;
+    return dataset_check_policies(pipeline, table, err);
 }
 
 bool check_table_alone(Pipeline *pipeline, Dataset *table, Error *err)

@@ -1,13 +1,9 @@
 /* pipeline/define.c: names a new dataset, and refuses one that cannot join the pipeline. */
 #include "pipeline/define.h"
+#include "bind/policy.h"
 
 static bool check_clauses(const TableDefinition *table, Error *err)
 {
-    if (table->row_filter)
-        return fail_unsupported(err, table->row_filter->span, "row filters (WITH ROW FILTER)");
-    EACH (column, table->columns)
-        if (column->mask)
-            return fail_unsupported(err, column->mask->span, "column masks (MASK)");
     EACH (rule, table->expectations)
         for (const Expectation *earlier = table->expectations.items; earlier < rule; earlier++)
             if (name_equal(earlier->name, rule->name))
@@ -42,12 +38,28 @@ static bool name_dataset(const Pipeline *pipeline, const Session *session, Datas
     return true;
 }
 
+static bool name_policies(Arena *arena, const Session *session, Dataset *dataset, Error *err)
+{
+    dataset->policies = policies_declared(arena, dataset->definition);
+    EACH (policy, dataset->policies) {
+        if (dataset->kind == ENTRY_VIEW)
+            return fail_unsupported(err, policy->span, "a mask or a row filter on a view");
+        policy->is_declared = true;
+        policy->function = session_qualify(arena, session, policy->function, policy->span, err);
+        if (!policy->function.len)
+            return false;
+    }
+    return true;
+}
+
 Dataset *define_dataset(Pipeline *pipeline, const Session *session, const Dataset *written,
                         Error *err)
 {
     Arena *arena = pipeline->arena;
     Dataset *dataset = arena_copy(arena, written, sizeof *written);
-    if (!check_clauses(dataset->definition, err) || !name_dataset(pipeline, session, dataset, err))
+    if (!check_clauses(dataset->definition, err) ||
+        !name_dataset(pipeline, session, dataset, err) ||
+        !name_policies(arena, session, dataset, err))
         return NULL;
     const Dataset *other = pipeline_find(pipeline, session, dataset->definition->name);
     if (other || (other = g_hash_table_lookup(pipeline->by_name, dataset->full_name))) {

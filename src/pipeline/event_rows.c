@@ -2,7 +2,9 @@
 #include "pipeline/event_rows.h"
 
 #include "base/json.h"
+#include "bind/access.h"
 #include "catalog/pipelines.h"
+#include "pipeline/withheld.h"
 #include "sql/parse.h"
 
 /* The functions below append in this order. */
@@ -54,12 +56,13 @@ static void append_error(Arena *arena, Column *error, const char *json)
     column_append_slice(exceptions, first);
 }
 
-Plan *event_rows_read(Arena *arena, Catalog *catalog, PipelineId pipeline, Error *err)
+Plan *event_rows_read(Arena *arena, const Session *session, PipelineId pipeline, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
     const Type *schema = parse_schema(arena, COLUMNS, err);
     Events events;
-    if (!schema || !catalog_read_events(scratch, catalog, pipeline, &events, err))
+    if (!schema || !catalog_read_events(scratch, session->catalog, pipeline, &events, err) ||
+        !withhold_events(scratch, session, pipeline, &events, err))
         return NULL;
     const char *uuid = catalog_pipeline_uuid(scratch, pipeline);
     Batch *rows = batch_new(arena, schema);
@@ -78,5 +81,7 @@ Plan *event_rows_read(Arena *arena, Catalog *catalog, PipelineId pipeline, Error
         column_append_string(column, event->event_type);
     }
     rows->rows = events.len;
-    return plan_rows(arena, schema, rows);
+    Plan *log = plan_rows(arena, schema, rows);
+    access_mark_read(arena, log, arena_printf(arena, "event_log(%s)", pipeline.name));
+    return log;
 }

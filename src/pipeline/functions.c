@@ -1,23 +1,27 @@
 /* pipeline/functions.c: finds the pipeline or table that event_log or rejected_rows names. */
 #include "pipeline/functions.h"
 
+#include "bind/access.h"
 #include "catalog/pipelines.h"
 #include "pipeline/event_rows.h"
 #include "pipeline/references.h"
 #include "pipeline/resolve.h"
+#include "pipeline/withheld.h"
 #include "refresh/sink_rejected.h"
 #include "sql/parse.h"
 #include "store/store.h"
 
 static Dataset *own_dataset(const Pipeline *own, const Binder *binder, Names name)
 {
-    return own ? pipeline_find(own, binder->session, name) : NULL;
+    return own && access_is_unlimited(binder->session) ? pipeline_find(own, binder->session, name)
+                                                       : NULL;
 }
 
 static const CatalogEntry *catalog_table(Binder *binder, Names name, Error *err)
 {
     name = session_qualify(binder->arena, binder->session, name, NOWHERE, err);
-    return name.len ? catalog_get(binder->arena, binder->session->catalog, ENTRY_TABLE, name, err)
+    return name.len ? access_get(binder->arena, binder->session,
+                                 (Need){ PRIVILEGE_SELECT, ENTRY_TABLE, name }, err)
                     : NULL;
 }
 
@@ -28,7 +32,7 @@ static const PipelineId *would_be_owner(Binder *binder, Names table, Error *err)
     Arena *arena = binder->arena;
     Names name = session_qualify(arena, binder->session, table, NOWHERE, err);
     PipelineId *pipeline = NEW_ARRAY(arena, PipelineId, 1);
-    if (!name.len ||
+    if (!name.len || !access_is_unlimited(binder->session) ||
         !catalog_pipeline_of_events(arena, binder->session->catalog, names_join(arena, name, "."),
                                     pipeline, err) ||
         !pipeline->name)
@@ -85,8 +89,9 @@ static const PipelineId *pipeline_called(const Pipeline *own, Binder *binder, co
         return found;
     fail(err, "PIPELINE_NOT_FOUND", NOWHERE,
          "`%s` is neither a pipeline that has run nor one of its tables", text);
-    return names.len ? error_hint(err, "The pipelines are: %s.", names_join(arena, names, ", "))
-                     : NULL;
+    return names.len && access_is_unlimited(binder->session)
+               ? error_hint(err, "The pipelines are: %s.", names_join(arena, names, ", "))
+               : NULL;
 }
 
 static Plan *bind_event_log(Pipeline *own, Binder *binder, Names table, const char *text,
@@ -94,8 +99,7 @@ static Plan *bind_event_log(Pipeline *own, Binder *binder, Names table, const ch
 {
     const PipelineId *pipeline =
         text ? pipeline_called(own, binder, text, err) : owner_of(own, binder, table, err);
-    return pipeline ? event_rows_read(binder->arena, binder->session->catalog, *pipeline, err)
-                    : NULL;
+    return pipeline ? event_rows_read(binder->arena, binder->session, *pipeline, err) : NULL;
 }
 
 /* The catalog does not list sinks, but the log knows them. NULL if the name is no sink's. */
@@ -133,7 +137,9 @@ static Plan *bind_rejected_rows(Pipeline *own, Binder *binder, Names table, cons
         dataset ? resolve_snapshot_for(binder, own, dataset, err)
                 : delta_open(binder->arena, binder->session->duck, entry->location, err);
     Plan *rows = stored ? flow_rejected_rows(binder, stored, err) : NULL;
-    return rows ? sink_add_rejected_rows(binder, stored->location, rows, err) : NULL;
+    rows = rows ? sink_add_rejected_rows(binder, stored->location, rows, err) : NULL;
+    return rows ? withhold_rejected_rows(binder, dataset ? dataset->name : entry->name, rows, err)
+                : NULL;
 }
 
 static bool find_function(void *own, Binder *binder, const Plan *call, Plan **found, Error *err)

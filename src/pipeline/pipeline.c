@@ -20,6 +20,7 @@ static bool use_container(Arena *arena, Setting setting, const char **current, E
 static Session *open_session(Arena *arena, const Session *parent, const Spec *spec, Error *err)
 {
     Session *session = session_fork(arena, parent);
+    session->way_in = "pipeline";
     session->indexes_keys = true;
     session->listings = listing_cache_new(arena);
     if (!use_container(arena, spec->catalog, &session->current_catalog, err) ||

@@ -4,6 +4,7 @@
 #include "bind/view.h"
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
+#include "pipeline/policies.h"
 #include "sql/unparse.h"
 #include "store/store.h"
 #include "write/state.h"
@@ -206,7 +207,11 @@ bool publish_dataset(Pipeline *pipeline, Dataset *dataset, Error *err)
         EACH (column, definition->columns)
             PUSH(pipeline->arena, row->view_shape.columns, column->field.name);
     }
-    if (!write_row(pipeline, row, dataset->entry, err))
+    Facts facts = dataset_policy_facts(pipeline->arena, dataset);
+    row->facts = facts.items;
+    row->fact_count = facts.len;
+    if (!write_row(pipeline, row, dataset->entry, err) ||
+        !dataset_publish_policies(pipeline, dataset, true, err))
         return false;
     dataset->entry = row;
     return true;

@@ -1,6 +1,7 @@
 /* pipeline/references.c: walks an unbound plan for the tables that it names. */
 #include "pipeline/references.h"
 
+#include "bind/user_function.h"
 #include "sql/parse.h"
 
 enum { MAX_CATALOG_VIEW_DEPTH = 32 };
@@ -121,8 +122,29 @@ static bool walk_report(const Walk *walk, const Plan *call)
     return true;
 }
 
+/* So may a function. What is wrong with one is left for the binder to tell. */
+static bool walk_function(Walk walk, const char *name, Span span)
+{
+    Arena *arena = walk.binder->arena;
+    g_auto(Error) later = { 0 };
+    const UserFunction *function;
+    Session *session;
+    if (walk.view_depth == MAX_CATALOG_VIEW_DEPTH ||
+        !user_function_find(arena, walk.binder->session, name, &function, &later) || !function ||
+        !(session = user_function_session(arena, walk.binder->session, function, &later)))
+        return true;
+    walk.binder = binder_new(arena, session);
+    walk.ctes = (Names){ 0 };
+    if (!walk.view_depth++)
+        walk.view_use = span;
+    const SqlFunction *body = function->definition;
+    return walk_plan(walk, body->query ?: &(Plan){ PLAN_SELECT, .condition = body->value });
+}
+
 static bool subquery_fails(const Expr *expr, void *walk)
 {
+    if (expr->kind == EXPR_CALL && !expr->function)
+        return !walk_function(*(Walk *)walk, expr->name, expr->span);
     return expr->query && !walk_plan(*(Walk *)walk, expr->query);
 }
 
@@ -134,6 +156,9 @@ static bool walk_plan(Walk walk, const Plan *plan)
     if (plan->kind == PLAN_TABLE_FUNCTION &&
         (name_equal(plan->name, "event_log") || name_equal(plan->name, "rejected_rows")))
         return walk_report(&walk, plan);
+    if (plan->kind == PLAN_TABLE_FUNCTION && !plan->routine &&
+        !walk_function(walk, plan->name, plan->span))
+        return false;
     if (plan->kind == PLAN_CTE && plan->recursive)
         PUSH(walk.binder->arena, walk.ctes, plan->name);
     EACH (input, plan->inputs) {

@@ -1,9 +1,12 @@
 /* pipeline/resolve.c: binds the names of a pipeline's datasets. */
 #include "pipeline/resolve.h"
 
+#include "bind/access.h"
 #include "bind/clauses.h"
+#include "bind/policy.h"
 #include "bind/view.h"
 #include "pipeline/functions.h"
+#include "pipeline/policies.h"
 #include "source/file_source.h"
 #include "store/store.h"
 
@@ -59,6 +62,16 @@ static Plan *read_table(Pipeline *pipeline, Binder *binder, Dataset *table, cons
     fail(err, "TABLE_OR_VIEW_NOT_FOUND", use->span, "`%s` has not been built yet",
          table->shown_name);
     return error_hint(err, "Refresh it too, or run the whole pipeline.");
+}
+
+static Plan *read_governed(Pipeline *pipeline, Binder *binder, Dataset *table, const Plan *use,
+                           Error *err)
+{
+    Policies policies;
+    Plan *rows = read_table(pipeline, binder, table, use, err);
+    return rows && dataset_policies(binder->arena, pipeline, table, &policies, err)
+               ? policy_apply(binder, rows, table->name, policies, NULL, err)
+               : NULL;
 }
 
 /* All that decides what a view's rows are, apart from its inputs and parameters. */
@@ -162,9 +175,12 @@ static bool find_table(void *data, Binder *binder, const Plan *use, Plan **found
     Pipeline *pipeline = data;
     Names name = use->names;
     Dataset *dataset = pipeline_find(pipeline, binder->session, name);
+    if (dataset && !access_require(binder->session,
+                                   (Need){ PRIVILEGE_SELECT, ENTRY_TABLE, dataset->name }, err))
+        return false;
     if (dataset) {
         *found = dataset->kind == ENTRY_VIEW ? read_view(binder, dataset, use, err)
-                                             : read_table(pipeline, binder, dataset, use, err);
+                                             : read_governed(pipeline, binder, dataset, use, err);
         return *found;
     }
     if (pipeline_plain_name(name).len == name.len)

@@ -2,6 +2,7 @@
 #include "pipeline/sql_source.h"
 
 #include "pipeline/define.h"
+#include "statement/statement.h"
 
 typedef struct SourceFile {
     Pipeline *pipeline;
@@ -105,6 +106,10 @@ static bool add_statement(const SourceFile *file, const Statement *statement)
         return true;
     case STATEMENT_USE:
         return use_container(file, statement);
+    case STATEMENT_CREATE_FUNCTION:
+        if (statement->temporary)
+            return temporary_function_put(file->session, statement, file->err);
+        break;
     case STATEMENT_SET:
         if (statement->value)
             return session_set(file->session, statement->key, statement->value, file->err) ||
@@ -115,9 +120,9 @@ static bool add_statement(const SourceFile *file, const Statement *statement)
     }
     fail(file->err, "UNSUPPORTED_PIPELINE_SPARK_SQL_COMMAND", statement->span,
          "this statement cannot be part of a pipeline");
-    return error_hint(file->err,
-                      "A pipeline's files hold CREATE STREAMING TABLE, MATERIALIZED "
-                      "VIEW, VIEW, SINK and FLOW, SET and USE. Run others with `lochan sql`.");
+    return error_hint(file->err, "A pipeline's files hold CREATE STREAMING TABLE, MATERIALIZED "
+                                 "VIEW, VIEW, SINK, FLOW and TEMPORARY FUNCTION, SET and USE. Run "
+                                 "others with `lochan sql`.");
 }
 
 void sql_source_add(Pipeline *pipeline, Session *session, Script *script, bool skips_queries)

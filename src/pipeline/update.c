@@ -1,9 +1,11 @@
 /* pipeline/update.c: runs a pipeline's flows in order, and keeps a failure to its dependents. */
 #include "pipeline/update.h"
 
+#include "bind/access.h"
 #include "catalog/pipelines.h"
 #include "pipeline/check.h"
 #include "pipeline/continuous.h"
+#include "pipeline/policies.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
 #include "pipeline/schedule.h"
@@ -23,6 +25,8 @@ Update *update_begin(Pipeline *pipeline, bool continuous, Error *err)
 {
     Arena *arena = pipeline->arena;
     PipelineId id = pipeline->spec->id;
+    if (!access_require_owner(pipeline->session, "run a pipeline", err))
+        return NULL;
     if (store_lock(arena, catalog_pipeline_lock(arena, pipeline->session->catalog, id), err)) {
         Update *update = NEW(arena, Update, pipeline, events_open(pipeline));
         update->continuous = continuous ? continuous_new(pipeline, &update->log) : NULL;
@@ -144,6 +148,25 @@ static void run_dataset(void *data, Dataset *dataset)
         error_move(&update->view_error, &err);
 }
 
+/* Before any table gets new rows. */
+static bool govern_tables(const Pipeline *pipeline, Error *err)
+{
+    const Session *session = pipeline->session;
+    EACH (each, pipeline->datasets) {
+        const Dataset *table = *each;
+        if (!dataset_publish_policies(pipeline, table, false, err))
+            return false;
+        if (table->full_refresh && table->kind != ENTRY_VIEW)
+            audit_note(session->catalog,
+                       (AuditEvent){ session->user,
+                                     session->way_in,
+                                     "FULL REFRESH",
+                                     table->full_name,
+                                     { &(Option){ "pipeline", pipeline->spec->id.name }, 1 } });
+    }
+    return true;
+}
+
 static bool run_datasets(Update *update, Error *err)
 {
     Pipeline *pipeline = update->pipeline;
@@ -178,7 +201,8 @@ bool update_run(Update *update, const Selection *selection, UpdateListener liste
     update->listener = listener;
     events_update_progress(&update->log, "INITIALIZING", NULL);
     bool ran = check_pipeline(update->pipeline, selection, err) &&
-               publish_event_log(update->pipeline, err) && run_datasets(update, err);
+               govern_tables(update->pipeline, err) && publish_event_log(update->pipeline, err) &&
+               run_datasets(update, err);
     const Error *failure = ran ? first_failure(update->pipeline) : err;
     events_update_progress(&update->log,
                            failure              ? "FAILED"

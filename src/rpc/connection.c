@@ -15,6 +15,7 @@
 enum {
     MOST_CALLS = 256, /* at once, on a connection */
     MOST_REQUEST_BYTES = 256 << 20,
+    MOST_UNADMITTED_BYTES = 1 << 20,
     MOST_UNSENT_BYTES = 4 << 20, /* of a call, before its handler waits */
     SECONDS_TO_AUTHENTICATE = 10,
     SECONDS_TO_TAKE_A_WRITE = 60,
@@ -27,7 +28,7 @@ typedef struct Connection {
     const RpcService *service;
     int socket;
     GThreadPool *handlers;
-    bool authenticated;
+    _Atomic bool authenticated;
     GMutex lock; /* over the rest, and over its calls */
     GCond progress;
     SSL *tls; /* or NULL. It reads from memory, so that no wait for the client holds the lock */
@@ -39,7 +40,7 @@ typedef struct Connection {
 struct RpcCall {
     Connection *connection;
     int32_t stream;
-    char *method;
+    char *method, *password;
     bool authorized, answered, finished, closed;
     GString *request, *response;
     size_t received, sent; /* of those two */
@@ -54,6 +55,7 @@ static void call_clear(void *data)
     g_string_free(call->request, true);
     g_string_free(call->response, true);
     g_free(call->method);
+    g_free(call->password);
     g_free(call->status);
     g_free(call->status_text);
     g_free(call->status_details);
@@ -244,8 +246,17 @@ static int take_header(nghttp2_session *http, const nghttp2_frame *frame, const 
     if (call && strcmp((const char *)name, "authorization") == 0) {
         g_autofree char *wanted = g_strconcat("Bearer ", connection->service->token, NULL);
         call->authorized = length == strlen(wanted) && CRYPTO_memcmp(value, wanted, length) == 0;
+        g_clear_pointer(&call->password, g_free);
+        if (!call->authorized && connection->service->takes_passwords &&
+            g_str_has_prefix((const char *)value, "Bearer "))
+            call->password = g_strdup((const char *)value + strlen("Bearer "));
     }
     return 0;
+}
+
+static void refuse(RpcCall *call)
+{
+    finish(call, RPC_UNAUTHENTICATED, RPC_WRONG_TOKEN, (RpcMessage){ 0 });
 }
 
 static int take_data(nghttp2_session *http, [[maybe_unused]] uint8_t flags, int32_t stream,
@@ -254,7 +265,9 @@ static int take_data(nghttp2_session *http, [[maybe_unused]] uint8_t flags, int3
     RpcCall *call = nghttp2_session_get_stream_user_data(http, stream);
     if (!call || call->finished)
         return 0;
-    if (call->request->len + length > MOST_REQUEST_BYTES)
+    if (!call->connection->authenticated && call->request->len + length > MOST_UNADMITTED_BYTES)
+        refuse(call);
+    else if (call->request->len + length > MOST_REQUEST_BYTES)
         finish(call, RPC_RESOURCE_EXHAUSTED, "a request may be 256 MiB at most", (RpcMessage){ 0 });
     else
         g_string_append_len(call->request, (const char *)bytes, length);
@@ -267,6 +280,21 @@ static void set_timeout(const Connection *connection, int option, int seconds)
                sizeof(struct timeval));
 }
 
+const char *rpc_password(const RpcCall *call)
+{
+    return call->password;
+}
+
+void rpc_admit(RpcCall *call)
+{
+    Connection *connection = call->connection;
+    if (!connection->authenticated) {
+        set_timeout(connection, SO_RCVTIMEO, 0);
+        set_timeout(connection, SO_SNDTIMEO, SECONDS_TO_TAKE_A_WRITE);
+    }
+    connection->authenticated = true;
+}
+
 static int take_frame(nghttp2_session *http, const nghttp2_frame *frame, void *data)
 {
     Connection *connection = data;
@@ -274,17 +302,12 @@ static int take_frame(nghttp2_session *http, const nghttp2_frame *frame, void *d
     if (!call || call->finished ||
         (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA))
         return 0;
-    if (!call->authorized) {
-        finish(call, RPC_UNAUTHENTICATED,
-               "the token is missing or wrong. Connect to sc://localhost:PORT/;token=TOKEN",
-               (RpcMessage){ 0 });
+    if (!call->authorized && !call->password) {
+        refuse(call);
         return 0;
     }
-    if (!connection->authenticated) {
-        set_timeout(connection, SO_RCVTIMEO, 0);
-        set_timeout(connection, SO_SNDTIMEO, SECONDS_TO_TAKE_A_WRITE);
-    }
-    connection->authenticated = true;
+    if (call->authorized)
+        rpc_admit(call);
     if (frame->hd.flags & NGHTTP2_FLAG_END_STREAM)
         g_thread_pool_push(connection->handlers, g_atomic_rc_box_acquire(call), NULL);
     return 0;

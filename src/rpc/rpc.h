@@ -12,6 +12,10 @@ typedef enum RpcCode {
     RPC_UNAUTHENTICATED = 16,
 } RpcCode;
 
+#define RPC_WRONG_TOKEN                                                                            \
+    "the token is missing or wrong. Connect to sc://localhost:PORT/;token=TOKEN, or with "         \
+    ";user_id=USER;token=PASSWORD"
+
 typedef struct RpcMessage {
     const char *data;
     size_t length;
@@ -23,6 +27,9 @@ typedef struct RpcService {
     void (*handle)(void *data, RpcCall *call);
     void *data;
     const struct Tls *tls; /* or NULL. With it, SIGPIPE must be blocked or ignored */
+    /* Any other bearer token is then a password, for the handler to check. Until a connection has
+     * had a call admitted, such a call's request may be 1 MiB. */
+    bool takes_passwords;
 } RpcService;
 
 /* Serves until the arena is freed, which drops the connections and waits for the handlers. */
@@ -32,6 +39,10 @@ int rpc_port(const RpcServer *server);
 
 /* Such as "/spark.connect.SparkConnectService/Config". */
 const char *rpc_method(const RpcCall *call);
+/* NULL if the call has the service's token. */
+const char *rpc_password(const RpcCall *call);
+/* Says that the password is right. */
+void rpc_admit(RpcCall *call);
 /* The request's next message; false if there is none. It lasts until the handler returns. */
 bool rpc_receive(RpcCall *call, RpcMessage *message);
 /* Waits while the client is far behind. False if it has given up the call. */

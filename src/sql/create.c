@@ -2,6 +2,7 @@
  * of Lakeflow and of Delta Live Tables before it. */
 #include "sql/parser.h"
 
+#include "sql/function.h"
 #include "sql/unparse.h"
 
 typedef struct Modifiers {
@@ -177,11 +178,14 @@ void sql_create(Parser *p, Statement *statement)
             table(p, statement, modifiers);
     } else if (sql_take(p, "FLOW")) {
         sql_create_flow(p, statement);
+    } else if (sql_take(p, "FUNCTION")) {
+        created_name(p, statement);
+        sql_function_definition(p, statement);
     } else if (sql_take(p, "SINK")) {
         sink(p, statement);
     } else if (p->at == 1 && sql_container_kind(p, statement)) {
         container(p, statement);
-    } else if (sql_take(p, "FUNCTION,PROCEDURE,GLOBAL,USER,GROUP,INDEX,WIDGET,VARIABLE,"
+    } else if (sql_take(p, "PROCEDURE,GLOBAL,USER,GROUP,INDEX,WIDGET,VARIABLE,"
                            "CONNECTION,SHARE,LOCATION,VOLUME")) {
         sql_unsupported(p, 0, sql_text(p, 0));
     } else {

@@ -1,4 +1,6 @@
 /* sql/parse.c: reads a whole text as one query, expression, type, schema or name. */
+#include "sql/function.h"
+#include "sql/governance.h"
 #include "sql/parser.h"
 
 static Parser begin(Arena *arena, const char *text, Error *err)
@@ -14,6 +16,21 @@ Plan *parse_query(Arena *arena, const char *text, Error *err)
     Parser p = begin(arena, text, err);
     Plan *query = sql_query(&p);
     return sql_finish(&p) ? query : NULL;
+}
+
+const SqlFunction *parse_function(Arena *arena, const char *text, Error *err)
+{
+    Parser p = begin(arena, text, err);
+    const Statement *statement = sql_statement(&p);
+    return sql_finish(&p) ? statement->function : NULL;
+}
+
+const Policy *parse_row_filter(Arena *arena, const char *text, Error *err)
+{
+    Parser p = begin(arena, text, err);
+    sql_take(&p, "WITH ROW FILTER,ROW FILTER");
+    const Policy *policy = sql_policy(&p, NULL);
+    return sql_finish(&p) ? policy : NULL;
 }
 
 Expr *parse_expression(Arena *arena, const char *text, Error *err)

@@ -212,6 +212,7 @@ void sql_table_elements(Parser *p, TableDefinition *table);
 void sql_column_type(Parser *p, Field *field);
 void sql_column_clauses(Parser *p, TableDefinition *table, ColumnDefinition *column);
 void sql_named_constraint(Parser *p, TableDefinition *table);
+WrittenExpr sql_written_expression(Parser *p);
 /* What follows the MASK of a column, or ROW FILTER if that is NULL. */
 Policy *sql_policy(Parser *p, const char *column);
 /* What follows CLUSTER BY. */

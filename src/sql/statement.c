@@ -1,5 +1,7 @@
 /* sql/statement.c: tells statements apart, and reads all but CREATE. */
+#include "base/secrets.h"
 #include "sql/copy.h"
+#include "sql/governance.h"
 #include "sql/parser.h"
 #include "sql/row_change.h"
 #include "sql/table_change.h"
@@ -61,7 +63,9 @@ static void drop(Parser *p, Statement *statement)
         statement->object = OBJECT_TABLE;
     else if (sql_take(p, "VIEW,TEMPORARY VIEW"))
         statement->object = OBJECT_VIEW;
-    else if (sql_at(p, "FUNCTION,TEMPORARY,USER,GROUP,INDEX"))
+    else if ((statement->temporary = sql_take(p, "TEMPORARY FUNCTION")) || sql_take(p, "FUNCTION"))
+        statement->object = OBJECT_FUNCTION;
+    else if (sql_at(p, "TEMPORARY,INDEX"))
         refuse_statement(p);
     else if (!sql_container_kind(p, statement))
         sql_unexpected(p, "TABLE, VIEW, SCHEMA, CATALOG or VOLUME, and a name");
@@ -157,8 +161,10 @@ static void show_listing(Parser *p, Statement *statement)
         [OBJECT_VOLUME] = "VOLUMES",
         [OBJECT_TABLE] = "TABLES",
         [OBJECT_VIEW] = "VIEWS",
-        [OBJECT_FUNCTION] = "FUNCTIONS,ALL FUNCTIONS,SYSTEM FUNCTIONS",
+        [OBJECT_FUNCTION] = "FUNCTIONS,ALL FUNCTIONS,SYSTEM FUNCTIONS,USER FUNCTIONS",
     };
+    if (sql_at(p, "SYSTEM FUNCTIONS,USER FUNCTIONS"))
+        statement->key = sql_at(p, "USER") ? "user" : "system";
     while (statement->object < G_N_ELEMENTS(plurals) && !sql_take(p, plurals[statement->object]))
         statement->object++;
     if (statement->object == G_N_ELEMENTS(plurals)) {
@@ -277,9 +283,10 @@ static bool advice(Parser *p, Statement *statement)
 
 static void any_statement(Parser *p, Statement *statement)
 {
-    if (sql_table_change(p, statement) || sql_upkeep(p, statement) || advice(p, statement))
+    if (sql_governance(p, statement) || sql_table_change(p, statement) ||
+        sql_upkeep(p, statement) || advice(p, statement))
         return;
-    sql_refuse(p, "GRANT,REVOKE,DENY,EXPLAIN,"
+    sql_refuse(p, "DENY,EXPLAIN,"
                   "DECLARE,EXECUTE IMMEDIATE,BEGIN,START TRANSACTION,COMMIT,ROLLBACK,CALL,MSCK,"
                   "REPAIR,FSCK,REORG,CONVERT TO DELTA,LOAD DATA,UNDROP,LIST,ADD");
     if (sql_at(p, "SELECT,WITH,VALUES,FROM,TABLE,(,INSERT,MERGE,UPDATE,DELETE,TRUNCATE")) {
@@ -318,5 +325,7 @@ Statement *sql_statement(Parser *p)
     any_statement(p, statement);
     statement->span = sql_span(p, 0);
     statement->text = sql_text(p, 0);
+    if (statement->governance && statement->governance->password)
+        statement->text = arena_own(p->arena, secrets_hide(statement->text), g_free);
     return statement;
 }

@@ -1,7 +1,7 @@
 /* sql/table.c: a table's or view's columns, constraints and clauses. */
 #include "sql/parser.h"
 
-static WrittenExpr written_expression(Parser *p)
+WrittenExpr sql_written_expression(Parser *p)
 {
     int first = p->at;
     Expr *expr = sql_expression(p);
@@ -11,7 +11,7 @@ static WrittenExpr written_expression(Parser *p)
 static WrittenExpr bracketed_expression(Parser *p)
 {
     sql_expect(p, "(");
-    WrittenExpr written = written_expression(p);
+    WrittenExpr written = sql_written_expression(p);
     sql_expect(p, ")");
     return written;
 }
@@ -23,7 +23,7 @@ Policy *sql_policy(Parser *p, const char *column)
     if (sql_take(p, column ? "USING COLUMNS" : "ON") && !sql_take(p, "( )")) {
         sql_expect(p, "(");
         do
-            PUSH(p->arena, made->arguments, written_expression(p).text);
+            PUSH(p->arena, made->arguments, sql_written_expression(p).text);
         while (sql_take(p, ","));
         sql_expect(p, ")");
     }
@@ -139,11 +139,11 @@ void sql_column_clauses(Parser *p, TableDefinition *table, ColumnDefinition *col
         else if (sql_take(p, "COMMENT"))
             column->field.comment = sql_string(p);
         else if (sql_take(p, "DEFAULT"))
-            column->default_value = written_expression(p);
+            column->default_value = sql_written_expression(p);
         else if (sql_take(p, "GENERATED"))
             generated_clause(p, column);
         else if (sql_take(p, "MASK"))
-            column->mask = sql_policy(p, column->field.name);
+            column->mask = sql_policy(p, column->field.name ?: "");
         else if (sql_at(p, "CONSTRAINT"))
             sql_named_constraint(p, table);
         else if (!skip_key(p))

@@ -50,7 +50,6 @@ static void new_column(Parser *p, Statement *statement, ColumnChange *column)
 static bool column_action(Parser *p, ColumnChange *column)
 {
     ColumnDefinition *given = &column->given;
-    sql_refuse(p, "SET MASK,DROP MASK,SET TAGS,UNSET TAGS");
     if (sql_take(p, "TYPE,SET DATA TYPE")) {
         sql_column_type(p, &given->field);
     } else if (sql_take(p, "COMMENT")) {
@@ -152,8 +151,7 @@ static void alter_table(Parser *p, Statement *statement)
     sql_statement_name(p, statement);
     sql_refuse(p, "ADD PARTITION,ADD IF NOT EXISTS,DROP PARTITION,PARTITION,RECOVER PARTITIONS,"
                   "REPLACE COLUMNS,DROP FEATURE,DROP PRIMARY KEY,DROP FOREIGN KEY,SET LOCATION,"
-                  "SET SERDE,SET OWNER,OWNER TO,SET TAGS,UNSET TAGS,SET ROW FILTER,"
-                  "DROP ROW FILTER,ADD SCHEDULE,ALTER SCHEDULE,DROP SCHEDULE,AS");
+                  "SET SERDE,ADD SCHEDULE,ALTER SCHEDULE,DROP SCHEDULE,AS");
     if (alter_columns(p, statement))
         return;
     if (sql_at(p, "ADD CONSTRAINT")) {

@@ -2,6 +2,7 @@
 #include "statement/table_change.h"
 
 #include "base/json.h"
+#include "bind/policy.h"
 #include "delta/schema.h"
 #include "delta/widening.h"
 #include "exec/exec.h"
@@ -125,8 +126,10 @@ static void name_columns(Alteration *alteration, const char *operation)
 static bool check_plain_column(const Alteration *alteration, const ColumnChange *column, Error *err)
 {
     const ColumnDefinition *given = &column->given;
-    if (given->mask)
-        return fail_unsupported(err, column->span, "a column mask");
+    if (given->mask) {
+        fail_unsupported(err, column->span, "adding a column with a MASK");
+        return error_hint(err, "Add it, then use ALTER COLUMN ... SET MASK.");
+    }
     if (given->default_value.text) {
         fail(err, "WRONG_COLUMN_DEFAULTS_FOR_DELTA_ALTER_TABLE_ADD_COLUMN_NOT_SUPPORTED",
              column->span, "a column cannot be added with a DEFAULT");
@@ -191,8 +194,27 @@ static bool uses_column(Arena *arena, const char *text, Names path)
     return !expr || expr_any(expr, names_path, &path);
 }
 
+static bool check_no_policy(const Alteration *alteration, const ColumnChange *column, Error *err)
+{
+    const Execution *run = alteration->run;
+    Policies policies = { 0 };
+    if (alteration->target->entry &&
+        !policies_of(run->arena, run->session->catalog, alteration->target->name, &policies, err))
+        return false;
+    EACH (policy, policies) {
+        if (!policy_uses_column(policy, *column->path.items))
+            continue;
+        fail(err, "COLUMN_USED_BY_POLICY", column->span, "`%s` is used by a %s",
+             *column->path.items, policy->column ? "mask" : "row filter");
+        return error_hint(err, "Drop that first, and set it again afterwards.");
+    }
+    return true;
+}
+
 static bool check_unused(const Alteration *alteration, const ColumnChange *column, Error *err)
 {
+    if (!check_no_policy(alteration, column, err))
+        return false;
     Arena *arena = alteration->run->arena;
     const char *name = path_text(alteration, column->path);
     EACH (property, alteration->metadata.properties) {

@@ -2,6 +2,8 @@
 #include "statement/execution.h"
 
 #include "bind/routine.h"
+#include "bind/user_function.h"
+#include "catalog/policies.h"
 #include "sql/unparse.h"
 #include "write/clustering.h"
 #include "write/constraints.h"
@@ -83,6 +85,40 @@ static void list_details(Execution *run, const Target *target)
                 arena_printf(run->arena, "[%s]", names_join(run->arena, pairs, ",")));
 }
 
+static bool find_policies(const Execution *run, const Target *target, Policies *policies,
+                          Error *err)
+{
+    *policies = (Policies){ 0 };
+    return !target->entry ||
+           policies_of(run->arena, run->session->catalog, target->name, policies, err);
+}
+
+/* What follows MASK or ROW FILTER. */
+static const char *policy_text(Arena *arena, const Policy *policy)
+{
+    const char *function = unparse_name(arena, policy->function);
+    if (policy->column && !policy->arguments.len)
+        return function;
+    return arena_printf(arena, "%s %s (%s)", function, policy->column ? "USING COLUMNS" : "ON",
+                        names_join(arena, policy->arguments, ", "));
+}
+
+static bool list_governance(Execution *run, const Target *target, Error *err)
+{
+    Policies policies;
+    const char *owner =
+        rights_owner(run->arena, run->session->catalog, ENTRY_TABLE, target->name, err);
+    if (!owner || !find_policies(run, target, &policies, err))
+        return false;
+    list_detail(run, "Owner", owner);
+    EACH (policy, policies) {
+        if (policy->column && (policy == policies.items || !policy[-1].column))
+            LIST_ROW(run, "# Column Masks", "", "");
+        list_detail(run, policy->column ?: "Row Filter", policy_text(run->arena, policy));
+    }
+    return true;
+}
+
 static bool describe_table(Execution *run, Error *err)
 {
     const Target *target = target_open(run, err);
@@ -93,22 +129,23 @@ static bool describe_table(Execution *run, Error *err)
         list_partitions(run, &target->table->metadata);
     if (run->statement->extended && (target->entry || target->table))
         list_details(run, target);
-    return true;
+    return !run->statement->extended || !target->entry || list_governance(run, target, err);
 }
 
 static bool describe_container(Execution *run, Error *err)
 {
     EntryKind kind = target_kind(run->statement->object);
-    Names name = target_name(run, kind, err);
-    const CatalogEntry *entry =
-        name.len ? catalog_get(run->arena, run->session->catalog, kind, name, err) : NULL;
-    if (!entry)
+    const CatalogEntry *entry = target_entry(run, kind, err);
+    const char *owner =
+        entry ? rights_owner(run->arena, run->session->catalog, kind, entry->name, err) : NULL;
+    if (!owner)
         return false;
+    Names name = entry->name;
     if (kind == ENTRY_VOLUME) {
         listing_begin(run, "name STRING, catalog STRING, database STRING, storage_location STRING, "
-                           "volume_type STRING, comment STRING");
+                           "volume_type STRING, comment STRING, owner STRING");
         LIST_ROW(run, name.items[2], name.items[0], name.items[1], entry->location,
-                 catalog_type_name(entry), entry->comment);
+                 catalog_type_name(entry), entry->comment, owner);
         return true;
     }
     listing_begin(run, "info_name STRING, info_value STRING");
@@ -116,12 +153,18 @@ static bool describe_container(Execution *run, Error *err)
     if (kind == ENTRY_SCHEMA)
         LIST_ROW(run, "Namespace Name", name.items[1]);
     LIST_ROW(run, "Comment", entry->comment ?: "");
+    LIST_ROW(run, "Owner", owner);
     return true;
 }
 
 static bool describe_function(Execution *run, Error *err)
 {
     const char *name = arena_lower(run->arena, names_join(run->arena, run->statement->name, "."));
+    const UserFunction *written;
+    if (!user_function_find(run->arena, run->session, name, &written, err))
+        return false;
+    if (written)
+        return describe_user_function(run, written, err);
     const Routine *routine = routines_find(run->session->routines, name);
     const Function *function = routine ? &routine->row : function_find(name);
     if (!function) {
@@ -182,11 +225,15 @@ static Names identifiers(Arena *arena, Names names)
     return names;
 }
 
-static void append_table(Arena *arena, GString *text, const Target *target)
+static void append_table(Arena *arena, GString *text, const Target *target, Policies policies)
 {
     Names columns = { 0 };
-    EACH (field, target->schema->fields)
-        PUSH(arena, columns, column_definition(arena, field));
+    EACH (field, target->schema->fields) {
+        const Policy *mask = policies_find(policies, field->name);
+        PUSH(arena, columns,
+             arena_printf(arena, "%s%s%s", column_definition(arena, field), mask ? " MASK " : "",
+                          mask ? policy_text(arena, mask) : ""));
+    }
     append_list(arena, text, " ", columns);
     g_string_append(text, "\nUSING delta");
     append_list(arena, text, "\nPARTITIONED BY ",
@@ -196,6 +243,9 @@ static void append_table(Arena *arena, GString *text, const Target *target)
     else
         append_list(arena, text, "\nCLUSTER BY ",
                     identifiers(arena, clustering_columns(arena, &target->table->metadata)));
+    if (policies_find(policies, NULL))
+        g_string_append_printf(text, "\nWITH ROW FILTER %s",
+                               policy_text(arena, policies_find(policies, NULL)));
     if (target->entry->external)
         g_string_append_printf(text, "\nLOCATION %s",
                                unparse_string(arena, target->entry->location));
@@ -205,16 +255,17 @@ bool run_show_create(Execution *run, Error *err)
 {
     Arena *arena = run->arena;
     const Target *target = target_open(run, err);
-    if (!target)
+    Policies policies;
+    if (!target || !find_policies(run, target, &policies, err))
         return false;
-    if (!target->entry)
+    if (!target->entry || !(target->table || target->entry->view_text))
         return fail(err, "EXPECT_PERMANENT_VIEW_NOT_TEMP", NOWHERE, "%s is not in the catalog",
                     target->label);
     g_autofree char *kind = g_ascii_strup(catalog_kind_name(target->entry->kind), -1);
     GString *text = arena_string(arena);
     g_string_printf(text, "CREATE %s %s", kind, unparse_name(arena, target->name));
     if (target->table)
-        append_table(arena, text, target);
+        append_table(arena, text, target, policies);
     else
         append_list(arena, text, " ", identifiers(arena, type_field_names(arena, target->schema)));
     if (comment_of(target))

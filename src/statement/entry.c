@@ -8,7 +8,8 @@ bool run_create_container(Execution *run, Error *err)
 {
     const Statement *statement = run->statement;
     EntryKind kind = target_kind(statement->object);
-    CatalogEntry entry = { kind, target_name(run, kind, err), statement->comment };
+    CatalogEntry entry = { kind, target_name(run, kind, err), statement->comment,
+                           .creator = run->session->user };
     return entry.name.len &&
            catalog_create(run->session->catalog, &entry,
                           statement->if_exists ? IF_EXISTS_KEEP : IF_EXISTS_FAIL, err);
@@ -70,6 +71,14 @@ bool run_drop(Execution *run, Error *err)
         kind == ENTRY_TABLE ? temporary_view_find(run->session, statement->name) : NULL;
     if (view)
         return drop_temporary_view(run->session, view);
+    if (kind == ENTRY_FUNCTION && temporary_function_find(run->session, statement->name)) {
+        temporary_function_drop(run->session, *statement->name.items);
+        return true;
+    }
+    if (kind == ENTRY_FUNCTION && statement->temporary)
+        return statement->if_exists ||
+               fail(err, "ROUTINE_NOT_FOUND", NOWHERE, "there is no temporary function `%s`",
+                    LAST(statement->name));
     Names name = target_name(run, kind, err), held = { 0 };
     CatalogEntry *entry;
     if (!name.len || !catalog_find(run->arena, catalog, kind, name, &entry, err))

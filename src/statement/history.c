@@ -2,6 +2,7 @@
 #include "statement/table_change.h"
 
 #include "base/json.h"
+#include "bind/policy.h"
 #include "delta/history.h"
 #include "sql/parse.h"
 #include "write/clustering.h"
@@ -78,8 +79,18 @@ static void append_row(Batch *rows, const Type *schema, json_object *object)
     json_object_put(object);
 }
 
+/* What holds a statement's values, or counts rows that a filter hides. */
+static json_object *withhold(json_object *info, bool withholds)
+{
+    static const char *const keys[] = { "operationParameters", "operationMetrics", "userMetadata",
+                                        "numFiles", "sizeInBytes" };
+    for (size_t i = 0; withholds && i < G_N_ELEMENTS(keys); i++)
+        json_object_object_del(info, keys[i]);
+    return info;
+}
+
 static bool list_history(Batch *rows, const Type *schema, const DeltaSnapshot *table, int64_t limit,
-                         Error *err)
+                         bool withholds, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     Arena *scratch = arena_child(arena);
@@ -98,7 +109,7 @@ static bool list_history(Batch *rows, const Type *schema, const DeltaSnapshot *t
         }
         json_set_integer(info, "version", time.version);
         json_set_integer(info, "timestamp", time.timestamp);
-        append_row(rows, schema, info);
+        append_row(rows, schema, withhold(info, withholds));
     }
     return true;
 }
@@ -149,13 +160,18 @@ static Plan *describe(const Execution *outer, Binder *binder, const Plan *call, 
     if (!target->table)
         return fail(err, "EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", call->span,
                     "%s is a view, and %s needs a table", target->label, call->name);
+    Policies withheld = { 0 };
+    if (target->entry &&
+        (!access_require(run.session, (Need){ PRIVILEGE_SELECT, ENTRY_TABLE, target->name }, err) ||
+         !policies_withholding(arena, run.session, target->name, &withheld, err)))
+        return NULL;
     bool is_history = g_str_equal(call->name, HISTORY_FUNCTION);
     const Type *schema = parse_schema(arena, is_history ? HISTORY_COLUMNS : DETAIL_COLUMNS, err);
     Batch *rows = batch_new(arena, schema);
     int64_t limit = call->exprs.len ? call->exprs.items[0]->value.integer : INT64_MAX;
     if (!is_history)
-        append_row(rows, schema, detail_of(arena, target));
-    else if (!list_history(rows, schema, target->table, limit, err))
+        append_row(rows, schema, withhold(detail_of(arena, target), withheld.len));
+    else if (!list_history(rows, schema, target->table, limit, withheld.len, err))
         return NULL;
     return plan_rows(arena, schema, rows);
 }
@@ -201,7 +217,9 @@ bool restore_table(Execution *run, const Target *target, Error *err)
     const Plan *rows = bind_query(run->binder, run->statement->query, err);
     if (!rows)
         return false;
-    const DeltaSnapshot *earlier = plan_scans(arena, rows).items[0]->snapshot;
+    while (!rows->scan) /* a policy may read other tables */
+        rows = rows->inputs.items[0];
+    const DeltaSnapshot *earlier = rows->scan->snapshot;
     /* An identity value is never given out twice, even if its row is gone. */
     const Type *schema = identity_continue(arena, earlier->metadata.schema, target->schema);
     DeltaTransaction *change = delta_begin(arena, target->table, "RESTORE");

@@ -13,13 +13,15 @@
 
 static char *resolve_path(Arena *arena, const Session *session, const char *path, Error *err)
 {
-    return *path ? catalog_resolve_path(arena, session->catalog, session->conf, path, err)
+    return *path ? access_path(arena, session, PRIVILEGE_WRITE_VOLUME, path, err)
                  : fail(err, "INVALID_EMPTY_LOCATION", NOWHERE, "the path is empty");
 }
 
 Names table_name_at(Arena *arena, const Session *session, const char *path, Error *err)
 {
-    const char *location = resolve_path(arena, session, path, err);
+    const char *location = access_require_owner(session, "reach a Delta table by its path", err)
+                               ? resolve_path(arena, session, path, err)
+                               : NULL;
     if (!location)
         return (Names){ 0 };
     const char *managed = arena_printf(arena, "%s/Tables/", catalog_home(session->catalog));
@@ -83,7 +85,7 @@ static bool save_files(Execution *run, const Session *session, const TableDefini
     if (table->cluster_by.len || options_get(run->statement->table.options, "txnAppId"))
         return fail_unsupported(err, NOWHERE, "clusterBy or txnAppId for plain files");
     const char *path = resolve_path(run->arena, session, table->location, err);
-    if (!path || !target_location(run, table->location, err))
+    if (!path || (access_is_unlimited(session) && !target_location(run, table->location, err)))
         return false;
     FolderWrite request = { path,
                             table->format,

@@ -9,16 +9,16 @@ bool run_use(Execution *run, Error *err)
     Session *session = run->session;
     EntryKind kind = target_kind(run->statement->object);
     Names name = target_name(run, kind, err);
-    if (!name.len)
+    CatalogEntry *entry = NULL;
+    if (!name.len || !catalog_find(run->arena, session->catalog, kind, name, &entry, err))
         return false;
-    CatalogEntry *entry = catalog_get(run->arena, session->catalog, kind, name, err);
-    if (!entry && error_is(err, "SCHEMA_NOT_FOUND") && run->statement->name.len == 1 &&
+    if (!entry && kind == ENTRY_SCHEMA && run->statement->name.len == 1 &&
         !catalog_find(run->arena, session->catalog, ENTRY_CATALOG, run->statement->name, &entry,
                       err))
         return false;
+    entry = target_entry(run, entry ? entry->kind : kind, err);
     if (!entry)
         return false;
-    error_clear(err);
     name = entry->name;
     session->current_catalog = arena_strdup(session->arena, name.items[0]);
     session->current_schema =

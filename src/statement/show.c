@@ -2,6 +2,7 @@
 #include "statement/execution.h"
 
 #include "bind/routine.h"
+#include "bind/user_function.h"
 
 bool show_pattern_matches(const char *written, const char *name)
 {
@@ -36,7 +37,7 @@ static void list_entry(Execution *run, const CatalogEntry *entry)
     ObjectKind object = run->statement->object;
     const char *name = LAST(entry->name);
     bool is_view = entry->kind == ENTRY_VIEW || entry->kind == ENTRY_MATERIALIZED_VIEW;
-    if (entry->is_private || !is_wanted(run, name) || (object == OBJECT_VIEW && !is_view))
+    if (!is_wanted(run, name) || (object == OBJECT_VIEW && !is_view))
         return;
     if (object <= OBJECT_SCHEMA)
         LIST_ROW(run, name);
@@ -62,8 +63,8 @@ static bool show_entries(Execution *run, Error *err)
     }
     CatalogEntries entries = { 0 };
     bool of_globals = object >= OBJECT_TABLE && name_equal(LAST(parent), GLOBAL_VIEW_SCHEMA);
-    if (!of_globals && !catalog_list(run->arena, run->session->catalog, target_kind(object), parent,
-                                     &entries, err))
+    if (!of_globals &&
+        !access_list(run->arena, run->session, target_kind(object), parent, &entries, err))
         return false;
     listing_begin(run, columns[object]);
     EACH (entry, entries)
@@ -76,14 +77,23 @@ static bool show_entries(Execution *run, Error *err)
     return true;
 }
 
-static bool show_functions(Execution *run)
+static bool show_functions(Execution *run, Error *err)
 {
-    Names names = function_names(run->arena);
-    PUSH_ALL(run->arena, names, routines_names(run->arena, run->session->routines));
+    const char *wanted = run->statement->key;
+    Names names = { 0 }, schema = target_name(run, ENTRY_SCHEMA, err);
+    if (!schema.len)
+        return false;
+    if (g_strcmp0(wanted, "system") != 0) {
+        names = routines_names(run->arena, run->session->routines);
+        if (!user_function_names(run->arena, run->session, schema, &names, err))
+            return false;
+    }
+    if (g_strcmp0(wanted, "user") != 0)
+        PUSH_ALL(run->arena, names, function_names(run->arena));
     names_sort(names);
     listing_begin(run, "function STRING");
     EACH (name, names)
-        if (is_wanted(run, *name))
+        if (is_wanted(run, *name) || is_wanted(run, LAST(name_split(run->arena, *name))))
             LIST_ROW(run, *name);
     return true;
 }
@@ -118,7 +128,7 @@ bool run_show(Execution *run, Error *err)
 {
     ObjectKind object = run->statement->object;
     if (object == OBJECT_FUNCTION)
-        return show_functions(run);
+        return show_functions(run, err);
     if (object != OBJECT_COLUMN && object != OBJECT_PROPERTY)
         return show_entries(run, err);
     const Target *target = target_open(run, err);

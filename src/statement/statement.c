@@ -72,6 +72,8 @@ static bool attempt(Session *session, const Statement *statement, const Statemen
         [STATEMENT_COPY] = run_copy,
         [STATEMENT_SAVE] = run_save,
         [STATEMENT_ADVICE] = run_advice,
+        [STATEMENT_CREATE_FUNCTION] = run_create_function,
+        [STATEMENT_GOVERN] = run_governance,
         [STATEMENT_STREAMING_TABLE] = refuse_outside_pipeline,
         [STATEMENT_MATERIALIZED_VIEW] = refuse_outside_pipeline,
         [STATEMENT_FLOW] = refuse_outside_pipeline,
@@ -88,13 +90,13 @@ static bool attempt(Session *session, const Statement *statement, const Statemen
                            sink->rows(sink->data, run.listed, err));
 }
 
-/* A statement that lost a conflict has changed nothing, so it is as if it had started later. */
 /* As in Fabric, to write to a lakehouse's Tables/t is to write the table t. */
 static const Statement *with_table_name(Arena *arena, const Session *session,
                                         const Statement *statement)
 {
     Names name = statement->name;
-    if (name.len != 2 || !name_equal(name.items[0], "delta") || !strchr(name.items[1], '/'))
+    if (!access_is_unlimited(session) || name.len != 2 || !name_equal(name.items[0], "delta") ||
+        !strchr(name.items[1], '/'))
         return statement;
     name = catalog_path_table(arena, session->catalog, session->conf, name.items[1]);
     if (!name.len)
@@ -109,9 +111,14 @@ bool statement_run(Session *session, const Statement *statement, const Statement
 {
     g_autoptr(Arena) arena = arena_new();
     statement = with_table_name(arena, session, statement);
-    DeltaRetry retry = { 0 };
-    while (!attempt(session, statement, hooks, sink, err))
-        if (!delta_should_retry(&retry, err))
-            return false;
-    return true;
+    const Execution whole = { arena, session, .statement = statement };
+    const char *action = statement_action(arena, session, statement);
+    bool done = !action || authorize(&whole, action, err) ||
+                error_locate(err, statement->name.len ? statement->name_span : statement->span);
+    /* A statement that lost a conflict has changed nothing, so it is as if it had started later. */
+    for (DeltaRetry retry = { 0 }; done && !attempt(session, statement, hooks, sink, err);)
+        done = delta_should_retry(&retry, err);
+    if (action)
+        audit_statement(&whole, action, done ? NULL : err);
+    return done;
 }

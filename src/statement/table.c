@@ -1,6 +1,7 @@
 /* statement/table.c: CREATE TABLE, which is one Delta commit. */
 #include "statement/execution.h"
 
+#include "bind/policy.h"
 #include "write/conform.h"
 #include "write/metadata.h"
 #include "write/write.h"
@@ -16,6 +17,24 @@ static const DeltaMetadata *replaced_metadata(Arena *arena, const DeltaSnapshot 
         if (g_str_has_prefix(property->key, "delta.columnMapping."))
             PUSH(arena, kept->properties, *property);
     return kept;
+}
+
+/* A table that is being replaced gets its policies before its new rows. */
+static bool declare_policies(Execution *run, const Type *schema, Error *err)
+{
+    Catalog *catalog = run->session->catalog;
+    Policies policies = policies_declared(run->arena, &run->statement->table);
+    if (!policies.len)
+        return true;
+    if (strchr(LAST(run->statement->name), '/'))
+        return fail_unsupported(err, policies.items->span, "a mask or a row filter on a path");
+    Names name = target_name(run, ENTRY_TABLE, err);
+    EACH (policy, policies)
+        if (!policy_prepare(run, name, schema, *policy, &run->facts, err))
+            return false;
+    CatalogEntry *existing;
+    return catalog_find(run->arena, catalog, ENTRY_TABLE, name, &existing, err) &&
+           (!existing || facts_change(catalog, (Facts){ 0 }, run->facts, err));
 }
 
 /* `rows` is NULL for an empty table. */
@@ -51,6 +70,8 @@ static bool write_definition(Execution *run, const char *label, const char *loca
     Conform how = { label, statement->name_span, .by_name = !renames };
     if (rows && !(rows = conform_plan(run->binder, rows, metadata->schema, how, err)))
         return false;
+    if (!declare_policies(run, metadata->schema, err))
+        return false;
     TableWrite *write = write_begin(run->arena, run->session, label, base, metadata, err);
     if (!write)
         return false;
@@ -76,7 +97,7 @@ static bool check_adoption(Execution *run, const DeltaSnapshot *found, Error *er
     EACH (property, table->properties)
         same &= g_strcmp0(options_get(actual->properties, property->key), property->value) == 0;
     if (same)
-        return true;
+        return declare_policies(run, actual->schema, err);
     fail(err, "DELTA_CREATE_TABLE_SCHEME_MISMATCH", NOWHERE,
          "the table at %s has other columns, partitions or properties; its schema is %s",
          found->location, type_name(run->arena, actual->schema));
@@ -158,7 +179,7 @@ bool run_create_table(Execution *run, Error *err)
         return create_at_path(run, path, err);
 
     CatalogEntry entry = { ENTRY_TABLE, target_name(run, ENTRY_TABLE, err),
-                           statement->table.comment };
+                           statement->table.comment, .creator = run->session->user };
     CatalogEntry *existing;
     if (!entry.name.len ||
         !catalog_find(run->arena, catalog, ENTRY_TABLE, entry.name, &existing, err))
@@ -176,6 +197,9 @@ bool run_create_table(Execution *run, Error *err)
             error_clear(err);
         return lost_race;
     }
-    return fill_location(run, names_join(run->arena, entry.name, "."), entry.location, err) &&
-           catalog_create(catalog, &entry, replaces ? IF_EXISTS_REPLACE : IF_EXISTS_FAIL, err);
+    if (!fill_location(run, names_join(run->arena, entry.name, "."), entry.location, err))
+        return false;
+    entry.facts = run->facts.items;
+    entry.fact_count = run->facts.len;
+    return catalog_create(catalog, &entry, replaces ? IF_EXISTS_REPLACE : IF_EXISTS_FAIL, err);
 }

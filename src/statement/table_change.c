@@ -178,22 +178,14 @@ static bool comment_on_entry(const Execution *run, CatalogEntry *entry, Error *e
 
 static bool comment_on_container(Execution *run, Error *err)
 {
-    EntryKind kind = target_kind(run->statement->object);
-    Names name = target_name(run, kind, err);
-    CatalogEntry *entry =
-        name.len ? catalog_get(run->arena, run->session->catalog, kind, name, err) : NULL;
+    CatalogEntry *entry = target_entry(run, target_kind(run->statement->object), err);
     return entry && comment_on_entry(run, entry, err);
 }
 
-/* A new name of one part is in the table's own schema. */
 static bool rename_entry(Execution *run, const CatalogEntry *entry, Error *err)
 {
-    Names given = run->statement->table_change->names, name = VEC_COPY(run->arena, entry->name);
-    if (given.len > name.len)
-        return session_qualify(run->arena, run->session, given, NOWHERE, err).len;
-    for (int i = 0; i < given.len; i++)
-        name.items[name.len - given.len + i] = arena_lower(run->arena, given.items[i]);
-    return catalog_rename(run->session->catalog, entry->name, name, err);
+    Names name = target_new_name(run, entry->name, err);
+    return name.len && catalog_rename(run->session->catalog, entry->name, name, err);
 }
 
 /* A pipeline's definition decides all else, and would undo the change or be undone by it. */
@@ -227,6 +219,8 @@ static bool alter_view(Execution *run, const Target *target, Error *err)
 {
     TableChangeKind kind = run->statement->table_change->kind;
     CatalogEntry *entry = target->entry;
+    if (entry && !entry->view_text)
+        return fail_unsupported(err, NOWHERE, "changing a system table");
     if (entry && kind == CHANGE_COMMENT)
         return comment_on_entry(run, entry, err);
     if (!entry || (kind != CHANGE_SET_PROPERTIES && kind != CHANGE_UNSET_PROPERTIES))
@@ -234,6 +228,29 @@ static bool alter_view(Execution *run, const Target *target, Error *err)
                     "%s is a view, and this statement needs a table", target->label);
     entry->properties = changed_properties(run, entry->properties);
     return save_entry(run, entry, err);
+}
+
+/* A column's tags follow it to a new name, and go when it is dropped. */
+static bool move_tags(Execution *run, Names table, Error *err)
+{
+    const TableChange *change = run->statement->table_change;
+    Facts removed = { 0 }, added = { 0 }, tags;
+    EACH (column, change->columns) {
+        const char *renamed =
+            change->kind == CHANGE_ALTER_COLUMNS ? column->given.field.name : NULL;
+        if (column->path.len > 1 || (!renamed && change->kind != CHANGE_DROP_COLUMNS))
+            continue;
+        Fact pattern = { FACT_TAG, ENTRY_TABLE, table,
+                         arena_lower(run->arena, *column->path.items) };
+        if (!facts_find(run->arena, run->session->catalog, pattern, &tags, err))
+            return false;
+        PUSH_ALL(run->arena, removed, tags);
+        for (int i = 0; renamed && i < tags.len; i++) {
+            tags.items[i].subject = arena_lower(run->arena, renamed);
+            PUSH(run->arena, added, tags.items[i]);
+        }
+    }
+    return !removed.len || facts_change(run->session->catalog, removed, added, err);
 }
 
 bool run_table_change(Execution *run, Error *err)
@@ -250,6 +267,6 @@ bool run_table_change(Execution *run, Error *err)
         return alter_view(run, target, err);
     if (kind == CHANGE_RESTORE)
         return restore_table(run, target, err);
-    return alter_table(run, target, err) &&
+    return alter_table(run, target, err) && (!target->entry || move_tags(run, target->name, err)) &&
            (kind != CHANGE_COMMENT || !target->entry || comment_on_entry(run, target->entry, err));
 }

@@ -2,14 +2,16 @@
 #include "statement/execution.h"
 
 #include "catalog/paths.h"
+#include "sql/table_change.h"
 #include "sql/unparse.h"
 
 EntryKind target_kind(ObjectKind object)
 {
-    return object == OBJECT_CATALOG  ? ENTRY_CATALOG
-           : object == OBJECT_SCHEMA ? ENTRY_SCHEMA
-           : object == OBJECT_VOLUME ? ENTRY_VOLUME
-                                     : ENTRY_TABLE;
+    return object == OBJECT_CATALOG    ? ENTRY_CATALOG
+           : object == OBJECT_SCHEMA   ? ENTRY_SCHEMA
+           : object == OBJECT_FUNCTION ? ENTRY_FUNCTION
+           : object == OBJECT_VOLUME   ? ENTRY_VOLUME
+                                       : ENTRY_TABLE;
 }
 
 Names target_name(const Execution *run, EntryKind kind, Error *err)
@@ -30,8 +32,29 @@ Names target_name(const Execution *run, EntryKind kind, Error *err)
     return name;
 }
 
+/* A new name of one part is in the table's own schema. */
+Names target_new_name(const Execution *run, Names name, Error *err)
+{
+    Names given = run->statement->table_change->names;
+    if (given.len > name.len)
+        return session_qualify(run->arena, run->session, given, NOWHERE, err);
+    name = VEC_COPY(run->arena, name);
+    for (int i = 0; i < given.len; i++)
+        name.items[name.len - given.len + i] = arena_lower(run->arena, given.items[i]);
+    return name;
+}
+
+CatalogEntry *target_entry(const Execution *run, EntryKind kind, Error *err)
+{
+    Need need = { PRIVILEGE_TO_SEE, kind, target_name(run, kind, err) };
+    return need.name.len ? access_get(run->arena, run->session, need, err) : NULL;
+}
+
 const char *target_location(const Execution *run, const char *path, Error *err)
 {
+    if (!access_require_owner(run->session, "reach a table by its path or give one a LOCATION",
+                              err))
+        return NULL;
     Catalog *catalog = run->session->catalog;
     const char *location = catalog_resolve_path(run->arena, catalog, run->session->conf, path, err);
     const char *managed = arena_printf(run->arena, "%s/Tables/", catalog_home(catalog));
@@ -53,12 +76,11 @@ bool target_path(const Execution *run, const char **location, Error *err)
 
 static bool find_in_catalog(Execution *run, Target *target, Error *err)
 {
-    target->name = target_name(run, ENTRY_TABLE, err);
-    if (!target->name.len)
+    if (!(target->entry = target_entry(run, ENTRY_TABLE, err)))
         return false;
+    target->name = target->entry->name;
     target->label = names_join(run->arena, target->name, ".");
-    target->entry = catalog_get(run->arena, run->session->catalog, ENTRY_TABLE, target->name, err);
-    return target->entry;
+    return true;
 }
 
 Target *target_open(Execution *run, Error *err)

@@ -141,12 +141,15 @@ static bool create_permanent(Execution *run, Names columns, Error *err)
         .view_catalog = session->current_catalog,
         .view_schema = session->current_schema,
         .properties = statement->table.properties,
+        .creator = session->user,
     };
     if (!entry.name.len ||
         !catalog_find(run->arena, session->catalog, ENTRY_VIEW, entry.name, &existing, err))
         return false;
     if (existing && existing->owner.name && statement->replace)
         return target_refuse_owned(existing, "replace", err);
+    run->binder->session = session_fork(run->arena, session);
+    run->binder->session->functions.len = 0; /* which its readers will not have */
     run->binder->tables = (TableHook){ check_permanent_input, &(ViewCheck){ run, entry.name } };
     IfExists if_exists = statement->replace     ? IF_EXISTS_REPLACE
                          : statement->if_exists ? IF_EXISTS_KEEP

@@ -58,8 +58,6 @@ static const Type *declared_schema(Arena *arena, const TableDefinition *definiti
     Fields given = query_schema ? given_fields(arena, query_schema) : (Fields){ 0 };
     Fields fields = columns.len ? (Fields){ 0 } : given;
     EACH (column, columns) {
-        if (column->mask)
-            return fail_unsupported(err, column->span, "a column mask");
         Field field = column->field;
         if (!field.type && given.len != columns.len)
             return fail(err,
@@ -140,8 +138,6 @@ DeltaMetadata *metadata_define(Binder *binder, const TableDefinition *definition
                                const Type *query_schema, const DeltaMetadata *current, Error *err)
 {
     Arena *arena = binder->arena;
-    if (definition->row_filter)
-        return fail_unsupported(err, definition->row_filter->span, "a row filter");
     DeltaMetadata wanted = current ? *current : (DeltaMetadata){ 0 };
     wanted.description = definition->comment;
     wanted.partition_columns = definition->partition_by;

@@ -2,6 +2,7 @@
 #include "bind/function.h"
 #include "bind/functions/value_hash.h"
 #include "bind/steps/steps.h"
+#include "catalog/users.h"
 
 #include <math.h>
 #include <xxhash.h>
@@ -15,9 +16,32 @@ enum { FACT_USER, FACT_CATALOG, FACT_SCHEMA };
 
 static Expr *resolve_fact(Binder *binder, Expr *call, [[maybe_unused]] Error *err)
 {
-    const char *facts[] = { g_get_user_name(), binder->session->current_catalog,
+    const char *facts[] = { binder->session->user, binder->session->current_catalog,
                             binder->session->current_schema };
+    if (call->function->variant == FACT_USER)
+        PUSH(binder->arena, binder->view_texts, binder->session->user);
     return expr_string(binder->arena, arena_strdup(binder->arena, facts[call->function->variant]));
+}
+
+/* The groups are part of what a query means, so a materialized view follows a change of them. */
+static Expr *resolve_membership(Binder *binder, Expr *call, Error *err)
+{
+    Arena *arena = binder->arena;
+    Names groups;
+    if (!users_groups_of(arena, binder->session->catalog, binder->session->user, &groups, err))
+        return NULL;
+    const Expr *name = call->args.items[0];
+    if (name->kind == EXPR_LITERAL && !name->value.is_null) {
+        bool is_member = names_find(groups, arena_lower(arena, name->value.text)) >= 0;
+        if (is_member)
+            PUSH(arena, binder->view_texts, name->value.text);
+        return expr_boolean(arena, is_member);
+    }
+    PUSH_ALL(arena, binder->view_texts, groups);
+    Exprs operands = VEC_OF(arena, Exprs, FUNCTION(binder, err, "lower", call->args.items[0]));
+    EACH (group, groups)
+        PUSH(arena, operands, expr_string(arena, *group));
+    return groups.len ? function_call(binder, "in", operands, err) : expr_boolean(arena, false);
 }
 
 static Expr *resolve_input_file(Binder *binder, Expr *call, Error *err)
@@ -150,9 +174,8 @@ static void increasing_id_row(KernelCall *call, [[maybe_unused]] int64_t row)
 }
 
 const Function session_functions[] = {
-    { "is_member is_account_group_member", "string", "boolean",
-      .sql = "CASE WHEN $1 IS NOT NULL THEN false END",
-      .doc = "Whether the user is in a group. A lakehouse has no groups." },
+    { "is_member is_account_group_member", "string", "boolean", .resolve = resolve_membership,
+      .doc = "Whether the user is in a group." },
     { "input_file_name", "", .resolve = resolve_input_file,
       .doc = "The same as _metadata.file_path." },
     { "monotonically_increasing_id", "", "bigint", FN_RANDOM | FN_SEES_NULLS, resolve_increasing_id,
@@ -160,7 +183,7 @@ const Function session_functions[] = {
     { "spark_partition_id", "", "int", .sql = "0", .doc = "0, as all rows are one partition." },
     { "typeof", "any", .resolve = resolve_typeof, .doc = "The name of the value's type." },
     { "current_user user session_user", "", .resolve = resolve_fact, .variant = FACT_USER,
-      .doc = "The name of the user who runs lochan." },
+      .doc = "The name of the session's user." },
     { "current_catalog", "", .resolve = resolve_fact, .variant = FACT_CATALOG,
       .doc = "The catalog in use." },
     { "current_schema current_database", "", .resolve = resolve_fact, .variant = FACT_SCHEMA,

@@ -22,7 +22,7 @@ typedef struct Reach {
 static Plan *reach_below(const Reach *reach, Plan *plan, const Expr *name, Attribute **column)
 {
     Arena *arena = reach->binder->arena;
-    Plan *input = plan->name ? NULL : step_passing_input(plan);
+    Plan *input = plan->name || plan->is_barrier ? NULL : step_passing_input(plan);
     if (!input)
         return NULL;
     Plan visible = *input;
