@@ -318,6 +318,19 @@ def test_batches_that_do_not_fit_in_memory(lakehouse: Lakehouse, scd: int) -> No
     )
 
 
+def test_no_ops_are_found_among_more_events_than_memory_holds(lakehouse: Lakehouse) -> None:
+    lakehouse.sql("""CREATE TABLE seen AS SELECT id % 300 AS id, id * 7919 % 1000003 AS seq,
+        if(pmod(hash(id), 400) = 0, 'new device', 'a device with a long name') AS v
+        FROM range(1000000)""")
+    sql = cdc("SEQUENCE BY seq COLUMNS id, v STORED AS SCD TYPE 2", source="seen")
+    Pipeline(lakehouse, sql).run("--conf", "lochan.memory_limit=64MB", "--conf", "lochan.threads=2")
+    versions = lakehouse.rows("""SELECT id, v, seq, lead(seq) OVER w AS next FROM
+        (SELECT * FROM seen QUALIFY NOT v <=> lag(v) OVER (PARTITION BY id ORDER BY seq))
+        WINDOW w AS (PARTITION BY id ORDER BY seq) ORDER BY id, seq""")
+    assert len(versions) > 4000
+    assert lakehouse.rows("SELECT * FROM t ORDER BY id, __START_AT") == versions
+
+
 def test_nested_values_and_zeros_of_either_sign(lakehouse: Lakehouse) -> None:
     schema = (
         "id INT, seq STRUCT<a: INT, b: INT>, x DOUBLE, s STRUCT<m: MAP<STRING, INT>, t: STRING>"
