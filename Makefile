@@ -36,10 +36,11 @@ bench: build services spark-peer $(ENV)/.python-ready bench-full-load
 	python bench/kafka_latency.py --spark $(SPARK)/bin/python
 	python bench/kafka_kills.py
 
-# Spark fetches Delta's jars itself.
+# Spark fetches Delta's jars itself, and fails on a home where Maven has left only their poms.
 bench-full-load: export JAVA_HOME := $(SERVICES)/lib/jvm
 bench-full-load: build services $(PEERS)/.ready
-	JAVA_TOOL_OPTIONS="$(TRUST)" $(PEERS)/bin/python bench/full_load.py --chart docs/full-load.svg
+	JAVA_TOOL_OPTIONS="$(TRUST) -Duser.home=$(PEERS)" \
+		$(PEERS)/bin/python bench/full_load.py --chart docs/full-load.svg
 
 test: build $(ENV)/.python-ready
 	cmake --build build --target unit_tests

@@ -51,7 +51,7 @@ class Spark:
       FROM transactions GROUP BY window(txn_timestamp, '5 minutes', '1 minute'), sender_upi_id"""
 
     def first_per_key(self, source: str, key: str, order: str) -> str:
-        return f"""(SELECT * EXCEPT (place)
+        return f"""(SELECT *
             FROM (SELECT *, row_number() OVER (PARTITION BY {key} ORDER BY {order}) place
           FROM {source}) WHERE place = 1)"""
 
@@ -234,7 +234,8 @@ def run_spark(engine: str, workload: str, landing: Path, out: Path, delta: bool)
             str(landing / name)
         ).createOrReplaceTempView(name)
     for name, query in TABLES[workload].items():
-        spark.sql(query).write.format(stored).save(str(out / name))
+        # Sail has no `* EXCEPT` to drop the row number with.
+        spark.sql(query).drop("place").write.format(stored).save(str(out / name))
         spark.read.format(stored).load(str(out / name)).createOrReplaceTempView(name)
 
 
