@@ -9,6 +9,10 @@ FILES = 8
 CITIES = ["Mumbai", "Glasgow", "Lagos", "Denver", "Osaka", "Porto", "San Francisco", "Hyderabad"]
 FOREIGN = ["मुंबई किराना भंडार", "東京駅前商店", "Café Zoë", "Пекарня №1", "சென்னை கடை", "🍕 Napoli"]
 AWKWARD = ['said "thanks"', "C:\\bills\\2024", "one\ntwo", "a\tb", "12, High Street", "cr\u00e8me"]
+PURPOSES = [
+    "Monthly instalment of the loan for a delivery van and its insurance",
+    "Refund of a deposit that was paid twice at the end of last quarter",
+]
 SPARSE_FIELDS = 60
 WIDE_COLUMNS = 300
 
@@ -141,9 +145,8 @@ class Inputs:
     def parquet(self) -> None:
         self._write(self._payment(), "parquet", "FORMAT parquet")
 
-    def _take_text(self, rows: int) -> bytes:
-        self.rows = rows
-        self._json(self._payment(), files=1)
+    def _take_text(self, columns: dict[str, str]) -> bytes:
+        self._json(columns, files=1)
         (sample,) = self.folder.iterdir()
         text = sample.read_bytes()
         sample.unlink()
@@ -152,13 +155,25 @@ class Inputs:
     def one_file(self) -> None:
         """The same 200,000 records again and again, under other identifiers."""
         copies = max(self.rows // 200_000, 1)
-        text = self._take_text(self.rows // copies)
+        self.rows //= copies
+        memos = [
+            f"{purpose}, as agreed with the branch in {city}"
+            for city in CITIES
+            for purpose in PURPOSES
+        ]
+        links = [
+            f"https://pay.example/receipts/{n:04}/download?format=pdf&language=en"
+            for n in range(99)
+        ]
+        text = self._take_text(
+            self._payment() | {"memo": self._pick(memos), "link": self._pick(links)}
+        )
         with (self.folder / "all.json").open("wb") as file:
             for copy in range(copies):
                 file.write(text.replace(b"TXN1000", b"TXN%04d" % copy))
 
     def tiny_files(self) -> None:
-        lines = self._take_text(self.rows).splitlines(keepends=True)
+        lines = self._take_text(self._payment()).splitlines(keepends=True)
         for first in range(0, len(lines), 5):
             (self.folder / f"{first}.json").write_bytes(b"".join(lines[first : first + 5]))
 

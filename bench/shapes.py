@@ -9,6 +9,7 @@ peer. Exits with 1 if a result differs or lochan is the slower.
 """
 
 import argparse
+import math
 import os
 import shutil
 import subprocess
@@ -21,7 +22,7 @@ from typing import Any
 
 LOCHAN = os.environ.get("LOCHAN", str(Path(__file__).resolve().parent.parent / "build" / "lochan"))
 PEERS = ("duckdb", "polars")
-LONG_RUN_SECONDS = 5  # a run this long is not repeated
+CLEAR_LEAD = 1.5  # a race that lochan leads by this ratio is not repeated
 
 # A type is a name, a dict for a struct, or a list of one type for an array.
 Schema = dict[str, Any]
@@ -74,7 +75,7 @@ SHAPES = {
     "csv-wide": Shape("wide", 100_000, "csv", WIDE),
     "gzip": Shape("gzip", 1_000_000),
     "parquet": Shape("parquet", 4_000_000, "parquet"),
-    "one-file": Shape("one_file", 58_000_000),  # 10 GB
+    "one-file": Shape("one_file", 28_000_000, schema=WITH_TEXT),  # 10 GB
     "tiny-files": Shape("tiny_files", 250_000),  # 50,000 of them
     "partitions": Shape(
         "partitions", 2_000_000, "json", PAYMENT | {"branch": "BIGINT"}, (), "branch"
@@ -209,20 +210,20 @@ def race(name: str, args: argparse.Namespace, work: Path) -> bool:
         getattr(Inputs(landing, int(shape.rows * args.scale), args.seed), shape.generator)()
     commands = {"lochan": [LOCHAN, "run", "--spec", str(write_pipeline(shape, work))]}
     commands |= {p: [sys.executable, __file__, name, "--peer", p, str(work)] for p in PEERS}
-    runs: dict[str, list[tuple[float, float]]] = {engine: [] for engine in commands}
+    best = {engine: (math.inf, math.inf) for engine in commands}
+    runners = list(commands)
     for _ in range(args.runs):
-        for engine, command in commands.items():
+        for engine in runners:
             shutil.rmtree(work / engine, ignore_errors=True)
             (work / engine).mkdir()
             os.sync()
-            runs[engine].append(timed(command, work / engine))
-        if min(runs["lochan"])[0] > LONG_RUN_SECONDS:
+            best[engine] = min(best[engine], timed(commands[engine], work / engine))
+        peer = min(PEERS, key=lambda engine: best[engine])
+        runners = ["lochan", peer]
+        if (ratio := best[peer][0] / best["lochan"][0]) > CLEAR_LEAD:
             break
-    best = {engine: min(times) for engine, times in runs.items()}
-    peer = min(PEERS, key=lambda engine: best[engine])
     ours = digests(shape, work / "lochan" / "Tables" / "main" / "default")
     agrees = ours == digests(shape, work / peer)
-    ratio = best[peer][0] / best["lochan"][0]
     times = "".join(f"  {e} {wall:5.2f} s ({cpu:5.2f} CPU)" for e, (wall, cpu) in best.items())
     print(f"{name:17}{times}  {ratio:4.1f}x{'' if agrees else '  OTHER ROWS'}", flush=True)
     return agrees and ratio >= 1
@@ -232,7 +233,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description="Time lochan on inputs of many shapes.")
     parser.add_argument("shapes", nargs="*", choices=SHAPES, metavar="SHAPE", help="%(choices)s")
     parser.add_argument("--scale", type=float, default=1, help="times the usual number of rows")
-    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--runs", type=int, default=3, help="the most, for a close race")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the inputs for next time")
     parser.add_argument("--peer", nargs=2, help=argparse.SUPPRESS)

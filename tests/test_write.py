@@ -30,6 +30,16 @@ def test_many_partitions_get_one_file_each_with_few_open(lakehouse: Lakehouse) -
     assert rows == {i: i * 7 % 300 for i in range(30000)}
 
 
+def test_partitions_that_outgrow_memory_still_get_one_file_each(lakehouse: Lakehouse) -> None:
+    columns = "id, if(id % 9 = 0, NULL, repeat('x', 300)) AS s, array(id) AS a, id * 7 % 50 AS p"
+    rows = f"SELECT {columns} FROM range(150000) UNION ALL SELECT -1, 'y', array(), 77"
+    assert lakehouse.rows(f"""SET lochan.memory_limit = 64MiB;
+        CREATE TABLE t PARTITIONED BY (p) AS {rows};
+        SELECT count(*), count_if(id = a[0] AND p = id * 7 % 50), count(s) FROM t
+        WHERE id >= 0""") == [(150_000, 150_000, 133_333)]
+    assert len(data_files(lakehouse)) == 51
+
+
 def test_partition_columns_in_any_place(lakehouse: Lakehouse) -> None:
     lakehouse.sql(
         "CREATE TABLE t (city STRING, n INT, ok BOOLEAN) PARTITIONED BY (ok, city);"

@@ -5,7 +5,7 @@
 
 #include <glib/gstdio.h>
 
-enum { THREADS = 32, MOST_WAITING = 4 * THREADS /* each holds a descriptor */ };
+enum { THREADS = 32 }; /* and as many open files */
 
 struct SyncGroup {
     const char *root;
@@ -45,7 +45,7 @@ static void start_job(SyncGroup *group, const char *path, int file)
     job->file = file;
     memcpy(job->path, path, strlen(path) + 1);
     G_MUTEX_AUTO_LOCK(&group->lock, locked);
-    while (file >= 0 && group->waiting >= MOST_WAITING)
+    while (file >= 0 && group->waiting >= THREADS)
         g_cond_wait(&group->one_done, &group->lock);
     group->waiting++;
     g_thread_pool_push(group->pool, job, NULL);

@@ -1,16 +1,19 @@
-/* The first few partitions to appear are written as their rows pass. The rows of any others go on
- * to be sorted, which DuckDB can do on disk, and are then written a partition at a time. So memory
- * and open files are bounded, and yet no partition is split into small files. */
+/* The first few partitions to appear are written as their rows pass. The rows of any others are
+ * stashed in memory, and once that is full go on to be sorted, which DuckDB can do on disk. Both
+ * are then written a partition at a time. So memory and open files are bounded, and yet no
+ * partition is split into small files. */
 #include "write/sink.h"
 
 #include "delta/add.h"
 #include "delta/schema.h"
+#include "duck/duck.h"
 #include "exec/carried.h"
 #include "exec/exec.h"
 #include "exec/repeated_keys.h"
 #include "parquet/buffer.h"
 #include "parquet/carry.h"
 #include "store/sync_group.h"
+#include "write/stash.h"
 
 #include <stdatomic.h>
 
@@ -21,6 +24,8 @@ enum {
     FILE_BYTES = 128 << 20,
     THREAD_BYTES = 96 << 20, /* for all of a thread's encoders */
     MAX_DIRECT_PARTITIONS = 32,
+    MAX_STASH_BYTES = INT32_MAX,
+    MAX_STASH_WRITERS = 8,
     MAX_DIRECT_COLUMNS = 512, /* over all those partitions */
 };
 
@@ -57,6 +62,8 @@ typedef struct Worker {
     int lane_count;
     Column *columns;
     Buffer key, arrival;
+    Stash *stash;         /* or NULL */
+    const Batch *stashed; /* its rows, once all have passed */
 
     /* The rows whose carried columns are still to come are of this stored row group: */
     Carrier *carrier;
@@ -75,7 +82,9 @@ struct Sink {
     const Carried *carried; /* or NULL. A batch then has an address in place of those columns */
     Worker *sorted;         /* takes the sorted rows, in its first lane */
     int64_t sorted_rows;    /* in its present file */
-    atomic_int_least64_t numbered;
+    atomic_int_least64_t numbered, stash_room;
+    VEC(Partition *) unwritten; /* that only the stashes have rows of */
+    atomic_int next_unwritten;
 
     GMutex lock;  /* over the rest */
     Arena *arena; /* outlives the sink */
@@ -242,6 +251,7 @@ static void release_worker(Worker *worker)
         drop_encoder(&worker->lanes[i]);
         buffer_free(&worker->lanes[i].rows);
     }
+    g_clear_pointer(&worker->stash, stash_free);
     buffer_free(&worker->key);
     buffer_free(&worker->arrival);
     buffer_free(&worker->owed);
@@ -425,6 +435,18 @@ static bool fill_carrying(Worker *worker, const Batch *columns, const int64_t *a
     return true;
 }
 
+/* For the row whose key the worker holds. */
+static bool stash_row(Worker *worker, const Batch *batch, uint32_t row, Error *err)
+{
+    worker->stash = worker->stash ?: stash_new();
+    StashedRows *list = stash_list(worker->stash, &worker->key, row);
+    if (list->partition)
+        return true;
+    G_MUTEX_AUTO_LOCK(&worker->sink->lock, locked);
+    list->partition = partition_new(worker, batch, row, err);
+    return list->partition;
+}
+
 /* The Observer. It keeps the rows that it did not write. */
 static bool write_direct(void *data, void **local, const Batch *batch, bool *keep, Error *err)
 {
@@ -440,14 +462,19 @@ static bool write_direct(void *data, void **local, const Batch *batch, bool *kee
             return fill_carrying(worker, &columns, batch->columns[batch->width - 1].values, err);
         return fill_lane(sink, worker->lanes, &columns, NULL, batch->rows, err);
     }
+    bool stashes = sink->stash_room > 0;
     for (uint32_t row = 0; row < batch->rows; row++) {
         Lane *lane;
         if (!route(worker, batch, row, &lane, err))
             return false;
-        keep[row] = !lane;
+        keep[row] = !lane && !stashes;
         if (lane)
             buffer_append(&lane->rows, &row, sizeof row);
+        else if (stashes && !stash_row(worker, batch, row, err))
+            return false;
     }
+    if (worker->stash)
+        sink->stash_room -= stash_keep(worker->stash, &columns);
     for (int i = 0; i < worker->lane_count; i++)
         if (!fill_listed(sink, &worker->lanes[i], &columns, err))
             return false;
@@ -458,6 +485,88 @@ static bool close_lane(Sink *sink, Lane *lane, Error *err)
 {
     return !lane->partition || (flush_lane(sink, lane, err) &&
                                 retire_file(sink, lane->partition, lane->partition->file, err));
+}
+
+static void close_stashes(Sink *sink)
+{
+    EACH (worker, sink->workers)
+        if ((*worker)->stash && !(*worker)->stashed)
+            (*worker)->stashed = stash_batch((*worker)->stash);
+}
+
+/* Takes the rows of the lane's partition from every stash. */
+static bool fill_from_stashes(Sink *sink, Lane *lane, Error *err)
+{
+    EACH (each, sink->workers) {
+        const Worker *worker = *each;
+        StashedRows *list = worker->stash ? stash_find(worker->stash, &lane->partition->key) : NULL;
+        int64_t count = list ? list->rows.length / sizeof(uint32_t) : 0;
+        for (int64_t from = 0; from < count; from += BATCH_ROWS)
+            if (!fill_lane(sink, lane, worker->stashed, ITEMS(uint32_t, list->rows) + from,
+                           MIN(count - from, BATCH_ROWS), err))
+                return false;
+        if (list)
+            buffer_free(&list->rows);
+    }
+    return true;
+}
+
+/* Returns NULL, or an Error to clear and free. */
+static void *write_unwritten(void *data)
+{
+    Sink *sink = data;
+    Lane lane = { 0 };
+    Error err = { 0 };
+    for (int at; (at = sink->next_unwritten++) < sink->unwritten.len;) {
+        lane.partition = sink->unwritten.items[at];
+        if (!fill_from_stashes(sink, &lane, &err) || !close_lane(sink, &lane, &err))
+            sink->next_unwritten = sink->unwritten.len;
+    }
+    drop_encoder(&lane);
+    return err.code ? g_memdup2(&err, sizeof err) : NULL;
+}
+
+/* Lists each partition once, with the first worker that has rows of it. */
+static void find_unwritten(Sink *sink)
+{
+    EACH (worker, sink->workers)
+        for (guint i = 0; (*worker)->stash && i < stash_lists((*worker)->stash)->len; i++) {
+            const StashedRows *list = stash_lists((*worker)->stash)->pdata[i];
+            bool is_first = list->rows.length;
+            for (Worker **other = sink->workers.items; is_first && other < worker; other++)
+                is_first = !(*other)->stash || !stash_find((*other)->stash, &list->key);
+            if (is_first)
+                PUSH(sink->arena, sink->unwritten, list->partition);
+        }
+}
+
+static bool finish_stashes(Sink *sink, Error *err)
+{
+    close_stashes(sink);
+    find_unwritten(sink);
+    GThread *threads[MAX_STASH_WRITERS];
+    int count = MIN(duck_threads(sink->write->binder->session->duck), MAX_STASH_WRITERS);
+    count = MIN(count, sink->unwritten.len);
+    for (int i = 0; i < count; i++)
+        threads[i] = g_thread_new("partitions", write_unwritten, sink);
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        g_autofree Error *failure = g_thread_join(threads[i]);
+        ok &= !failure;
+        if (failure)
+            error_move(err, failure);
+    }
+    return ok;
+}
+
+static bool start_partition(Worker *worker, const Batch *batch, int64_t row, Error *err)
+{
+    Sink *sink = worker->sink;
+    g_mutex_lock(&sink->lock);
+    worker->lanes->partition = partition_new(worker, batch, row, err);
+    close_stashes(sink);
+    g_mutex_unlock(&sink->lock);
+    return worker->lanes->partition && fill_from_stashes(sink, worker->lanes, err);
 }
 
 static bool write_sorted(void *data, const Batch *batch, Error *err)
@@ -477,11 +586,8 @@ static bool write_sorted(void *data, const Batch *batch, Error *err)
             sink->sorted_rows = 0;
         }
         sink->sorted_rows++;
-        if (is_new) {
-            G_MUTEX_AUTO_LOCK(&sink->lock, locked);
-            if (!(lane->partition = partition_new(worker, batch, row, err)))
-                return false;
-        }
+        if (is_new && !start_partition(worker, batch, row, err))
+            return false;
         buffer_append(&lane->rows, &row, sizeof row);
     }
     return fill_listed(sink, lane, &columns, err);
@@ -574,9 +680,11 @@ bool sink_run(TableWrite *write, const SinkRequest *request, SinkFiles *files, E
         .open_files = g_hash_table_new_full(NULL, NULL, free_open_file, NULL),
     };
     g_mutex_init(&sink.lock);
-    if (request->partition.len)
+    if (request->partition.len) {
         sink.syncs = sync_group_new(arena, write->change->base->location);
-    bool ok = run_plan(&sink, err) && finish_direct(&sink, err) &&
+        sink.stash_room = MIN(duck_memory_limit(write->binder->session->duck) / 2, MAX_STASH_BYTES);
+    }
+    bool ok = run_plan(&sink, err) && finish_direct(&sink, err) && finish_stashes(&sink, err) &&
               (!sink.syncs || sync_group_finish(sink.syncs, err));
     EACH (worker, sink.workers)
         release_worker(*worker);
