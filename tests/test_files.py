@@ -181,6 +181,7 @@ def test_awkward_csv(lakehouse: Lakehouse, text: str, expected: list[Any], optio
     [
         ("a.csv", "Report\nname,city\nAda,Pune\n", "", "skipRows"),
         ("a.csv", "a,b\n1,2\n".encode("utf-16"), "", "UTF-16"),
+        ("a.csv", "Straße\n1\n".encode("latin-1"), "", "encoding"),
         ("a.csv", "a,b\n1,2\n1\n", "mode => 'FAILFAST'", "a.csv:3"),
         ("a.csv", "a\n1\n", "heder => true", "`header`"),
         ("a.csv", "a\n1\n", "header => 'maybe'", "INVALID_OPTION_VALUE"),

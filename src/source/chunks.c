@@ -138,9 +138,9 @@ void chunk_release(ChunkReader *reader)
     reader->held = 0;
 }
 
-bool chunk_reader_is_full(const ChunkReader *reader)
+bool chunk_reader_holds(const ChunkReader *reader, int blocks)
 {
-    return reader->held >= reader->chunker->block_size / 2;
+    return reader->held * 2 >= reader->chunker->block_size * (2 * blocks - 1);
 }
 
 static char *take_buffer(ChunkReader *reader, size_t size)

@@ -53,8 +53,8 @@ ChunkReader *chunk_reader_new(Arena *arena, Chunker *chunker);
 [[nodiscard]] bool chunk_next(ChunkReader *reader, const Chunk **chunk, Error *err);
 /* Lets the reader reuse the text of the chunks it gave. */
 void chunk_release(ChunkReader *reader);
-/* Whether it holds enough text that it should be released before more is read. */
-bool chunk_reader_is_full(const ChunkReader *reader);
+/* Whether it holds about that many blocks of text. */
+bool chunk_reader_holds(const ChunkReader *reader, int blocks);
 
 /* How many threads the files can keep busy: from 1 to `limit`. */
 int chunk_useful_threads(const ReadOptions *options, LandingFiles files, int limit);

@@ -141,14 +141,34 @@ static bool take_declared_separator(Opener *opener)
     return true;
 }
 
+/* Then they may be decimal commas, though they split each record alike. */
+static bool has_commas_only_between_digits(const Opener *opener, const Glance *glance)
+{
+    const char *start = glance->records[glance->count - 1].start;
+    for (const char *at = start, *end = find_line_end(at, opener->end); at < end; at++)
+        if (*at == ',' && (at == start || !number_is_digit(at[-1]) || !number_is_digit(at[1])))
+            return false;
+    return true;
+}
+
 static Glance choose_separator(Opener *opener)
 {
     static const char *const others[] = { ";", "\t", "|" };
     const CsvOptions *csv = &opener->options->csv;
     bool settled = csv->separator || take_declared_separator(opener) || csv->columns.len == 1;
     Glance best = take_glance(opener, opener->dialect.separator);
-    if (settled || (is_table(&best) && best.records->width > 1))
+    if (settled)
         return best;
+    if (is_table(&best) && best.records->width > 1) {
+        if (!has_commas_only_between_digits(opener, &best))
+            return best;
+        Glance other = take_glance(opener, ";");
+        if (!is_table(&other) || other.usual_width < best.usual_width ||
+            (csv->columns.len == best.usual_width && other.usual_width > best.usual_width))
+            return best;
+        use_separator(opener, ";");
+        return other;
+    }
     const char *chosen = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
         Glance other = take_glance(opener, others[i]);
@@ -253,6 +273,18 @@ static bool finds_header(Opener *opener, const Glance *glance)
                                              : opener->head->start);
 }
 
+static bool check_header_encoding(const Opener *opener)
+{
+    static const char problem[] = "the header is not UTF-8; set the option encoding";
+    const ReadOptions *options = opener->options;
+    if (g_utf8_validate(opener->record.bytes->str, -1, NULL))
+        return true;
+    if (options->auto_loader && !options->encoding_given)
+        return fail_open(opener, problem);
+    READ_NOTE(options, NOTE_ENCODING, "%s: %s.", opener->head->file->shown, problem);
+    return true;
+}
+
 static bool read_columns(Opener *opener, bool has_header, Names *columns)
 {
     const ReadOptions *options = opener->options;
@@ -268,6 +300,8 @@ static bool read_columns(Opener *opener, bool has_header, Names *columns)
             PUSH(opener->arena, *columns, csv_unnamed_column(opener->arena, i));
         return true;
     }
+    if (!check_header_encoding(opener))
+        return false;
     opener->head->start = pass_line_end(opener->record.end);
     return csv_header_match(options, opener->head->file->shown,
                             csv_header_read(opener->arena, options, &opener->record), columns,

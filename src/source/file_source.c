@@ -398,6 +398,13 @@ bool file_source_reinfer(FileSource *source, Error *err)
     return !source->outgrown || file_source_infer_fully(source, err);
 }
 
+bool file_source_hint(FileSource *source, SchemaHints hints, Error *err)
+{
+    source->request.hints = hints;
+    read_options_hint(source->arena, source->options, hints);
+    return settle_schema(source, err);
+}
+
 bool file_source_stop_to_evolve(const FileSource *source, const char *folder, Error *err)
 {
     Arena *arena = source->arena;

@@ -57,6 +57,9 @@ typedef struct FileRequest {
 /* The same whether or not it raised the error, if its schema is a guess. */
 [[nodiscard]] bool file_source_infer_fully(FileSource *source, Error *err);
 
+/* Settles the schema again, of a source that was opened without a schema or hints. */
+[[nodiscard]] bool file_source_hint(FileSource *source, SchemaHints hints, Error *err);
+
 /* For a streaming query that was given a schemaLocation. As on Databricks, it fails the first time
  * that its files bring new columns, and keeps the wider schema in `folder` to go on the next time.
  */

@@ -2,6 +2,7 @@
 #include "source/file_value.h"
 
 #include "base/cursor.h"
+#include "base/value_text.h"
 
 static bool is_all_digits(Cursor in)
 {
@@ -130,6 +131,8 @@ bool file_value_append(Rows *rows, Column *column, const char *text, size_t leng
     bool is_time = kind == T_DATE || kind == T_TIMESTAMP || kind == T_TIMESTAMP_NTZ;
     if (!rows->chunk || (is_time ? has_pattern(options, kind) : !type_is_numeric(column->type)))
         return scalar_append(column, options, text, length);
+    if (options->auto_loader)
+        value_trim(&text, &length);
     /* To Spark, 45293 is a year. */
     bool misleads = is_time ? length > 4 && is_all_digits((Cursor){ text, text + length })
                             : marks_mislead(rows, text, length);

@@ -7,8 +7,8 @@
 #include "source/json_decoder.h"
 
 #include "base/decimal.h"
-#include "source/file_value.h"
 #include "base/variant.h"
+#include "source/file_value.h"
 
 enum { LEAD_VECTOR = 32, LEAD_MAX = 96, STRANGERS_MAX = 1024, MISSES_PER_LESSON = 61 };
 
@@ -476,6 +476,11 @@ static Node *find_member(JsonDecoder *decoder, Node *node, const char *key)
                                                           : FATE_SKIP;
     if (other_case >= 0 && !rows->options->case_sensitive)
         return g_hash_table_lookup(node->members, type->fields.items[other_case].name);
+    if (other_case >= 0 && rows->chunk)
+        READ_NOTE(rows->options, NOTE_NAME,
+                  "%s: the key `%s` is not read as `%s`, unless the option readerCaseSensitive is "
+                  "false.",
+                  rows->chunk->file->shown, key, type->fields.items[other_case].name);
     if (decoder->strangers == STRANGERS_MAX) {
         node->stranger = node->stranger ?: node_new(decoder, NULL, FATE_NEW);
         node->stranger->fate = fate;

@@ -139,7 +139,7 @@ static const char *read_number(JsonLexer *lexer, const char *at, JsonScalar *sca
 {
     const char *digits = at + (*at == '-'), *whole = json_pass_digits(digits), *end = whole;
     if (*digits == '0' && whole - digits > 1 && !lexer->options->leading_zeros)
-        return json_fail(lexer, at, "a number starts with a zero");
+        return json_fail(lexer, at, "a number starts with a zero; see allowNumericLeadingZeros");
     if (*end == '.')
         end = json_pass_digits(end + 1);
     if (number_is_digit(end[-1]) && g_ascii_tolower(*end) == 'e')

@@ -167,6 +167,12 @@ static void take_listing(OptionReader *reader, ReadOptions *options)
         options->listing.limit = (BatchLimit){ 0 };
 }
 
+void read_options_hint(Arena *arena, ReadOptions *options, SchemaHints hints)
+{
+    EACH (hint, hints)
+        PUSH(arena, options->hinted, hint->path.items[0]);
+}
+
 static void take_schema_options(OptionReader *reader, ReadOptions *options)
 {
     const FileRequest *request = reader->request;
@@ -180,8 +186,7 @@ static void take_schema_options(OptionReader *reader, ReadOptions *options)
     options->case_sensitive = case_sensitive != CHOICE_NO;
     options->csv.exact_names = case_sensitive == CHOICE_YES;
     options->schema_given = request->schema;
-    EACH (hint, request->hints)
-        PUSH(reader->arena, options->hinted, hint->path.items[0]);
+    read_options_hint(reader->arena, options, request->hints);
 
     options->evolution =
         take_one_of(reader, "schemaEvolutionMode", evolution_names,

@@ -118,6 +118,8 @@ typedef struct ReadOptions {
 /* Refuses by name any option that is unknown or that lochan does not follow. */
 [[nodiscard]] ReadOptions *read_options_new(Arena *arena, const FileRequest *request, Error *err);
 
+void read_options_hint(Arena *arena, ReadOptions *options, SchemaHints hints);
+
 /* FORMAT_UNKNOWN for any other name. */
 FileFormat format_named(const char *name);
 const char *format_name(FileFormat format);

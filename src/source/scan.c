@@ -151,6 +151,9 @@ static bool fill_batch(Scanner *scanner, Error *err)
 {
     const Syntax *syntax = scanner->scan->syntax;
     Rows *rows = scanner->rows;
+    /* Each column costs something for every batch, so a wide one is worth more text. */
+    enum { COLUMNS_PER_BLOCK = 40, MOST_BLOCKS = 16 };
+    int blocks = CLAMP(rows->root.type->fields.len / COLUMNS_PER_BLOCK, 1, MOST_BLOCKS);
     rows_clear(rows);
     column_clear(&scanner->metadata);
     column_clear(&scanner->arrival);
@@ -159,7 +162,7 @@ static bool fill_batch(Scanner *scanner, Error *err)
         if (!rows->at) {
             if (!first)
                 chunk_release(scanner->reader);
-            else if (chunk_reader_is_full(scanner->reader))
+            else if (chunk_reader_holds(scanner->reader, blocks))
                 break;
             const Chunk *chunk;
             if (!chunk_next(scanner->reader, &chunk, err))

@@ -37,15 +37,13 @@ static Listing known_as(const Load *load, LandingFiles files)
 }
 
 /* Has the reader parse the text that goes into times and fractions, since a cast follows neither
- * the options nor a file's way of writing them. False if there is none. */
-static bool hint_table_types(const Load *load, FileFormat format, const Type *read,
-                             FileRequest *request)
+ * the options nor a file's way of writing them. */
+static SchemaHints table_types(const Load *load, FileFormat format, const Type *read)
 {
     Arena *arena = load->edit->arena;
     const Statement *statement = load->edit->run->statement;
     const Type *table = load->edit->target->schema;
-    if (format > FORMAT_CSV || statement->copy->select.len || request->schema || request->hints.len)
-        return false;
+    SchemaHints hints = { 0 };
     for (int i = 0; i < read->fields.len; i++) {
         const Field *field = &read->fields.items[i];
         int at = statement->by_name           ? type_find_field(table, field->name)
@@ -57,9 +55,9 @@ static bool hint_table_types(const Load *load, FileFormat format, const Type *re
         const Type *type = table->fields.items[at].type;
         if (type->kind == T_DATE || type->kind == T_TIMESTAMP ||
             (format == FORMAT_CSV && type_is_numeric(type) && !type_is_integral(type)))
-            PUSH(arena, request->hints, (SchemaHint){ VEC_OF(arena, Names, field->name), type });
+            PUSH(arena, hints, (SchemaHint){ VEC_OF(arena, Names, field->name), type });
     }
-    return request->hints.len;
+    return hints;
 }
 
 /* The FileHook. With no file to load it fails, and leaves the error unset. */
@@ -88,9 +86,11 @@ static FileSource *open_new_files(void *data, Binder *binder, const FileRequest 
     FileRequest narrowed = *request;
     narrowed.listing = listing;
     FileSource *source = load->chosen.len ? file_source_open(arena, &narrowed, err) : NULL;
-    return source && hint_table_types(load, options->format, file_source_schema(source), &narrowed)
-               ? file_source_open(arena, &narrowed, err)
-               : source;
+    if (!source || options->format > FORMAT_CSV || load->edit->run->statement->copy->select.len ||
+        request->schema || request->hints.len)
+        return source;
+    SchemaHints hints = table_types(load, options->format, file_source_schema(source));
+    return file_source_hint(source, hints, err) ? source : NULL;
 }
 
 /* Auto Loader's reader matches the columns of CSV files by their headers, as COPY INTO must. The
