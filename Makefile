@@ -6,6 +6,8 @@ PEERS := $(CURDIR)/.env-peers
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 export PATH := $(ENV)/bin:$(PATH)
 export PKG_CONFIG_PATH := $(ENV)/lib/pkgconfig
+UI := $(ENV)/src/ui
+BIOME := $(UI)/node_modules/.bin/biome
 JOBS := $(shell nproc)
 C_FILES = $(shell find src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(ENV)/bin/gcc -DCMAKE_PREFIX_PATH=$(ENV) \
@@ -13,7 +15,7 @@ CONFIGURE = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(ENV)/bin/gcc -DCMAKE_PREFIX
 
 .PHONY: build demo bench bench-full-load services spark-peer test test-services test-sanitized lint format clean
 
-build: build/build.ninja $(ENV)/.package-ready
+build: build/build.ninja $(ENV)/.package-ready $(UI)/.ready
 	cmake --build build
 
 demo: build
@@ -55,7 +57,7 @@ test-services: build services $(ENV)/.python-ready
 	python -m pytest -q tests/services
 
 # A process that is killed reports nothing, so those tests would only take long.
-test-sanitized: $(ENV)/.ready $(ENV)/.python-ready
+test-sanitized: $(UI)/.ready $(ENV)/.python-ready
 	$(CONFIGURE) -B build-sanitized -DLOCHAN_SANITIZE=ON
 	cmake --build build-sanitized --target all unit_tests
 	ctest --test-dir build-sanitized --output-on-failure -j $(JOBS)
@@ -66,6 +68,7 @@ lint: build/build.ninja $(ENV)/.python-ready
 	python tools/check_layers.py
 	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy -p build --quiet \
 		--extra-arg=-isystem$(ENV)/include --extra-arg=-Wno-unknown-pragmas
+	cd ui && $(BIOME) ci --error-on-warnings
 	ruff check
 	ruff format --check
 	mypy
@@ -73,14 +76,15 @@ lint: build/build.ninja $(ENV)/.python-ready
 	for example in examples/*/; do mypy $$example --disable-error-code=attr-defined \
 		--allow-untyped-decorators --no-warn-return-any || exit 1; done
 
-format: $(ENV)/.ready $(ENV)/.python-ready
+format: $(UI)/.ready $(ENV)/.python-ready
 	clang-format -i $(C_FILES)
+	cd ui && $(BIOME) check --write
 	ruff format
 
 clean:
 	rm -rf build build-sanitized
 
-build/build.ninja: | $(ENV)/.ready
+build/build.ninja: | $(UI)/.ready
 	$(CONFIGURE) -B build
 
 # conda-forge's libduckdb has no header; DuckDB's own npm package carries a compatible one.
@@ -98,6 +102,13 @@ $(ENV)/.ready: environment.yml requirements.txt
 	tar -xzf nanoarrow-0.10.0.tar.gz -C nanoarrow --strip-components 1 \
 		--wildcards '*/subprojects/arrow-nanoarrow/src' '*/subprojects/flatcc-*' && \
 	rm nanoarrow-0.10.0.tar.gz
+	touch $@
+
+# The libraries and fonts of the web UI, bundled into the files that the program embeds.
+$(UI)/.ready: ui/package.json $(wildcard ui/vendor/*) $(ENV)/.ready
+	rm -rf $(UI) && mkdir -p $(UI) && cp -r ui/package.json ui/vendor $(UI)
+	cd $(UI) && npm install --loglevel=error --no-package-lock --no-audit --no-fund --ignore-scripts
+	cd $(UI) && npm run --silent bundle
 	touch $@
 
 # Makes the package in python/ importable there.

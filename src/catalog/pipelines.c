@@ -3,6 +3,8 @@
 
 #include "catalog/database.h"
 
+#include <inttypes.h>
+
 char *catalog_pipeline_uuid(Arena *arena, PipelineId pipeline)
 {
     char *identity = arena_printf(arena, "%s\n%s", pipeline.name, pipeline.spec);
@@ -113,19 +115,31 @@ static Event read_event(const char **row)
     };
 }
 
-bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline, Events *events,
-                         Error *err)
+bool catalog_search_events(Arena *arena, Catalog *catalog, PipelineId pipeline, EventSearch search,
+                           Events *events, Error *err)
 {
+    const char *sql = arena_printf(
+        arena,
+        "SELECT " COLUMNS ", sequence FROM events WHERE pipeline = ?1 AND sequence > %" PRId64
+        " AND sequence < %" PRId64 " AND (?2 IS NULL OR update_id = ?2) %s "
+        "ORDER BY sequence %s LIMIT %d",
+        search.after, search.before ?: INT64_MAX, search.only_problems ? "AND level <> 'INFO'" : "",
+        search.newest_first ? "DESC" : "", search.limit ?: -1);
     Rows rows = { 0 };
     *events = (Events){ 0 };
-    if (!database_run(arena, catalog,
-                      "SELECT " COLUMNS
-                      ", sequence FROM events WHERE pipeline = ? ORDER BY sequence",
-                      PARAMETERS(catalog_pipeline_uuid(arena, pipeline)), &rows, err))
+    if (!database_run(arena, catalog, sql,
+                      PARAMETERS(catalog_pipeline_uuid(arena, pipeline), search.update_id), &rows,
+                      err))
         return false;
     EACH (row, rows)
         PUSH(arena, *events, read_event(*row));
     return true;
+}
+
+bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline, Events *events,
+                         Error *err)
+{
+    return catalog_search_events(arena, catalog, pipeline, (EventSearch){ 0 }, events, err);
 }
 
 bool catalog_last_event(Arena *arena, Catalog *catalog, PipelineId pipeline, const char *flow,

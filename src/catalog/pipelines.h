@@ -42,6 +42,17 @@ typedef VEC(Event) Events;
 /* Deletes the events from before a time in microseconds, unless there is no later one. */
 [[nodiscard]] bool catalog_trim_events(Catalog *catalog, PipelineId pipeline, int64_t before,
                                        Error *err);
+
+/* All zeros finds every event, oldest first. */
+typedef struct EventSearch {
+    int64_t after, before; /* sequences */
+    const char *update_id;
+    bool only_problems, newest_first;
+    int limit;
+} EventSearch;
+
+[[nodiscard]] bool catalog_search_events(Arena *arena, Catalog *catalog, PipelineId pipeline,
+                                         EventSearch search, Events *events, Error *err);
 /* Oldest first. */
 [[nodiscard]] bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline,
                                        Events *events, Error *err);

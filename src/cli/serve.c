@@ -7,6 +7,7 @@
 #include "pgwire/server.h"
 #include "rpc/tls.h"
 #include "store/store.h"
+#include "web/server.h"
 
 #include <netdb.h>
 #include <signal.h>
@@ -59,8 +60,20 @@ static const char *open_endpoint(Arena *arena, const Site *site, int port, Error
                   : NULL;
 }
 
+static const char *open_web(Arena *arena, const Site *site, int port, Error *err)
+{
+    WebOptions options = { site->session,    site->token, command_statement_hooks(),
+                           site->supervisor, site->tls,   site->name };
+    const Web *web = web_listen(arena, &options, site->address, port, err);
+    return web ? arena_printf(arena, "Web UI on %s://%s:%d, as `owner` with the token in %s",
+                              site->tls ? "https" : "http", site->name, web_port_number(web),
+                              site->token_source)
+               : NULL;
+}
+
 /* Spark Connect is last: its line tells scripts that all are ready. */
 static const Port ports[] = {
+    { "--port", &web_port, 4040, open_web },
     { "--pg-port", &pg_port, 15432, open_endpoint },
     { "--connect-port", &connect_port, 15002, open_connect },
 };
