@@ -3,7 +3,7 @@
 usage: endpoint.py [--rows N] [--repeat N]
 
 Both servers run on loopback with the same rows, and one client, psycopg, asks both. The million
-rows are timed until libpq has the last, in text and in binary; each server takes its best of the
+rows are timed until libpq has the last, in text and in binary; each time is the median of the
 repeats. PostgreSQL is the one in .env-services, with the table in its buffers.
 Exits with 1 if the rows differ or a goal is missed.
 """
@@ -20,7 +20,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from merge import LOCHAN, lochan, payments
@@ -36,6 +36,11 @@ QUESTION = """SELECT merchant, sum(total) AS total FROM gold WHERE channel = 'ca
     GROUP BY merchant ORDER BY total DESC, merchant LIMIT 10"""
 
 Connection = psycopg.Connection[Any]
+
+
+class Served(NamedTuple):
+    db: Connection
+    pid: int  # of the process that answers
 
 
 @contextmanager
@@ -55,16 +60,16 @@ def connect(server: subprocess.Popen[str], ready: str, url: str) -> Connection:
 
 
 @contextmanager
-def our_endpoint(work: Path) -> Iterator[Connection]:
+def our_endpoint(work: Path) -> Iterator[Served]:
     env = os.environ | {"LOCHAN_HOME": str(work / "home"), "LOCHAN_TOKEN": PASSWORD}
     command = [LOCHAN, "serve", "--port=0", "--pg-port=0", "--connect-port=0"]
     server = subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True)
     with stopping(server), connect(server, r"(postgresql://\S+)", "{}") as db:
-        yield db
+        yield Served(db, server.pid)
 
 
 @contextmanager
-def postgres(work: Path) -> Iterator[Connection]:
+def postgres(work: Path) -> Iterator[Served]:
     user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
     data, secret = work / "data", work / "password"
     secret.write_text(PASSWORD)
@@ -83,7 +88,7 @@ def postgres(work: Path) -> Iterator[Connection]:
     )
     url = f"postgresql://owner@127.0.0.1:{port}/postgres"
     with stopping(server), connect(server, "ready to accept", url) as db:
-        yield db
+        yield Served(db, db.info.backend_pid)
 
 
 def copy_rows(source: Connection, target: Connection) -> None:
@@ -98,10 +103,24 @@ def copy_rows(source: Connection, target: Connection) -> None:
     target.execute("VACUUM (FREEZE, ANALYZE)")
 
 
-def timed(db: Connection, query: str, binary: bool = False) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = db.pgconn.exec_params(query.encode(), [], result_format=binary)
-    return time.perf_counter() - start, result
+def ask(server: Served, query: str, binary: bool) -> Any:
+    return server.db.pgconn.exec_params(query.encode(), [], result_format=binary)
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def measure(server: Served, query: str, binary: bool, runs: int) -> tuple[float, float]:
+    """In milliseconds: the median of the runs, and the server's mean CPU time."""
+    times, cpu_before = [], cpu_seconds(server.pid)
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = ask(server, query, binary)
+        times.append(time.perf_counter() - start)
+        result.clear()
+    return statistics.median(times) * 1000, (cpu_seconds(server.pid) - cpu_before) / runs * 1000
 
 
 def digest(result: Any) -> tuple[int, int]:
@@ -111,24 +130,23 @@ def digest(result: Any) -> tuple[int, int]:
     return result.ntuples, sum(map(hash, rows))
 
 
-def race(ours: Connection, peer: Connection, rows: int, repeat: int) -> bool:
-    medians = [
-        statistics.median(timed(db, QUESTION)[0] for _ in range(200)) * 1000 for db in (ours, peer)
-    ]
-    print(f"gold table: lochan {medians[0]:.1f} ms, PostgreSQL {medians[1]:.1f} ms")
-    met = medians[0] < GOAL_MILLISECONDS
-    met &= ours.execute(QUESTION).fetchall() == peer.execute(QUESTION).fetchall()
-    query = "SELECT * FROM payments"
-    for binary in (False, True):
-        turns = [[timed(db, query, binary)[0] for db in (ours, peer)] for _ in range(repeat)]
-        mine, theirs = map(min, zip(*turns, strict=True))
-        agrees = digest(timed(ours, query, binary)[1]) == digest(timed(peer, query, binary)[1])
+def race(ours: Served, peer: Served, rows: int, repeat: int) -> bool:
+    met = True
+    for label, query, binary, runs in [
+        ("gold table", QUESTION, False, 200),
+        (f"{rows:,} rows in text", "SELECT * FROM payments", False, repeat),
+        (f"{rows:,} rows in binary", "SELECT * FROM payments", True, repeat),
+    ]:
+        answer, expected = (digest(ask(server, query, binary)) for server in (ours, peer))
+        mine, my_cpu = measure(ours, query, binary, runs)
+        theirs, their_cpu = measure(peer, query, binary, runs)
         print(
-            f"{rows:,} rows in {'binary' if binary else 'text'}: lochan {mine:.2f} s,"
-            f" PostgreSQL {theirs:.2f} s, {theirs / mine:.1f}x,"
-            f" {'same bytes' if agrees else 'OTHER BYTES'}"
+            f"{label}: lochan {mine:.1f} ms ({my_cpu:.1f} of CPU),"
+            f" PostgreSQL {theirs:.1f} ms ({their_cpu:.1f} of CPU),"
+            f" {'same bytes' if answer == expected else 'OTHER BYTES'}"
         )
-        met &= agrees and mine <= theirs
+        met &= answer == expected and answer[0] > 0
+        met &= mine < (GOAL_MILLISECONDS if query == QUESTION else theirs)
     return met
 
 
@@ -141,7 +159,7 @@ def main() -> int:
         rows = payments(f"SELECT id FROM range({args.rows})", 0)
         lochan(Path(mine), f"CREATE TABLE payments AS {rows}; {GOLD}")
         with our_endpoint(Path(mine)) as ours, postgres(Path(theirs)) as peer:
-            copy_rows(ours, peer)
+            copy_rows(ours.db, peer.db)
             return 0 if race(ours, peer, args.rows, args.repeat) else 1
 
 

@@ -6,17 +6,15 @@ usage: superset_session.py DATABASE_URL, in an environment that has Superset, wi
 import json
 import sys
 
+from flask_appbuilder import Model
 from superset.app import create_app
 
 app = create_app()
 with app.app_context():
-    from superset import appbuilder, db, security_manager
+    from superset import db, security_manager
 
-    db.metadata.create_all(db.engine)
-    appbuilder.Model.metadata.create_all(db.engine)
+    Model.metadata.create_all(db.engine)
     admin = security_manager.add_role("Admin")
-    appbuilder.add_permissions(update_perms=True)
-    security_manager.sync_role_definitions()
     security_manager.add_user("analyst", "A", "B", "analyst@example.com", admin, "analyst")
 
 browser = app.test_client()

@@ -12,6 +12,11 @@ from pg_clients import COLUMNS, TABLES
 
 HERE = Path(__file__).parent
 SERVICES = ROOT / ".env-services"
+SUPERSET_SETTINGS = """
+SECRET_KEY = "only for this test, and long enough for its tokens"
+WTF_CSRF_ENABLED = False
+FAB_ROLES = {"Admin": [[".*", ".*"]]}  # `superset init` would take a minute
+"""
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +99,7 @@ def test_odbc(served: Server, declares: int) -> None:
 def test_superset(served: Server, tmp_path: Path) -> None:
     url = f"postgresql://owner:{served.token}@127.0.0.1:{served.pg_port}/main"
     settings = tmp_path / "settings.py"
-    settings.write_text("SECRET_KEY = 'only for this test'\nWTF_CSRF_ENABLED = False\n")
+    settings.write_text(SUPERSET_SETTINGS)
     places = {"SUPERSET_HOME": str(tmp_path), "SUPERSET_CONFIG_PATH": str(settings)}
     python = ROOT / ".env-superset/bin/python"
     output = run(served, python, HERE / "superset_session.py", url, **places)

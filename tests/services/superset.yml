@@ -1,0 +1,12 @@
+# Apache Superset pins older libraries than the other tests use, so it has an environment of its own.
+name: lochan-superset
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python 3.11.*
+  - pip
+  - pip:
+      - apache-superset==6.1.0
+      - flask-caching==2.3.1
+      - psycopg2-binary
