@@ -2,6 +2,7 @@
 ENV := $(CURDIR)/.env
 SERVICES := $(CURDIR)/.env-services
 SPARK := $(CURDIR)/.env-spark
+SUPERSET := $(CURDIR)/.env-superset
 PEERS := $(CURDIR)/.env-peers
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 export PATH := $(ENV)/bin:$(PATH)
@@ -32,6 +33,7 @@ bench: build services spark-peer $(ENV)/.python-ready bench-full-load
 	python bench/shapes.py
 	python bench/merge.py
 	python bench/many_runs.py
+	python bench/endpoint.py
 	$(SPARK)/bin/python bench/connect.py $(SPARK)/bin/python
 	python bench/udfs.py --spark $(SPARK)/bin/python
 	python bench/file_latency.py --spark $(SPARK)/bin/python
@@ -53,7 +55,7 @@ services: $(SERVICES)/.ready
 
 spark-peer: $(SPARK)/.ready
 
-test-services: build services $(ENV)/.python-ready
+test-services: build services $(SUPERSET)/.ready $(ENV)/.python-ready
 	python -m pytest -q tests/services
 
 # A process that is killed reports nothing, so those tests would only take long.
@@ -128,11 +130,18 @@ FETCH_JARS = \
 	org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
 	-DincludeScope=runtime -DoutputDirectory=$(2)
 
-# Java and Maven, and with them Apache Kafka's own jars.
-$(SERVICES)/.ready: tests/services/environment.yml tests/services/pom.xml
+# Java and Maven, with Apache Kafka's own jars; and PostgreSQL, with its drivers.
+$(SERVICES)/.ready: tests/services/environment.yml tests/services/pom.xml tests/services/jdbc.xml
 	rm -rf $(SERVICES)
 	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create -q -p $(SERVICES) -f $<
 	$(call FETCH_JARS,tests/services/pom.xml,$(SERVICES)/kafka)
+	$(call FETCH_JARS,tests/services/jdbc.xml,$(SERVICES)/jdbc)
+	touch $@
+
+$(SUPERSET)/.ready: tests/services/superset.yml
+	rm -rf $(SUPERSET)
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create -q -p $(SUPERSET) -f $<
+	$(SUPERSET)/bin/python -m pip install -q apache-superset==6.1.0 flask-caching==2.3.1 psycopg2-binary
 	touch $@
 
 # Spark itself, for the benchmarks to stand beside.

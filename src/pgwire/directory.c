@@ -180,8 +180,11 @@ static void open_relation(Directory *directory, Relation *relation)
     const CatalogEntry *entry = relation->entry;
     const Type *schema = type_of(T_STRUCT);
     if (entry->kind == ENTRY_VIEW) {
+        /* Whoever sees a view is told its columns, and that is no attempt to read it. */
+        Session *describing = session_fork(arena, directory->session);
+        describing->definer = OWNER_USER;
         Plan table = { PLAN_TABLE, .names = entry->name };
-        const Plan *bound = bind_query(binder_new(arena, directory->session), &table, &broken);
+        const Plan *bound = bind_query(binder_new(arena, describing), &table, &broken);
         schema = bound ? plan_schema(arena, bound) : schema;
     } else {
         const DeltaSnapshot *table =

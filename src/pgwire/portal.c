@@ -5,6 +5,7 @@
 #include "pgwire/browse.h"
 #include "pgwire/translate.h"
 #include "pgwire/types.h"
+#include "pgwire/warm.h"
 
 enum { MOST_PORTALS = 32 };
 
@@ -36,7 +37,7 @@ static bool skip_rows([[maybe_unused]] void *data, [[maybe_unused]] const Batch 
 
 static bool fail_read_only(Error *err)
 {
-    fail(err, "READ_ONLY_SESSION", NOWHERE, "this endpoint is read-only");
+    fail(err, READ_ONLY, NOWHERE, "this endpoint is read-only");
     return error_hint(err, "Change the lakehouse with `lochan sql`, a pipeline or pyspark.");
 }
 
@@ -132,6 +133,11 @@ static bool settle_show(Portal *portal, Error *err)
            fail(err, "SETTING_NOT_FOUND", NOWHERE, "there is no setting %s here", command->name);
 }
 
+static void keep_warm(void *location, [[maybe_unused]] void *version, void *tables)
+{
+    warm_tables_add(tables, location);
+}
+
 bool portal_start(Portal *portal, const char *text, Error *err)
 {
     PgClient *client = portal->client;
@@ -149,6 +155,7 @@ bool portal_start(Portal *portal, const char *text, Error *err)
     portal->result = pg_result_start(
         portal->arena, kind == COMMAND_SHOW ? produce_settings : produce_statement, portal, err);
     pg_client_watch(client, NULL);
+    g_hash_table_foreach(portal->session->kept_versions, keep_warm, client->endpoint->warm);
     return portal->result;
 }
 

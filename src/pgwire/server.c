@@ -3,6 +3,7 @@
 
 #include "base/calendar.h"
 #include "pgwire/browse.h"
+#include "pgwire/warm.h"
 #include "rpc/socket.h"
 
 #include <errno.h>
@@ -174,7 +175,8 @@ PgServer *pgwire_listen(Arena *arena, const PgOptions *options, const char *host
     if (socket < 0)
         return NULL;
     fcntl(socket, F_SETFL, O_NONBLOCK);
-    PgServer *server = NEW(arena, PgServer, { *options, limits, browsers_new(arena) }, socket);
+    PgServer *server = NEW(
+        arena, PgServer, { *options, limits, browsers_new(arena), warm_tables_new(arena) }, socket);
     server->acceptor = g_thread_new("pg-accept", accept_clients, server);
     return OWN(arena, server, stop);
 }

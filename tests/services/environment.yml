@@ -5,3 +5,6 @@ channels:
 dependencies:
   - openjdk 21.*
   - maven
+  - postgresql 16.*
+  - psqlodbc
+  - unixodbc

@@ -6,7 +6,3 @@ channels:
 dependencies:
   - python 3.11.*
   - pip
-  - pip:
-      - apache-superset==6.1.0
-      - flask-caching==2.3.1
-      - psycopg2-binary

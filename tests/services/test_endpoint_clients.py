@@ -97,7 +97,7 @@ def test_odbc(served: Server, declares: int) -> None:
 
 
 def test_superset(served: Server, tmp_path: Path) -> None:
-    url = f"postgresql://owner:{served.token}@127.0.0.1:{served.pg_port}/main"
+    url = f"postgresql://owner@127.0.0.1:{served.pg_port}/main"
     settings = tmp_path / "settings.py"
     settings.write_text(SUPERSET_SETTINGS)
     places = {"SUPERSET_HOME": str(tmp_path), "SUPERSET_CONFIG_PATH": str(settings)}

@@ -1,0 +1,10 @@
+/* pgwire/warm.h: keeps the logs of lately read tables in memory, so that the next query of one
+ * reads only the commits since. Any thread may use it. */
+#pragma once
+#include "base/arena.h"
+
+typedef struct WarmTables WarmTables;
+
+WarmTables *warm_tables_new(Arena *arena);
+/* The table that was read longest ago makes room. */
+void warm_tables_add(WarmTables *tables, const char *location);
