@@ -1,6 +1,7 @@
 /* Binds the ways to name files in FROM: read_files, cloud_files and format.`path`. */
 #include "bind/access.h"
 #include "bind/clauses.h"
+#include "bind/stand_ins.h"
 #include "catalog/paths.h"
 #include "source/file_source.h"
 #include "sql/parse.h"
@@ -77,7 +78,9 @@ static Plan *open_files(Binder *binder, const Plan *table, FileFlavour flavour, 
             return NULL;
         PUSH(arena, request->more_paths, (Option){ path, *more });
     }
-    if (!parse_schema_options(arena, request, err))
+    const StandIns *stand_ins = session->stand_ins;
+    if (!parse_schema_options(arena, request, err) ||
+        (stand_ins && !stand_ins->files(stand_ins->data, arena, request, err)))
         return NULL;
     if (flavour == FILES_SPARK && name_equal(options_get(options, "format"), "delta"))
         return open_delta(binder, request, err);

@@ -3,6 +3,7 @@
 #include "base/datetime.h"
 #include "bind/clauses.h"
 #include "bind/function.h"
+#include "bind/stand_ins.h"
 #include "delta/feed.h"
 #include "delta/schema.h"
 
@@ -194,7 +195,10 @@ Plan *bind_delta_scan(Binder *binder, const Plan *table, const char *name, Delta
     Scan *scan =
         NEW(arena, Scan, .name = name, .streaming = table->streaming, .options = table->options,
             .snapshot = snapshot, .address = attribute_new(arena, "address", type_of(T_LONG)));
-    if (!check_options(arena, table, err) || !travel_in_time(binder, scan, err))
+    const StandIns *stand_ins = binder->session->stand_ins;
+    if (!check_options(arena, table, err) ||
+        (stand_ins && !stand_ins->table(stand_ins->data, arena, scan, err)) ||
+        !travel_in_time(binder, scan, err))
         return error_locate(err, table->span);
     if (scan->snapshot->metadata.id && !scan->snapshot->metadata.schema->fields.len) {
         fail(err, "DELTA_READ_TABLE_WITHOUT_COLUMNS", table->span, "%s has no columns yet", name);

@@ -3,6 +3,7 @@
 
 #include "bind/access.h"
 #include "bind/clauses.h"
+#include "bind/stand_ins.h"
 #include "catalog/paths.h"
 #include "source/kafka_source.h"
 
@@ -33,8 +34,11 @@ bool bind_kafka_function(Binder *binder, const Plan *call, Plan **found, Error *
     KafkaSource *source = bind_kafka_options(arena, binder->session, &options, err)
                               ? kafka_source_new(arena, options, call->streaming, call->span, err)
                               : NULL;
-    if (!source)
+    const StandIns *stand_ins = binder->session->stand_ins;
+    if (!source || (stand_ins && !stand_ins->kafka(stand_ins->data, binder, source, found, err)))
         return false;
+    if (*found)
+        return true;
     const char *name = arena_printf(arena, "Kafka's %s", source->options->subscription);
     *found =
         plan_scan(arena, source->schema,

@@ -1,12 +1,15 @@
 /* The binder's way in, and the plan nodes that need no file of their own. */
 #include "bind/clauses.h"
 #include "bind/coerce.h"
+#include "bind/stand_ins.h"
 
 enum { MOST_DEPTH = 2000, MOST_PLAN_NODES = 100000 };
 
 Binder *binder_new(Arena *arena, Session *session)
 {
-    return NEW(arena, Binder, .arena = arena, .session = session, .now = g_get_real_time());
+    int64_t fixed = session->stand_ins ? session->stand_ins->now : 0;
+    return NEW(arena, Binder, .arena = arena, .session = session,
+               .now = fixed ?: g_get_real_time());
 }
 
 bool binder_descend(Binder *binder, Span span, Error *err)

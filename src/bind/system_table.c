@@ -8,6 +8,7 @@ static const SystemTable *const groups[] = {
     information_tables,
     job_tables,
     audit_tables,
+    lineage_tables,
 };
 
 void system_rows_add(SystemRows *rows, const char *const *values)

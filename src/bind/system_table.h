@@ -34,7 +34,7 @@ typedef struct SystemTable {
 typedef VEC(const SystemTable *) SystemTables;
 
 /* Each ends with a table without a name. */
-extern const SystemTable information_tables[], audit_tables[], job_tables[];
+extern const SystemTable information_tables[], audit_tables[], job_tables[], lineage_tables[];
 
 /* Those in a catalog, which for any but `system` are its information_schema. */
 SystemTables system_tables(Arena *arena, const char *catalog);

@@ -3,6 +3,7 @@
 
 #include "bind/clauses.h"
 #include "bind/policy.h"
+#include "bind/provenance.h"
 #include "catalog/paths.h"
 #include "catalog/rights.h"
 #include "sql/parse.h"
@@ -132,9 +133,10 @@ Plan *bind_stored_view(Binder *binder, const Plan *table, const CatalogEntry *vi
         PUSH(arena, binder->view_texts, setting->value);
     Plan *query = parse_query(arena, view->view_text, err);
     Plan *rows = query ? bind_view(binder, table, query, shape, session, err) : NULL;
-    return rows ? bind_alias(binder, policy_lend_rows(binder, rows, view->name, owner),
-                             table->names, shape.columns, table->span, err)
-                : NULL;
+    if (rows)
+        rows = bind_alias(binder, policy_lend_rows(binder, rows, view->name, owner), table->names,
+                          shape.columns, table->span, err);
+    return rows ? provenance_mark_view(arena, rows, names_join(arena, view->name, ".")) : NULL;
 }
 
 Plan *bind_temporary_view(Binder *binder, const Plan *table, const TemporaryView *view, Error *err)

@@ -1,6 +1,7 @@
 /* Finding, creating and dropping the catalog's entries, and the folders that go with them. */
 #include "base/json.h"
 #include "catalog/database.h"
+#include "catalog/lineage.h"
 #include "store/store.h"
 
 enum { NAME_MAX_BYTES = 255 };
@@ -486,7 +487,9 @@ static bool remove_entry(Arena *arena, Catalog *catalog, const CatalogEntry *ent
     }
     return database_run(NULL, catalog, "DELETE FROM entries" AT_KEY,
                         PARAMETERS(KEY(arena, entry->kind, entry->name)), NULL, err) &&
-           forget_facts(arena, catalog, entry->kind, entry->name, err);
+           forget_facts(arena, catalog, entry->kind, entry->name, err) &&
+           (entry->kind < ENTRY_TABLE ||
+            catalog_move_lineage(catalog, names_join(arena, entry->name, "."), NULL, err));
 }
 
 bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade, Error *err)
@@ -541,6 +544,8 @@ static bool move_entry(Arena *arena, Catalog *catalog, Names from, Names to, Err
                NULL, catalog,
                "UPDATE OR REPLACE facts SET object = ? WHERE object = ? AND family = 'table'",
                PARAMETERS(name_path(arena, to), name_path(arena, from)), NULL, err) &&
+           catalog_move_lineage(catalog, names_join(arena, from, "."), names_join(arena, to, "."),
+                                err) &&
            write_entry(arena, catalog, entry, err) &&
            (!has_managed_folder(entry) ||
             move_folder(arena, entry->location, catalog_table_location(arena, catalog, to), err));

@@ -45,6 +45,11 @@ static const char format_2[] =
     "  WITHOUT ROWID;"
     "CREATE TABLE facts (object TEXT, family TEXT, kind TEXT, subject TEXT, key TEXT, value TEXT,"
     "  PRIMARY KEY (object, family, kind, subject, key)) WITHOUT ROWID;"
+    "CREATE TABLE lineage (target TEXT, writer TEXT, target_column TEXT, source TEXT,"
+    "  source_column TEXT, is_copy INTEGER, is_direct INTEGER, entity_type TEXT, entity_id TEXT,"
+    "  created_by TEXT, time INTEGER,"
+    "  PRIMARY KEY (target, writer, target_column, source, source_column, is_copy, is_direct))"
+    "  WITHOUT ROWID;"
     "CREATE INDEX facts_by_subject ON facts (kind, subject);";
 
 /* Each takes a catalog from the format before it to its own. */
@@ -84,13 +89,26 @@ bool database_run(Arena *arena, Catalog *catalog, const char *sql, const char *c
     return done;
 }
 
-bool database_begin(Catalog *catalog, Error *err)
+static bool begin(Catalog *catalog, const char *script, Error *err)
 {
     g_rec_mutex_lock(&catalog->lock);
-    if (run_script(catalog, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE", err))
+    if (run_script(catalog, script, err))
         return true;
     g_rec_mutex_unlock(&catalog->lock);
     return false;
+}
+
+bool database_begin(Catalog *catalog, Error *err)
+{
+    return begin(catalog,
+                 store_is_durable() ? "PRAGMA synchronous = FULL; BEGIN IMMEDIATE"
+                                    : "PRAGMA synchronous = OFF; BEGIN IMMEDIATE",
+                 err);
+}
+
+bool database_begin_lightly(Catalog *catalog, Error *err)
+{
+    return begin(catalog, "BEGIN IMMEDIATE", err);
 }
 
 bool database_end(Catalog *catalog, bool succeeded, Error *err)
@@ -189,7 +207,8 @@ Catalog *catalog_open(Arena *arena, const char *home, Error *err)
         return NULL;
     }
     sqlite3_busy_timeout(catalog->database, BUSY_TIMEOUT_MS);
-    bool ready = check_format(catalog, err) &&
+    bool ready = (store_is_durable() || run_script(catalog, "PRAGMA synchronous = OFF", err)) &&
+                 check_format(catalog, err) &&
                  (catalog->scratch = scratch_open(arena, store_join(arena, home, "tmp"), err)) &&
                  run_script(catalog, "PRAGMA synchronous = NORMAL", err);
     return ready ? catalog : NULL;

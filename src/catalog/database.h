@@ -8,6 +8,7 @@ struct Catalog {
     const char *home, *scratch, *file;
     sqlite3 *database;
     GRecMutex lock;     /* held for a statement or a whole transaction */
+    bool is_confined;   /* see catalog_confine() */
     GHashTable *proofs; /* of the passwords that were found right */
 };
 
@@ -22,6 +23,8 @@ typedef VEC(const char **) Rows;
 
 /* Starts a transaction that excludes other writers. If this succeeds, call database_end. */
 [[nodiscard]] bool database_begin(Catalog *catalog, Error *err);
+/* The same for one whose commit need not wait for the disk. */
+[[nodiscard]] bool database_begin_lightly(Catalog *catalog, Error *err);
 /* Commits durably if `succeeded`, else rolls back. Returns whether it committed. */
 [[nodiscard]] bool database_end(Catalog *catalog, bool succeeded, Error *err);
 

@@ -1,6 +1,7 @@
 /* catalog/paths.c: volumes, mounts, Fabric's lakehouses and file: URIs. */
 #include "catalog/paths.h"
 
+#include "catalog/database.h"
 #include "store/store.h"
 
 static char *absolute(Arena *arena, const char *path)
@@ -34,7 +35,7 @@ typedef struct Resolver {
     Catalog *catalog;
     Options conf;
     const char *path; /* as it was written */
-    bool browsing;
+    bool browsing, is_code;
     Names table; /* set if the path is that of a table in a Fabric lakehouse */
     Error *err;
 } Resolver;
@@ -220,6 +221,24 @@ static const Option *find_mount(Options mounts, const char *path)
     return found;
 }
 
+void catalog_confine(Catalog *catalog)
+{
+    catalog->is_confined = true;
+}
+
+static char *resolve_confined(const Resolver *resolver)
+{
+    Arena *arena = resolver->arena;
+    const char *root = store_join(arena, catalog_home(resolver->catalog), "Paths");
+    const char *path = resolver->path, *rest;
+    if ((rest = after_prefix(path, "dbfs:")) || (rest = after_prefix(path, "/dbfs")) ||
+        (rest = after_prefix(path, "file:")))
+        path = rest;
+    path = absolute(arena, strstr(path, ":/") ? store_join(arena, "/", path)
+                                              : from_base(arena, resolver->conf, path));
+    return absolute(arena, after_prefix(path, root) ? path : store_join(arena, root, path));
+}
+
 static char *resolve(Resolver *resolver)
 {
     Arena *arena = resolver->arena;
@@ -228,6 +247,8 @@ static char *resolve(Resolver *resolver)
     Options mounts = { 0 };
     if (!*path)
         return fail(resolver->err, "INVALID_PATH", NOWHERE, "the path is empty");
+    if (resolver->catalog->is_confined && !resolver->is_code)
+        return resolve_confined(resolver);
     if (!list_mounts(arena, resolver->conf, &mounts, resolver->err))
         return NULL;
     const Option *mount = find_mount(mounts, path);
@@ -258,7 +279,7 @@ char *catalog_resolve_beside(Arena *arena, Catalog *catalog, Options conf, const
 {
     conf = VEC_COPY(arena, conf);
     options_set(arena, &conf, BASE_FOLDER_SETTING, store_parent(arena, file));
-    return catalog_resolve_path(arena, catalog, conf, path, err);
+    return resolve(&(Resolver){ arena, catalog, conf, path, .is_code = true, .err = err });
 }
 
 char *catalog_browse_path(Arena *arena, Catalog *catalog, Options conf, const char *path,

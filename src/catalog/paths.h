@@ -32,3 +32,7 @@ char *catalog_volumes_folder(Arena *arena, const Catalog *catalog);
 Names catalog_path_table(Arena *arena, Catalog *catalog, Options conf, const char *path);
 /* How the paths start that are not ordinary ones, each with its closing slash. Empty on error. */
 Names catalog_path_prefixes(Arena *arena, Options conf, Error *err);
+
+/* From now on every path of data stands for one of its own below the lakehouse, whatever volumes
+ * and mounts there are. Code, which catalog_resolve_beside() finds, stays where it is. */
+void catalog_confine(Catalog *catalog);

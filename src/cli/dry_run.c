@@ -1,11 +1,12 @@
 /* cli/dry_run.c: `lochan dry-run`, which checks a pipeline and shows what a run would do. */
 #include "cli/columns.h"
 #include "cli/project.h"
+#include "pipeline/exposure.h"
 #include "pipeline/survey.h"
 
 #include <stdio.h>
 
-static ProjectOptions given;
+static ProjectOptions given = { .traces = true };
 
 static const GOptionEntry options[] = { PROJECT_OPTION_ENTRIES(given), G_OPTION_ENTRY_NULL };
 
@@ -40,6 +41,21 @@ static void print_dataset(Arena *arena, const Dataset *dataset)
     columns_print(arena, columns, "lll", "    ");
 }
 
+static bool print_exposures(Arena *arena, const Pipeline *pipeline, Error *err)
+{
+    Exposures exposures;
+    if (!exposures_find(arena, pipeline, &exposures, err))
+        return false;
+    TextRows rows = { 0 };
+    EACH (exposure, exposures)
+        ADD_ROW(arena, rows, exposure->column,
+                exposure->is_copy ? "is a copy of" : "is computed from", exposure->masked);
+    if (rows.len)
+        puts("\nMasked columns flow into columns without a mask:");
+    columns_print(arena, rows, "lll", "  ");
+    return true;
+}
+
 static ExitStatus dry_run(Arena *arena, [[maybe_unused]] Names arguments, Error *err)
 {
     Project project;
@@ -48,6 +64,8 @@ static ExitStatus dry_run(Arena *arena, [[maybe_unused]] Names arguments, Error 
         return status;
     EACH (dataset, project.pipeline->datasets)
         print_dataset(arena, *dataset);
+    if (!print_exposures(arena, project.pipeline, err))
+        return EXIT_FAILED;
     putchar('\n');
     fflush(stdout);
     EACH (dataset, project.pipeline->datasets)

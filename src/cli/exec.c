@@ -131,6 +131,7 @@ static bool run_notebook(Session *session, const char *written, Options given, E
     const Notebook *notebook = path ? notebook_load(arena, session, path, err) : NULL;
     if (!notebook)
         return false;
+    session->entity = (Option){ "NOTEBOOK", notebook->file->path };
     const char *output =
         OWN(arena, g_canonicalize_filename(output_folder ?: "output", NULL), g_free);
     const char *folder = store_parent(arena, notebook->file->path);

@@ -30,27 +30,43 @@ static ExitStatus report_faults(Pipeline *pipeline, Error *err)
     return EXIT_FAILED;
 }
 
-ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *project, Error *err)
+ExitStatus project_read_spec(Arena *arena, const ProjectOptions *given, const Spec **spec,
+                             Error *err)
 {
     SpecRequest request = { given->spec, given->pipeline, .target = given->target };
+    if (!command_parse_pairs(arena, "--conf", given->conf, &request.conf, err) ||
+        !command_parse_pairs(arena, "--var", given->variables, &request.variables, err))
+        return EXIT_USAGE;
+    Spec *loaded = spec_load(arena, &request, err);
+    if (!(*spec = loaded))
+        return EXIT_FAILED;
+    return command_parse_pairs(arena, "--param", given->parameters, &loaded->parameters, err)
+               ? EXIT_DONE
+               : EXIT_USAGE;
+}
+
+ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *project, Error *err)
+{
     Selection *selection = &project->selection;
     *selection = (Selection){ .full_refresh_all = given->full_refresh_all };
-    if (!command_parse_pairs(arena, "--conf", given->conf, &request.conf, err) ||
-        !command_parse_pairs(arena, "--var", given->variables, &request.variables, err) ||
-        !parse_tables(arena, "--refresh", given->refresh, &selection->refresh, err) ||
+    if (!parse_tables(arena, "--refresh", given->refresh, &selection->refresh, err) ||
         !parse_tables(arena, "--full-refresh", given->full_refresh, &selection->full_refresh, err))
         return EXIT_USAGE;
     if (given->full_refresh_all && (given->refresh || given->full_refresh))
         return command_misused(err,
                                "--full-refresh-all cannot go with --refresh or --full-refresh");
 
-    Spec *spec = spec_load(arena, &request, err);
-    if (spec && !command_parse_pairs(arena, "--param", given->parameters, &spec->parameters, err))
-        return EXIT_USAGE;
-    Session *session = spec ? command_open_session(arena, err) : NULL;
-    if (!session ||
-        !(project->pipeline = pipeline_load(arena, session, spec, selection, load_python, err)))
+    const Spec *spec;
+    ExitStatus status = project_read_spec(arena, given, &spec, err);
+    if (status != EXIT_DONE)
+        return status;
+    Session *session = command_open_session(arena, err);
+    if (!session)
         return EXIT_FAILED;
+    session->stand_ins = given->stand_ins;
+    if (!(project->pipeline = pipeline_load(arena, session, spec, selection, load_python, err)))
+        return EXIT_FAILED;
+    project->pipeline->traces = given->traces;
     if (project->pipeline->faults.len)
         return report_faults(project->pipeline, err);
     session = project->pipeline->session;

@@ -7,6 +7,9 @@ typedef struct ProjectOptions {
     char *spec, *pipeline, *target;
     char **conf, **parameters, **variables, **refresh, **full_refresh;
     gboolean full_refresh_all;
+    /* Not from the command line: */
+    bool traces; /* as in Pipeline */
+    const struct StandIns *stand_ins;
 } ProjectOptions;
 
 /* The GOptionEntry rows that fill in a static ProjectOptions. */
@@ -37,6 +40,8 @@ typedef struct Project {
     Selection selection;
 } Project;
 
+[[nodiscard]] ExitStatus project_read_spec(Arena *arena, const ProjectOptions *given,
+                                           const Spec **spec, Error *err);
 /* Loads the pipeline and says on stderr which it is, and in which lakehouse. */
 [[nodiscard]] ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *project,
                                       Error *err);

@@ -1,6 +1,7 @@
 #include "connect/cache.h"
 
 #include "bind/access.h"
+#include "bind/provenance.h"
 #include "connect/translation.h"
 #include "delta/snapshot.h"
 #include "exec/exec.h"
@@ -60,9 +61,11 @@ static Kept *keep(Request *request, int64_t frame, const char *versions, Plan *r
         *output = NEW(arena, Attribute, (*output)->id, "", type_copy(arena, (*output)->type));
     Kept *kept =
         NEW(arena, Kept, versions, exec_materialize(arena, request->session, own, NULL, err));
-    if (kept->rows)
-        request_store(request, key_of(request, "kept", frame), kept);
-    return kept->rows ? kept : NULL;
+    if (!kept->rows)
+        return NULL;
+    kept->rows->scan->provenance = provenance_trace(arena, rows);
+    request_store(request, key_of(request, "kept", frame), kept);
+    return kept;
 }
 
 Plan *cache_replace(void *data, Binder *binder, int64_t frame, Plan *rows, Error *err)

@@ -2,11 +2,14 @@
  * out one by one. That folder stays until the next batch, so a repeat moves only what is left. */
 #include "connect/file_sink.h"
 
+#include "bind/lineage.h"
 #include "store/store.h"
 
 typedef struct FileSink {
     FolderWrite folder;
     const char *const *query_id;
+    const char *place;
+    bool has_lineage;
 } FileSink;
 
 static bool move_out(Arena *arena, const char *from, const char *to, Error *err)
@@ -26,7 +29,7 @@ static bool move_out(Arena *arena, const char *from, const char *to, Error *err)
 
 static bool write_files(void *data, Session *session, SinkRows *rows, Error *err)
 {
-    const FileSink *sink = data;
+    FileSink *sink = data;
     Arena *arena = rows->arena;
     if (!rows->count && rows->batch_id)
         return true;
@@ -35,13 +38,18 @@ static bool write_files(void *data, Session *session, SinkRows *rows, Error *err
     FolderWrite staged = sink->folder;
     staged.path = arena_printf(arena, "%s/%" G_GINT64_FORMAT, hidden, rows->batch_id);
     staged.mode = STAGING_CREATE;
+    if (!sink->has_lineage)
+        lineage_record_statement(session, sink->place, false, rows->plan->scan->provenance);
+    sink->has_lineage = true;
     return (store_exists(staged.path) ||
             (store_delete_tree(hidden, err) &&
              folder_write(binder_new(arena, session), &staged, rows->plan, err))) &&
            move_out(arena, staged.path, sink->folder.path, err);
 }
 
-SinkCallback file_sink_new(Arena *arena, FolderWrite folder, const char *const *query_id)
+SinkCallback file_sink_new(Arena *arena, FolderWrite folder, const char *written,
+                           const char *const *query_id)
 {
-    return (SinkCallback){ write_files, NEW(arena, FileSink, folder, query_id) };
+    return (SinkCallback){ write_files, NEW(arena, FileSink, folder, query_id,
+                                            provenance_path(arena, written, folder.path)) };
 }

@@ -4,4 +4,5 @@
 #include "write/folder.h"
 
 /* `*query_id` is read at each batch. */
-SinkCallback file_sink_new(Arena *arena, FolderWrite folder, const char *const *query_id);
+SinkCallback file_sink_new(Arena *arena, FolderWrite folder, const char *written,
+                           const char *const *query_id);

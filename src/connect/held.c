@@ -1,6 +1,7 @@
 #include "connect/held.h"
 
 #include "base/json.h"
+#include "bind/provenance.h"
 #include "connect/client.h"
 #include "connect/translate.h"
 #include "exec/exec.h"
@@ -38,9 +39,11 @@ Plan *held_relation(Request *request, const PB(CachedRemoteRelation) * relation,
 
 bool run_checkpoint(Request *request, const PB(CheckpointCommand) * command, Error *err)
 {
-    Plan *plan = translate_and_bind(request, PB(CheckpointCommand_relation)(command), err);
-    if (!plan || !(plan = exec_materialize(request->arena, request->session, plan, NULL, err)))
+    Plan *rows = translate_and_bind(request, PB(CheckpointCommand_relation)(command), err);
+    Plan *plan = rows ? exec_materialize(request->arena, request->session, rows, NULL, err) : NULL;
+    if (!plan)
         return false;
+    plan->scan->provenance = provenance_trace(request->arena, rows);
     PB(ExecutePlanResponse) *response = request_response(request);
     PB(CheckpointCommandResult) *result =
         PB(ExecutePlanResponse_mutable_checkpoint_command_result)(response, request->messages);

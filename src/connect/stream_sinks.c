@@ -78,7 +78,7 @@ static bool choose_files(Choice *choice, Error *err)
         !(folder.path =
               catalog_resolve_path(arena, session->catalog, session->conf, choice->path, err)))
         return false;
-    choice->sink->callback = file_sink_new(arena, folder, &choice->stream->id);
+    choice->sink->callback = file_sink_new(arena, folder, choice->path, &choice->stream->id);
     choice->stream->sink = arena_printf(choice->stream->arena, FILE_SINK "[%s]", choice->path);
     return true;
 }

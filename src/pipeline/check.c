@@ -1,6 +1,7 @@
 /* pipeline/check.c: checks each dataset against the schemas that its inputs will have. */
 #include "pipeline/check.h"
 
+#include "bind/provenance.h"
 #include "pipeline/policies.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
@@ -61,8 +62,13 @@ static bool check_table(Pipeline *pipeline, Dataset *table, const Query **faulty
         flow->held_up_by = table_without_schema(arena, &flow->query);
         Flow resolved = resolve_flow(arena, pipeline, flow);
         resolved.pending = pending_inputs(arena, flow);
+        resolved.traces = pipeline->traces;
         const FlowCheck *check =
             flow->held_up_by ? NULL : flow_check(arena, &resolved, schema, err);
+        if (check && check->provenance) {
+            table->provenance = table->provenance ?: NEW(pipeline->arena, Provenance, 0);
+            provenance_add(pipeline->arena, table->provenance, check->provenance);
+        }
         complete &= check != NULL;
         if (check && !table->sink)
             schema = type_copy(pipeline->arena, check->schema);

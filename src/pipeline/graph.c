@@ -106,12 +106,36 @@ static bool attach_flow(Pipeline *pipeline, PipelineFlow *flow, Error *err)
     return true;
 }
 
+static void leave_out(Pipeline *pipeline)
+{
+    Arena *arena = pipeline->arena;
+    Datasets kept = { 0 };
+    EACH (each, pipeline->datasets) {
+        Dataset *dataset = *each;
+        g_auto(Error) cannot_fail = { 0 };
+        Names name =
+            session_qualify(arena, pipeline->session, dataset->name, NOWHERE, &cannot_fail);
+        if (dataset->sink || names_find(pipeline->left_out, names_join(arena, name, ".")) < 0) {
+            PUSH(arena, kept, dataset);
+            continue;
+        }
+        g_hash_table_remove(pipeline->by_name, dataset->full_name);
+        dataset->view.awaited = false;
+        EACH (flow, dataset->flows)
+            (*flow)->query.awaited = false;
+    }
+    pipeline->datasets = kept;
+}
+
 void graph_attach(Pipeline *pipeline)
 {
     g_auto(Error) err = { 0 };
     EACH (flow, pipeline->flows)
         if (!attach_flow(pipeline, *flow, &err))
             pipeline_add_fault(pipeline, &err);
+    pipeline->faults_in_files = pipeline->faults.len;
+    if (pipeline->left_out.len)
+        leave_out(pipeline);
 }
 
 bool graph_make_materialized(PipelineFlow *flow, Error *err)

@@ -2,7 +2,8 @@
 #pragma once
 #include "pipeline/pipeline.h"
 
-/* Once all is defined: gives each flow its target and its name, or adds a fault. */
+/* Once all is defined: gives each flow its target and its name, or adds a fault. Then takes out the
+ * datasets that are `left_out`. */
 void graph_attach(Pipeline *pipeline);
 
 /* For a table that takes its kind from its query, which has turned out to read no stream. */

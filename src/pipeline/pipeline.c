@@ -2,6 +2,7 @@
 #include "pipeline/pipeline.h"
 
 #include "catalog/paths.h"
+#include "catalog/pipelines.h"
 #include "pipeline/graph.h"
 #include "pipeline/preview.h"
 #include "pipeline/sql_source.h"
@@ -17,11 +18,12 @@ static bool use_container(Arena *arena, Setting setting, const char **current, E
            error_locate(err, setting.span);
 }
 
-static Session *open_session(Arena *arena, const Session *parent, const Spec *spec, Error *err)
+Session *pipeline_session(Arena *arena, const Session *parent, const Spec *spec, Error *err)
 {
     Session *session = session_fork(arena, parent);
     session->way_in = "pipeline";
-    session->indexes_keys = true;
+    session->indexes_keys = !session->stand_ins;
+    session->entity = (Option){ "PIPELINE", catalog_pipeline_uuid(arena, spec->id) };
     session->listings = listing_cache_new(arena);
     if (!use_container(arena, spec->catalog, &session->current_catalog, err) ||
         !use_container(arena, spec->schema, &session->current_schema, err) ||
@@ -36,7 +38,9 @@ static Session *open_session(Arena *arena, const Session *parent, const Spec *sp
 Pipeline *pipeline_load(Arena *arena, const Session *session, const Spec *spec,
                         const Selection *selection, PythonLoader *load_python, Error *err)
 {
-    Pipeline *pipeline = NEW(arena, Pipeline, arena, spec, open_session(arena, session, spec, err));
+    Pipeline *pipeline =
+        NEW(arena, Pipeline, arena, spec, pipeline_session(arena, session, spec, err),
+            .left_out = selection->left_out);
     pipeline->by_name = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
     if (!pipeline->session)
         return NULL;

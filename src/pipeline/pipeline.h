@@ -75,10 +75,11 @@ struct Dataset {
     const Type *previewed; /* the schema, or NULL */
 
     bool excluded, full_refresh;
-    const CatalogEntry *entry; /* its row in the catalog, if it has one */
-    const char *location;      /* of a table */
-    const Type *schema;        /* that the check expects; NULL if it could not tell */
-    DeltaSnapshot *snapshot;   /* once a reader has opened it */
+    const CatalogEntry *entry;     /* its row in the catalog, if it has one */
+    const char *location;          /* of a table */
+    const Type *schema;            /* that the check expects; NULL if it could not tell */
+    struct Provenance *provenance; /* from a check that `traces`, or NULL */
+    DeltaSnapshot *snapshot;       /* once a reader has opened it */
 };
 
 typedef struct Pipeline {
@@ -89,6 +90,9 @@ typedef struct Pipeline {
     GHashTable *by_name; /* full_name to Dataset */
     PipelineFlows flows; /* in the order of their definitions */
     VEC(Error *) faults; /* in those definitions */
+    int faults_in_files; /* so many of them were found before any Python function ran */
+    Names left_out;      /* as the Selection has it */
+    bool traces;         /* the check is to keep each table's provenance */
     bool checking;       /* readers see each table's expected schema, not only what is stored */
     bool continuous;     /* tables change while their readers run */
     /* While flows run, guards the arena and whatever changes in datasets and flows. */
@@ -98,11 +102,16 @@ typedef struct Pipeline {
 typedef struct Selection {
     Names refresh, full_refresh; /* tables, as the user wrote them */
     bool full_refresh_all;
+    Names left_out; /* full names of datasets that are to mean the catalog's tables instead */
 } Selection;
 
 /* Adds what the spec's Python files define, calls graph_attach(), and then gives each of their
  * queries its plan. Fails if Python does; faults in the files go to pipeline_add_fault(). */
 typedef bool PythonLoader(Pipeline *pipeline, const Selection *selection, Error *err);
+
+/* A fork of the session with the spec's catalog, schema and settings. */
+[[nodiscard]] Session *pipeline_session(Arena *arena, const Session *parent, const Spec *spec,
+                                        Error *err);
 
 /* Reads the source files and checks the graph that they make. A pipeline that comes with `faults`
  * cannot be checked or run. */

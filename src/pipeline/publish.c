@@ -1,6 +1,7 @@
 /* pipeline/publish.c: ownership of names, and the catalog rows of tables and views. */
 #include "pipeline/publish.h"
 
+#include "bind/lineage.h"
 #include "bind/view.h"
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
@@ -213,6 +214,11 @@ bool publish_dataset(Pipeline *pipeline, Dataset *dataset, Error *err)
     if (!write_row(pipeline, row, dataset->entry, err) ||
         !dataset_publish_policies(pipeline, dataset, true, err))
         return false;
+    if (dataset->kind == ENTRY_VIEW)
+        lineage_record_view(pipeline->session, row->name,
+                            !dataset->entry ||
+                                !g_str_equal(row_text(pipeline->arena, row),
+                                             row_text(pipeline->arena, dataset->entry)));
     dataset->entry = row;
     return true;
 }

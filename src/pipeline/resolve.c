@@ -4,6 +4,7 @@
 #include "bind/access.h"
 #include "bind/clauses.h"
 #include "bind/policy.h"
+#include "bind/provenance.h"
 #include "bind/view.h"
 #include "pipeline/functions.h"
 #include "pipeline/policies.h"
@@ -149,7 +150,9 @@ static Plan *read_view(Binder *binder, const Dataset *view, const Plan *use, Err
     if (use->options.len)
         return fail_unsupported(err, use->span, "options on a view: give them to its table");
     Plan *rows = bind_view(binder, view, err);
-    return rows && check_read_mode(binder, view, rows, use, err) ? rows : NULL;
+    if (!rows || !check_read_mode(binder, view, rows, use, err))
+        return NULL;
+    return view->is_private ? rows : provenance_mark_view(binder->arena, rows, view->full_name);
 }
 
 /* The catalog cannot suggest a dataset that is private, or not built yet. */

@@ -10,7 +10,7 @@ static bool is_resettable(const Dataset *table)
     return options_flag(table->definition->properties, RESET_PROPERTY, true);
 }
 
-static Dataset *find_table(const Pipeline *pipeline, const char *written, Error *err)
+Dataset *selection_find_table(const Pipeline *pipeline, const char *written, Error *err)
 {
     Names name = parse_name(pipeline->arena, written, err);
     Dataset *found = name.len ? pipeline_find(pipeline, pipeline->session, name) : NULL;
@@ -29,7 +29,7 @@ static Dataset *find_table(const Pipeline *pipeline, const char *written, Error 
 static bool select_tables(Pipeline *pipeline, Names names, bool full_refresh, Error *err)
 {
     EACH (name, names) {
-        Dataset *table = find_table(pipeline, *name, err);
+        Dataset *table = selection_find_table(pipeline, *name, err);
         if (!table)
             return false;
         if (full_refresh && !is_resettable(table)) {

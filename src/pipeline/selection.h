@@ -5,3 +5,7 @@
 /* All zeros refreshes every table. */
 /* Sets `excluded` and `full_refresh` on the datasets. */
 [[nodiscard]] bool selection_apply(Pipeline *pipeline, const Selection *selection, Error *err);
+
+/* The table that the user names so. */
+[[nodiscard]] Dataset *selection_find_table(const Pipeline *pipeline, const char *written,
+                                            Error *err);

@@ -18,6 +18,7 @@ typedef struct FlowBatch {
     Quality *quality;
     bool recomputes;         /* the table is to hold just what the query gives over all input */
     Plan *rows;              /* with the expectations; for AUTO CDC, the events */
+    const Plan *defined;     /* the same, before any strategy has rewritten it */
     DeltaMetadata *metadata; /* that the target is to have */
     struct CdcBatch *cdc;
     struct ViewRefresh *view;

@@ -189,16 +189,23 @@ static bool all_cancel(const Checksums *sums)
 
 /* The second pass. */
 
-/* The first argument says whether arrays are unordered. Gives the hash, then the place. */
+/* The first arguments say whether arrays are unordered, and how many of the others are the key,
+ * which the row follows. Gives the hash of the key, that of the row, and then the place. */
 static void sort_key_row(KernelCall *call, int64_t row)
 {
     if (!call->state)
         call->state = digest_new(call->arena, ARG(bool, call, 0, row));
-    XXH128_hash_t hash = digest_row(call->state, call->args + 1, call->arg_count - 1, row);
-    double reach, place = digest_place(call->state, &reach);
+    Digest *digest = call->state;
+    int first = 2 + ARG(int32_t, call, 1, row);
+    XXH128_hash_t key = digest_row(digest, call->args + 2, first - 2, row);
+    key.low64 ^= XXH3_64bits(digest->reals->str, digest->reals->len);
+    XXH128_hash_t hash = digest_row(digest, call->args + first, call->arg_count - first, row);
+    double reach, place = digest_place(digest, &reach);
     uint64_t bits;
     memcpy(&bits, &place, sizeof bits);
     bits = GUINT64_TO_BE(bits >> 63 ? ~bits : bits | UINT64_C(1) << 63);
+    if (first > 2)
+        g_string_append_len(call->buffer, (char *)&key, sizeof key);
     g_string_append_len(call->buffer, (char *)&hash, sizeof hash);
     g_string_append_len(call->buffer, (char *)&bits, sizeof bits);
     kernel_append_buffer(call);
@@ -210,36 +217,60 @@ typedef struct Waiting {
     int64_t count;
     double place;
     GString *reals;
-    GString *text; /* NULL once the side has enough examples */
+    int64_t row; /* one of them, among those that are held */
 } Waiting;
+
+/* The rows of one side and one key that have met no partner. */
+typedef struct Leftover {
+    int64_t count;
+    int64_t first; /* which is not counted as unmatched until the key has been passed */
+} Leftover;
 
 typedef struct Pairing {
     Binder *binder;
     const Type *schema;
+    CompareRules rules;
     Comparison *result;
-    Digest *digest;
-    XXH128_hash_t hash; /* of the rows that wait */
-    GQueue waiting;     /* by place */
+    Digest *digest, *other_digest;
+    Batch *held;
+    XXH128_hash_t key, hash; /* of the rows that wait */
+    GQueue waiting;          /* by place */
+    Leftover leftovers[2];
 } Pairing;
 
 static void waiting_free(void *data)
 {
     Waiting *waiting = data;
     g_string_free(waiting->reals, true);
-    if (waiting->text)
-        g_string_free(waiting->text, true);
     g_free(waiting);
 }
 
-/* Counts the rows that wait before that place as unmatched. */
+static const char *held_text(const Pairing *pairing, int64_t row)
+{
+    GString *text = arena_string(pairing->binder->arena);
+    quality_append_row(text, pairing->binder->session, pairing->schema, pairing->held->columns,
+                       row);
+    return text->str;
+}
+
+static void count_unmatched(Pairing *pairing, int which, int64_t row, int64_t count)
+{
+    ComparedSide *side = &pairing->result->sides[which];
+    side->unmatched += count;
+    while (count-- && side->examples.len < pairing->rules.examples)
+        PUSH(pairing->binder->arena, side->examples, held_text(pairing, row));
+}
+
+/* The rows that wait before that place have no partner. */
 static void give_up_before(Pairing *pairing, double place)
 {
-    Arena *arena = pairing->binder->arena;
     for (Waiting *first; (first = g_queue_peek_head(&pairing->waiting)) && first->place < place;) {
-        ComparedSide *side = &pairing->result->sides[first->side];
-        side->unmatched += first->count;
-        if (side->examples.len < COMPARE_EXAMPLES)
-            PUSH(arena, side->examples, arena_strdup(arena, first->text->str));
+        Leftover *left = &pairing->leftovers[first->side];
+        bool is_kept = pairing->rules.is_keyed && !left->count;
+        if (is_kept)
+            left->first = first->row;
+        left->count += pairing->rules.is_keyed ? first->count : 0;
+        count_unmatched(pairing, first->side, first->row, first->count - is_kept);
         waiting_free(g_queue_pop_head(&pairing->waiting));
     }
 }
@@ -271,9 +302,59 @@ static bool take_partner(Pairing *pairing, int side)
     return false;
 }
 
+static void count_change(Pairing *pairing, int64_t before, int64_t after)
+{
+    Arena *arena = pairing->binder->arena;
+    Comparison *result = pairing->result;
+    bool is_example = result->changed++ < pairing->rules.examples;
+    if (is_example)
+        PUSH(arena, result->changes,
+             (RowChangeExample){ { held_text(pairing, before), held_text(pairing, after) } });
+    for (int i = 0; i < pairing->held->width; i++) {
+        const Column *column = &pairing->held->columns[i];
+        if (XXH128_isEqual(digest_row(pairing->digest, column, 1, before),
+                           digest_row(pairing->other_digest, column, 1, after)) &&
+            reals_agree(pairing->digest->reals, pairing->other_digest->reals))
+            continue;
+        result->changed_by_column[i]++;
+        if (is_example)
+            PUSH(arena, LAST(result->changes).columns, pairing->schema->fields.items[i].name);
+    }
+}
+
+static void pass_key(Pairing *pairing)
+{
+    give_up_before(pairing, INFINITY);
+    Leftover *left = pairing->leftovers;
+    bool has_changed = left[0].count == 1 && left[1].count == 1;
+    if (has_changed)
+        count_change(pairing, left[0].first, left[1].first);
+    for (int side = 0; side < 2; side++) {
+        if (left[side].count && !has_changed)
+            count_unmatched(pairing, side, left[side].first, 1);
+        left[side].count = 0;
+    }
+}
+
+static int64_t hold_row(Pairing *pairing, const Batch *batch, int64_t row)
+{
+    Batch *held = pairing->held;
+    if (!pairing->waiting.length && !pairing->leftovers[0].count && !pairing->leftovers[1].count &&
+        held->rows >= BATCH_ROWS)
+        batch_clear(held);
+    for (int i = 0; i < held->width; i++)
+        column_append_from(&held->columns[i], &batch->columns[i], row);
+    return held->rows++;
+}
+
 static void pair_row(Pairing *pairing, const Batch *batch, int64_t row)
 {
     int width = pairing->schema->fields.len, side = column_integer(&batch->columns[width], row);
+    const char *sort_key = text_data(&VALUES(Text, &batch->columns[width + 1])[row]);
+    if (pairing->rules.key.len && memcmp(sort_key, &pairing->key, sizeof pairing->key) != 0) {
+        pass_key(pairing);
+        memcpy(&pairing->key, sort_key, sizeof pairing->key);
+    }
     XXH128_hash_t hash = digest_row(pairing->digest, batch->columns, width, row);
     double reach, place = digest_place(pairing->digest, &reach);
     give_up_before(pairing, XXH128_isEqual(hash, pairing->hash) ? place - reach : INFINITY);
@@ -284,10 +365,8 @@ static void pair_row(Pairing *pairing, const Batch *batch, int64_t row)
     Waiting *last = g_queue_peek_tail(&pairing->waiting);
     if (!last || last->side != side || !g_string_equal(last->reals, reals)) {
         last = g_new(Waiting, 1);
-        *last = (Waiting){ side, 0, place, g_string_new_len(reals->str, reals->len) };
-        if (pairing->result->sides[side].examples.len < COMPARE_EXAMPLES)
-            quality_append_row(last->text = g_string_new(NULL), pairing->binder->session,
-                               pairing->schema, batch->columns, row);
+        *last = (Waiting){ side, 0, place, g_string_new_len(reals->str, reals->len),
+                           hold_row(pairing, batch, row) };
         g_queue_push_tail(&pairing->waiting, last);
     }
     last->count++;
@@ -301,7 +380,7 @@ static bool pair_rows(void *data, const Batch *batch, [[maybe_unused]] Error *er
 }
 
 /* The suspect rows of both sides, each with its side, in the order of their sort keys. */
-static Plan *sort_suspects(Arena *arena, Plan *const sides[2], Checksums *sums)
+static Plan *sort_suspects(Arena *arena, Plan *const sides[2], Names key, Checksums *sums)
 {
     static const Function sort_key = { "comparison_key", .flags = FN_SEES_NULLS,
                                        .row = sort_key_row };
@@ -311,7 +390,10 @@ static Plan *sort_suspects(Arena *arena, Plan *const sides[2], Checksums *sums)
              plan_extend(arena, observe_rows(arena, sides[i], (Observer){ keep_suspects, sums }),
                          expr_integer(arena, type_of(T_INT), i), ""));
     Plan *both = plan_union(arena, inputs);
-    Exprs args = VEC_OF(arena, Exprs, expr_boolean(arena, sums->unordered));
+    Exprs args = VEC_OF(arena, Exprs, expr_boolean(arena, sums->unordered),
+                        expr_integer(arena, type_of(T_INT), key.len));
+    EACH (name, key)
+        PUSH(arena, args, expr_column(arena, plan_output(both, *name)));
     PUSH_ALL(arena, args, expr_columns(arena, both->outputs));
     args.len--;
     both = plan_extend(arena, both, function_apply(arena, &sort_key, type_of(T_BINARY), args), "");
@@ -320,13 +402,14 @@ static Plan *sort_suspects(Arena *arena, Plan *const sides[2], Checksums *sums)
     return sorted;
 }
 
-Comparison *compare_rows(Binder *binder, Plan *left, Plan *right, bool unordered, Error *err)
+Comparison *compare_rows(Binder *binder, Plan *left, Plan *right, CompareRules rules, Error *err)
 {
     Arena *arena = binder->arena;
     Plan *const sides[] = { left, right };
-    Comparison *result = NEW(arena, Comparison, 0);
+    Comparison *result =
+        NEW(arena, Comparison, .changed_by_column = NEW_ARRAY(arena, int64_t, left->outputs.len));
     Checksums *sums = NEW_ARRAY(arena, Checksums, 1);
-    sums->unordered = unordered;
+    sums->unordered = rules.unordered;
     for (int i = 0; i < 2; i++) {
         sums->sign = i ? -1 : 1;
         Plan *summed = observe_rows(arena, sides[i], (Observer){ add_to_buckets, sums });
@@ -336,9 +419,31 @@ Comparison *compare_rows(Binder *binder, Plan *left, Plan *right, bool unordered
     }
     if (all_cancel(sums))
         return result;
-    Pairing pairing = { binder, plan_schema(arena, left), result, digest_new(arena, unordered) };
-    bool ran =
-        exec_stream(binder->session, sort_suspects(arena, sides, sums), pair_rows, &pairing, err);
-    give_up_before(&pairing, INFINITY);
+    const Type *schema = plan_schema(arena, left);
+    Pairing pairing = { binder,
+                        schema,
+                        rules,
+                        result,
+                        digest_new(arena, rules.unordered),
+                        digest_new(arena, rules.unordered),
+                        batch_new(arena, schema) };
+    bool ran = exec_stream(binder->session, sort_suspects(arena, sides, rules.key, sums), pair_rows,
+                           &pairing, err);
+    pass_key(&pairing);
     return ran ? result : NULL;
+}
+
+static bool is_collection(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->function && (expr->flags & CALL_AGGREGATE) && expr_is_call(expr, "collect_list");
+}
+
+static bool collects(const Plan *plan, void *data)
+{
+    return plan_any_expr(plan, is_collection, data);
+}
+
+bool compare_ignores_order(const Plan *plan)
+{
+    return plan_any(plan, collects, NULL);
 }

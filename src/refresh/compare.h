@@ -7,7 +7,17 @@
 #define DOUBLE_TOLERANCE 1e-9
 #define FLOAT_TOLERANCE 1e-5
 
-enum { COMPARE_EXAMPLES = 5 };
+typedef struct CompareRules {
+    bool unordered; /* the order of an array's elements does not matter; a map's never does */
+    int examples;   /* the most of each kind */
+    /* If just one row of each side is left with the same values in these columns, it has changed.
+     */
+    bool is_keyed;
+    Names key;
+} CompareRules;
+
+/* Whether the plan makes arrays in no fixed order. */
+bool compare_ignores_order(const Plan *plan);
 
 typedef struct ComparedSide {
     int64_t rows;
@@ -15,11 +25,19 @@ typedef struct ComparedSide {
     Names examples;    /* the first of those, as JSON */
 } ComparedSide;
 
+typedef struct RowChangeExample {
+    const char *rows[2]; /* as JSON */
+    Names columns;       /* in which they differ */
+} RowChangeExample;
+
 typedef struct Comparison {
     ComparedSide sides[2];
+    /* With a key. These rows are not `unmatched`. */
+    int64_t changed;
+    int64_t *changed_by_column;
+    VEC(RowChangeExample) changes;
 } Comparison;
 
-/* The bound plans have the same types. Each is run once, and again unless they agree exactly. The
- * order of a map's entries never matters, and that of an array's elements if `unordered` is set. */
-[[nodiscard]] Comparison *compare_rows(Binder *binder, Plan *left, Plan *right, bool unordered,
+/* The bound plans have the same types. Each is run once, and again unless they agree exactly. */
+[[nodiscard]] Comparison *compare_rows(Binder *binder, Plan *left, Plan *right, CompareRules rules,
                                        Error *err);

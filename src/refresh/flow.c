@@ -5,6 +5,7 @@
 #include "delta/transaction.h"
 #include "refresh/cdc_snapshot.h"
 #include "refresh/changes.h"
+#include "refresh/flow_lineage.h"
 #include "refresh/fold.h"
 #include "refresh/kafka_input.h"
 #include "refresh/shape.h"
@@ -195,6 +196,7 @@ static bool bind_afresh(FlowRun *run, Error *err)
         start_attempt(run);
         bound = bind_batch(&run->batch, err);
     } while (inputs_need_rebinding(run->batch.inputs));
+    run->batch.defined = run->batch.rows;
     return bound;
 }
 
@@ -255,7 +257,8 @@ FlowCheck *flow_check(Arena *arena, const Flow *flow, const Type *schema, Error 
         error_blame_input(err);
     }
     return NEW(arena, FlowCheck, batch->metadata->schema, batch->result->strategy,
-               batch->result->reason, batch->rows);
+               batch->result->reason, batch->rows,
+               flow->traces && batch->defined ? batch_provenance(arena, batch) : NULL);
 }
 
 static bool write_rows(FlowBatch *batch, TableWrite *write, RejectedRows *rejected, Error *err)
@@ -363,8 +366,10 @@ static bool commit_batch(FlowBatch *batch, Error *err)
     bool redefines = !batch->sink && (batch->target->version < 0 ||
                                       !metadata_equal(&batch->target->metadata, batch->metadata));
     bool advances = result->strategy != STRATEGY_SKIP || batch->edited;
-    if (!advances && !redefines)
+    if (!advances && !redefines) {
+        batch_record_lineage(batch, true);
         return true;
+    }
     TableWrite *write = write_begin(batch->arena, flow->session, flow->target, batch->target,
                                     redefines ? batch->metadata : NULL, err);
     if (!write)
@@ -373,6 +378,7 @@ static bool commit_batch(FlowBatch *batch, Error *err)
         batch->gave_up = why_give_up(batch, err);
         return false;
     }
+    batch_record_lineage(batch, false);
     if (batch->sink)
         return true;
     Options parameters =

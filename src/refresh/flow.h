@@ -65,6 +65,7 @@ typedef struct Flow {
      * itself when its own query needs it; set it to check again if a flow downstream does. */
     bool infer_fully;
     PendingInputs pending; /* for a check */
+    bool traces;           /* a check is to give the provenance */
     bool checking;         /* set by flow_check(), which contacts no server */
 
     /* A driver sets these. Without one, a batch takes all input. */
@@ -82,7 +83,8 @@ typedef struct FlowCheck {
     const Type *schema; /* that the target will have */
     Strategy strategy;  /* as far as can be known before anything runs */
     const char *reason;
-    const Plan *rows; /* bound; NULL if the query was not */
+    const Plan *rows;                    /* bound; NULL if the query was not */
+    const struct Provenance *provenance; /* of the target's columns, or NULL */
 } FlowCheck;
 
 /* Binds and plans the flow, and writes nothing. `schema` is what the check of the target's

@@ -79,8 +79,7 @@ static KafkaReader *reader_of(const Flow *flow, const KafkaStream *stream, Error
     CacheSlot *slot = cache_slot(flow->cache, stream->identity);
     if (slot->value)
         return slot->value;
-    const KafkaOptions *options =
-        kafka_options_new(slot->arena, stream->options->written, true, stream->options->span, err);
+    const KafkaOptions *options = kafka_options_copy(slot->arena, stream->options, err);
     if (options)
         slot->value = kafka_reader_open(slot->arena, options, cache_waker(flow->cache),
                                         flow->session->duck, err);

@@ -4,6 +4,7 @@
 #include "refresh/sink_format.h"
 
 #include "base/json.h"
+#include "bind/provenance.h"
 #include "exec/exec.h"
 #include "refresh/stateful.h"
 
@@ -15,10 +16,12 @@ static int64_t call_back(FlowBatch *batch, Error *err)
     Arena *arena = arena_new();
     SinkRows rows = { arena, .batch_id = journal_batch_id(batch->sink->journal) };
     rows.plan = exec_materialize(arena, flow->session, batch->rows, &rows.count, err);
-    if (rows.plan)
+    if (rows.plan) {
+        rows.plan->scan->provenance = provenance_trace(arena, batch->defined);
         EACH (output, rows.plan->outputs)
             *output = attribute_new(arena, arena_strdup(arena, (*output)->name),
                                     type_copy(arena, (*output)->type));
+    }
     bool taken = rows.plan && sink_begin(batch, err) &&
                  callback.take(callback.data, flow->session, &rows, err);
     g_clear_pointer(&rows.arena, arena_free);

@@ -43,12 +43,6 @@ static bool is_call_among(const Expr *expr, void *names)
     return expr->function && (expr->flags & CALL_AGGREGATE) && g_strv_contains(names, expr->name);
 }
 
-static bool collects(const Plan *plan, [[maybe_unused]] void *data)
-{
-    static const char *names[] = { "collect_list", NULL };
-    return plan_any_expr(plan, is_call_among, names);
-}
-
 static bool picks_rows(const Plan *plan, [[maybe_unused]] void *data)
 {
     static const char *names[] = { "first",  "first_value", "any_value", "last",       "last_value",
@@ -111,7 +105,8 @@ static Verdict *compare_table(FlowBatch *batch, Plan *expected, Error *err)
     if (!stored || !choose_columns(batch, &stored, &expected, &stamps, err))
         return NULL;
     const Comparison *comparison =
-        compare_rows(batch->binder, stored, expected, plan_any(expected, collects, NULL), err);
+        compare_rows(batch->binder, stored, expected,
+                     (CompareRules){ compare_ignores_order(expected), .examples = 5 }, err);
     if (!comparison)
         return NULL;
     bool differs = comparison->sides[0].unmatched || comparison->sides[1].unmatched;

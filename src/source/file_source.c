@@ -302,6 +302,15 @@ static bool choose_new(FileSource *source, Error *err)
     return true;
 }
 
+static void keep_admitted(FileSource *source)
+{
+    LandingFiles admitted = { 0 };
+    EACH (file, source->listing.files)
+        if (source->request.admits(source->request.admits_data, file->path))
+            PUSH(source->arena, admitted, *file);
+    source->listing.files = admitted;
+}
+
 /* An earlier listing serves a stream as long as it is right about the files to read. */
 static bool find_files(FileSource *source, bool for_flow, Error *err)
 {
@@ -320,6 +329,8 @@ static bool find_files(FileSource *source, bool for_flow, Error *err)
                                  &source->listing, err)
                     : !listing_read(source->arena, request, source->options, &source->listing, err))
         return false;
+    if (request->admits)
+        keep_admitted(source);
     source->files = source->listing.files;
     return !for_flow || !request->streaming || choose_new(source, err);
 }
@@ -467,6 +478,11 @@ bool file_source_limit(FileSource *source)
            feed_limit(source->request.feed, source->options->listing.limit, &source->files);
 }
 
+const FileRequest *file_source_request(const FileSource *source)
+{
+    return &source->request;
+}
+
 const Type *file_source_schema(const FileSource *source)
 {
     return source->schema;
@@ -475,11 +491,8 @@ const Type *file_source_schema(const FileSource *source)
 const char *file_source_fingerprint(const FileSource *source)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    EACH (file, source->listing.files) {
-        int64_t stamp[] = { file->size, file->modified };
-        g_checksum_update(checksum, (const guchar *)file->shown, strlen(file->shown) + 1);
-        g_checksum_update(checksum, (const guchar *)stamp, sizeof stamp);
-    }
+    EACH (file, source->listing.files)
+        landing_file_digest(checksum, file);
     return arena_strdup(source->arena, g_checksum_get_string(checksum));
 }
 

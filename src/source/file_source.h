@@ -32,6 +32,9 @@ typedef struct FileRequest {
     /* Unless it is NULL, a stream reads only files that this file_source_memory() has. */
     struct json_object *replayed;
     const struct Listing *listing; /* the files, if the caller has found them; must last */
+    /* Unless it is NULL, listed files for which it does not hold are passed over. */
+    bool (*admits)(const void *data, const char *path);
+    const void *admits_data;
     Span span;
     struct FileFeed *feed;  /* of a flow that may run several batches, or NULL */
     const char *volumes;    /* the folder of all volumes, none of which a link may lead out of */
@@ -70,6 +73,7 @@ typedef struct FileRequest {
  * later batches, and returns whether any are waiting. */
 bool file_source_limit(FileSource *source);
 
+const FileRequest *file_source_request(const FileSource *source);
 const Type *file_source_schema(const FileSource *source);
 /* The type of `_metadata`. */
 const Type *file_metadata_type(void);

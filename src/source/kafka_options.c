@@ -258,6 +258,24 @@ const KafkaOptions *kafka_options_new(Arena *arena, Options given, bool streamin
     return valid ? options : NULL;
 }
 
+static KafkaBound copy_bound(Arena *arena, KafkaBound bound)
+{
+    bound.option = arena_strdup(arena, bound.option);
+    bound.by_partition = kafka_positions_copy(arena, bound.by_partition);
+    return bound;
+}
+
+KafkaOptions *kafka_options_copy(Arena *arena, const KafkaOptions *options, Error *err)
+{
+    KafkaOptions *copy = (KafkaOptions *)kafka_options_new(arena, options->written,
+                                                           options->streaming, options->span, err);
+    if (copy) {
+        copy->start = copy_bound(arena, options->start);
+        copy->end = copy_bound(arena, options->end);
+    }
+    return copy;
+}
+
 bool kafka_subscribes_to(const KafkaOptions *options, const char *topic, int32_t partition)
 {
     if (options->pattern)

@@ -52,6 +52,9 @@ typedef struct KafkaOptions {
 /* Copies the options, checks them all, and contacts no broker. */
 [[nodiscard]] const KafkaOptions *kafka_options_new(Arena *arena, Options given, bool streaming,
                                                     Span span, Error *err);
+/* With the bounds that they have now, which need not be those that were written. */
+[[nodiscard]] KafkaOptions *kafka_options_copy(Arena *arena, const KafkaOptions *options,
+                                               Error *err);
 bool kafka_subscribes_to(const KafkaOptions *options, const char *topic, int32_t partition);
 
 /* Fails with KAFKA_DATA_LOSS.<kind>, or only gives a notice if the options allow a loss. */

@@ -426,3 +426,10 @@ FileFormat listing_format(LandingFiles files)
             return FORMAT_UNKNOWN;
     return format;
 }
+
+void landing_file_digest(GChecksum *checksum, const LandingFile *file)
+{
+    int64_t stamp[] = { file->size, file->modified };
+    g_checksum_update(checksum, (const guchar *)file->shown, strlen(file->shown) + 1);
+    g_checksum_update(checksum, (const guchar *)stamp, sizeof stamp);
+}

@@ -43,3 +43,5 @@ const char *landing_file_name(const LandingFile *file);
 bool landing_file_is_gzip(const LandingFile *file);
 /* The format that the files' extensions agree on, else FORMAT_UNKNOWN. */
 FileFormat listing_format(LandingFiles files);
+/* Adds the file to a SHA-256 of a listing, as file_source_fingerprint() gives it. */
+void landing_file_digest(GChecksum *checksum, const LandingFile *file);

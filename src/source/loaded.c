@@ -157,6 +157,30 @@ void loaded_keep_known(json_object *memory, const Listing *listing, LandingFiles
     files->len = kept;
 }
 
+bool loaded_keep_all_known(const char *table, json_object *memory, Listing *listing,
+                           int64_t *altered, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    MarkRuns loaded;
+    if (!read_runs(arena, table, memory, &loaded, err))
+        return false;
+    *altered = 0;
+    EACH (run, loaded)
+        *altered += run->len;
+    const char *root = remembered_root(memory, listing);
+    GString *path = arena_string(arena);
+    int kept = 0;
+    EACH (file, listing->files) {
+        Mark mark = mark_of(path, root, listing, file);
+        const Mark *known = find_latest(loaded, &mark);
+        *altered -= known && memcmp(known, &mark, sizeof mark) == 0;
+        if (known)
+            listing->files.items[kept++] = *file;
+    }
+    listing->files.len = kept;
+    return true;
+}
+
 /* Of two marks of one path, that of `added` is kept. */
 static Marks merge_marks(Arena *arena, Marks before, Marks added)
 {

@@ -15,6 +15,11 @@
 /* Drops those of `files`, which are of the listing, that the memory does not have. */
 void loaded_keep_known(struct json_object *memory, const Listing *listing, LandingFiles *files);
 
+/* Drops the files of the listing that were never loaded. *altered counts the loaded ones that are
+ * gone or have changed. */
+[[nodiscard]] bool loaded_keep_all_known(const char *table, struct json_object *memory,
+                                         Listing *listing, int64_t *altered, Error *err);
+
 /* Sets those members of `updated`, to say that `files`, which are of the listing, are loaded too.
  */
 void loaded_remember(struct json_object *updated, struct json_object *memory,

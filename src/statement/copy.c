@@ -151,8 +151,10 @@ static bool append_files(Edit *edit, Plan *rows, Error *err)
     Conform how = { edit->target->label, statement->name_span, statement->by_name,
                     statement->columns,  .converts = true,     .keeps_fractions = true };
     if (edit_begin(edit, schema, err) &&
-        (rows = conform_plan(edit->binder, rows, edit->schema, how, err)))
+        (rows = conform_plan(edit->binder, rows, edit->schema, how, err))) {
+        edit_note_rows(edit, rows);
         return write_append(edit->write, rows, err);
+    }
     return error_is(err, "INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_COLUMNS") || !schema->fields.len
                ? error_hint(err, "COPY_OPTIONS ('mergeSchema' = 'true') adds columns. The header "
                                  "of a CSV file needs FORMAT_OPTIONS ('header' = 'true').")

@@ -2,6 +2,7 @@
 
 #include "base/json_text.h"
 #include "bind/clauses.h"
+#include "bind/lineage.h"
 #include "delta/transaction.h"
 #include "write/reads.h"
 
@@ -118,6 +119,24 @@ bool edit_is_read_by(const Edit *edit, const Plan *plan)
     return plan_any(plan, scans_table, edit->target->table);
 }
 
+void edit_note_rows(Edit *edit, const Plan *rows)
+{
+    edit->written = edit->written ?: NEW(edit->arena, Provenance, 0);
+    provenance_add(edit->arena, edit->written, provenance_trace(edit->arena, rows));
+}
+
+void edit_note_values(Edit *edit, Plan *input, Exprs values)
+{
+    Exprs assigned = { 0 };
+    Names columns = { 0 };
+    for (int i = 0; i < values.len; i++)
+        if (values.items[i]) {
+            PUSH(edit->arena, assigned, values.items[i]);
+            PUSH(edit->arena, columns, edit->schema->fields.items[i].name);
+        }
+    edit_note_rows(edit, plan_project(edit->arena, input, assigned, columns));
+}
+
 void edit_note_predicate(Edit *edit)
 {
     GString *list = g_string_assign(arena_string(edit->arena), "[");
@@ -145,7 +164,12 @@ bool edit_commit(Edit *edit, const char *operation, Error *err)
     if (edit->metrics.len)
         edit_note_metric(edit, "executionTimeMs", (g_get_monotonic_time() - edit->started) / 1000);
     change->metrics = edit->metrics;
-    return write_commit(edit->write, operation, edit->parameters, err) >= 0;
+    if (write_commit(edit->write, operation, edit->parameters, err) < 0)
+        return false;
+    if (edit->written)
+        lineage_record_statement(edit->run->session, edit->target->label, edit->replaces_all,
+                                 edit->written);
+    return true;
 }
 
 void edit_report(Edit *edit, const char *columns, const int64_t *counts)

@@ -22,6 +22,10 @@ typedef struct Edit {
     Plan *scan;
     Attribute *address; /* a hidden column of the scan */
 
+    /* For lineage, from edit_note_rows(): */
+    struct Provenance *written;
+    bool replaces_all;
+
     Options parameters, metrics; /* for the history */
 } Edit;
 
@@ -38,6 +42,10 @@ Plan *edit_addresses_where(Edit *edit, Expr *condition);
 /* Whether a bound plan reads the table. */
 bool edit_is_read_by(const Edit *edit, const Plan *plan);
 
+/* Notes the lineage of rows that are written, whose outputs have the names of the columns. */
+void edit_note_rows(Edit *edit, const Plan *rows);
+/* The same for the values of assignments_bind(), over that input. */
+void edit_note_values(Edit *edit, Plan *input, Exprs values);
 /* The `predicate` parameter, from the statement's condition. */
 void edit_note_predicate(Edit *edit);
 void edit_note_metric(Edit *edit, const char *name, int64_t value);

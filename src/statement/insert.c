@@ -266,6 +266,7 @@ static bool overwrite(Edit *edit, FixedColumns fixed, Plan *rows, Error *err)
     if (mode && name_equal(mode, "dynamic") &&
         fixed.names.len < edit->target->table->metadata.partition_columns.len)
         return replace_written_partitions(edit, rows, err);
+    edit->replaces_all = !fixed.names.len;
     return fixed.names.len ? replace_fixed_partitions(edit, fixed, rows, err)
                            : write_overwrite(edit->write, rows, err);
 }
@@ -280,6 +281,7 @@ bool run_insert(Execution *run, Error *err)
     if (!rows)
         return false;
     bool overwrites = run->statement->overwrite, replaces = edit->change->condition;
+    edit_note_rows(edit, rows);
     PUSH(run->arena, edit->parameters,
          (Option){ "mode", overwrites || replaces ? "Overwrite" : "Append" });
     if (!(overwrites ? overwrite(edit, fixed, rows, err)

@@ -129,7 +129,7 @@ static Expr *bind_test(const Merge *merge, const Plan *input, const Expr *writte
     return test;
 }
 
-static bool bind_clause(Merge *merge, const MergeClause *written, const Plan *input)
+static bool bind_clause(Merge *merge, const MergeClause *written, Plan *input)
 {
     Edit *edit = merge->edit;
     Clause clause = { written };
@@ -141,9 +141,14 @@ static bool bind_clause(Merge *merge, const MergeClause *written, const Plan *in
     if (written->action == ROWS_UPDATE &&
         !(clause.values = assignments_bind(edit, input, clause.assignments, merge->err)).len)
         return false;
-    if (written->action == ROWS_INSERT &&
-        !assignments_insert(edit, merge->source, clause.assignments, written->span, merge->err))
-        return false;
+    edit_note_values(edit, input, clause.values);
+    if (written->action == ROWS_INSERT) {
+        const Plan *rows =
+            assignments_insert(edit, merge->source, clause.assignments, written->span, merge->err);
+        if (!rows)
+            return false;
+        edit_note_rows(edit, rows);
+    }
     PUSH(merge->arena, merge->clauses, clause);
     merge->clause_counts[written->when]++;
     return true;
@@ -153,7 +158,7 @@ static bool bind_merge(Merge *merge)
 {
     Arena *arena = merge->arena;
     Edit *edit = merge->edit;
-    const Plan *inputs[] = {
+    Plan *inputs[] = {
         [WHEN_MATCHED] = plan_join(arena, JOIN_INNER, edit->scan, merge->source, NULL),
         [WHEN_NOT_MATCHED] = merge->source,
         [WHEN_NOT_MATCHED_BY_SOURCE] = edit->scan,

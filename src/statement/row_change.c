@@ -16,6 +16,8 @@ static bool update_rows(Edit *edit, Error *err)
 {
     Exprs values = assignments_bind(edit, edit->scan, edit->change->assignments, err);
     Plan *addresses = values.len ? chosen_addresses(edit, err) : NULL;
+    if (addresses)
+        edit_note_values(edit, addresses->inputs.items[0], values);
     Plan *fetched = addresses ? edit_fetch(edit, addresses, err) : NULL;
     Plan *rows = fetched ? assignments_apply(edit, values, fetched, fetched, err) : NULL;
     return rows && write_update(edit->write, rows, err);

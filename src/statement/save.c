@@ -2,6 +2,7 @@
  * are settings of that statement alone. */
 #include "statement/save.h"
 
+#include "bind/lineage.h"
 #include "catalog/paths.h"
 #include "sql/parse.h"
 #include "sql/row_change.h"
@@ -98,8 +99,13 @@ static bool save_files(Execution *run, const Session *session, const TableDefini
                             save->single_file };
     if (request.mode != STAGING_CREATE || !store_exists(path)) {
         Plan *rows = bind_query(run->binder, run->statement->query, err);
-        if (rows && check_folder(run, path, err) && folder_write(run->binder, &request, rows, err))
+        if (rows && check_folder(run, path, err) &&
+            folder_write(run->binder, &request, rows, err)) {
+            lineage_record_statement(session, provenance_path(run->arena, table->location, path),
+                                     request.mode == STAGING_REPLACE,
+                                     provenance_trace(run->arena, rows));
             return true;
+        }
         if (request.mode != STAGING_CREATE || !error_is(err, "PATH_ALREADY_EXISTS"))
             return false;
         error_clear(err);
@@ -301,7 +307,11 @@ static bool save_messages(Execution *run, Session *session, Options options, Err
     KafkaWriter *writer = kafka_writer_new(run->arena, session, options, NOWHERE, err);
     Plan *rows = writer ? bind_query(run->binder, run->statement->query, err) : NULL;
     Plan *messages = rows ? kafka_writer_bind(run->arena, writer, rows, err) : NULL;
-    return messages && kafka_writer_send(writer, session, messages, (KafkaGate){ 0 }, err) >= 0;
+    if (!messages || kafka_writer_send(writer, session, messages, (KafkaGate){ 0 }, err) < 0)
+        return false;
+    lineage_record_statement(session, lineage_topic(run->arena, options), false,
+                             provenance_trace(run->arena, rows));
+    return true;
 }
 
 bool run_save(Execution *run, Error *err)

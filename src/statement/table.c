@@ -1,6 +1,7 @@
 /* statement/table.c: CREATE TABLE, which is one Delta commit. */
 #include "statement/execution.h"
 
+#include "bind/lineage.h"
 #include "bind/policy.h"
 #include "write/conform.h"
 #include "write/metadata.h"
@@ -76,8 +77,12 @@ static bool write_definition(Execution *run, const char *label, const char *loca
     if (!write)
         return false;
     commit_note_txn(run->session, write);
-    return write_overwrite(write, rows, err) && copy_forget_files(write, base, err) &&
-           write_commit(write, operation, (Options){ 0 }, err) >= 0;
+    if (!write_overwrite(write, rows, err) || !copy_forget_files(write, base, err) ||
+        write_commit(write, operation, (Options){ 0 }, err) < 0)
+        return false;
+    lineage_record_statement(run->session, label, true,
+                             rows ? provenance_trace(run->arena, rows) : &(Provenance){ 0 });
+    return true;
 }
 
 /* Whether the statement only gives a name to the table that is at its LOCATION. */

@@ -3,6 +3,7 @@
 #include "statement/table_change.h"
 
 #include "base/json.h"
+#include "catalog/lineage.h"
 #include "exec/exec.h"
 #include "write/clustering.h"
 #include "write/constraints.h"
@@ -230,8 +231,8 @@ static bool alter_view(Execution *run, const Target *target, Error *err)
     return save_entry(run, entry, err);
 }
 
-/* A column's tags follow it to a new name, and go when it is dropped. */
-static bool move_tags(Execution *run, Names table, Error *err)
+/* A column's tags and lineage follow it to a new name, and go when it is dropped. */
+static bool follow_columns(Execution *run, Names table, Error *err)
 {
     const TableChange *change = run->statement->table_change;
     Facts removed = { 0 }, added = { 0 }, tags;
@@ -242,7 +243,9 @@ static bool move_tags(Execution *run, Names table, Error *err)
             continue;
         Fact pattern = { FACT_TAG, ENTRY_TABLE, table,
                          arena_lower(run->arena, *column->path.items) };
-        if (!facts_find(run->arena, run->session->catalog, pattern, &tags, err))
+        if (!facts_find(run->arena, run->session->catalog, pattern, &tags, err) ||
+            !catalog_move_column_lineage(run->session->catalog, names_join(run->arena, table, "."),
+                                         *column->path.items, renamed, err))
             return false;
         PUSH_ALL(run->arena, removed, tags);
         for (int i = 0; renamed && i < tags.len; i++) {
@@ -267,6 +270,7 @@ bool run_table_change(Execution *run, Error *err)
         return alter_view(run, target, err);
     if (kind == CHANGE_RESTORE)
         return restore_table(run, target, err);
-    return alter_table(run, target, err) && (!target->entry || move_tags(run, target->name, err)) &&
+    return alter_table(run, target, err) &&
+           (!target->entry || follow_columns(run, target->name, err)) &&
            (kind != CHANGE_COMMENT || !target->entry || comment_on_entry(run, target->entry, err));
 }

@@ -1,6 +1,7 @@
 /* statement/view.c: CREATE VIEW. The session keeps a temporary view's query, and the catalog a
  * permanent one's text; both are bound anew whenever they are read. */
 #include "bind/view.h"
+#include "bind/lineage.h"
 #include "statement/execution.h"
 
 typedef struct ViewCheck {
@@ -154,8 +155,11 @@ static bool create_permanent(Execution *run, Names columns, Error *err)
     IfExists if_exists = statement->replace     ? IF_EXISTS_REPLACE
                          : statement->if_exists ? IF_EXISTS_KEEP
                                                 : IF_EXISTS_FAIL;
-    return find_shape(run, columns, &entry.view_shape, err) &&
-           catalog_create(session->catalog, &entry, if_exists, err);
+    if (!find_shape(run, columns, &entry.view_shape, err) ||
+        !catalog_create(session->catalog, &entry, if_exists, err))
+        return false;
+    lineage_record_view(session, entry.name, !existing || statement->replace);
+    return true;
 }
 
 bool run_create_view(Execution *run, Error *err)

@@ -204,8 +204,22 @@ bool store_list(Arena *arena, const char *folder, StoreEntries *entries, Error *
     return true;
 }
 
+static bool is_durable = true;
+
+void store_forgo_durability(void)
+{
+    is_durable = false;
+}
+
+bool store_is_durable(void)
+{
+    return is_durable;
+}
+
 bool store_sync_folder(const char *path, Error *err)
 {
+    if (!is_durable)
+        return true;
     g_autofd int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* EINVAL: this file system does not sync folders. */
     return (folder >= 0 && (fsync(folder) == 0 || errno == EINVAL)) ||
@@ -287,14 +301,14 @@ bool store_write_at(StoreWriter *writer, int64_t offset, const void *data, size_
             return fail_errno(err, "write", writer->path);
         done += MAX(count, 0);
     }
-    if (size >= WORTH_A_HEAD_START)
+    if (is_durable && size >= WORTH_A_HEAD_START)
         sync_file_range(writer->file, offset, size, SYNC_FILE_RANGE_WRITE);
     return true;
 }
 
 static bool sync_and_close(StoreWriter *writer, Error *err)
 {
-    return (fdatasync(writer->file) == 0 && g_clear_fd(&writer->file, NULL)) ||
+    return ((!is_durable || fdatasync(writer->file) == 0) && g_clear_fd(&writer->file, NULL)) ||
            fail_errno(err, "write", writer->path);
 }
 

@@ -98,5 +98,9 @@ typedef struct StoreWriter StoreWriter;
  * the folder if that is renamed. A missing folder is no error, and is not locked. */
 [[nodiscard]] bool store_lock_folder(Arena *arena, const char *path, bool shared, Error *err);
 
+/* From now on no change waits for the disk. For a process that writes only what it will delete. */
+void store_forgo_durability(void);
+bool store_is_durable(void);
+
 /* The point that LOCHAN_KILL_AT counts; for changes that are made outside this module. */
 void store_crash_point(void);

@@ -29,7 +29,8 @@ static void run_job(void *handle, void *data)
     SyncGroup *group = data;
     g_auto(Error) err = { 0 };
     bool synced = job->file < 0 ? store_sync_folder(job->path, &err)
-                                : (fdatasync(job->file) == 0 && g_clear_fd(&job->file, NULL)) ||
+                                : ((!store_is_durable() || fdatasync(job->file) == 0) &&
+                                   g_clear_fd(&job->file, NULL)) ||
                                       fail_errno(&err, "write", job->path);
     g_clear_fd(&job->file, NULL);
     G_MUTEX_AUTO_LOCK(&group->lock, locked);

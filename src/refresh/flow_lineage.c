@@ -1,0 +1,75 @@
+/* refresh/flow_lineage.c: traces a flow's query, and says what it writes to. */
+#include "refresh/flow_lineage.h"
+
+#include "bind/lineage.h"
+#include "catalog/paths.h"
+#include "refresh/cdc_model.h"
+#include "sql/parse.h"
+
+Provenance *batch_provenance(Arena *arena, const FlowBatch *batch)
+{
+    Provenance *traced = provenance_trace(arena, batch->defined);
+    if (!batch->cdc)
+        return traced;
+    typeof(traced->columns) columns = { 0 };
+    EACH (field, batch->metadata->schema->fields) {
+        bool is_bound = name_equal(field->name, CDC_START) || name_equal(field->name, CDC_END);
+        EACH (column, traced->columns)
+            if (name_equal(column->name, is_bound ? CDC_SEQUENCE : field->name))
+                PUSH(arena, columns,
+                     (TracedColumn){ arena_strdup(arena, field->name), column->origins });
+    }
+    traced->columns = columns;
+    return traced;
+}
+
+/* NULL for a function, whose own writes are recorded. */
+static const char *sink_place(Arena *arena, const Flow *flow)
+{
+    const Session *session = flow->session;
+    const SinkDefinition *sink = flow->sink;
+    if (sink->format && name_equal(sink->format, "kafka"))
+        return lineage_topic(arena, sink->options);
+    g_auto(Error) met_by_the_sink = { 0 };
+    const char *path = options_get(sink->options, "path"),
+               *table = options_get(sink->options, "tableName");
+    if (path)
+        return catalog_resolve_path(arena, session->catalog, session->conf, path, &met_by_the_sink);
+    Names name = table ? parse_name(arena, table, &met_by_the_sink) : (Names){ 0 };
+    name = session_qualify(arena, session, name, NOWHERE, &met_by_the_sink);
+    return name.len ? names_join(arena, name, ".") : NULL;
+}
+
+static LineageWrite describe_write(Arena *arena, const Flow *flow)
+{
+    if (flow->sink)
+        return (LineageWrite){ sink_place(arena, flow), flow->location, LINEAGE_REPLACE_OWN };
+    return (LineageWrite){ flow->target, flow->name, LINEAGE_REPLACE_ALL, flow->other_flows };
+}
+
+/* While a flow runs, only new columns and the views that it reads can change its lineage. */
+static unsigned shape_digest(const FlowBatch *batch, bool is_idle)
+{
+    unsigned digest = is_idle;
+    EACH (column, batch->defined->outputs)
+        digest = digest * 31 + g_str_hash((*column)->name);
+    EACH (text, batch->binder->view_texts)
+        digest = digest * 31 + g_str_hash(*text);
+    return digest;
+}
+
+void batch_record_lineage(const FlowBatch *batch, bool is_idle)
+{
+    if (!batch->defined)
+        return;
+    const Flow *flow = batch->flow;
+    CacheSlot *slot = cache_slot(flow->cache, "lineage");
+    unsigned digest = shape_digest(batch, is_idle);
+    if (slot->value && (is_idle || *(unsigned *)slot->value == digest))
+        return;
+    slot->value = NEW(slot->arena, unsigned, digest);
+    g_autoptr(Arena) arena = arena_new();
+    LineageWrite write = describe_write(arena, flow);
+    if (write.target && !(is_idle && catalog_has_lineage(flow->session->catalog, &write)))
+        lineage_record(flow->session, &write, batch_provenance(arena, batch));
+}
