@@ -5,9 +5,11 @@ import random
 import sqlite3
 from typing import Any
 
+import psycopg
 import pytest
 from conftest import Lakehouse, Server, tuples
 from flows import Pipeline, files
+from pg_clients import connect
 
 DENIED = "INSUFFICIENT_PERMISSIONS"
 CLOSED = "POLICY_CANNOT_BE_APPLIED"
@@ -21,7 +23,8 @@ CREATE FUNCTION hide(card STRING) RETURN
 CREATE FUNCTION near(region STRING) RETURN current_user() = 'owner' OR region = 'north';
 """
 PAYMENTS = """
-CREATE TABLE payments (id INT, card STRING MASK hide, region STRING) WITH ROW FILTER near ON (region)
+CREATE TABLE payments (id INT, card STRING MASK hide, region STRING)
+  WITH ROW FILTER near ON (region)
   TBLPROPERTIES (delta.enableChangeDataFeed = true, delta.columnMapping.mode = 'name');
 INSERT INTO payments VALUES (1, 'SECRET1', 'north'), (2, 'SECRET2', 'SECRETsouth');
 GRANT SELECT ON payments TO analysts;
@@ -195,7 +198,8 @@ def test_policies_hold_through_every_way_to_read(lakehouse: Lakehouse, asha: Use
 
 def test_policies_with_lookups_and_failures(lakehouse: Lakehouse, asha: User) -> None:
     lakehouse.sql("""CREATE TABLE regions AS SELECT 'asha' AS who, 'north' AS region;
-        CREATE FUNCTION mine(r STRING) RETURN EXISTS (SELECT 1 FROM regions WHERE who = current_user() AND region = r);
+        CREATE FUNCTION mine(r STRING)
+          RETURN EXISTS (SELECT 1 FROM regions WHERE who = current_user() AND region = r);
         ALTER TABLE payments SET ROW FILTER mine ON (region)""")
     forged = "CREATE TEMPORARY VIEW regions AS SELECT 'asha' AS who, 'SECRETsouth' AS region;"
     probe = "SELECT * FROM payments WHERE CAST(replace(region, 'north', '1') AS INT) = 1"
@@ -203,6 +207,10 @@ def test_policies_with_lookups_and_failures(lakehouse: Lakehouse, asha: User) ->
     lakehouse.sql("""CREATE FUNCTION rounded(c STRING, r STRING, n INT) RETURN CAST(c AS INT) div n;
         ALTER TABLE payments ALTER COLUMN card SET MASK rounded USING COLUMNS (region, 10)""")
     asha.fails("CAST_INVALID_INPUT", "SELECT card FROM payments")
+    lakehouse.sql("""CREATE TABLE pay AS SELECT 7654321 AS n; GRANT SELECT ON pay TO asha;
+        CREATE FUNCTION blur(n INT) RETURN n * 1000 % 7; ALTER TABLE pay ALTER n SET MASK blur""")
+    overflow = asha.output("SELECT * FROM pay")
+    assert "ARITHMETIC_OVERFLOW" in overflow and "7654321" not in overflow
     assert (
         "MASK main.default.rounded USING COLUMNS (region, 10)"
         in lakehouse.rows("SHOW CREATE TABLE payments")[0][0]
@@ -228,7 +236,8 @@ def test_policies_outlast_changes_and_fail_closed(lakehouse: Lakehouse, asha: Us
         "ALTER TABLE moved RENAME COLUMN card TO pan",
         "ALTER TABLE moved DROP COLUMN region",
     )
-    lakehouse.sql("""ALTER TABLE moved ALTER COLUMN card DROP MASK; ALTER TABLE moved RENAME COLUMN card TO pan;
+    lakehouse.sql("""ALTER TABLE moved ALTER COLUMN card DROP MASK;
+        ALTER TABLE moved RENAME COLUMN card TO pan;
         ALTER TABLE moved ALTER COLUMN pan SET MASK hide""")
     asha.fails(CLOSED, "SELECT * FROM moved VERSION AS OF 1")
     lakehouse.sql("DROP FUNCTION hide; GRANT CREATE FUNCTION ON SCHEMA default TO asha")
@@ -250,8 +259,10 @@ def test_writers_and_owners(lakehouse: Lakehouse, asha: User) -> None:
         "ALTER TABLE payments ADD CONSTRAINT c CHECK (card = '')",
         f"CREATE TABLE outside (x INT) LOCATION '{lakehouse.root}/outside'",
     )
-    asha.rows("""INSERT INTO payments VALUES (3, 'SECRET3', 'north'); CREATE TABLE copied AS SELECT * FROM payments;
-        DELETE FROM copied WHERE id = 3; CREATE VIEW lent AS SELECT id FROM payments; GRANT SELECT ON lent TO ben""")
+    asha.rows("""INSERT INTO payments VALUES (3, 'SECRET3', 'north');
+        CREATE TABLE copied AS SELECT * FROM payments;
+        DELETE FROM copied WHERE id = 3; CREATE VIEW lent AS SELECT id FROM payments;
+        GRANT SELECT ON lent TO ben""")
     assert lakehouse.rows("SELECT * FROM copied") == SHOWN
     ben = User(lakehouse, "ben")
     assert ben.rows("SELECT * FROM lent") == [(1,), (3,)]
@@ -283,7 +294,8 @@ def test_volumes(lakehouse: Lakehouse, asha: User) -> None:
 def test_information_schema_and_tags(lakehouse: Lakehouse, asha: User) -> None:
     lakehouse.sql("""CREATE CATALOG far; CREATE SCHEMA far.s; CREATE TABLE far.s.t (x INT);
         CREATE VIEW described AS SELECT table_name, column_name FROM information_schema.columns;
-        COMMENT ON TABLE payments IS 'paid'; ALTER TABLE payments SET TAGS ('tier' = 'gold', 'gone');
+        COMMENT ON TABLE payments IS 'paid';
+        ALTER TABLE payments SET TAGS ('tier' = 'gold', 'gone');
         ALTER TABLE payments UNSET TAGS ('gone'); SET TAG ON COLUMN payments.id pii = low;
         ALTER TABLE payments RENAME COLUMN id TO n; ALTER SCHEMA default SET TAGS ('team' = 'x')""")
     expected = {
@@ -349,7 +361,8 @@ def test_pipelines(lakehouse: Lakehouse) -> None:
         PEOPLE + "GRANT SELECT ON SCHEMA default TO asha; CREATE FUNCTION fee(n INT) RETURN n * 2"
     )
     source = f"""
-        CREATE STREAMING TABLE bronze (id INT, card STRING MASK hide, region STRING, _rescued_data STRING,
+        CREATE STREAMING TABLE bronze (id INT, card STRING MASK hide, region STRING,
+          _rescued_data STRING,
           CONSTRAINT known EXPECT (id > 0) ON VIOLATION DROP ROW,
           CONSTRAINT small EXPECT (id < 9) ON VIOLATION FAIL UPDATE)
         AS SELECT * FROM STREAM {files("id INT, card STRING, region STRING")[:-1]},
@@ -394,12 +407,39 @@ def test_pipelines(lakehouse: Lakehouse) -> None:
 def test_python_pipelines_declare_policies(lakehouse: Lakehouse) -> None:
     lakehouse.sql(PEOPLE + "GRANT SELECT ON SCHEMA default TO asha")
     source = """from pyspark import pipelines as dp
-@dp.materialized_view(schema="id INT, card STRING MASK hide, region STRING", row_filter="ROW FILTER near ON (region)")
+@dp.materialized_view(
+    schema="id INT, card STRING MASK hide, region STRING",
+    row_filter="ROW FILTER near ON (region)",
+)
 def paid():
-    return spark.sql("VALUES (1, 'SECRET1', 'north'), (2, 'SECRET2', 'south') AS t(id, card, region)")
+    rows = [(1, "SECRET1", "north"), (2, "SECRET2", "south")]
+    return spark.createDataFrame(rows, "id INT, card STRING, region STRING")
 """
     lakehouse.run("run", "--spec", lakehouse.project({"paid.py": source}))
     assert User(lakehouse, "asha").rows("SELECT * FROM paid") == SHOWN
+
+
+def test_a_notebook_shows_no_password(lakehouse: Lakehouse) -> None:
+    notebook = lakehouse.write("users.py", "spark.sql(\"CREATE USER u PASSWORD 'sesame'\")\n" * 2)
+    done = lakehouse.run("exec", notebook, status=1)
+    assert "PRINCIPAL_ALREADY_EXISTS" in done.stderr and "sesame" not in done.stdout + done.stderr
+
+
+def test_the_sql_endpoint(lakehouse: Lakehouse, asha: User) -> None:
+    with Server(lakehouse) as server, connect(server, user="asha", password="open sesame") as pg:
+        query = "SELECT * FROM payments WHERE id > %s"
+        assert pg.execute(query, [0], prepare=True).fetchall() == SHOWN
+        with pytest.raises(psycopg.errors.ReadOnlySqlTransaction):
+            pg.execute("ALTER USER asha PASSWORD 'other'")
+        lakehouse.sql("REVOKE SELECT ON payments FROM analysts")
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            pg.execute(query, [0], prepare=True)
+    assert lakehouse.rows("""SELECT action_name, response.result FROM system.access.audit
+        WHERE service_name = 'postgres' AND action_name != 'SIGN IN' ORDER BY event_time""") == [
+        ("SELECT", "OK"),
+        ("ALTER USER", "DENIED"),
+        ("SELECT", "DENIED"),
+    ]
 
 
 def test_spark_connect(lakehouse: Lakehouse, asha: User) -> None:

@@ -1,8 +1,12 @@
 """Tracebacks that show a user's own code and libraries, and nothing of lochan or of pyspark."""
 
 import os
+import re
 import sys
 from traceback import TracebackException
+
+# In a line of source that creates or alters a user.
+PASSWORD = re.compile(r"(?i)(\bpassword\s+\\?['\"]).*")
 
 
 def is_hidden(file: str) -> bool:
@@ -24,4 +28,4 @@ def user_traceback(error: BaseException) -> str:
             continue
         part.stack[:] = [frame for frame in part.stack if not is_hidden(frame.filename)]
         pending += [part.__cause__, part.__context__, *(getattr(part, "exceptions", None) or ())]
-    return "".join(whole.format())
+    return PASSWORD.sub(r"\1...", "".join(whole.format()))

@@ -42,18 +42,15 @@ static void hide_value(const char *text, const char *at, char *copy)
     }
 }
 
-/* All that follows a user's name in its statement, which may be misspelt in any way. */
+/* What follows a user's name, which may be misspelt in any way, up to the end of a string. */
 static void hide_user_clauses(const char *text, const char *at, char *copy)
 {
-    for (; *at && *at != ';' && *at != '\n'; at++) {
-        if (*at == '\'' || *at == '"') {
-            const char *end = string_end(at);
-            memset(copy + (at + 1 - text), '*', end - (at + 1));
-            at = end - !*end;
-        } else if (!strchr(SPACE, *at)) {
-            copy[at - text] = '*';
-        }
-    }
+    const char *end = at + strcspn(at, "'\";\n");
+    memset(copy + (at - text), '*', end - at);
+    if (*end != '\'' && *end != '"')
+        return;
+    const char *close = MIN(string_end(end), strchrnul(end, '\n'));
+    memset(copy + (end + 1 - text), '*', close - (end + 1));
 }
 
 static void hide_passwords(const char *text, char *copy)

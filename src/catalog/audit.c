@@ -33,10 +33,10 @@ static json_object *add_object(json_object *record, const char *key)
 
 static void describe_outcome(Arena *arena, json_object *response, const Error *failure)
 {
-    int status = !failure                            ? 200
-                 : error_is(failure, WRONG_PASSWORD) ? 401
-                 : error_is(failure, DENIED)         ? 403
-                                                     : 400;
+    int status = !failure                                                              ? 200
+                 : error_is(failure, WRONG_PASSWORD)                                   ? 401
+                 : error_is(failure, DENIED) || error_is(failure, "READ_ONLY_SESSION") ? 403
+                                                                                       : 400;
     json_set_integer(response, "status_code", status);
     if (failure)
         set_text(response, "error_message",

@@ -28,25 +28,38 @@ static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose 
     return NULL;
 }
 
+/* DuckDB's own errors quote values, and do not say which call failed. Returns NULL, like fail(). */
+static void *conceal_error(const Plan *plan, Error *err)
+{
+    if ((error_is(err, "ARITHMETIC_OVERFLOW") || error_is(err, "EXECUTION_ERROR")) && !err->place &&
+        plan_has(plan, CALL_CONCEALED))
+        fail(err, err->code, NOWHERE, "the query failed on a value that may not be shown to you");
+    return NULL;
+}
+
 bool exec_stream(Session *session, Plan *plan, BatchHandler *handle, void *data, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *sql = plan_sql(arena, session, plan, TO_READ, err);
-    return sql && duck_query(session->duck, sql, plan_schema(arena, plan), handle, data, err);
+    return sql && (duck_query(session->duck, sql, plan_schema(arena, plan), handle, data, err) ||
+                   conceal_error(plan, err));
 }
 
 Batch *exec_collect(Arena *arena, Session *session, Plan *plan, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
     const char *sql = plan_sql(scratch, session, plan, TO_READ, err);
-    return sql ? duck_collect(arena, session->duck, sql, plan_schema(arena, plan), err) : NULL;
+    return sql ? duck_collect(arena, session->duck, sql, plan_schema(arena, plan), err)
+                     ?: conceal_error(plan, err)
+               : NULL;
 }
 
 bool exec_drain(Session *session, Plan *plan, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *sql = plan_sql(arena, session, plan, TO_DRAIN, err);
-    return sql && duck_query(session->duck, sql, NULL, NULL, NULL, err);
+    return sql &&
+           (duck_query(session->duck, sql, NULL, NULL, NULL, err) || conceal_error(plan, err));
 }
 
 static void drop_kept_rows(KeptRows *kept)
@@ -78,7 +91,7 @@ Plan *exec_materialize(Arena *arena, Session *session, Plan *plan, int64_t *coun
         type_struct(scratch, VEC_OF(scratch, Fields, { "count", type_of(T_LONG) }));
     const Batch *made = duck_collect(scratch, session->duck, sql->str, result, err);
     if (!made)
-        return NULL;
+        return conceal_error(plan, err);
     if (count)
         *count = column_integer(made->columns, 0);
     scan->outputs = VEC_COPY(arena, plan->outputs);
