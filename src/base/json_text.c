@@ -140,14 +140,31 @@ bool json_style_read(Arena *arena, Options options, JsonStyle *style, Options *r
     return true;
 }
 
+static void append_nested_key(GString *out, const Column *keys, int64_t row, const JsonStyle *style)
+{
+    Slice slice =
+        keys->type->element ? VALUES(Slice, keys)[row] : (Slice){ 0, keys->type->fields.len };
+    g_string_append_c(out, '[');
+    for (uint64_t i = 0; i < slice.length; i++) {
+        g_string_append(out, i ? "," : "");
+        if (keys->type->element)
+            value_format(out, keys->children, slice.offset + i, style->zone);
+        else
+            value_format(out, &keys->children[i], row, style->zone);
+    }
+    g_string_append_c(out, ']');
+}
+
 /* Spark writes a key's stored form, which for a date or a time is a number. */
 static void append_key(GString *out, const Column *keys, int64_t row, const JsonStyle *style)
 {
     size_t start = out->len;
     if (keys->type->kind >= T_DATE && keys->type->kind <= T_DAY_TIME)
         g_string_append_printf(out, "%" G_GINT64_FORMAT, (int64_t)column_integer(keys, row));
-    else
+    else if (!type_is_nested(keys->type))
         value_format(out, keys, row, style->zone);
+    else
+        append_nested_key(out, keys, row, style);
     quote_from(out, start);
 }
 

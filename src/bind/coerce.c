@@ -277,8 +277,11 @@ bool coerce_comparison(Binder *binder, Expr **left, Expr **right, Error *err)
     *left = both[0];
     *right = both[1];
     const Type *a = (*left)->type, *b = (*right)->type;
+    bool mixes = (a->kind == T_STRING && type_is_interval(b)) ||
+                 (b->kind == T_STRING && type_is_interval(a));
     const Type *type =
-        wider(binder, compared_as(binder, *left, b), compared_as(binder, *right, a), false);
+        mixes ? NULL
+              : wider(binder, compared_as(binder, *left, b), compared_as(binder, *right, a), false);
     if (!type) {
         fail(err, "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES", (*left)->span,
              "cannot compare %s with %s", type_sql(binder->arena, a), type_sql(binder->arena, b));

@@ -49,8 +49,9 @@ static void append_window(Arena *arena, GString *out, const Expr *call)
 {
     Window window = *call->window;
     if (window.frame == FRAME_DEFAULT) {
-        window.frame =
-            window.order.len && function_is_aggregate(call->name) ? FRAME_RANGE : FRAME_ROWS;
+        bool sees_peers = function_is_aggregate(call->name) || expr_is_call(call, "cume_dist") ||
+                          expr_is_call(call, "nth_value");
+        window.frame = window.order.len && sees_peers ? FRAME_RANGE : FRAME_ROWS;
         window.start.kind = BOUND_UNBOUNDED_PRECEDING;
         window.end.kind = window.order.len ? BOUND_CURRENT_ROW : BOUND_UNBOUNDED_FOLLOWING;
     }
@@ -91,6 +92,7 @@ static const char *call_pattern(Arena *arena, const Expr *call)
         { "or", 2, "($ OR $)" },
         { "[]", 2, "$[$]" },
         { "like", 2, "$ LIKE $" },
+        { "ilike", 2, "ilike($, $)" },
         { "rlike", 2, "RLIKE($, $)" },
         { "if", 3, "(IF($, $, $))" },
         { "round", 1, "round($, 0)" },
@@ -102,6 +104,18 @@ static const char *call_pattern(Arena *arena, const Expr *call)
     bool is_operator = (call->flags & CALL_INFIX) && call->args.len == 2 &&
                        !expr_is_call(call, "concat") && !expr_is_call(call, "in");
     return is_operator ? arena_printf(arena, "($ %s $)", call->name) : NULL;
+}
+
+static void append_within_group(Arena *arena, GString *out, const Expr *call)
+{
+    const Expr *key = call->order.items[0];
+    g_string_append(out, " WITHIN GROUP (ORDER BY ");
+    if (expr_is_call(call, "listagg") || expr_is_call(call, "string_agg"))
+        append_list(arena, out, "", call->order, ", ");
+    else
+        append_pattern(arena, out, key->descending != expr_is_call(call, "mode") ? "$ DESC" : "$",
+                       key->args);
+    g_string_append_c(out, ')');
 }
 
 static void append_call(Arena *arena, GString *out, const Expr *call)
@@ -128,6 +142,8 @@ static void append_call(Arena *arena, GString *out, const Expr *call)
         append_list(arena, out, "", args, ", ");
         g_string_append_c(out, ')');
     }
+    if (call->order.len)
+        append_within_group(arena, out, call);
     if (call->filter)
         append_pattern(arena, out, " FILTER (WHERE $)", VEC_OF(arena, Exprs, call->filter));
     if (call->window)

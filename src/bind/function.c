@@ -18,6 +18,7 @@
     X(session_functions, "Session")                                                                \
     X(aggregate_functions, "Aggregates")                                                           \
     X(statistic_functions, "Aggregates")                                                           \
+    X(percentile_functions, "Aggregates")                                                          \
     X(bitmap_functions, "Aggregates")                                                              \
     X(window_functions, "Windows")                                                                 \
     X(string_functions, "Strings")                                                                 \

@@ -41,6 +41,7 @@ struct Function {
      *   lambda: left unbound, for the resolver
      *   T: coerced to the wider type of all the T arguments
      *   a|b: left as it is if it is either, else coerced to the first that it can be
+     *   a!: not coerced, but from a narrower integer, or from NULL if it is not nested
      *   const a: computed while binding, so that it is a literal
      *   a?: optional     a=1, a='text', a=true: optional, and filled in     a...: none or more
      *   name:a: may be passed as name => value */

@@ -104,7 +104,7 @@ static bool bind_items(Block *block, Error *err)
             return fail(err, "MULTI_ALIAS_WITHOUT_GENERATOR", (*item)->span,
                         "only a generator takes a list of names");
         } else {
-            SelectItem added = { step_column_name(binder, block->rows, *item),
+            SelectItem added = { select_item_name(binder, block->rows, *item),
                                  aggregates || generates ? bound : compute_once(block, bound) };
             PUSH(binder->arena, block->scope.items, added);
         }

@@ -8,7 +8,7 @@ typedef struct Parameter {
     const char *name;
     Names words; /* the types and families that it takes */
     const char *fallback;
-    bool constant, optional, repeated;
+    bool constant, optional, repeated, strict;
 } Parameter;
 typedef VEC(Parameter) Parameters;
 
@@ -61,6 +61,7 @@ static Parameter read_parameter(Arena *arena, const char *notation)
     }
     parameter.repeated = cut_suffix(text, "...");
     parameter.optional = cut_suffix(text, "?") || parameter.repeated || parameter.fallback;
+    parameter.strict = cut_suffix(text, "!");
     parameter.words = split(arena, text, '|');
     return parameter;
 }
@@ -124,6 +125,14 @@ static const Type *taken_as(Binder *binder, const char *word, const Type *type)
     return coerce_is_implicit(binder, type, wanted) ? wanted : NULL;
 }
 
+static bool needs_no_conversion(const Type *from, const Type *to)
+{
+    if (from->kind == T_VOID)
+        return !type_is_nested(to);
+    return from->kind == to->kind ||
+           (type_is_integral(from) && type_is_integral(to) && from->kind < to->kind);
+}
+
 /* Also sets *target, unless the argument is a lambda. */
 static Fit fit_argument(Binder *binder, const Parameter *parameter, const Expr *arg,
                         const Type **target)
@@ -133,6 +142,8 @@ static Fit fit_argument(Binder *binder, const Parameter *parameter, const Expr *
         return names_find(parameter->words, "lambda") >= 0 ? FIT_EXACT : FIT_WRONG_TYPES;
     EACH (word, parameter->words) {
         const Type *type = taken_as(binder, *word, arg->type);
+        if (type && parameter->strict && !needs_no_conversion(arg->type, type))
+            continue;
         bool is_exact = type && type_equal(type, arg->type);
         if (is_exact || !*target)
             *target = type;

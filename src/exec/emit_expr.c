@@ -3,6 +3,7 @@
 #include "bind/function.h"
 #include "exec/emit_condition.h"
 #include "exec/emit_kernel.h"
+#include "exec/variance.h"
 
 #include <stdlib.h>
 
@@ -179,6 +180,20 @@ static void emit_in_subquery(Emitter *out, const Expr *in, bool negated)
     emit(out, "))");
 }
 
+/* The covariance of a value with itself is a variance, for which Spark takes other steps. An
+ * aggregate of ours cannot be used over a window. */
+static const char *choose_aggregate(Emitter *out, const Expr *call, const char *sql)
+{
+    bool is_sample = expr_is_call(call, "covar_samp");
+    if ((!is_sample && !expr_is_call(call, "covar_pop")) || call->window || out->err->code ||
+        !expr_equal(call->args.items[0], call->args.items[1]))
+        return sql;
+    const char *name = is_sample ? "sample_variance" : "population_variance";
+    return duck_define(out->session->duck, name, variance_define, &is_sample, out->err)
+               ? arena_printf(out->arena, "%s($1)", name)
+               : sql;
+}
+
 static void emit_call(Emitter *out, const Expr *call)
 {
     const Function *function = call->function;
@@ -193,7 +208,7 @@ static void emit_call(Emitter *out, const Expr *call)
         /* DuckDB drops a cast that changes nothing. */
         emit(out, "CAST(");
         if (call->window || (call->flags & CALL_AGGREGATE))
-            emit_aggregate(out, call, sql);
+            emit_aggregate(out, call, choose_aggregate(out, call, sql));
         else
             emit_template(out, call, sql, sql + strlen(sql));
         emit_type_and_close(out, call->type);

@@ -35,7 +35,8 @@ bool sql_starts_query(const Parser *p, int index)
         return sql_match(p, index, "SELECT")
                    ? !sql_match(p, index + 1, ",,),=")
                    : sql_match(p, index, "VALUES (,VALUES -,VALUES +,FROM (");
-    return !sql_match(p, index + 1, "IS,IN,LIKE,BETWEEN,AND,OR,AS");
+    return sql_match(p, index + 1, "LIKE (") ||
+           !sql_match(p, index + 1, "IS,IN,LIKE,BETWEEN,AND,OR,AS");
 }
 
 Plan *sql_bracketed_query(Parser *p)

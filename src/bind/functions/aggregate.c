@@ -225,6 +225,9 @@ static Expr *resolve_listagg(Binder *binder, Expr *call, Error *err)
         return fail_unsupported(err, call->span, "listagg of BINARY values");
     if (LAST(call->args)->value.is_null)
         LAST(call->args) = expr_string(binder->arena, "");
+    if ((call->flags & CALL_DISTINCT) && !call->order.len && !call->window)
+        call->order =
+            VEC_OF(binder->arena, Exprs, expr_sort(binder->arena, call->args.items[0], false));
     return call;
 }
 
@@ -278,11 +281,11 @@ const Function aggregate_functions[] = {
       .doc = "Whether every value is true." },
     { "bool_or any some", "boolean", "boolean", FN_AGGREGATE, .sql = "bool_or($1)",
       .doc = "Whether some value is true." },
-    { "bit_and", "integral", "$1", FN_AGGREGATE, .sql = "bit_and($1)",
+    { "bit_and", "integral!", "$1", FN_AGGREGATE, .sql = "bit_and($1)",
       .doc = "Bitwise AND of the values." },
-    { "bit_or", "integral", "$1", FN_AGGREGATE, .sql = "bit_or($1)",
+    { "bit_or", "integral!", "$1", FN_AGGREGATE, .sql = "bit_or($1)",
       .doc = "Bitwise OR of the values." },
-    { "bit_xor", "integral", "$1", FN_AGGREGATE, .sql = "bit_xor($1)",
+    { "bit_xor", "integral!", "$1", FN_AGGREGATE, .sql = "bit_xor($1)",
       .doc = "Bitwise XOR of the values." },
     { 0 },
 };

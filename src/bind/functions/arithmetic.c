@@ -339,9 +339,9 @@ const Function arithmetic_functions[] = {
     SHIFT(">> shiftright", SHIFT_RIGHT, "Shifts the bits right, keeping the sign."),
     SHIFT(">>> shiftrightunsigned", SHIFT_RIGHT_UNSIGNED,
           "Shifts the bits right, filling with zeros."),
-    { "bit_count", "integral|boolean", "int", .sql = "bit_count(CAST($1 AS BIGINT))",
+    { "bit_count", "integral|boolean!", "int", .sql = "bit_count(CAST($1 AS BIGINT))",
       .doc = "The number of bits that are set, of 64." },
-    { "bit_get getbit", "integral, int", "tinyint", FN_RAISES, .row = get_bit_row,
+    { "bit_get getbit", "integral!, int", "tinyint", FN_RAISES, .row = get_bit_row,
       .doc = "The bit at a position, counted from the right from 0." },
     { 0 },
 };

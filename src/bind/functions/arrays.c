@@ -66,9 +66,14 @@ static Expr *resolve_element(Binder *binder, Expr *call, Error *err)
         return fail(err, "INVALID_EXTRACT_BASE_FIELD_TYPE", call->span,
                     "a value of type %s cannot be indexed by one of type %s",
                     type_sql(binder->arena, from->type), type_sql(binder->arena, key->type));
+    if (from_one && key->type->kind == T_VOID)
+        return function_mismatch(binder, call, "UNEXPECTED_INPUT_TYPE", err,
+                                 "the position must be an integer");
     call->type = from->type->element;
-    return function_coerce_arg(binder, call, 1, from_one ? "int" : "integral|int", err) ? call
-                                                                                        : NULL;
+    return function_coerce_arg(binder, call, 1, from_one ? "integral!" : "integral|int", err) &&
+                   (!from_one || function_coerce_arg(binder, call, 1, "int", err))
+               ? call
+               : NULL;
 }
 
 /* Gives the array's elements and argument `other`, which is a value or an array, one type. */
@@ -78,7 +83,10 @@ static bool unify_elements(Binder *binder, Expr *call, int other, bool is_array,
     const Type *element = coerce_wider(binder, element_of(call, 0), wanted);
     /* Unlike `=`, these functions do not read a string as another type. */
     bool voids = wanted->kind == T_VOID || element_of(call, 0)->kind == T_VOID;
-    if (!element ||
+    bool is_tight = is_array || expr_is_call(call, "array_contains") || !element ||
+                    element->kind != T_DECIMAL || type_equal(element, wanted) ||
+                    type_equal(element, element_of(call, 0));
+    if (!element || !is_tight ||
         (!voids && (wanted->kind == T_STRING) != (element_of(call, 0)->kind == T_STRING)))
         return function_mismatch(
             binder, call, is_array ? "BINARY_ARRAY_DIFF_TYPES" : "ARRAY_FUNCTION_DIFF_TYPES", err,
@@ -105,6 +113,8 @@ static Expr *resolve_addition(Binder *binder, Expr *call, Error *err)
 
 static Expr *resolve_search(Binder *binder, Expr *call, Error *err)
 {
+    if (expr_is_call(call, "array_contains") && LAST(call->args)->type->kind == T_VOID)
+        return function_mismatch(binder, call, "NULL_TYPE", err, "the value must have a type");
     return unify_elements(binder, call, 1, false, err) ? resolve_ordered(binder, call, err) : NULL;
 }
 
@@ -423,38 +433,38 @@ const Function array_functions[] = {
     { "array_size", "array", "int", .sql = "len($1)", .doc = "The number of elements." },
     { "[]", "any, any", NULL, FN_ANSI | FN_HIDDEN, resolve_element, .row = element_row,
       .variant = FROM_ZERO },
-    { "get", "array, int", NULL, FN_TRY, resolve_element, .row = element_row, .variant = FROM_ZERO,
+    { "get", "array!, int", NULL, FN_TRY, resolve_element, .row = element_row, .variant = FROM_ZERO,
       .doc = "The element at an index from 0, or NULL." },
-    { "element_at", "array|map, any", NULL, FN_ANSI | FN_RAISES, resolve_element,
+    { "element_at", "array|map!, any", NULL, FN_ANSI | FN_RAISES, resolve_element,
       .row = element_row, .variant = FROM_ONE,
       .doc = "The element at a position, or a map's value for a key." },
-    { "try_element_at", "array|map, any", NULL, FN_TRY | FN_RAISES, resolve_element,
+    { "try_element_at", "array|map!, any", NULL, FN_TRY | FN_RAISES, resolve_element,
       .row = element_row, .variant = FROM_ONE, .doc = "element_at, with NULL beyond the ends." },
-    { "array_contains", "array, any", "boolean", .resolve = resolve_search, .row = contains_row,
+    { "array_contains", "array!, any", "boolean", .resolve = resolve_search, .row = contains_row,
       .doc = "Whether it holds the value." },
-    { "array_position", "array, any", "bigint", .resolve = resolve_search, .row = position_row,
+    { "array_position", "array!, any", "bigint", .resolve = resolve_search, .row = position_row,
       .doc = "The position of the value, or 0." },
-    { "array_remove", "array, any", .resolve = resolve_search, .row = remove_row,
+    { "array_remove", "array!, any", .resolve = resolve_search, .row = remove_row,
       .doc = "Without the elements that equal the value." },
     { "array_compact", "array", "$1", .sql = "list_filter($1, lambda e: e IS NOT NULL)",
       .doc = "Without its NULLs." },
-    { "arrays_overlap", "array, array", "boolean", .resolve = resolve_pair, .row = overlap_row,
+    { "arrays_overlap", "array!, array!", "boolean", .resolve = resolve_pair, .row = overlap_row,
       .doc = "Whether they share an element." },
     { "array_distinct", "array", "$1", .resolve = resolve_ordered, .row = set_operation_row,
       .variant = UNION, .doc = "Without repeated elements." },
-    { "array_union", "array, array", .resolve = resolve_pair, .row = set_operation_row,
+    { "array_union", "array!, array!", .resolve = resolve_pair, .row = set_operation_row,
       .variant = UNION, .doc = "The distinct elements of either." },
-    { "array_intersect", "array, array", .resolve = resolve_pair, .row = set_operation_row,
+    { "array_intersect", "array!, array!", .resolve = resolve_pair, .row = set_operation_row,
       .variant = INTERSECT, .doc = "The distinct elements of both." },
-    { "array_except", "array, array", .resolve = resolve_pair, .row = set_operation_row,
+    { "array_except", "array!, array!", .resolve = resolve_pair, .row = set_operation_row,
       .variant = EXCEPT, .doc = "The distinct elements of the first that the second lacks." },
     { "array_min", "array", .resolve = resolve_ordered, .row = extreme_row, .variant = LEAST,
       .doc = "The least element." },
     { "array_max", "array", .resolve = resolve_ordered, .row = extreme_row, .variant = GREATEST,
       .doc = "The greatest element." },
-    { "sort_array", "array, boolean=true", "$1", .resolve = resolve_ordered, .row = sort_array_row,
+    { "sort_array", "array, boolean!=true", "$1", .resolve = resolve_ordered, .row = sort_array_row,
       .doc = "In rising order with NULLs first, or the reverse of that." },
-    { "array_sort", "array", "$1", .resolve = resolve_ordered, .row = array_sort_row,
+    { "array_sort", "array!", "$1", .resolve = resolve_ordered, .row = array_sort_row,
       .doc = "In rising order with NULLs last, or in a comparator's order." },
     { "reverse", "array", "$1", .sql = "list_reverse($1)" },
     { "shuffle", "array", "$1", FN_RANDOM, .row = shuffle_row, .doc = "In random order." },
@@ -462,13 +472,13 @@ const Function array_functions[] = {
       .doc = "The elements of an array of arrays." },
     { "slice", "array, int, int", "$1", FN_RAISES, .row = slice_row,
       .doc = "The elements from a position on, up to a length." },
-    { "array_insert", "array, int, any", NULL, FN_RAISES | FN_SEES_NULLS, resolve_addition,
+    { "array_insert", "array!, int!, any", NULL, FN_RAISES | FN_SEES_NULLS, resolve_addition,
       .row = insert_row, .doc = "With a value put at a position." },
-    { "array_append", "array, any", .resolve = resolve_end_insertion, .variant = -1,
+    { "array_append", "array!, any", .resolve = resolve_end_insertion, .variant = -1,
       .doc = "With a value at the end." },
     { "array_prepend", "array, any", .resolve = resolve_end_insertion, .variant = 1,
       .doc = "With a value at the start." },
-    { "array_repeat", "any, int", NULL, FN_RAISES | FN_SEES_NULLS, resolve_repeat,
+    { "array_repeat", "any, int!", NULL, FN_RAISES | FN_SEES_NULLS, resolve_repeat,
       .row = repeat_row, .doc = "An array of the value n times." },
     { "arrays_zip", "array...", .resolve = resolve_zip,
       .doc = "Structs of the arrays' elements, side by side." },

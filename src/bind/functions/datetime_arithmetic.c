@@ -62,6 +62,9 @@ static Expr *subtract_points(Binder *binder, Expr *call, Error *err)
             return temporal_mismatch(binder, call, err);
         kind = type_is_datetime(type) ? MAX(kind, type->kind) : kind;
     }
+    /* Between the two kinds of timestamp, the first decides. */
+    if (call->args.items[0]->type->kind == T_TIMESTAMP_NTZ)
+        kind = T_TIMESTAMP_NTZ;
     call->function = &row;
     call->type = type_interval(binder->arena, UNIT_DAY, kind == T_DATE ? UNIT_DAY : UNIT_SECOND);
     return function_cast_arg(binder, call, 0, type_of(kind), err) &&

@@ -44,6 +44,9 @@ static Expr *convert(Binder *binder, const Expr *call, TypeKind kind, Error *err
                                     .row = parse_row };
     CastMode mode = call->function->flags & FN_TRY ? CAST_TRY : call->cast_mode;
     Expr *value = call->args.items[0];
+    if (call->args.len == 2 && type_is_numeric(value->type))
+        return function_mismatch(binder, call, "UNEXPECTED_INPUT_TYPE", err,
+                                 "a pattern is for text, not for a number");
     if (call->args.len == 2 && value->type->kind == T_STRING) {
         value = function_apply(binder->arena, &parse, type_of(kind == T_DATE ? T_TIMESTAMP : kind),
                                call->args);
@@ -264,7 +267,7 @@ const Function datetime_functions[] = {
       .resolve = resolve_conversion, .doc = "The same as to_timestamp." },
     { "to_timestamp_ntz", TEXT_OR_TIME ", string?", "timestamp_ntz", .resolve = resolve_conversion,
       .doc = "to_timestamp, for a time without a zone." },
-    { "unix_timestamp to_unix_timestamp", TEXT_OR_TIME ", " DEFAULT_PATTERN, "bigint",
+    { "unix_timestamp to_unix_timestamp", TEXT_OR_TIME "!, " DEFAULT_PATTERN, "bigint",
       .resolve = resolve_unix_timestamp,
       .doc = "Seconds since 1970 of a time, of text or of now." },
     { "unix_timestamp", "", "bigint", .resolve = resolve_unix_timestamp },
@@ -272,7 +275,7 @@ const Function datetime_functions[] = {
       .doc = "A time as text, by a pattern." },
     { "from_unixtime", "bigint, " DEFAULT_PATTERN, .resolve = resolve_from_unixtime,
       .doc = "Seconds since 1970 as text, by a pattern." },
-    { "unix_date", "date", "int", .sql = "($1 - DATE '1970-01-01')", .doc = "Days since 1970." },
+    { "unix_date", "date!", "int", .sql = "($1 - DATE '1970-01-01')", .doc = "Days since 1970." },
     { "date_from_unix_date", "int", "date", .sql = "(DATE '1970-01-01' + $1)",
       .doc = "The date that many days after 1970 began." },
     { "unix_seconds", "any", "bigint", .resolve = resolve_epoch, .batch = to_epoch_batch,
@@ -301,6 +304,7 @@ const Function datetime_functions[] = {
       .row = make_timestamp_row, .doc = "The time of six fields, and maybe a zone." },
     { "try_make_timestamp try_make_timestamp_ltz", TIME_FIELDS ", string?", "timestamp", FN_TRY,
       .row = make_timestamp_row, .doc = "make_timestamp, with NULL if there is no such time." },
+    { "make_timestamp try_make_timestamp", "date", "timestamp", .resolve = resolve_conversion },
     { "make_timestamp_ntz", TIME_FIELDS, "timestamp_ntz", FN_ANSI, .row = make_timestamp_row,
       .doc = "The time without a zone of six fields." },
     { "try_make_timestamp_ntz", TIME_FIELDS, "timestamp_ntz", FN_TRY, .row = make_timestamp_row,

@@ -241,15 +241,15 @@ static void object_keys_row(KernelCall *call, int64_t row)
 }
 
 const Function json_path_functions[] = {
-    { "get_json_object", "string, string", "string", .row = get_json_object_row,
+    { "get_json_object", "string!, string!", "string", .row = get_json_object_row,
       .doc = "The text at a path such as $.items[0].id." },
     { ":", "any, string", "string", FN_HIDDEN, resolve_extract, .row = extract_row },
     { "json_tuple", "string, string, string...", NULL, FN_GENERATOR | FN_SEES_NULLS,
       resolve_json_tuple, .row = json_tuple_row,
       .doc = "A row of an object's values for the keys." },
-    { "json_array_length", "string", "int", .row = array_length_row,
+    { "json_array_length", "string!", "int", .row = array_length_row,
       .doc = "The number of elements in a JSON array." },
-    { "json_object_keys", "string", "array<string>", .row = object_keys_row,
+    { "json_object_keys", "string!", "array<string>", .row = object_keys_row,
       .doc = "The keys of a JSON object." },
     { 0 },
 };

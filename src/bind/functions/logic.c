@@ -57,8 +57,10 @@ static Expr *resolve_case(Binder *binder, Expr *call, Error *err)
     for (int i = 0; i < call->args.len; i++) {
         if (!is_case_condition(call, i))
             PUSH(binder->arena, results, call->args.items[i]);
-        else if (!function_coerce_arg(binder, call, i, "boolean", err))
-            return NULL;
+        else if (call->args.items[i]->type->kind != T_BOOLEAN)
+            return function_mismatch(binder, call, "UNEXPECTED_INPUT_TYPE", err,
+                                     "a condition must be boolean, not %s",
+                                     type_name(binder->arena, call->args.items[i]->type));
     }
     if (!(call->type = coerce_all(binder, results, "CASE", err)))
         return NULL;
@@ -188,7 +190,7 @@ const Function logic_functions[] = {
 
     { "case when", "any, any, any...", .resolve = resolve_case, .make_sql = case_sql,
       .doc = "The result of the first condition that holds." },
-    { "if iff", "boolean, T, T", "T", .make_sql = case_sql,
+    { "if iff", "boolean!, T, T", "T", .make_sql = case_sql,
       .doc = "The second argument if the first holds, else the third." },
     { "coalesce", "T, T...", "T", .sql = "coalesce($*)",
       .doc = "The first value that is not NULL." },

@@ -162,6 +162,17 @@ Expr *map_lookup(Binder *binder, Expr *call, Error *err)
     return unify_keys(binder, call, err);
 }
 
+static Expr *resolve_contains(Binder *binder, Expr *call, Error *err)
+{
+    const Type *key = type_map_key(call->args.items[0]->type), *given = LAST(call->args)->type;
+    if (given->kind == T_VOID ||
+        (key->kind != T_VOID && (key->kind == T_STRING) != (given->kind == T_STRING)))
+        return function_mismatch(binder, call, "MAP_FUNCTION_DIFF_TYPES", err,
+                                 "the key must be %s, not %s", type_name(binder->arena, key),
+                                 type_name(binder->arena, given));
+    return unify_keys(binder, call, err);
+}
+
 static Expr *resolve_side(Binder *binder, Expr *call, [[maybe_unused]] Error *err)
 {
     return array_field_at(binder->arena, call->args.items[0], call->function->variant);
@@ -180,13 +191,13 @@ const Function map_functions[] = {
       .row = from_arrays_row, .doc = "A map of an array of keys and one of values." },
     { "map_from_entries", "array", NULL, FN_RAISES, resolve_from_entries, .row = gather_entries_row,
       .doc = "A map of an array of structs of key and value." },
-    { "map_concat", "map, map...", NULL, FN_RAISES, resolve_concat, .row = gather_entries_row,
+    { "map_concat", "map!, map!...", NULL, FN_RAISES, resolve_concat, .row = gather_entries_row,
       .doc = "The entries of all the maps." },
     { "map_keys", "map", .resolve = resolve_side, .variant = KEYS, .doc = "The keys." },
     { "map_values", "map", .resolve = resolve_side, .variant = VALUES, .doc = "The values." },
     { "map_entries", "map", .resolve = resolve_entries, .sql = "$1",
       .doc = "The entries, as structs of key and value." },
-    { "map_contains_key", "map, any", "boolean", .resolve = unify_keys, .row = contains_key_row,
-      .doc = "Whether it has the key." },
+    { "map_contains_key", "map, any", "boolean", .resolve = resolve_contains,
+      .row = contains_key_row, .doc = "Whether it has the key." },
     { 0 },
 };

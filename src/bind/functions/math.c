@@ -54,8 +54,12 @@ FORMULA(sign, x > 0 ? 1 : x < 0 ? -1 : x, true)
 
 static void width_bucket_row(KernelCall *call, int64_t row)
 {
-    double value = ARG(double, call, 0, row), from = ARG(double, call, 1, row),
-           to = ARG(double, call, 2, row);
+    double bounds[3];
+    for (size_t i = 0; i < G_N_ELEMENTS(bounds); i++)
+        bounds[i] = call->args->type->kind == T_DOUBLE
+                        ? ARG(double, call, i, row)
+                        : (double)column_integer(&call->args[i], row);
+    double value = bounds[0], from = bounds[1], to = bounds[2];
     int64_t buckets = ARG(int64_t, call, 3, row);
     if (buckets <= 0 || buckets == INT64_MAX || isnan(value) || from == to || !isfinite(from) ||
         !isfinite(to))
@@ -112,5 +116,8 @@ const Function math_functions[] = {
     { "factorial", "int", "bigint", .row = factorial_row, .doc = "n!, for n from 0 to 20." },
     { "width_bucket", "double, double, double, bigint", "bigint", .row = width_bucket_row,
       .doc = "Which of that many equal buckets between two bounds the value falls in." },
+    { "width_bucket", "year_month, year_month, year_month, bigint", "bigint",
+      .row = width_bucket_row },
+    { "width_bucket", "day_time, day_time, day_time, bigint", "bigint", .row = width_bucket_row },
     { 0 },
 };

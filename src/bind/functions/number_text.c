@@ -1,6 +1,6 @@
 /* Numbers written in other bases, or by a pattern, and read back. */
 #include "base/value_text.h"
-#include "bind/function.h"
+#include "bind/functions/bytes.h"
 
 #include <stdio.h>
 
@@ -332,15 +332,32 @@ static Expr *resolve_picture(Binder *binder, Expr *call, Error *err)
     return call;
 }
 
+static Expr *resolve_other_text(Binder *binder, Expr *call, Error *err)
+{
+    Expr *value = call->args.items[0];
+    const char *format = literal_text(LAST(call->args)) ?: "";
+    if (value->type->kind != T_BINARY)
+        return function_call(binder, "date_format", call->args, err);
+    if (name_equal(format, "hex") || name_equal(format, "base64"))
+        return FUNCTION(binder, err, arena_lower(binder->arena, format), value);
+    return name_equal(format, "utf-8")
+               ? FUNCTION(binder, err, "decode", value, LAST(call->args))
+               : fail(err, "INVALID_PARAMETER_VALUE.BINARY_FORMAT", call->span,
+                      "the format of a BINARY value is 'hex', 'base64' or 'utf-8'");
+}
+
 const Function number_text_functions[] = {
     { "bin", "bigint", "string", .row = radix_row, .variant = 2, .doc = "The number in binary." },
     { "conv", "string, int, int", "string", FN_ANSI, .row = conv_row,
       .doc = "A number in one radix, written in another." },
-    { "format_number", "numeric, int|string", "string", FN_RAISES, .row = format_number_row,
+    { "format_number", "numeric!, int|string!", "string", FN_RAISES, .row = format_number_row,
       .doc = "The number with commas and that many decimal places, or by a pattern." },
     { "to_char to_varchar", "decimal, const string", "string", 0, resolve_picture,
       .row = to_char_row, .setup = prepare_picture,
-      .doc = "The value written by a format such as '999,990.00'." },
+      .doc = "A number written by a format such as '999,990.00', a time by a pattern, or bytes as "
+             "'hex', 'base64' or 'utf-8'." },
+    { "to_char to_varchar", "date|timestamp|timestamp_ntz|binary, string",
+      .resolve = resolve_other_text },
     { "to_number", "string, const string", NULL, FN_RAISES, resolve_picture, .row = to_number_row,
       .setup = prepare_picture,
       .doc = "The decimal that the text is by a format such as '999,990.00'." },

@@ -143,13 +143,13 @@ static Expr *resolve_to_text(Binder *binder, Expr *call, Error *err)
 }
 
 const Function json_functions[] = {
-    { "from_json", "string, const string, map?", NULL, FN_RAISES, resolve_parse,
+    { "from_json", "string!, const string, map?", NULL, FN_RAISES, resolve_parse,
       .batch = parse_batch, .setup = start_parser, .variant = RECORD_JSON,
       .doc = "A value of a schema, from JSON." },
-    { "from_csv", "string, const string, map?", NULL, FN_RAISES, resolve_parse,
+    { "from_csv", "string!, const string, map?", NULL, FN_RAISES, resolve_parse,
       .batch = parse_batch, .setup = start_parser, .variant = RECORD_CSV,
       .doc = "A struct of a schema, from CSV." },
-    { "schema_of_json", "const string, map?", .resolve = resolve_schema_of, .variant = RECORD_JSON,
+    { "schema_of_json", "const string!, map?", .resolve = resolve_schema_of, .variant = RECORD_JSON,
       .doc = "The schema of a sample of JSON." },
     { "schema_of_csv", "const string, map?", .resolve = resolve_schema_of, .variant = RECORD_CSV,
       .doc = "The schema of a sample of CSV." },

@@ -97,10 +97,10 @@ const Function rounding_functions[] = {
     TO_SCALE("bround", "numeric, const int=0", ROUND_HALF_EVEN,
              "Rounds to that many decimal places, halves to the even digit."),
     TO_WHOLE("floor", ROUND_FLOOR, "Rounds down."),
-    TO_SCALE("floor", "decimal, const int", ROUND_FLOOR,
+    TO_SCALE("floor", "decimal, const int!", ROUND_FLOOR,
              "Rounds down to that many decimal places."),
     TO_WHOLE("ceil ceiling", ROUND_CEILING, "Rounds up."),
-    TO_SCALE("ceil ceiling", "decimal, const int", ROUND_CEILING,
+    TO_SCALE("ceil ceiling", "decimal, const int!", ROUND_CEILING,
              "Rounds up to that many decimal places."),
     { 0 },
 };

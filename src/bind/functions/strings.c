@@ -421,7 +421,7 @@ const Function string_functions[] = {
       .doc = "Joins strings, binary values or arrays; NULL if any is." },
     { "concat_ws", "string, string|array<string>...", "string", FN_SEES_NULLS, .row = concat_ws_row,
       .doc = "Joins the values that are not NULL with a separator." },
-    { "array_join", "array<string>, string, string?", "string", .row = array_join_row,
+    { "array_join", "array<string>, string!, string!?", "string", .row = array_join_row,
       .doc = "Joins the elements with a separator, replacing or skipping NULLs." },
     { "substring substr", "string|binary, int, int?", "$1", .batch = substring_batch,
       .doc = "The part from a position on, up to a length." },
@@ -485,11 +485,11 @@ const Function string_functions[] = {
     { "chr char", "bigint", "string", .row = chr_row,
       .doc = "The character with that code, modulo 256." },
     { "mask",
-      "str:string, upperChar:const string='X', lowerChar:const string='x', "
+      "str:string!, upperChar:const string='X', lowerChar:const string='x', "
       "digitChar:const string='n', otherChar:const string?",
       "string", FN_SEES_NULLS, resolve_mask, .row = mask_row,
       .doc = "Hides capitals, small letters, digits and other characters." },
-    { "soundex", "string", "string", .row = soundex_row, .doc = "The Soundex code." },
+    { "soundex", "string!", "string", .row = soundex_row, .doc = "The Soundex code." },
     { "levenshtein", "string, string, int?", "int", .row = levenshtein_row,
       .doc = "The edit distance, or -1 if it is over the threshold." },
     { "luhn_check", "string", "boolean", .row = luhn_check_row,

@@ -384,13 +384,13 @@ static Expr *resolve_merged_schema(Binder *binder, Expr *call, Error *err)
     return types ? APPLY(binder->arena, &merge, call->type, types) : NULL;
 }
 
-#define PATH_AND_TYPE "variant, string, const string='variant'"
+#define PATH_AND_TYPE "variant, string!, const string='variant'"
 #define EXPLODED "array<struct<pos: int, key: string, value: variant>>"
 
 const Function variant_functions[] = {
-    { "parse_json", "string", "variant", FN_RAISES, .row = parse_row,
+    { "parse_json", "string!", "variant", FN_RAISES, .row = parse_row,
       .doc = "A VARIANT from JSON." },
-    { "try_parse_json", "string", "variant", FN_TRY, .row = parse_row,
+    { "try_parse_json", "string!", "variant", FN_TRY, .row = parse_row,
       .doc = "parse_json, with NULL for text that is not JSON." },
     { "to_variant_object", "any", "variant", FN_RAISES, resolve_to_object, .row = to_object_row,
       .doc = "A VARIANT from a struct, a map or an array." },

@@ -19,6 +19,7 @@ static bool check_positive(Binder *binder, const Expr *call, const char *what, E
 
 static Expr *resolve_rank([[maybe_unused]] Binder *binder, Expr *call, Error *err)
 {
+    call->args.len = 0; /* Spark passes over those of rank and its kin */
     return check_ordered(call, err) ? call : NULL;
 }
 
@@ -45,18 +46,18 @@ static Expr *resolve_offset(Binder *binder, Expr *call, Error *err)
     return *fallback && check_ordered(call, err) ? call : NULL;
 }
 
-#define RANKING(name, type, text)                                                                  \
-    { name, "", type, FN_WINDOW, resolve_rank, .sql = name "()", .doc = text }
+#define RANKING(name, args, type, text)                                                            \
+    { name, args, type, FN_WINDOW, resolve_rank, .sql = name "()", .doc = text }
 #define OFFSET(name, text)                                                                         \
     { name,           "any, const int=1, any=null", "$1",       FN_WINDOW | FN_SKIPS_NULLS,        \
       resolve_offset, .sql = name "($*)",           .doc = text }
 
 const Function window_functions[] = {
-    RANKING("row_number", "int", "The row's position in its partition, from 1."),
-    RANKING("rank", "int", "One more than the number of rows that sort before this one."),
-    RANKING("dense_rank", "int", "The rank, without gaps after ties."),
-    RANKING("percent_rank", "double", "The rank as a fraction from 0 to 1."),
-    RANKING("cume_dist", "double", "The fraction of rows that do not sort after this one."),
+    RANKING("row_number", "", "int", "The row's position in its partition, from 1."),
+    RANKING("rank", "any...", "int", "One more than the number of rows that sort before this one."),
+    RANKING("dense_rank", "any...", "int", "The rank, without gaps after ties."),
+    RANKING("percent_rank", "any...", "double", "The rank as a fraction from 0 to 1."),
+    RANKING("cume_dist", "", "double", "The fraction of rows that do not sort after this one."),
     { "ntile", "const int=1", "int", FN_WINDOW, resolve_ntile, .sql = "ntile($1)",
       .doc = "Which of that many equal buckets the row is in." },
     OFFSET("lag", "The value that many rows earlier, or the default."),

@@ -1,5 +1,7 @@
-/* The names of a DataFrame's columns. An expression is rewritten to the form that Spark prints,
+/* The names of columns without an alias. An expression is rewritten to the form that Spark prints,
  * which has its own names for some functions and shows arguments that were left out. */
+#include "bind/fields.h"
+#include "bind/function.h"
 #include "bind/steps/steps.h"
 
 typedef struct Spelling {
@@ -7,9 +9,17 @@ typedef struct Spelling {
     const char *printed;
     /* The text of each argument that has a default, from position `first` on. */
     int first;
-    const char *defaults[3];
-    int shown; /* how many arguments are printed; 0 for all */
+    const char *defaults[7];
+    int shown; /* how many arguments are printed; 0 for all, -1 for none */
 } Spelling;
+
+#define ITEM "namedlambdavariable()"
+#define SAME_VALUE "lambdafunction(" ITEM ", " ITEM ")"
+#define NULLS_LAST                                                                                 \
+    "lambdafunction((IF(((" ITEM " IS NULL) AND (" ITEM " IS NULL)), 0, (IF((" ITEM                \
+    " IS NULL), 1, "                                                                               \
+    "(IF((" ITEM " IS NULL), -1, (IF((" ITEM " < " ITEM "), -1, (IF((" ITEM " > " ITEM             \
+    "), 1, 0)))))))))), " ITEM ", " ITEM ")"
 
 static const Spelling spellings[] = {
     { "log", "LOG" },
@@ -43,6 +53,39 @@ static const Spelling spellings[] = {
     { "schema_of_json", .shown = 1 },
     { "schema_of_csv", .shown = 1 },
     { "shuffle", .shown = 1 },
+    { "variant_get", .shown = 2 },
+    { "try_variant_get", .shown = 2 },
+    { "to_varchar", "to_char" },
+    { "aes_encrypt", .first = 2, .defaults = { "GCM", "DEFAULT", "", "" } },
+    { "aes_decrypt", .first = 2, .defaults = { "GCM", "DEFAULT", "" } },
+    { "aggregate", .first = 3, .defaults = { SAME_VALUE } },
+    { "reduce", .first = 3, .defaults = { SAME_VALUE } },
+    { "array_sort", .first = 1, .defaults = { NULLS_LAST } },
+    { "sort_array", .first = 1, .defaults = { "true" } },
+    { "from_unixtime", .first = 1, .defaults = { "yyyy-MM-dd HH:mm:ss" } },
+    { "months_between", .first = 2, .defaults = { "true" } },
+    { "locate", .first = 2, .defaults = { "1" } },
+    { "lpad", .first = 2, .defaults = { " " } },
+    { "rpad", .first = 2, .defaults = { " " } },
+    { "overlay", .first = 3, .defaults = { "-1" } },
+    { "mask", .first = 1, .defaults = { "X", "x", "n", "NULL" } },
+    { "split", .first = 2, .defaults = { "-1" } },
+    { "str_to_map", .first = 1, .defaults = { ",", ":" } },
+    { "regexp_extract", .first = 2, .defaults = { "1" } },
+    { "ntile", .defaults = { "1" } },
+    { "percentile", .first = 2, .defaults = { "1" } },
+    { "percentile_approx", .first = 2, .defaults = { "10000" } },
+    { "approx_percentile", .first = 2, .defaults = { "10000" } },
+    { "make_ym_interval", .defaults = { "0", "0" } },
+    { "make_dt_interval", .defaults = { "0", "0", "0", "0.000000" } },
+    { "make_interval", .defaults = { "0", "0", "0", "0", "0", "0", "0.000000" } },
+    { "try_make_interval", .defaults = { "0", "0", "0", "0", "0", "0", "0.000000" } },
+    { "try_make_timestamp", .shown = 6 },
+    { "ilike", .shown = 2 },
+    { "uuid", .shown = -1 },
+    { "rank", "RANK", .shown = -1 },
+    { "dense_rank", "DENSE_RANK", .shown = -1 },
+    { "percent_rank", "PERCENT_RANK", .shown = -1 },
     { "curdate", "current_date" },
     { "current_database", "current_schema" },
 };
@@ -56,17 +99,33 @@ static const char capitals[] =
 typedef struct Naming {
     Binder *binder;
     const Plan *input;
+    bool is_sql;
+    Names parameters; /* of the lambdas around */
 } Naming;
+
+/* NULL if it cannot be bound on its own, or would cost a query's binding. */
+static const Expr *try_binding(const Naming *naming, const Expr *expr)
+{
+    g_auto(Error) ignored = { 0 };
+    Scope scope = step_scope(naming->binder, naming->input);
+    return expr_any(expr, expr_is_subquery, NULL)
+               ? NULL
+               : bind_in(naming->binder, &scope, expr, "", ALLOW_AGGREGATES | ALLOW_WINDOWS,
+                         &ignored);
+}
+
+static const Type *type_if_known(const Naming *naming, const Expr *expr)
+{
+    const Expr *bound = try_binding(naming, expr);
+    return bound ? bound->type : type_of(T_VOID);
+}
 
 static bool takes_field(const Naming *naming, const Expr *call)
 {
     if (!expr_is_call(call, "[]") || call->args.items[1]->kind != EXPR_LITERAL ||
         call->args.items[1]->type->kind != T_STRING || call->args.items[1]->value.is_null)
         return false;
-    g_auto(Error) ignored = { 0 };
-    Scope scope = step_scope(naming->binder, naming->input);
-    const Expr *holder = bind_in(naming->binder, &scope, call->args.items[0], "",
-                                 ALLOW_AGGREGATES | ALLOW_WINDOWS, &ignored);
+    const Expr *holder = try_binding(naming, call->args.items[0]);
     return holder && holder->type->kind != T_MAP;
 }
 
@@ -85,17 +144,22 @@ static void respell(Arena *arena, Expr *call)
             if (call->args.len == row->first + (int)i)
                 PUSH(arena, call->args, expr_string(arena, row->defaults[i]));
         if (row->shown)
-            call->args.len = MIN(call->args.len, row->shown);
+            call->args.len = CLAMP(row->shown, 0, call->args.len);
         call->name = row->printed ?: call->name;
         return;
     }
 }
 
-/* Every offset is printed as one that follows, and lag and lead have theirs as a frame. */
-static void respell_frame(Arena *arena, Expr *call)
+/* lag and lead have their offset as a frame. There and in a DataFrame, every offset is printed as
+ * one that follows. */
+static void respell_frame(Arena *arena, Expr *call, bool is_sql)
 {
     Window *window = (Window *)call->window; /* expr_map made it */
-    if ((expr_is_call(call, "lag") || expr_is_call(call, "lead")) && call->args.len > 1) {
+    bool is_offset =
+        (expr_is_call(call, "lag") || expr_is_call(call, "lead")) && call->args.len > 1;
+    if (is_sql && !is_offset)
+        return;
+    if (is_offset) {
         window->frame = FRAME_ROWS;
         window->start = window->end =
             (FrameBound){ expr_is_call(call, "lag") ? BOUND_PRECEDING : BOUND_FOLLOWING,
@@ -138,6 +202,14 @@ static const char *literal_form(Arena *arena, const Expr *literal)
     return g_string_append_c(text, '\'')->str;
 }
 
+/* A cast that is written as a call, such as int(x). */
+static bool is_conversion(const Expr *expr)
+{
+    const Function *row =
+        expr->kind == EXPR_CALL && expr->args.len == 1 ? function_find(expr->name) : NULL;
+    return row && row->result && g_str_equal(row->name, row->result);
+}
+
 #define OPERAND(position) column_text(arena, expr->args.items[position])
 
 /* The text of a node that has a syntax of its own, or NULL. */
@@ -160,6 +232,15 @@ static const char *special_form(Arena *arena, const Expr *expr)
         return arena_printf(arena, "assert_true(%s, '%s' is not true!)", OPERAND(0), OPERAND(0));
     if (expr_is_call(expr, "mode") && count == 2 && LAST(expr->args)->value.integer)
         return arena_printf(arena, "mode() WITHIN GROUP (ORDER BY %s DESC)", OPERAND(0));
+    if (expr_is_call(expr, "like") && count == 3)
+        return arena_printf(arena, "%s LIKE %s ESCAPE '%s'", OPERAND(0), OPERAND(1), OPERAND(2));
+    if (expr_is_call(expr, "datepart") && count == 2)
+        return arena_printf(arena, "datepart(%s FROM %s)", OPERAND(0), OPERAND(1));
+    if (expr_is_call(expr, "convert_timezone") && count == 2)
+        return arena_printf(arena, "convert_timezone(current_timezone(), %s, %s)", OPERAND(0),
+                            OPERAND(1));
+    if (expr->kind == EXPR_CAST ? type_is_nested(expr->type) : is_conversion(expr))
+        return OPERAND(0);
     const char *side = expr_is_call(expr, "trim")    ? "BOTH"
                        : expr_is_call(expr, "ltrim") ? "LEADING"
                        : expr_is_call(expr, "rtrim") ? "TRAILING"
@@ -169,12 +250,77 @@ static const char *special_form(Arena *arena, const Expr *expr)
                : NULL;
 }
 
+/* A field is printed from its column on, without the table. */
+static const char *name_form(const Naming *naming, const Expr *name)
+{
+    Arena *arena = naming->binder->arena;
+    Names parts = VEC_COPY(arena, name->names);
+    if (names_find(naming->parameters, parts.items[0]) >= 0) {
+        parts.items[0] = ITEM;
+        return names_join(arena, parts, ".");
+    }
+    const Expr *bound = try_binding(naming, name);
+    if (!bound && naming->is_sql && parts.len == 1 && !function_find(parts.items[0]))
+        return arena_printf(arena, "lateralAliasReference(%s)", parts.items[0]);
+    if (bound && (bound->flags & CALL_CLOCK))
+        return arena_printf(arena, "%s()", bound->name);
+    int kept = 1;
+    for (; bound && field_name(bound) && kept < parts.len; bound = bound->args.items[0])
+        kept++;
+    return names_join(arena, (Names){ parts.items + parts.len - kept, kept }, ".");
+}
+
+/* Adding to a date or a timestamp has forms of its own. The left side of a long sum is not bound
+ * again at each step. */
+static const char *time_form(const Naming *naming, const Expr *written, const Expr *expr)
+{
+    Arena *arena = naming->binder->arena;
+    bool adds = expr_is_call(expr, "+");
+    if ((!adds && !expr_is_call(expr, "-")) || expr->args.len != 2 || expr->function)
+        return NULL;
+    const Expr *left = written->args.items[0];
+    const Type *by = type_if_known(naming, written->args.items[1]);
+    bool is_span = type_is_interval(by) || by->kind == T_CALENDAR;
+    if (!is_span && (!type_is_integral(by) || (left->flags & CALL_INFIX)))
+        return NULL;
+    const Type *point = type_if_known(naming, left);
+    const char *by_days = adds ? "date_add" : "date_sub";
+    if (point->kind == T_DATE && !is_span)
+        return arena_printf(arena, "%s(%s, %s)", by_days, OPERAND(0), OPERAND(1));
+    if (point->kind == T_DATE && by->kind == T_DAY_TIME && by->to == UNIT_DAY)
+        return arena_printf(arena,
+                            adds ? "date_add(%s, extractansiintervaldays(%s))"
+                                 : "date_add(%s, (- extractansiintervaldays(%s)))",
+                            OPERAND(0), OPERAND(1));
+    return is_span && type_is_datetime(point)
+               ? arena_printf(arena, "%s %s %s", OPERAND(0), expr->name, OPERAND(1))
+               : NULL;
+}
+
+static Expr *printed_form(Expr *expr, void *data);
+
+static Expr *lambda_form(Naming naming, Expr *lambda)
+{
+    Arena *arena = naming.binder->arena;
+    naming.parameters = VEC_COPY(arena, naming.parameters);
+    PUSH_ALL(arena, naming.parameters, lambda->names);
+    Expr *call = CALL(arena, "lambdafunction", printed_form(lambda->args.items[0], &naming));
+    for (int i = 0; i < lambda->names.len; i++)
+        PUSH(arena, call->args, expr_name(arena, ITEM));
+    return call;
+}
+
 static Expr *printed_form(Expr *expr, void *data)
 {
     const Naming *naming = data;
     Arena *arena = naming->binder->arena;
+    if (expr->kind == EXPR_LAMBDA)
+        return lambda_form(*naming, expr);
     Expr *printed = expr_map(arena, expr, printed_form, data);
-    const char *special = special_form(arena, printed);
+    const char *special = expr->kind == EXPR_NAME ? name_form(naming, expr)
+                                                  : special_form(arena, printed) ?: time_form(naming, expr, printed);
+    if (expr_is_call(expr, "from_json") && type_if_known(naming, expr)->kind == T_MAP)
+        special = "entries";
     if (special)
         return expr_name(arena, special);
     if (takes_field(naming, expr))
@@ -186,17 +332,31 @@ static Expr *printed_form(Expr *expr, void *data)
         spell_out_stars(naming, printed);
     respell(arena, printed);
     if (printed->window)
-        respell_frame(arena, printed);
+        respell_frame(arena, printed, naming->is_sql);
     return printed;
+}
+
+static const char *default_name(Naming naming, Expr *expr)
+{
+    Arena *arena = naming.binder->arena;
+    const Expr *inner = expr->kind == EXPR_CAST || is_conversion(expr) ? expr->args.items[0] : expr;
+    while (inner->kind == EXPR_CAST && (!naming.is_sql || expr_is_call(inner->args.items[0], ":")))
+        inner = inner->args.items[0];
+    if (inner->kind == EXPR_NAME && naming.is_sql &&
+        g_str_has_prefix(inner->names.items[0], "current_"))
+        return name_form(&naming, inner);
+    if (inner->kind == EXPR_NAME || inner->kind == EXPR_COLUMN || inner->kind == EXPR_ALIAS ||
+        expr_is_call(inner, ":") || (inner->kind == EXPR_FIELD && !naming.is_sql))
+        return column_name(arena, inner);
+    return column_text(arena, printed_form(expr, &naming));
 }
 
 const char *step_column_name(Binder *binder, const Plan *input, Expr *expr)
 {
-    const Expr *inner = expr;
-    while (inner->kind == EXPR_CAST)
-        inner = inner->args.items[0];
-    if (inner->kind == EXPR_NAME || inner->kind == EXPR_FIELD || expr_is_call(inner, ":") ||
-        inner->kind == EXPR_ALIAS)
-        return column_name(binder->arena, expr);
-    return column_text(binder->arena, printed_form(expr, &(Naming){ binder, input }));
+    return default_name((Naming){ binder, input }, expr);
+}
+
+const char *select_item_name(Binder *binder, const Plan *input, Expr *expr)
+{
+    return default_name((Naming){ binder, input, .is_sql = true }, expr);
 }

@@ -22,6 +22,8 @@ static inline Scope step_scope(const Binder *binder, const Plan *input)
                                    Error *err);
 /* What a DataFrame calls the column for an unbound expression over the input. */
 const char *step_column_name(Binder *binder, const Plan *input, Expr *expr);
+/* What SQL calls it, which differs in a few forms. */
+const char *select_item_name(Binder *binder, const Plan *input, Expr *expr);
 
 /* Binds a SELECT of the items over the input. */
 [[nodiscard]] Plan *step_project(Binder *binder, Plan *input, Exprs items, Error *err);
