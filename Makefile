@@ -32,6 +32,7 @@ bench: build services spark-peer $(ENV)/.python-ready bench-full-load
 	python bench/python_pipeline.py
 	python bench/shapes.py
 	python bench/merge.py
+	python bench/functions.py
 	python bench/many_runs.py
 	python bench/endpoint.py
 	$(SPARK)/bin/python bench/connect.py $(SPARK)/bin/python

@@ -16,6 +16,7 @@
     X(rounding_functions, "Numbers")                                                               \
     X(number_text_functions, "Numbers as text")                                                    \
     X(session_functions, "Session")                                                                \
+    X(random_functions, "Chance") \
     X(aggregate_functions, "Aggregates")                                                           \
     X(statistic_functions, "Aggregates")                                                           \
     X(percentile_functions, "Aggregates")                                                          \

@@ -23,6 +23,7 @@ static const char *const tuning_prefixes[] = {
     "spark.sql.files.opencost",
     "spark.sql.inmemorycolumnarstorage.",
     "spark.sql.join.",
+    "spark.sql.mapkeydeduppolicy", /* this the functions that make maps follow */
     "spark.sql.optimizer.",
     "spark.sql.parquet.enablevectorizedreader",
     "spark.sql.parquet.filterpushdown",
@@ -70,7 +71,6 @@ static const Option fixed_settings[] = {
     { "spark.sql.crossJoin.enabled", "true" },
     { "spark.sql.decimalOperations.allowPrecisionLoss", "true" },
     { "spark.sql.legacy.timeParserPolicy", "CORRECTED" },
-    { "spark.sql.mapKeyDedupPolicy", "EXCEPTION" },
     { "spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED" },
     { "spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED" },
     { "spark.sql.parquet.int96RebaseModeInRead", "CORRECTED" },
@@ -104,6 +104,7 @@ static const Option default_settings[] = {
     { "spark.sql.execution.pythonUDF.arrow.enabled", "false" },
     { "spark.sql.execution.pythonUDTF.arrow.enabled", "false" },
     { "spark.sql.files.maxPartitionBytes", "134217728b" },
+    { "spark.sql.mapKeyDedupPolicy", "EXCEPTION" },
     { "spark.sql.parquet.compression.codec", "snappy" },
     { "spark.sql.pivotMaxValues", "10000" },
     { "spark.sql.pyspark.inferNestedDictAsStruct.enabled", "false" },

@@ -98,8 +98,6 @@ static void adapt_arguments(Expr *call)
     Exprs *args = &call->args;
     if (expr_is_call(call, "nth_value") && args->len == 3 && LAST(*args)->kind == EXPR_LITERAL)
         call->flags |= args->items[--args->len]->value.integer ? CALL_IGNORE_NULLS : 0;
-    else if (expr_is_call(call, "shuffle")) /* a seed */
-        args->len = MIN(args->len, 1);
 }
 
 static Expr *call_named(Request *request, upb_StringView written)

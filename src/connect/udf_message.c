@@ -194,8 +194,6 @@ static bool keeps_rows_together(const PB(Relation) * relation)
 
 static Plan *translate_map(Request *request, const PB(MapPartitions) * map, Error *err)
 {
-    if (PB(MapPartitions_is_barrier)(map))
-        return fail_unsupported(err, NOWHERE, "barrier mode");
     const PB(Relation) *input = PB(MapPartitions_input)(map);
     Plan *call = table_call(
         request, read_function(request, PB(MapPartitions_func)(map), SHAPE(UDF_MAP), err));

@@ -35,7 +35,7 @@ HERE = Path(__file__).resolve().parent
 TOGETHER = 12
 MARKER = "end_of_answer"
 # The last digit of these may differ: see docs/compatibility.md.
-INEXACT = re.compile(r"\b(exp|ln|log|log10|pow|sin|atan2|cbrt|tanh|hypot|stddev|\w*var_\w+|avg)\(")
+INEXACT = re.compile(r"\b(sin|atan2|cbrt|tanh|hypot|avg)\(")
 
 
 def run_statements(lochan: str, statements: list[tuple[Case, str]]) -> list[Any]:

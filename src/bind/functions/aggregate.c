@@ -221,14 +221,28 @@ Expr *aggregate_set(Binder *binder, const Expr *whole, Expr *value, Error *err)
 
 static Expr *resolve_listagg(Binder *binder, Expr *call, Error *err)
 {
-    if (call->args.items[0]->type->kind == T_BINARY)
-        return fail_unsupported(err, call->span, "listagg of BINARY values");
     if (LAST(call->args)->value.is_null)
         LAST(call->args) = expr_string(binder->arena, "");
     if ((call->flags & CALL_DISTINCT) && !call->order.len && !call->window)
         call->order =
             VEC_OF(binder->arena, Exprs, expr_sort(binder->arena, call->args.items[0], false));
     return call;
+}
+
+/* DuckDB joins only strings, and hexadecimal digits sort as their bytes do. */
+static Expr *resolve_listagg_bytes(Binder *binder, Expr *call, Error *err)
+{
+    Expr *bytes = call->args.items[0];
+    EACH (arg, call->args)
+        if (!(*arg = FUNCTION(binder, err, "hex", *arg)))
+            return NULL;
+    EACH (key, call->order) {
+        if (expr_equal((*key)->args.items[0], bytes)) {
+            *key = expr_copy(binder->arena, *key);
+            (*key)->args.items[0] = call->args.items[0];
+        }
+    }
+    return FUNCTION(binder, err, "unhex", function_bind(binder, call, err));
 }
 
 bool aggregate_shows_order(const Expr *call)
@@ -275,8 +289,9 @@ const Function aggregate_functions[] = {
       .doc = "An array of the values that are not NULL." },
     { "collect_set", "any", NULL, FN_AGGREGATE, resolve_collect, .variant = CALL_DISTINCT,
       .doc = "An array of the different values that are not NULL." },
-    { "listagg string_agg", "string|binary, const string=''", "string", FN_AGGREGATE | FN_ORDERED,
+    { "listagg string_agg", "string, const string=''", "string", FN_AGGREGATE | FN_ORDERED,
       resolve_listagg, .sql = "string_agg($1, $2)", .doc = "The values joined by a delimiter." },
+    { "listagg string_agg", "binary, const binary|string?", NULL, FN_AGGREGATE | FN_ORDERED, resolve_listagg_bytes },
     { "bool_and every", "boolean", "boolean", FN_AGGREGATE, .sql = "bool_and($1)",
       .doc = "Whether every value is true." },
     { "bool_or any some", "boolean", "boolean", FN_AGGREGATE, .sql = "bool_or($1)",

@@ -370,20 +370,6 @@ static Expr *resolve_repeat(Binder *binder, Expr *call, [[maybe_unused]] Error *
     return call;
 }
 
-static void shuffle_row(KernelCall *call, int64_t row)
-{
-    Slice slice = kernel_slice(call, 0, row);
-    int64_t first = items_of(call)->rows, *order = NEW_ARRAY(call->scratch, int64_t, slice.length);
-    for (uint64_t i = 0; i < slice.length; i++) {
-        int32_t other = g_random_int_range(0, i + 1);
-        order[i] = order[other];
-        order[other] = slice.offset + i;
-    }
-    for (uint64_t i = 0; i < slice.length; i++)
-        column_append_from(items_of(call), call->args->children, order[i]);
-    column_append_slice(call->result, first);
-}
-
 static void zip_row(KernelCall *call, int64_t row)
 {
     Column *structs = items_of(call);
@@ -467,7 +453,6 @@ const Function array_functions[] = {
     { "array_sort", "array!", "$1", .resolve = resolve_ordered, .row = array_sort_row,
       .doc = "In rising order with NULLs last, or in a comparator's order." },
     { "reverse", "array", "$1", .sql = "list_reverse($1)" },
-    { "shuffle", "array", "$1", FN_RANDOM, .row = shuffle_row, .doc = "In random order." },
     { "flatten", "array", .resolve = resolve_flatten, .row = flatten_row,
       .doc = "The elements of an array of arrays." },
     { "slice", "array, int, int", "$1", FN_RAISES, .row = slice_row,

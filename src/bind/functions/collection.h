@@ -47,6 +47,8 @@ bool value_set_add(ValueSet *set, int64_t row);
 
 /* Ends the map whose entries were appended from `first` on; fails for a NULL or repeated key. */
 void map_finish(KernelCall *call, int64_t first);
+/* For its resolver: notes in the call's value whether a repeated key's last value is to win. */
+void map_note_policy(const Binder *binder, Expr *call);
 
 /* concat, where an argument is an array. */
 Resolver array_concat;

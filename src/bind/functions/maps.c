@@ -5,6 +5,29 @@
 
 enum { KEYS, VALUES };
 
+void map_note_policy(const Binder *binder, Expr *call)
+{
+    const char *policy = options_get(binder->session->conf, "spark.sql.mapKeyDedupPolicy");
+    call->value.integer = policy && name_equal(policy, "LAST_WIN");
+}
+
+/* Leaves each key where it first stood, with the value that it had last. */
+static void keep_last_values(KernelCall *call, int64_t first)
+{
+    Column *entries = call->result->children, *given = NEW_ARRAY(call->scratch, Column, 1);
+    int64_t count = entries->rows - first, *last = NEW_ARRAY(call->scratch, int64_t, count);
+    column_init(call->scratch, given, entries->type);
+    column_append_items(given, entries, (Slice){ first, count });
+    column_truncate(entries, first);
+    const Column *keys = &given->children[KEYS];
+    ValueSet seen = value_set_new(call->scratch, keys, count);
+    for (int64_t i = 0; i < count; i++)
+        last[value_set_add(&seen, i) ? i : value_set_find(&seen, keys, i)] = i + 1;
+    for (int64_t i = 0; i < count; i++)
+        if (last[i])
+            column_append_from(entries, given, last[i] - 1);
+}
+
 void map_finish(KernelCall *call, int64_t first)
 {
     const Column *keys = &call->result->children->children[KEYS];
@@ -13,6 +36,10 @@ void map_finish(KernelCall *call, int64_t first)
         if (column_is_null(keys, key)) {
             kernel_fail(call, "NULL_MAP_KEY", "a map's key cannot be NULL");
         } else if (!value_set_add(&seen, key)) {
+            if (call->expr->value.integer) {
+                keep_last_values(call, first);
+                return map_finish(call, first);
+            }
             value_format(g_string_truncate(call->buffer, 0), keys, key, call->zone);
             kernel_fail(call, "DUPLICATED_MAP_KEY", "the map has the key %s twice",
                         call->buffer->str);
@@ -37,6 +64,7 @@ static Expr *set_map_type(Binder *binder, Expr *call, const Type *key, const Typ
         return function_mismatch(binder, call, "INVALID_MAP_KEY_TYPE", err,
                                  "a map's key cannot hold a map or a VARIANT");
     call->type = type_map(binder->arena, key, value);
+    map_note_policy(binder, call);
     return call;
 }
 
@@ -115,6 +143,7 @@ static Expr *resolve_from_entries(Binder *binder, Expr *call, Error *err)
 
 static Expr *resolve_concat(Binder *binder, Expr *call, Error *err)
 {
+    map_note_policy(binder, call);
     call->type = coerce_all(binder, call->args, "map_concat", err);
     return call->type ? call : error_locate(err, call->span);
 }

@@ -1,6 +1,7 @@
 /* Functions of doubles. These are kernels because DuckDB's fail outside their domains, where
  * Spark gives NaN or NULL. */
 #include "base/number.h"
+#include "base/strict_math.h"
 #include "bind/function.h"
 
 #include <math.h>
@@ -21,19 +22,22 @@
 #define LIBRARY(name) FORMULA(name, name(x), true)
 
 /* clang-format off */
-LIBRARY(sqrt)  LIBRARY(exp) LIBRARY(expm1) LIBRARY(rint)
+LIBRARY(sqrt) LIBRARY(expm1) LIBRARY(rint)
 LIBRARY(sin) LIBRARY(cos) LIBRARY(tan) LIBRARY(asin) LIBRARY(acos) LIBRARY(atan)
-LIBRARY(sinh) LIBRARY(cosh) LIBRARY(tanh) LIBRARY(asinh) LIBRARY(acosh) LIBRARY(atanh)
+LIBRARY(tanh) LIBRARY(asinh) LIBRARY(acosh) LIBRARY(atanh)
+FORMULA(exp, strict_exp(x), true)
+FORMULA(sinh, strict_sinh(x), true)
+FORMULA(cosh, strict_cosh(x), true)
 FORMULA(cbrt, cbrtl(x), true)
 FORMULA(cot, 1 / tan(x), true)
 FORMULA(sec, 1 / cos(x), true)
 FORMULA(csc, 1 / sin(x), true)
-FORMULA(ln, log(x), !(x <= 0))
-FORMULA(log2, log(x) / G_LN2, !(x <= 0))
-FORMULA(log10, log10(x), !(x <= 0))
+FORMULA(ln, strict_log(x), !(x <= 0))
+FORMULA(log2, strict_log(x) / G_LN2, !(x <= 0))
+FORMULA(log10, strict_log10(x), !(x <= 0))
 FORMULA(log1p, log1p(x), !(x <= -1))
-FORMULA(log, log(y) / log(x), !(x <= 0 || y <= 0))
-FORMULA(power, fabs(x) == 1 && !isfinite(y) ? NAN : pow(x, y), true)
+FORMULA(log, strict_log(y) / strict_log(x), !(x <= 0 || y <= 0))
+FORMULA(power, strict_pow(x, y), true)
 FORMULA(atan2, atan2(x + 0.0, y + 0.0), true)
 FORMULA(hypot, hypot(x, y), true)
 FORMULA(degrees, x * (180 / G_PI), true)

@@ -216,6 +216,7 @@ static Expr *resolve_replace(Binder *binder, Expr *call, Error *err)
 
 static Expr *resolve_str_to_map(Binder *binder, Expr *call, Error *err)
 {
+    map_note_policy(binder, call);
     Expr *entries = FUNCTION(binder, err, "split", call->args.items[0], call->args.items[1]);
     if (!entries)
         return NULL;

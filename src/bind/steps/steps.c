@@ -50,13 +50,24 @@ static bool reach_name(const Expr *expr, void *data)
 
 static bool is_seeded(const Expr *expr, [[maybe_unused]] void *data)
 {
-    return expr->args.len && (expr_is_call(expr, "rand") || expr_is_call(expr, "randn") ||
-                              expr_is_call(expr, "uuid"));
+    const Function *row = expr->kind == EXPR_CALL && !expr->function ? function_find(expr->name) : NULL;
+    return row && (row->flags & FN_RANDOM) && expr->args.len > row->variant;
+}
+
+static Expr *drop_seed(Expr *expr, void *arena);
+
+static Expr *drop_seeds(Expr *expr, void *arena)
+{
+    return expr_rewrite(arena, expr, drop_seed, arena);
 }
 
 static Expr *drop_seed(Expr *expr, void *arena)
 {
-    return is_seeded(expr, NULL) ? expr_call(arena, expr->name, (Exprs){ 0 }) : NULL;
+    if (!is_seeded(expr, NULL))
+        return NULL;
+    Expr *call = expr_map(arena, expr, drop_seeds, arena);
+    call->args.len--;
+    return call;
 }
 
 /* The client makes up a seed where it is given none, with which every batch of a stream would draw
