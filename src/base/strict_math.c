@@ -110,14 +110,16 @@ double strict_log10(double x)
 static Split log2_of(double x)
 {
     enum { ROOT_OF_1_5 = 0x3988e, ROOT_OF_3 = 0xbb67a };
-    static const Split log2_of_pivot[] = { { 0, 0 },
-                                           { 5.84962487220764160156e-01, 1.35003920212974897128e-08 } };
+    static const Split log2_of_pivot[] = {
+        { 0, 0 }, { 5.84962487220764160156e-01, 1.35003920212974897128e-08 }
+    };
     int32_t fraction = top_of(x) & TOP_FRACTION;
     int twos = exponent_of(x) + (fraction >= ROOT_OF_3);
     int upper = fraction > ROOT_OF_1_5 && fraction < ROOT_OF_3;
     x = times_two_to(x, -twos);
     double pivot = upper ? 1.5 : 1, inverse = 1 / (x + pivot), s = (x - pivot) * inverse;
-    double sum = from_bits((uint64_t)((top_of(x) >> 1 | 0x20000000) + 0x80000 + (upper << 18)) << 32);
+    double sum =
+        from_bits((uint64_t)((top_of(x) >> 1 | 0x20000000) + 0x80000 + (upper << 18)) << 32);
     double s_high = shortened(s), square = s * s;
     double s_low = inverse * ((x - pivot - s_high * sum) - s_high * (x - (sum - pivot)));
     double series =
@@ -165,7 +167,8 @@ double strict_pow(double base, double power)
         return sqrt(base);
     Split logarithm = log2_of(fabs(base));
     double high = shortened(power);
-    Split product = { high * logarithm.high, (power - high) * logarithm.high + power * logarithm.low };
+    Split product = { high * logarithm.high,
+                      (power - high) * logarithm.high + power * logarithm.low };
     if (!(fabs(product.high + product.low) < 1020))
         return pow(base, power);
     bool is_negative = base < 0 && ((int64_t)power & 1);

@@ -16,7 +16,7 @@
     X(rounding_functions, "Numbers")                                                               \
     X(number_text_functions, "Numbers as text")                                                    \
     X(session_functions, "Session")                                                                \
-    X(random_functions, "Chance") \
+    X(random_functions, "Chance")                                                                  \
     X(aggregate_functions, "Aggregates")                                                           \
     X(statistic_functions, "Aggregates")                                                           \
     X(percentile_functions, "Aggregates")                                                          \
@@ -42,6 +42,7 @@
     X(struct_functions, "Maps and structs")                                                        \
     X(lambda_functions, "Lambdas")                                                                 \
     X(generator_functions, "Generators")                                                           \
+    X(xpath_functions, "XML")                                                                      \
     X(variant_functions, "VARIANT")                                                                \
     X(json_functions, "JSON and CSV")                                                              \
     X(json_path_functions, "JSON and CSV")

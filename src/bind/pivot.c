@@ -1,7 +1,7 @@
 /* PIVOT as an aggregate with a filter per value, and UNPIVOT as a generator. */
 #include "bind/clauses.h"
 #include "bind/coerce.h"
-#include "bind/function.h"
+#include "bind/functions/collection.h"
 #include "bind/routine.h"
 
 typedef struct UsedColumns {
@@ -70,6 +70,21 @@ static Expr *cell_condition(Arena *arena, Exprs keys, Expr *value, Error *err)
     return condition;
 }
 
+/* Without an alias, the value as a cast to STRING gives it. */
+static const char *value_name(Arena *arena, const Expr *value)
+{
+    if (value->kind == EXPR_LITERAL && value->value.is_null)
+        return "null";
+    if (expr_is_call(value, "typed_literal"))
+        return value->args.items[0]->value.text;
+    if (!expr_is_call(value, "struct"))
+        return column_name(arena, value);
+    Names parts = { 0 };
+    EACH (part, value->args)
+        PUSH(arena, parts, value_name(arena, *part));
+    return arena_printf(arena, "{%s}", names_join(arena, parts, ", "));
+}
+
 Plan *bind_pivot(Binder *binder, const Plan *pivot, Plan *input, Error *err)
 {
     Arena *arena = binder->arena;
@@ -92,7 +107,7 @@ Plan *bind_pivot(Binder *binder, const Plan *pivot, Plan *input, Error *err)
             Expr *result = expr_rewrite(arena, written, restrict_aggregate, &cell);
             if (type_is_numeric(aggregates.items[i]->type)) /* a count of no rows is NULL here */
                 result = CALL(arena, "case", CALL(arena, "bool_or", cell.condition), result);
-            const char *name = column_name(arena, *value);
+            const char *name = value_name(arena, *value);
             if (aggregates.len > 1)
                 name = arena_printf(arena, "%s_%s", name, column_name(arena, written));
             PUSH(arena, select.exprs, expr_alias(arena, result, name));
@@ -101,28 +116,73 @@ Plan *bind_pivot(Binder *binder, const Plan *pivot, Plan *input, Error *err)
     return bind_plan(binder, &select, err);
 }
 
+/* The bound items of IN, as a list for each of the value columns, and their labels. */
+static bool bind_unpivoted(Binder *binder, const Plan *unpivot, const Plan *input, Exprs *values,
+                           Names *labels, Attributes *kept, Error *err)
+{
+    Arena *arena = binder->arena;
+    int width = unpivot->names.len;
+    EACH (item, unpivot->exprs) {
+        Expr *bare = (*item)->kind == EXPR_ALIAS ? (*item)->args.items[0] : *item;
+        Exprs parts = width > 1 && expr_is_call(bare, "struct") ? bare->args : (Exprs){ &bare, 1 };
+        if (parts.len != width)
+            return fail(err, "UNPIVOT_VALUE_SIZE_MISMATCH", bare->span,
+                        "this must have a column for each of the %d value columns", width);
+        Names names = { 0 };
+        EACH (part, parts)
+            PUSH(arena, names, column_name(arena, *part));
+        PUSH(arena, *labels, bare == *item ? names_join(arena, names, "_") : (*item)->name);
+        if (!bind_and_consume(binder, input, &parts, 0, kept, err))
+            return false;
+        for (int i = 0; i < width; i++)
+            PUSH(arena, values[i], parts.items[i]);
+    }
+    return true;
+}
+
+/* Unlike UNION, it does not mix strings with other types. */
+static bool unify_unpivoted(Binder *binder, Exprs values, Error *err)
+{
+    int typed = 0, strings = 0;
+    EACH (value, values) {
+        typed += (*value)->type->kind != T_VOID;
+        strings += (*value)->type->kind == T_STRING;
+    }
+    if ((!strings || strings == typed) && coerce_wider_of(binder, values))
+        return coerce_all(binder, values, "UNPIVOT", err);
+    fail(err, "UNPIVOT_VALUE_DATA_TYPE_MISMATCH", LAST(values)->span,
+         "the columns of UNPIVOT have no type in common");
+    return error_hint(err, "Cast them to one type.");
+}
+
 Plan *bind_unpivot(Binder *binder, const Plan *unpivot, Plan *input, Error *err)
 {
     Arena *arena = binder->arena;
-    if (unpivot->names.len != 1)
-        return fail_unsupported(err, unpivot->span, "UNPIVOT into several value columns");
-    Exprs values = unpivot->exprs, pairs = { 0 };
+    int width = unpivot->names.len;
+    Exprs *values = NEW_ARRAY(arena, Exprs, width), structs = { 0 };
+    Names labels = { 0 }, names = VEC_OF(arena, Names, unpivot->name);
     Attributes kept = input->outputs, columns = { 0 };
-    if (!bind_and_consume(binder, input, &values, 0, &kept, err) ||
-        !coerce_all(binder, values, "UNPIVOT", err))
+    if (!bind_unpivoted(binder, unpivot, input, values, &labels, &kept, err))
         return NULL;
-    for (int i = 0; i < values.len; i++)
-        PUSH(arena, pairs,
-             FUNCTION(binder, err, "named_struct", expr_string(arena, unpivot->name),
-                      expr_string(arena, column_name(arena, unpivot->exprs.items[i])),
-                      expr_string(arena, unpivot->names.items[0]), values.items[i]));
-    Expr *generator = FUNCTION(binder, err, "inline", function_call(binder, "array", pairs, err));
+    for (int i = 0; i < width; i++)
+        if (!unify_unpivoted(binder, values[i], err))
+            return NULL;
+    PUSH_ALL(arena, names, unpivot->names);
+    for (int row = 0; row < labels.len; row++) {
+        Exprs fields = VEC_OF(arena, Exprs, expr_string(arena, labels.items[row]));
+        for (int i = 0; i < width; i++)
+            PUSH(arena, fields, values[i].items[row]);
+        PUSH(arena, structs, struct_of(arena, fields, names));
+    }
+    Expr *generator = FUNCTION(binder, err, "inline", function_call(binder, "array", structs, err));
     if (!generator || !generator_columns(binder, generator, (Names){ 0 }, &columns, err))
         return NULL;
     Plan *rows = plan_generate(arena, input, generator, columns);
-    Expr *present = FUNCTION(binder, err, "isnotnull", expr_column(arena, LAST(columns)));
+    Expr *present = NULL;
+    for (int i = 1; i <= width; i++) {
+        Expr *has = FUNCTION(binder, err, "isnotnull", expr_column(arena, columns.items[i]));
+        present = present ? FUNCTION(binder, err, "or", present, has) : has;
+    }
     PUSH_ALL(arena, kept, columns);
-    return present
-               ? plan_keep(arena, unpivot->outer ? rows : plan_filter(arena, rows, present), kept)
-               : NULL;
+    return plan_keep(arena, unpivot->outer ? rows : plan_filter(arena, rows, present), kept);
 }

@@ -180,17 +180,17 @@ static void emit_in_subquery(Emitter *out, const Expr *in, bool negated)
     emit(out, "))");
 }
 
-/* The covariance of a value with itself is a variance, for which Spark takes other steps. An
+/* Spark's steps for a covariance, and for that of a value with itself, differ from DuckDB's. An
  * aggregate of ours cannot be used over a window. */
 static const char *choose_aggregate(Emitter *out, const Expr *call, const char *sql)
 {
-    bool is_sample = expr_is_call(call, "covar_samp");
-    if ((!is_sample && !expr_is_call(call, "covar_pop")) || call->window || out->err->code ||
-        !expr_equal(call->args.items[0], call->args.items[1]))
+    VarianceKind kind = { .is_sample = expr_is_call(call, "covar_samp") };
+    if ((!kind.is_sample && !expr_is_call(call, "covar_pop")) || call->window || out->err->code)
         return sql;
-    const char *name = is_sample ? "sample_variance" : "population_variance";
-    return duck_define(out->session->duck, name, variance_define, &is_sample, out->err)
-               ? arena_printf(out->arena, "%s($1)", name)
+    kind.is_pair = !expr_equal(call->args.items[0], call->args.items[1]);
+    const char *name = arena_printf(out->arena, "%s_of_%d", call->name, kind.is_pair + 1);
+    return duck_define(out->session->duck, name, variance_define, &kind, out->err)
+               ? arena_printf(out->arena, kind.is_pair ? "%s($1, $2)" : "%s($1)", name)
                : sql;
 }
 

@@ -1,8 +1,10 @@
 #include "exec/variance.h"
 
-/* Welford's running values. */
+#include <math.h>
+
+/* Welford's running values: the two means, and the sum of the products of deviations. */
 typedef struct Spread {
-    double count, mean, squares;
+    double count, x, y, products;
 } Spread;
 
 static idx_t spread_size([[maybe_unused]] duckdb_function_info info)
@@ -15,20 +17,27 @@ static void start([[maybe_unused]] duckdb_function_info info, duckdb_aggregate_s
     *(Spread *)state = (Spread){ 0 };
 }
 
+static Column argument(duckdb_data_chunk input, idx_t index)
+{
+    duckdb_vector vector = duckdb_data_chunk_get_vector(input, index);
+    return (Column){ .values = duckdb_vector_get_data(vector),
+                     .validity = duckdb_vector_get_validity(vector) };
+}
+
 static void add_values([[maybe_unused]] duckdb_function_info info, duckdb_data_chunk input,
                        duckdb_aggregate_state *states)
 {
-    duckdb_vector vector = duckdb_data_chunk_get_vector(input, 0);
-    Column column = { .values = duckdb_vector_get_data(vector),
-                      .validity = duckdb_vector_get_validity(vector) };
+    idx_t last = duckdb_data_chunk_get_column_count(input) - 1;
+    Column xs = argument(input, 0), ys = argument(input, last);
     for (int64_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; row++) {
-        if (column_is_null(&column, row))
+        if (column_is_null(&xs, row) || column_is_null(&ys, row))
             continue;
         Spread *spread = (Spread *)states[row];
-        double distance = VALUES(double, &column)[row] - spread->mean;
-        double step = distance / ++spread->count;
-        spread->mean += step;
-        spread->squares += distance * (distance - step);
+        double y = VALUES(double, &ys)[row], dx = VALUES(double, &xs)[row] - spread->x;
+        double step = dx / ++spread->count;
+        spread->x += step;
+        spread->y = last ? spread->y + (y - spread->y) / spread->count : spread->x;
+        spread->products += dx * (last ? y - spread->y : dx - step);
     }
 }
 
@@ -40,10 +49,11 @@ static void merge([[maybe_unused]] duckdb_function_info info, duckdb_aggregate_s
         if (!to->count) {
             *to = from;
         } else if (from.count) {
-            double distance = from.mean - to->mean, step = distance / (to->count + from.count);
-            to->squares = to->squares + from.squares + distance * step * to->count * from.count;
-            to->mean += step * from.count;
-            to->count += from.count;
+            double all = to->count + from.count, dx = from.x - to->x, step = (from.y - to->y) / all;
+            to->products = to->products + from.products + dx * step * to->count * from.count;
+            to->x += dx / all * from.count;
+            to->y += step * from.count;
+            to->count = all;
         }
     }
 }
@@ -57,23 +67,27 @@ static void finish(duckdb_function_info info, duckdb_aggregate_state *states, du
     for (idx_t i = 0; i < count; i++) {
         const Spread *spread = (Spread *)states[i];
         if (spread->count > is_sample)
-            variances[offset + i] = spread->squares / (spread->count - is_sample);
+            variances[offset + i] = isfinite(spread->x) && isfinite(spread->y)
+                                        ? spread->products / (spread->count - is_sample)
+                                        : NAN;
         else
             duckdb_validity_set_row_invalid(duckdb_vector_get_validity(result), offset + i);
     }
 }
 
-void variance_define(duckdb_connection connection, const char *name, const void *is_sample)
+void variance_define(duckdb_connection connection, const char *name, const void *data)
 {
+    const VarianceKind *kind = data;
     static char sample_mark;
     duckdb_aggregate_function function = duckdb_create_aggregate_function();
     duckdb_logical_type real = duckdb_create_logical_type(DUCKDB_TYPE_DOUBLE);
     duckdb_aggregate_function_set_name(function, name);
-    duckdb_aggregate_function_add_parameter(function, real);
+    for (int i = 0; i <= kind->is_pair; i++)
+        duckdb_aggregate_function_add_parameter(function, real);
     duckdb_aggregate_function_set_return_type(function, real);
     duckdb_aggregate_function_set_functions(function, spread_size, start, add_values, merge,
                                             finish);
-    if (*(const bool *)is_sample)
+    if (kind->is_sample)
         duckdb_aggregate_function_set_extra_info(function, &sample_mark, NULL);
     duckdb_register_aggregate_function(connection, function);
     duckdb_destroy_logical_type(&real);

@@ -1,6 +1,11 @@
-/* exec/variance.h: a variance whose steps, and so whose last digits, are Spark's. */
+/* exec/variance.h: variance and covariance by Spark's steps, and so with its last digits. */
 #pragma once
 #include "duck/duck.h"
 
-/* Defines the aggregate `name`(DOUBLE), for a sample if *is_sample, else for a population. */
-void variance_define(duckdb_connection connection, const char *name, const void *is_sample);
+typedef struct VarianceKind {
+    bool is_sample; /* else of a population */
+    bool is_pair;   /* a covariance, of two arguments */
+} VarianceKind;
+
+/* A DuckDefinition of an aggregate of doubles, whose data is a VarianceKind. */
+void variance_define(duckdb_connection connection, const char *name, const void *data);

@@ -157,6 +157,16 @@ static bool describe_container(Execution *run, Error *err)
     return true;
 }
 
+static void describe_signatures(Execution *run, const char *name)
+{
+    LIST_ROW(run, arena_printf(run->arena, "Family: %s", function_family(function_find(name))));
+    for (const GSList *each = function_rows(name); each; each = each->next) {
+        const Function *row = each->data;
+        LIST_ROW(run, arena_printf(run->arena, "Signature: %s(%s)%s%s", name, row->args ?: "any...",
+                                   row->result ? " -> " : "", row->result ?: ""));
+    }
+}
+
 static bool describe_function(Execution *run, Error *err)
 {
     const char *name = arena_lower(run->arena, names_join(run->arena, run->statement->name, "."));
@@ -175,6 +185,8 @@ static bool describe_function(Execution *run, Error *err)
     LIST_ROW(run, arena_printf(run->arena, "Function: %s", name));
     LIST_ROW(run, arena_printf(run->arena, "Usage: %s(%s) - %s", name, function->args ?: "...",
                                function->doc ?: ""));
+    if (run->statement->extended && !routine)
+        describe_signatures(run, name);
     return true;
 }
 

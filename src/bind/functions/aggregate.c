@@ -219,7 +219,7 @@ Expr *aggregate_set(Binder *binder, const Expr *whole, Expr *value, Error *err)
     return function_bind(binder, set, err);
 }
 
-static Expr *resolve_listagg(Binder *binder, Expr *call, Error *err)
+static Expr *resolve_listagg(Binder *binder, Expr *call, [[maybe_unused]] Error *err)
 {
     if (LAST(call->args)->value.is_null)
         LAST(call->args) = expr_string(binder->arena, "");
@@ -291,7 +291,8 @@ const Function aggregate_functions[] = {
       .doc = "An array of the different values that are not NULL." },
     { "listagg string_agg", "string, const string=''", "string", FN_AGGREGATE | FN_ORDERED,
       resolve_listagg, .sql = "string_agg($1, $2)", .doc = "The values joined by a delimiter." },
-    { "listagg string_agg", "binary, const binary|string?", NULL, FN_AGGREGATE | FN_ORDERED, resolve_listagg_bytes },
+    { "listagg string_agg", "binary, const binary!?", NULL, FN_AGGREGATE | FN_ORDERED,
+      resolve_listagg_bytes },
     { "bool_and every", "boolean", "boolean", FN_AGGREGATE, .sql = "bool_and($1)",
       .doc = "Whether every value is true." },
     { "bool_or any some", "boolean", "boolean", FN_AGGREGATE, .sql = "bool_or($1)",

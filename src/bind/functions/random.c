@@ -43,8 +43,9 @@ static void seed_generator(KernelCall *call)
 {
     enum { SCALA_ARRAY_SEED = 0x3c074a61 };
     int at = call->expr->function->variant;
-    uint64_t seed = call->arg_count > at ? (uint64_t)kernel_constant(call, at)->integer + call->instance
-                                    : (uint64_t)g_random_int() << 32 | g_random_int();
+    uint64_t seed = call->arg_count > at
+                        ? (uint64_t)kernel_constant(call, at)->integer + call->instance
+                        : (uint64_t)g_random_int() << 32 | g_random_int();
     GRand *twister = g_rand_new_with_seed_array((guint32[]){ seed >> 32, seed }, 2);
     seed = GUINT64_TO_BE(seed);
     Text bytes = text_view((const char *)&seed, sizeof seed);
@@ -134,7 +135,8 @@ static void uuid_row(KernelCall *call, int64_t row)
         words[3] = bits.low64;
     }
     g_string_printf(call->buffer, "%08x-%04x-4%03x-%04x-%04x%08x", words[0], words[1] >> 16,
-                    words[1] & 0xfff, (words[2] >> 16 & 0x3fff) | 0x8000, words[2] & 0xffff, words[3]);
+                    words[1] & 0xfff, (words[2] >> 16 & 0x3fff) | 0x8000, words[2] & 0xffff,
+                    words[3]);
     kernel_append_buffer(call);
 }
 
@@ -160,9 +162,11 @@ static void randstr_row(KernelCall *call, int64_t row)
     Generator *generator = generator_for(call, row);
     int length = ARG(int32_t, call, 0, row);
     if (length < 0)
-        return kernel_fail(call, "INVALID_PARAMETER_VALUE.LENGTH", "the length must not be negative");
+        return kernel_fail(call, "INVALID_PARAMETER_VALUE.LENGTH",
+                           "the length must not be negative");
     while (length--)
-        g_string_append_c(call->buffer, alphabet[abs((int32_t)next_bits(generator, 32) % (int)strlen(alphabet))]);
+        g_string_append_c(call->buffer,
+                          alphabet[abs((int32_t)next_bits(generator, 32) % (int)strlen(alphabet))]);
     kernel_append_buffer(call);
 }
 
@@ -170,7 +174,8 @@ static Expr *resolve_uniform(Binder *binder, Expr *call, Error *err)
 {
     Expr **args = call->args.items;
     const Type *type = coerce_wider(binder, args[0]->type, args[1]->type);
-    if (!function_coerce_arg(binder, call, 0, "double", err) || !function_coerce_arg(binder, call, 1, "double", err))
+    if (!function_coerce_arg(binder, call, 0, "double", err) ||
+        !function_coerce_arg(binder, call, 1, "double", err))
         return NULL;
     Expr *draw = function_call(binder, "rand", (Exprs){ args + 2, call->args.len - 2 }, err);
     Expr *offset = FUNCTION(binder, err, "*", FUNCTION(binder, err, "-", args[1], args[0]), draw);
@@ -205,10 +210,11 @@ const Function random_functions[] = {
     { "randn", "const bigint?", "double", FN_RANDOM | FN_SEES_NULLS, resolve_random,
       .row = randn_row, .setup = seed_generator,
       .doc = "A random number from the standard normal distribution." },
-    { "uniform", "const numeric, const numeric, const bigint?", NULL, FN_RANDOM, resolve_uniform, .variant = 2,
-      .doc = "A random number between two, of their type." },
-    { "randstr", "const int, const bigint?", "string", FN_RANDOM | FN_RAISES, resolve_random, .row = randstr_row,
-      .setup = seed_generator, .variant = 1, .doc = "That many random letters and digits." },
+    { "uniform", "const numeric, const numeric, const bigint?", NULL, FN_RANDOM, resolve_uniform,
+      .variant = 2, .doc = "A random number between two, of their type." },
+    { "randstr", "const int, const bigint?", "string", FN_RANDOM | FN_RAISES, resolve_random,
+      .row = randstr_row, .setup = seed_generator, .variant = 1,
+      .doc = "That many random letters and digits." },
     { "shuffle", "array, const bigint?", "$1", FN_RANDOM, resolve_random, .row = shuffle_row,
       .setup = seed_generator, .variant = 1, .doc = "The array in random order." },
     { "uuid", "", "string", FN_RANDOM, .sql = "uuid()", .doc = "A random UUID." },

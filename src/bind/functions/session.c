@@ -43,8 +43,9 @@ static Expr *resolve_membership(Binder *binder, Expr *call, Error *err)
 static Expr *resolve_input_file(Binder *binder, Expr *call, Error *err)
 {
     static const Function as_uri = {
-        "file_uri", .sql = "CASE WHEN prefix($1, 'file:') THEN 'file://' || $1[6:] WHEN prefix($1, '/') "
-                           "AND NOT prefix($1, '/Volumes/') THEN 'file://' || $1 ELSE $1 END"
+        "file_uri",
+        .sql = "CASE WHEN prefix($1, 'file:') THEN 'file://' || $1[6:] WHEN prefix($1, '/') "
+               "AND NOT prefix($1, '/Volumes/') THEN 'file://' || $1 ELSE $1 END"
     };
     Expr *path = NEW(binder->arena, Expr, .kind = EXPR_NAME, .span = call->span,
                      .names = VEC_OF(binder->arena, Names, "_metadata", "file_path"));
@@ -69,7 +70,9 @@ const Function session_functions[] = {
       .doc = "The catalog in use." },
     { "current_schema current_database", "", .resolve = resolve_fact, .variant = FACT_SCHEMA,
       .doc = "The schema in use." },
-    { "version", "", "string", .sql = "'4.1.2 lochan'", .doc = "The version of Spark that lochan follows." },
-    { "collation", "string!", "string", .sql = "'SYSTEM.BUILTIN.UTF8_BINARY'", .doc = "The string's collation, of which there is one." },
+    { "version", "", "string", .sql = "'4.1.2 lochan'",
+      .doc = "The version of Spark that lochan follows." },
+    { "collation", "string!", "string", .sql = "'SYSTEM.BUILTIN.UTF8_BINARY'",
+      .doc = "The string's collation, of which there is one." },
     { 0 },
 };

@@ -179,11 +179,8 @@ const Function statistic_functions[] = {
       .doc = "The excess kurtosis of a population." },
     { "corr", "double, double", "double", FN_AGGREGATE, resolve_correlation,
       .doc = "Pearson's correlation coefficient." },
-    /* With the arguments turned round, DuckDB takes Spark's steps. */
-    { "covar_samp", "double, double", "double", FN_AGGREGATE, .sql = "covar_samp($2, $1)",
-      .doc = "The covariance of a sample." },
-    { "covar_pop", "double, double", "double", FN_AGGREGATE, .sql = "covar_pop($2, $1)",
-      .doc = "The covariance of a population." },
+    OF_PAIRS("covar_samp", "double", NULL, 0, "The covariance of a sample."),
+    OF_PAIRS("covar_pop", "double", NULL, 0, "The covariance of a population."),
     OF_PAIRS("regr_count", "bigint", NULL, 0, "The number of pairs (y, x) without a NULL."),
     OF_PAIRS("regr_avgx", "double", NULL, 0, "The mean of x over the pairs (y, x)."),
     OF_PAIRS("regr_avgy", "double", NULL, 0, "The mean of y over the pairs (y, x)."),

@@ -1,5 +1,6 @@
 /* The names of columns without an alias. An expression is rewritten to the form that Spark prints,
  * which has its own names for some functions and shows arguments that were left out. */
+#include "base/zone.h"
 #include "bind/fields.h"
 #include "bind/function.h"
 #include "bind/steps/steps.h"
@@ -319,6 +320,9 @@ static Expr *printed_form(Expr *expr, void *data)
     Expr *printed = expr_map(arena, expr, printed_form, data);
     const char *special = expr->kind == EXPR_NAME ? name_form(naming, expr)
                                                   : special_form(arena, printed) ?: time_form(naming, expr, printed);
+    const Expr *time = expr_is_call(expr, "typed_literal") ? try_binding(naming, expr) : NULL;
+    if (time && time->kind == EXPR_LITERAL && zone_is_utc(naming->binder->session->zone))
+        special = literal_form(arena, time);
     if (expr_is_call(expr, "from_json") && type_if_known(naming, expr)->kind == T_MAP)
         special = "entries";
     if (special)
@@ -345,6 +349,9 @@ static const char *default_name(Naming naming, Expr *expr)
     if (inner->kind == EXPR_NAME && naming.is_sql &&
         g_str_has_prefix(inner->names.items[0], "current_"))
         return name_form(&naming, inner);
+    if (inner != expr && inner->kind == EXPR_NAME && naming.is_sql && inner->names.len > 1 &&
+        field_name(try_binding(&naming, inner) ?: inner))
+        return column_text(arena, printed_form(expr, &naming));
     if (inner->kind == EXPR_NAME || inner->kind == EXPR_COLUMN || inner->kind == EXPR_ALIAS ||
         expr_is_call(inner, ":") || (inner->kind == EXPR_FIELD && !naming.is_sql))
         return column_name(arena, inner);

@@ -50,7 +50,8 @@ static bool reach_name(const Expr *expr, void *data)
 
 static bool is_seeded(const Expr *expr, [[maybe_unused]] void *data)
 {
-    const Function *row = expr->kind == EXPR_CALL && !expr->function ? function_find(expr->name) : NULL;
+    const Function *row =
+        expr->kind == EXPR_CALL && !expr->function ? function_find(expr->name) : NULL;
     return row && (row->flags & FN_RANDOM) && expr->args.len > row->variant;
 }
 
