@@ -29,6 +29,7 @@ SAVED = {
     "header-spaces": 'id ," account",amount\u00a0,Paid On\n' + BODY,
     "spaces-after-commas": CLEAN.replace(",", ", "),
     "other-order": "".join(",".join(line.split(",")[::-1]) + "\n" for line in CLEAN.splitlines()),
+    "last-separator": CLEAN.replace("\n", ",\n"),
     "year-first": with_dates("2024/01/02", "2024.12.31"),
     "month-names": with_dates("2-Jan-2024", '"December 31, 2024"'),
     "decimal-commas": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
@@ -122,6 +123,7 @@ def test_two_readings_are_an_error(
         ("a;b, EUR\n1;2,5\n3;4,5\n", "", [(1, 2.5), (3, 4.5)], "sep"),
         ("a,b\n1,2;3\n", "", [(1, "2;3")], ""),
         ("a,b\n 1, 2.5 \n", ", schema => 'a INT, b DECIMAL(3, 1)'", [(1, 2.5)], ""),
+        ("a,b,\n1,2,\n3,4,5\n", "", [(1, 2), (3, 4)], "a.csv:3"),
         ("a,b\n007,0.5\n12,0\n", "", [("007", 0.5), ("12", 0.0)], "all its digits"),
         ("a\n007\n", ", schemaHints => 'a INT'", [(7,)], ""),
         ("a,b\n,\n", ", skipBlankRows => false", [(None, None)], ""),
@@ -155,6 +157,11 @@ def test_sparks_reader_goes_by_position_when_told_to(lakehouse: Lakehouse) -> No
     assert "enforceSchema" in lakehouse.sql_error(view.format("header 'true'") + "SELECT * FROM v")
     enforced = view.format("header 'true', enforceSchema 'true'")
     assert lakehouse.rows(enforced + "SELECT * FROM v") == [("1", "2")]
+
+
+def test_copy_into_finds_the_tables_names(lakehouse: Lakehouse) -> None:
+    lakehouse.write("in/a.csv", SAVED["header-spaces"])
+    assert sorted(lakehouse.rows(READERS["copy"].format("in"))) == ROWS
 
 
 def test_rows_of_nulls_that_were_written_come_back(lakehouse: Lakehouse) -> None:

@@ -15,6 +15,7 @@ typedef enum Action {
     TAKE_OTHER,
     SKIP,
     RESCUE,
+    EXPECT_NOTHING,
     DESCRIBE,
 } Action;
 
@@ -67,6 +68,8 @@ static Action action_for(const Rows *rows, const Type *type, const Type *guess)
 
 static Slot slot_for(Rows *rows, const char *name, int position)
 {
+    if (rows->chunk && g_str_equal(name, CSV_SPARE_CELL))
+        return (Slot){ EXPECT_NOTHING, .name = name };
     const Type *schema = rows->root.type;
     bool in_place =
         position < schema->fields.len && g_str_equal(schema->fields.items[position].name, name);
@@ -92,6 +95,8 @@ static Slot slot_for(Rows *rows, const char *name, int position)
 
 static Slot describing_slot(Rows *rows, const char *name, int position)
 {
+    if (g_str_equal(name, CSV_SPARE_CELL))
+        return (Slot){ SKIP, .name = name };
     Shape *shape = shape_field(rows->shape, name, rows->chunk->file->first_arrival + position);
     if (shape && !rows->options->infer_types)
         shape_add(shape, (Guess){ T_STRING });
@@ -168,14 +173,17 @@ static void rescue_code(Rows *rows, const Slot *slot, Cell cell)
     rescue(rows, slot->name, cell);
 }
 
-static G_NO_INLINE void decode_cell(Rows *rows, const Slot *slot, Cell cell)
+static G_NO_INLINE void decode_cell(const CsvDecoder *decoder, const Slot *slot, Cell cell)
 {
+    Rows *rows = decoder->rows;
     const ReadOptions *options = rows->options;
     Cell value = cell;
     if (slot->action == DESCRIBE && slot->shape->guess.kind != T_STRING)
         shape_add(slot->shape, guess_in_file(rows, slot, cell));
     if (slot->action == RESCUE)
         rescue(rows, slot->name, cell);
+    if (slot->action == EXPECT_NOTHING && cell.length)
+        rows_ragged(rows, decoder->slots.len, decoder->slots.len - 1);
     if (!slot->column)
         return;
     if (!cell_value(&options->csv, &value)) {
@@ -247,7 +255,7 @@ void csv_decode_cells(CsvDecoder *decoder, const Cell *cells)
         if (G_UNLIKELY(!cells->length && !cells->quoted && slot->column))
             column_append_null(slot->column);
         else if (G_UNLIKELY(may_be_null || !take_short_cut(slot, cells->text, cells->length, zone)))
-            decode_cell(rows, slot, *cells);
+            decode_cell(decoder, slot, *cells);
     }
 }
 

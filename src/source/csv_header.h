@@ -2,6 +2,9 @@
 #pragma once
 #include "source/csv_split.h"
 
+/* In place of a name, for the empty cell after a separator that ends each line. */
+#define CSV_SPARE_CELL ""
+
 typedef struct CsvHeader {
     Names names;
     const char *respelt, *respelt_as; /* the first name that is not as it was written, or NULL */

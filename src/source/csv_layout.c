@@ -285,6 +285,21 @@ static bool check_header_encoding(const Opener *opener)
     return true;
 }
 
+/* Whether the header, which was just read, and the first record both do. Spark makes a column of
+ * it, and so does its reader here when it infers. */
+static bool ends_lines_with_separator(Opener *opener, Names header)
+{
+    const ReadOptions *options = opener->options;
+    const CsvRecord *record = &opener->record;
+    if (header.len < 2 || LAST(record->cells).length ||
+        names_find(options->csv.known, LAST(header)) >= 0 ||
+        (!options->auto_loader && options->csv.columns.len != header.len - 1) ||
+        options->csv.columns.len == header.len)
+        return false;
+    return read_record(opener, &opener->dialect, opener->head->start) &&
+           record->cells.len == header.len && !LAST(record->cells).length;
+}
+
 static bool read_columns(Opener *opener, bool has_header, Names *columns)
 {
     const ReadOptions *options = opener->options;
@@ -303,9 +318,16 @@ static bool read_columns(Opener *opener, bool has_header, Names *columns)
     if (!check_header_encoding(opener))
         return false;
     opener->head->start = pass_line_end(opener->record.end);
-    return csv_header_match(options, opener->head->file->shown,
-                            csv_header_read(opener->arena, options, &opener->record), columns,
-                            opener->err);
+    CsvHeader header = csv_header_read(opener->arena, options, &opener->record);
+    bool has_spare = ends_lines_with_separator(opener, header.names);
+    header.names.len -= has_spare;
+    if (!csv_header_match(options, opener->head->file->shown, header, columns, opener->err))
+        return false;
+    if (has_spare) {
+        *columns = VEC_COPY(opener->arena, *columns);
+        PUSH(opener->arena, *columns, CSV_SPARE_CELL);
+    }
+    return true;
 }
 
 /* A file that has 12,5 and no 12.5 near its start may mean a thousand by 1.000. */

@@ -207,11 +207,12 @@ static bool infer_first(FileSource *source, bool from_sample, Error *err)
     if (options->format == FORMAT_PARQUET)
         return infer_parquet(source, err);
     CsvOptions *csv = &options->csv;
-    if (source->kept)
-        csv->known = type_field_names(source->arena, source->kept);
+    csv->known =
+        source->kept ? type_field_names(source->arena, source->kept) : source->request.spellings;
     if (!is_parsed(source) || source->request.schema || source->kept)
         return true;
-    if (options->format == FORMAT_CSV && (files.len > 1 || !options->auto_loader) &&
+    if (options->format == FORMAT_CSV && !csv->known.len &&
+        (files.len > 1 || !options->auto_loader) &&
         !infer_first_columns(source->arena, options, files, &csv->known, err))
         return false;
     if (!options->auto_loader)

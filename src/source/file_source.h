@@ -39,6 +39,7 @@ typedef struct FileRequest {
     struct FileFeed *feed;  /* of a flow that may run several batches, or NULL */
     const char *volumes;    /* the folder of all volumes, none of which a link may lead out of */
     const char *table_root; /* for a flow: the folder that its state's side files are named from */
+    Names spellings; /* for the names in CSV headers, if the rows go into a table; must last */
 } FileRequest;
 
 /* For a query: all files, and a schema inferred from all of them. */

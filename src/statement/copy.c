@@ -85,9 +85,12 @@ static FileSource *open_new_files(void *data, Binder *binder, const FileRequest 
         PUSH(arena, listing->files, found.items[file->first_arrival]);
     FileRequest narrowed = *request;
     narrowed.listing = listing;
+    bool as_they_are = !load->edit->run->statement->copy->select.len;
+    if (as_they_are && load->edit->run->statement->by_name)
+        narrowed.spellings = type_field_names(arena, load->edit->target->schema);
     FileSource *source = load->chosen.len ? file_source_open(arena, &narrowed, err) : NULL;
-    if (!source || options->format > FORMAT_CSV || load->edit->run->statement->copy->select.len ||
-        request->schema || request->hints.len)
+    if (!source || options->format > FORMAT_CSV || !as_they_are || request->schema ||
+        request->hints.len)
         return source;
     SchemaHints hints = table_types(load, options->format, file_source_schema(source));
     return file_source_hint(source, hints, err) ? source : NULL;

@@ -121,7 +121,8 @@ static void test_short_longs_agree([[maybe_unused]] void **state)
 
 int main(void)
 {
-    g_autoptr(GRand) seeded = chance = g_rand_new_with_seed(1);
+    g_autoptr(Arena) arena = arena_new();
+    chance = OWN(arena, g_rand_new_with_seed(1), g_rand_free);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_surveys_agree),      cmocka_unit_test(test_marks_agree),
         cmocka_unit_test(test_padded_views_agree), cmocka_unit_test(test_short_doubles_agree),
