@@ -3,11 +3,14 @@
 import json
 import random
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from conftest import Lakehouse
+from kafka_client import Message, MockKafka
+from kafka_flows import read_kafka
 
 ALERTS = """
 CREATE STREAMING TABLE bronze AS
@@ -131,3 +134,41 @@ def test_edits_of_each_kind_of_table(lakehouse: Lakehouse) -> None:
     lakehouse.run("run", "--spec", lakehouse.project(SHOP))
     (lakehouse.root / "landing/a.json").unlink()
     assert "are gone" in diff("", "", "--table", "bronze", status=0).get("bronze", "")
+
+
+def test_kafka_is_read_up_to_the_live_offsets(lakehouse: Lakehouse) -> None:
+    kafka = MockKafka()
+    try:
+        kafka.create_topic("pay", 2)
+        kafka.send("pay", [Message(str(n), partition=n % 2) for n in range(6)])
+        source = read_kafka(kafka.servers, subscribe="pay", startingOffsets="earliest")
+        sql = f"""CREATE STREAMING TABLE t AS SELECT * FROM (
+            SELECT CAST(CAST(value AS STRING) AS INT) AS n FROM STREAM {source}) WHERE n >= ${{least}};"""
+        spec = lakehouse.project(sql, conf={"least": "4"})
+        lakehouse.run("run", "--spec", spec)
+        kafka.send("pay", [Message("9", partition=0)])
+        said = lakehouse.run("diff", "--spec", spec, "--conf", "least=2").stdout
+    finally:
+        kafka.close()
+    assert signed(said, "+") == [{"n": 2}, {"n": 3}] and not signed(said, "-")
+
+
+def test_a_copy_of_a_python_project_with_a_joined_table_that_has_changed(lakehouse: Lakehouse) -> None:
+    code = """
+from pyspark import pipelines as dp
+
+@dp.table
+def named():
+    rows = spark.readStream.table("events").where(f"id > {spark.conf.get('least')}")
+    return rows.join(spark.read.table("shops"), "shop")
+"""
+    spec = lakehouse.project({"code.py": code}, conf={"least": "1"})
+    lakehouse.sql("""CREATE TABLE shops AS SELECT 1 AS shop, 'old' AS name;
+        CREATE TABLE events AS SELECT id, 1 AS shop FROM range(1, 3)""")
+    lakehouse.run("run", "--spec", spec)
+    lakehouse.sql("UPDATE shops SET name = 'new'; INSERT INTO events VALUES (3, 1)")
+    lakehouse.run("run", "--spec", spec)
+    lakehouse.sql("UPDATE shops SET name = 'newer'; INSERT INTO events VALUES (4, 1)")
+    copy = shutil.copytree(spec.parent, lakehouse.root / "copy")
+    said = lakehouse.run("diff", "--spec", copy, "--conf", "least=0").stdout
+    assert signed(said, "+") == [{"shop": 1, "id": 1, "name": "old"}] and not signed(said, "-")

@@ -1,5 +1,6 @@
 """Lineage, as system.access.table_lineage and column_lineage show it."""
 
+import sqlite3
 from typing import Any
 
 from conftest import Lakehouse, Server
@@ -65,8 +66,6 @@ def test_a_pipeline_from_its_landing_files_to_its_sink(lakehouse: Lakehouse) -> 
 
 
 def test_an_idle_run_gives_lineage_to_tables_from_before_there_was_any(lakehouse: Lakehouse) -> None:
-    import sqlite3
-
     lakehouse.sql("CREATE TABLE s AS SELECT 1 AS a")
     spec = lakehouse.project("CREATE MATERIALIZED VIEW t AS SELECT a FROM s;")
     lakehouse.run("run", "--spec", spec)
@@ -129,3 +128,36 @@ def test_dataframes_caches_and_streams(spark: Any, server: Server) -> None:
     name = f"{schema}.batched"
     start("three").foreachBatch(lambda rows, _: rows.write.mode("append").saveAsTable(name)).start().awaitTermination()
     assert of("streamed") == of("files") == of("batched") == ["k = s.a"]
+
+
+def test_a_reader_sees_the_lineage_of_the_tables_that_they_may_see(lakehouse: Lakehouse) -> None:
+    lakehouse.write("in/a.json", '{"a": 1}\n')
+    lakehouse.sql("""CREATE TABLE s AS SELECT a FROM json.`in/`; CREATE TABLE t AS SELECT a FROM s;
+        CREATE TABLE hidden AS SELECT a FROM t; CREATE TABLE u AS SELECT a FROM hidden;
+        CREATE USER asha PASSWORD 'a long password'; GRANT USE CATALOG ON CATALOG main TO asha;
+        GRANT USE SCHEMA ON SCHEMA default TO asha; GRANT SELECT ON s TO asha;
+        GRANT SELECT ON t TO asha; GRANT SELECT ON u TO asha""")
+    seen = lakehouse.run("sql", "--user", "asha", "--format", "csv", stdin=EDGES).stdout
+    assert sorted(seen.splitlines()[1:]) == ["s.a = in.a", "t.a = s.a"]
+
+
+def test_dry_run_names_masked_columns_that_reach_unmasked_ones(lakehouse: Lakehouse) -> None:
+    lakehouse.sql("""CREATE FUNCTION hide(v STRING) RETURN if(is_member('fraud'), v, '***');
+        CREATE TABLE cards (pan STRING MASK hide, device STRING, city STRING)""")
+    spec = lakehouse.project("""
+        CREATE MATERIALIZED VIEW silver (pan STRING MASK hide, device STRING MASK hide, city STRING)
+        AS SELECT * FROM cards;
+        CREATE PRIVATE MATERIALIZED VIEW inner_one AS SELECT pan AS card, device, city FROM silver;
+        CREATE MATERIALIZED VIEW gold AS
+        SELECT card, max(city) AS city, count(DISTINCT device) AS devices FROM inner_one GROUP BY 1;
+        CREATE MATERIALIZED VIEW tails AS SELECT right(pan, 4) AS tail FROM cards;""")
+    for _ in "before its first run", "and after it":
+        said = lakehouse.run("dry-run", "--spec", spec).stdout
+        warning = said.split("without a mask:\n")[1].split("\n\n")[0]
+        assert [" ".join(line.split()) for line in warning.splitlines()] == [
+            "gold.card is a copy of silver.pan",
+            "gold.devices is computed from silver.device",
+            "tails.tail is computed from main.default.cards.pan",
+        ]
+        lakehouse.run("run", "--spec", spec)
+    assert edges(lakehouse, "inner_one") == ["card = silver.pan", "city = silver.city", "device = silver.device"]

@@ -3,7 +3,7 @@
 
 #include "bind/provenance.h"
 #include "catalog/lineage.h"
-#include "catalog/policies.h"
+#include "pipeline/policies.h"
 #include "sql/parse.h"
 
 typedef struct Search {
@@ -17,12 +17,14 @@ typedef struct Search {
 static bool is_masked(const Search *search, const char *table, const char *column)
 {
     const Dataset *dataset = g_hash_table_lookup(search->pipeline->by_name, table);
-    Policies stored;
-    return (dataset && policies_find(dataset->policies, column)) ||
-           (lineage_is_table(table) &&
-            policies_of(search->arena, search->pipeline->session->catalog,
-                        name_split(search->arena, table), &stored, search->err) &&
-            policies_find(stored, column));
+    Arena *arena = search->arena;
+    Policies policies;
+    bool found = dataset
+                     ? dataset_policies(arena, search->pipeline, dataset, &policies, search->err)
+                     : lineage_is_table(table) &&
+                           policies_of(arena, search->pipeline->session->catalog,
+                                       name_split(arena, table), &policies, search->err);
+    return found && policies_find(policies, column);
 }
 
 static const char *label(const Search *search, const char *table, const char *column)

@@ -182,6 +182,40 @@ static void survey_view(const Diff *diff, TableDiff *table)
                    arena_printf(diff->pipeline->arena, "it reads %s", input->dataset->shown_name));
 }
 
+/* A copy of the project in another folder is compared with the tables of its namesake. */
+static bool adopt_live_pipeline(Pipeline *pipeline, Error *err)
+{
+    EACH (dataset, pipeline->datasets) {
+        CatalogEntry *entry;
+        if (!catalog_find(pipeline->arena, pipeline->session->catalog, ENTRY_TABLE,
+                          (*dataset)->name, &entry, err))
+            return false;
+        if (entry && g_strcmp0(entry->owner.name, pipeline->spec->id.name) == 0) {
+            Spec *spec = arena_copy(pipeline->arena, pipeline->spec, sizeof *spec);
+            spec->id = entry->owner;
+            pipeline->spec = spec;
+            break;
+        }
+    }
+    return true;
+}
+
+/* A run cannot change a table's kind, but its rows can be compared all the same. */
+static bool locate(const Pipeline *pipeline, TableDiff *table, Error *err)
+{
+    Dataset *dataset = table->dataset;
+    if (publish_locate(pipeline, dataset, err))
+        return true;
+    if (!error_is(err, "CANNOT_CHANGE_DATASET_TYPE") || dataset->kind == ENTRY_VIEW ||
+        dataset->entry->kind == ENTRY_VIEW)
+        return false;
+    error_clear(err);
+    dataset->location = dataset->entry->location;
+    affect(table, arena_printf(pipeline->arena, "it becomes a %s, for which it must be dropped",
+                               dataset_kind_name(dataset)));
+    return true;
+}
+
 Diff *diff_survey(Pipeline *pipeline, Pins *pins, Datasets forced, Error *err)
 {
     Arena *arena = pipeline->arena;
@@ -189,13 +223,15 @@ Diff *diff_survey(Pipeline *pipeline, Pins *pins, Datasets forced, Error *err)
         NEW(arena, Diff, pipeline, pins,
             .keys = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
     pins->aside = store_join(arena, catalog_scratch(pipeline->session->catalog), "diff");
-    if (!publish_check(pipeline, err))
+    if (!adopt_live_pipeline(pipeline, err))
         return NULL;
     EACH (each, pipeline->datasets) {
         Dataset *dataset = *each;
         TableDiff *table = NEW(arena, TableDiff, dataset);
         OWN(arena, &table->error, error_clear);
         PUSH(arena, diff->tables, table);
+        if (!locate(pipeline, table, err))
+            return NULL;
         EACH (other, forced)
             if (*other == dataset)
                 affect(table, "it was asked for");

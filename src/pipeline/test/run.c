@@ -307,6 +307,8 @@ static void advise_input(Error *failure)
     g_autofree char *hint = g_strdup(failure->hint ?: "");
     if (error_is(failure, "TABLE_OR_VIEW_NOT_FOUND"))
         error_hint(failure, "A test has only the tables that it gives under `tables`. %s", hint);
+    if (error_is(failure, "UNRESOLVED_ROUTINE"))
+        error_hint(failure, "A test has only the SQL functions that its `setup` creates. %s", hint);
     if (error_is(failure, "PATH_NOT_FOUND") ||
         error_is(failure, "CF_EMPTY_DIR_FOR_SCHEMA_INFERENCE") ||
         error_is(failure, "UNABLE_TO_INFER_SCHEMA"))
