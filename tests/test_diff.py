@@ -12,9 +12,9 @@ from conftest import Lakehouse
 from kafka_client import Message, MockKafka
 from kafka_flows import read_kafka
 
+FILES = "read_files('${landing}', format => 'json', schema => 'who INT, at TIMESTAMP, amount INT')"
 ALERTS = """
-CREATE STREAMING TABLE bronze AS
-SELECT * FROM STREAM read_files('${landing}', format => 'json', schema => 'who INT, at TIMESTAMP, amount INT');
+CREATE STREAMING TABLE bronze AS SELECT * FROM STREAM FILES;
 CREATE STREAMING TABLE alerts AS
 SELECT *, current_timestamp() AS raised FROM (
   SELECT window.start, window.end, who, count_if(amount > ${threshold}) AS large
@@ -32,7 +32,7 @@ def land(lakehouse: Lakehouse, name: str, *rows: dict[str, Any]) -> None:
 
 def stored_files(lakehouse: Lakehouse) -> dict[Path, bytes]:
     files = (path for path in lakehouse.home.rglob("*") if path.is_file())
-    return {path: path.read_bytes() for path in files if not re.search("shm|audit", path.name)}
+    return {path: path.read_bytes() for path in files if not re.search("shm$|/audit/", str(path))}
 
 
 def signed(output: str, sign: str) -> list[dict[str, Any]]:
@@ -41,17 +41,20 @@ def signed(output: str, sign: str) -> list[dict[str, Any]]:
 
 def test_a_threshold_is_backtested_over_all_history_with_its_late_rows(tmp_path: Path) -> None:
     """The oracle is a second lakehouse that has had the other threshold all along."""
-    direct = "read_files('${landing}', format => 'json', schema => 'who INT, at TIMESTAMP, amount INT')"
-    for seed, source in enumerate(["bronze", direct]):
+    for seed, source in enumerate(["bronze", "FILES"]):
         chance = random.Random(seed)
         live, oracle = (Lakehouse(tmp_path / f"{name}{seed}") for name in ("live", "oracle"))
-        sql = ALERTS.replace("SOURCE", source)
+        sql = ALERTS.replace("SOURCE", source).replace("FILES", FILES)
         spec = live.project(sql, conf={"threshold": "80"})
         other = oracle.project(sql, conf={"threshold": "50"})
         for run in range(4):
             minutes = [max(run * 10 + chance.randrange(-12, 10), 0) for _ in range(40)]
             rows = [
-                {"who": chance.randrange(2), "at": f"2026-01-01T10:{m:02}:00", "amount": chance.randrange(100)}
+                {
+                    "who": chance.randrange(2),
+                    "at": f"2026-01-01T10:{m:02}:00",
+                    "amount": chance.randrange(100),
+                }
                 for m in minutes
             ]
             land(live, f"run{run}", *rows)
@@ -84,11 +87,14 @@ def test_a_threshold_is_backtested_over_all_history_with_its_late_rows(tmp_path:
 
 SHOP = """
 CREATE STREAMING TABLE bronze AS
-SELECT id, shop, amount, current_timestamp() AS loaded FROM STREAM read_files('${landing}', format => 'json');
-CREATE MATERIALIZED VIEW direct AS SELECT sum(amount) AS total FROM read_files('${landing}', format => 'json');
+SELECT id, shop, amount, current_timestamp() AS loaded
+FROM STREAM read_files('${landing}', format => 'json');
+CREATE MATERIALIZED VIEW direct AS
+SELECT sum(amount) AS total FROM read_files('${landing}', format => 'json');
 CREATE PRIVATE MATERIALIZED VIEW silver AS SELECT id, shop, amount, loaded FROM bronze
 QUALIFY row_number() OVER (PARTITION BY id ORDER BY amount) = 1;
-CREATE MATERIALIZED VIEW gold AS SELECT shop, sum(amount) AS total, count(*) AS n FROM silver GROUP BY shop;
+CREATE MATERIALIZED VIEW gold AS
+SELECT shop, sum(amount) AS total, count(*) AS n FROM silver GROUP BY shop;
 CREATE VIEW large AS SELECT shop FROM gold WHERE total > 10;
 CREATE STREAMING TABLE latest;
 CREATE FLOW f AS AUTO CDC INTO latest FROM STREAM bronze KEYS (shop) SEQUENCE BY id;
@@ -143,7 +149,8 @@ def test_kafka_is_read_up_to_the_live_offsets(lakehouse: Lakehouse) -> None:
         kafka.send("pay", [Message(str(n), partition=n % 2) for n in range(6)])
         source = read_kafka(kafka.servers, subscribe="pay", startingOffsets="earliest")
         sql = f"""CREATE STREAMING TABLE t AS SELECT * FROM (
-            SELECT CAST(CAST(value AS STRING) AS INT) AS n FROM STREAM {source}) WHERE n >= ${{least}};"""
+            SELECT CAST(CAST(value AS STRING) AS INT) AS n
+            FROM STREAM {source}) WHERE n >= ${{least}};"""
         spec = lakehouse.project(sql, conf={"least": "4"})
         lakehouse.run("run", "--spec", spec)
         kafka.send("pay", [Message("9", partition=0)])
@@ -153,16 +160,10 @@ def test_kafka_is_read_up_to_the_live_offsets(lakehouse: Lakehouse) -> None:
     assert signed(said, "+") == [{"n": 2}, {"n": 3}] and not signed(said, "-")
 
 
-def test_a_copy_of_a_python_project_with_a_joined_table_that_has_changed(lakehouse: Lakehouse) -> None:
-    code = """
-from pyspark import pipelines as dp
-
-@dp.table
-def named():
-    rows = spark.readStream.table("events").where(f"id > {spark.conf.get('least')}")
-    return rows.join(spark.read.table("shops"), "shop")
-"""
-    spec = lakehouse.project({"code.py": code}, conf={"least": "1"})
+def test_a_copy_of_a_project_that_joins_a_changing_table(lakehouse: Lakehouse) -> None:
+    sql = """CREATE STREAMING TABLE named AS
+        SELECT * FROM STREAM events JOIN shops USING (shop) WHERE id > ${least};"""
+    spec = lakehouse.project(sql, conf={"least": "1"})
     lakehouse.sql("""CREATE TABLE shops AS SELECT 1 AS shop, 'old' AS name;
         CREATE TABLE events AS SELECT id, 1 AS shop FROM range(1, 3)""")
     lakehouse.run("run", "--spec", spec)

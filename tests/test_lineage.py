@@ -6,9 +6,11 @@ from typing import Any
 from conftest import Lakehouse, Server
 
 EDGES = """
-SELECT concat(coalesce(target_table_name, substring_index(target_path, '/', -1)), '.', target_column_name,
+SELECT concat(coalesce(target_table_name, substring_index(target_path, '/', -1)), '.',
+  target_column_name,
   if(is_copy, ' = ', ' < '),
-  coalesce(source_table_name, substring_index(source_path, '/', -1)), '.', source_column_name) AS edge
+  coalesce(source_table_name, substring_index(source_path, '/', -1)), '.',
+  source_column_name) AS edge
 FROM system.access.column_lineage WHERE direct_access
 """
 
@@ -16,19 +18,23 @@ FROM system.access.column_lineage WHERE direct_access
 def edges(lakehouse: Lakehouse, target: str, script: str = "", where: str = "") -> list[str]:
     """`t.a = s.b` for a copy, and `t.a < s.b` for a computed column."""
     found = (edge for (edge,) in lakehouse.rows(script + EDGES + where))
-    return sorted(edge.removeprefix(f"{target}.") for edge in found if edge.startswith(f"{target}."))
+    return sorted(
+        edge.removeprefix(f"{target}.") for edge in found if edge.startswith(f"{target}.")
+    )
 
 
 def test_a_pipeline_from_its_landing_files_to_its_sink(lakehouse: Lakehouse) -> None:
     sql = """
     CREATE STREAMING TABLE bronze AS
-    SELECT id, amount, at, _metadata.file_name FROM STREAM read_files('${landing}/', format => 'json');
+    SELECT id, amount, at, _metadata.file_name
+    FROM STREAM read_files('${landing}/', format => 'json');
     CREATE TEMPORARY VIEW typed AS SELECT id AS who, amount * 2 AS twice, at FROM STREAM bronze;
     CREATE STREAMING TABLE history;
     CREATE FLOW f AS AUTO CDC INTO history FROM STREAM typed KEYS (who) SEQUENCE BY at
     COLUMNS * EXCEPT (at) STORED AS SCD TYPE 2;
     CREATE VIEW current AS SELECT who, twice FROM history WHERE __END_AT IS NULL;
-    CREATE MATERIALIZED VIEW gold AS SELECT who, sum(twice) AS total, count(*) AS n FROM current GROUP BY 1;
+    CREATE MATERIALIZED VIEW gold AS SELECT who, sum(twice) AS total, count(*) AS n FROM current
+    GROUP BY 1;
     CREATE STREAMING TABLE windows AS SELECT window.start, id, max(amount) AS most
     FROM STREAM bronze WATERMARK CAST(at AS TIMESTAMP) AS t DELAY OF INTERVAL 1 MINUTE
     GROUP BY window(t, '5 minutes', '1 minute'), id;
@@ -38,9 +44,21 @@ def test_a_pipeline_from_its_landing_files_to_its_sink(lakehouse: Lakehouse) -> 
     lakehouse.write("landing/a.json", '{"id": 1, "amount": 2, "at": 5}\n')
     spec = lakehouse.project(sql)
     lakehouse.run("run", "--spec", spec)
-    assert {t: edges(lakehouse, t) for t in ("bronze", "history", "current", "gold", "windows", "sent")} == {
-        "bronze": ["amount = landing.amount", "at = landing.at", "file_name < landing._metadata", "id = landing.id"],
-        "history": ["__END_AT = bronze.at", "__START_AT = bronze.at", "twice < bronze.amount", "who = bronze.id"],
+    assert {
+        t: edges(lakehouse, t) for t in ("bronze", "history", "current", "gold", "windows", "sent")
+    } == {
+        "bronze": [
+            "amount = landing.amount",
+            "at = landing.at",
+            "file_name < landing._metadata",
+            "id = landing.id",
+        ],
+        "history": [
+            "__END_AT = bronze.at",
+            "__START_AT = bronze.at",
+            "twice < bronze.amount",
+            "who = bronze.id",
+        ],
         "current": ["twice = history.twice", "who = history.who"],
         "gold": ["total < current.twice", "who = current.who"],
         "windows": ["id = bronze.id", "most < bronze.amount", "start < bronze.at"],
@@ -65,7 +83,9 @@ def test_a_pipeline_from_its_landing_files_to_its_sink(lakehouse: Lakehouse) -> 
     assert edges(lakehouse, "gold") == ["total < current.who", "who = current.who"]
 
 
-def test_an_idle_run_gives_lineage_to_tables_from_before_there_was_any(lakehouse: Lakehouse) -> None:
+def test_an_idle_run_gives_lineage_to_tables_from_before_there_was_any(
+    lakehouse: Lakehouse,
+) -> None:
     lakehouse.sql("CREATE TABLE s AS SELECT 1 AS a")
     spec = lakehouse.project("CREATE MATERIALIZED VIEW t AS SELECT a FROM s;")
     lakehouse.run("run", "--spec", spec)
@@ -84,20 +104,26 @@ def test_statements_add_replace_rename_and_drop(lakehouse: Lakehouse) -> None:
     assert after("""CREATE TABLE s AS SELECT 1 AS a, 2 AS b, array(3) AS c;
         CREATE TABLE u AS SELECT 1 AS x, 5 AS y;
         CREATE TEMPORARY VIEW v AS SELECT a, a + b AS b FROM s;
-        CREATE TABLE t TBLPROPERTIES ('delta.columnMapping.mode' = 'name') AS SELECT * FROM v""") == ["a = s.a", "b < s.a", "b < s.b"]
+        CREATE TABLE t TBLPROPERTIES ('delta.columnMapping.mode' = 'name') AS SELECT *
+        FROM v""") == ["a = s.a", "b < s.a", "b < s.b"]
     assert after("INSERT OVERWRITE t SELECT x, 0 FROM u") == ["a = u.x"]
     assert after("INSERT OVERWRITE t SELECT * FROM t") == ["a = u.x"]
     assert after("UPDATE t SET b = a + (SELECT max(b) FROM s)") == ["a = u.x", "b < s.b", "b < t.a"]
     assert after("""INSERT OVERWRITE t VALUES (1, 1); MERGE INTO t USING u ON a = x
-        WHEN MATCHED THEN UPDATE SET b = y WHEN NOT MATCHED THEN INSERT (a) VALUES (x + 1)""") == ["a < u.x", "b = u.y"]
-    assert after("""ALTER TABLE u RENAME TO w; ALTER TABLE t RENAME COLUMN a TO z;
-        ALTER TABLE t RENAME TO r""", "r") == ["b = w.y", "z < w.x"]
+        WHEN MATCHED THEN UPDATE SET b = y WHEN NOT MATCHED THEN INSERT (a)
+        VALUES (x + 1)""") == ["a < u.x", "b = u.y"]
+    assert after(
+        """ALTER TABLE u RENAME TO w; ALTER TABLE t RENAME COLUMN a TO z;
+        ALTER TABLE t RENAME TO r""",
+        "r",
+    ) == ["b = w.y", "z < w.x"]
     assert after("ALTER TABLE r DROP COLUMN z", "r") == ["b = w.y"]
     assert after("DROP TABLE w", "r") == []
     assert after("""CREATE TABLE t (a STRING, b INT); COPY INTO t FROM 'in' FILEFORMAT = CSV
         FORMAT_OPTIONS ('header' = 'true')""") == ["a = in.a", "b < in.b"]
     assert after("""CREATE OR REPLACE TABLE t AS
-        WITH RECURSIVE r(p, q, n) AS (SELECT a, b, 0 FROM s UNION ALL SELECT q, p, n + 1 FROM r WHERE n < 2)
+        WITH RECURSIVE r(p, q, n) AS (SELECT a, b, 0 FROM s UNION ALL SELECT q, p, n + 1
+        FROM r WHERE n < 2)
         SELECT p, e, rank() OVER (ORDER BY a) AS place FROM r, s LATERAL VIEW explode(c) AS e
         EXCEPT SELECT b, b, b FROM s""") == ["e < s.c", "p = s.a", "p = s.b", "place < s.a"]
 
@@ -121,12 +147,16 @@ def test_dataframes_caches_and_streams(spark: Any, server: Server) -> None:
 
     def start(name: str) -> Any:
         writer = spark.readStream.table("s").select(F.col("a").alias("k")).writeStream
-        return writer.trigger(availableNow=True).option("checkpointLocation", str(lakehouse.root / schema / name))
+        return writer.trigger(availableNow=True).option(
+            "checkpointLocation", str(lakehouse.root / schema / name)
+        )
 
     start("one").toTable("streamed").awaitTermination()
     start("two").format("json").start(str(lakehouse.root / "files")).awaitTermination()
     name = f"{schema}.batched"
-    start("three").foreachBatch(lambda rows, _: rows.write.mode("append").saveAsTable(name)).start().awaitTermination()
+    start("three").foreachBatch(
+        lambda rows, _: rows.write.mode("append").saveAsTable(name)
+    ).start().awaitTermination()
     assert of("streamed") == of("files") == of("batched") == ["k = s.a"]
 
 
@@ -160,4 +190,8 @@ def test_dry_run_names_masked_columns_that_reach_unmasked_ones(lakehouse: Lakeho
             "tails.tail is computed from main.default.cards.pan",
         ]
         lakehouse.run("run", "--spec", spec)
-    assert edges(lakehouse, "inner_one") == ["card = silver.pan", "city = silver.city", "device = silver.device"]
+    assert edges(lakehouse, "inner_one") == [
+        "card = silver.pan",
+        "city = silver.city",
+        "device = silver.device",
+    ]

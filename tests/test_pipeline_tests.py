@@ -66,7 +66,7 @@ def test_tables_runs_and_results(lakehouse: Lakehouse) -> None:
       - name: a table stands in for its definition
         configuration: {least: 5}
         tables:
-          silver: [{id: 1, shop: 1, amount: 4}, {id: 2, shop: 1, amount: 5.25}, {id: 3}]
+          silver: [{id: 1, amount: 4}, &two {id: 2, shop: 1, amount: 5.25}, {<<: *two, amount: ~}]
         expect:
           gold: [{total: 5.25}]
       - name: several runs
@@ -150,7 +150,8 @@ def test_readers_get_rows_in_their_format(lakehouse: Lakehouse) -> None:
         "bare": "read_files('abfss://x@y/bare', format => 'csv', header => false,"
         " schema => 'n INT, s STRING')",
         "single": "read_files('data/one.csv')",
-        "multi": "read_files('multi', format => 'json', multiLine => true, pathGlobFilter => '*.js')",
+        "multi": "read_files('multi', format => 'json', multiLine => true,"
+        " pathGlobFilter => '*.js')",
         "pq": "read_files('dbfs:/mnt/pq', format => 'parquet')",
         "lake": "delta.`/data/lake`",
     }
@@ -185,7 +186,8 @@ def test_topics_sinks_views_and_the_clock_are_stood_in_for(lakehouse: Lakehouse)
     FROM STREAM read_kafka(bootstrapServers => 'localhost:1', subscribe => 'pay');
     CREATE STREAMING TABLE bursts LOCATION '{lakehouse.root}/bursts' AS
     SELECT window.start, who, count(*) AS n
-    FROM STREAM events WATERMARK at DELAY OF INTERVAL 1 MINUTE GROUP BY window(at, '5 minutes'), who;
+    FROM STREAM events WATERMARK at DELAY OF INTERVAL 1 MINUTE
+    GROUP BY window(at, '5 minutes'), who;
     CREATE SINK out USING delta OPTIONS (path '{lakehouse.root}/out');
     CREATE FLOW f AS INSERT INTO out BY NAME SELECT who, current_date() AS day FROM STREAM bursts;
     CREATE STREAMING TABLE people;
@@ -262,6 +264,7 @@ def test_files_that_are_not_tests(lakehouse: Lakehouse) -> None:
     spec = lakehouse.project(PAYMENTS)
     assert "no tests in" in lakehouse.run("test", "--spec", spec, status=1).stderr
     assert "not valid YAML" in run_tests(lakehouse, PAYMENTS, "tests: [")["(the file)"]
+    assert "one YAML doc" in run_tests(lakehouse, PAYMENTS, "tests: []\n---\na: b")["(the file)"]
     broken = run_tests(lakehouse, PAYMENTS + "CREATE", "tests: [{name: a, expect: {gold: []}}]")
     assert "PARSE_SYNTAX_ERROR" in broken["a"]
     assert "holds 'b'" in lakehouse.run("test", "--spec", spec, "--only", "b", status=1).stderr

@@ -22,6 +22,14 @@ static Span token_span(const SourceText *source, struct fy_token *token, Span ot
     return start && end ? (Span){ source, start->input_pos, end->input_pos } : otherwise;
 }
 
+static int key_position(const Yaml *map, const char *key)
+{
+    for (int i = 0; map && map->kind == YAML_MAP && i < map->children.len; i++)
+        if (g_str_equal(map->children.items[i]->key, key))
+            return i;
+    return -1;
+}
+
 static const Yaml *convert(Reader *reader, struct fy_node *node, const Yaml *place, int depth);
 
 static bool convert_map(Reader *reader, struct fy_node *node, Yaml *map, int depth)
@@ -44,7 +52,7 @@ static bool convert_map(Reader *reader, struct fy_node *node, Yaml *map, int dep
     }
     if (inherited)
         EACH (child, inherited->children)
-            if (!yaml_get(map, (*child)->key))
+            if (key_position(map, (*child)->key) < 0)
                 PUSH(reader->arena, map->children, *child);
     return true;
 }
@@ -121,14 +129,6 @@ const Yaml *yaml_read(Arena *arena, const char *path, Error *err)
                     "this is not valid YAML: %s", fault->msg);
     return convert(&(Reader){ arena, source, .err = err },
                    document ? fy_document_root(document) : NULL, &(Yaml){ .span = start }, 0);
-}
-
-static int key_position(const Yaml *map, const char *key)
-{
-    for (int i = 0; map && map->kind == YAML_MAP && i < map->children.len; i++)
-        if (g_str_equal(map->children.items[i]->key, key))
-            return i;
-    return -1;
 }
 
 const Yaml *yaml_get(const Yaml *map, const char *key)

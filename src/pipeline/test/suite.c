@@ -249,12 +249,23 @@ static TestCase *add_case(Arena *arena, TestCases *cases, const char *file, cons
     return test;
 }
 
+/* The tests of a further document would be passed over without a word. */
+static bool check_one_document(const Yaml *tests, Error *err)
+{
+    Span span = tests->key_span;
+    const char *next = strstr(span.source->text + span.start, "\n---");
+    if (!next)
+        return true;
+    span.start = span.end = next + 1 - span.source->text;
+    return fail(err, TEST_INVALID, span, "a file of tests is one YAML document");
+}
+
 static void read_file(Arena *arena, const char *path, const char *shown, TestCases *cases)
 {
     g_auto(Error) err = { 0 };
     const Yaml *file = yaml_read(arena, path, &err), *tests;
     if (!file || !yaml_expect_keys(file, "tests setup " RUN_KEYS, &err) ||
-        !(tests = yaml_require(file, "tests", YAML_LIST, &err)))
+        !(tests = yaml_require(file, "tests", YAML_LIST, &err)) || !check_one_document(tests, &err))
         return error_move(&add_case(arena, cases, shown, "(the file)")->fault, &err);
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     EACH (map, tests->children) {
