@@ -205,7 +205,9 @@ def test_a_pipeline_is_shown_started_and_stopped(shop, owner):
             lambda: (now := look())["state"] == state and len(now["updates"]) == updates and now
         )
 
-    assert {each["label"]: each["inputs"] for each in reach("NEW", 0)["datasets"]} == {
+    assert {
+        each["label"]: each["inputs"] for each in eventually(lambda: reach("NEW", 0)["datasets"])
+    } == {
         "raw": [],
         "clean": ["main.default.raw"],
         "totals": ["main.default.clean"],
@@ -249,6 +251,22 @@ def test_a_killed_run_of_another_project_shows_as_interrupted(lakehouse):
         run.kill()
         run.communicate()
         assert states() == ["INTERRUPTED"]
+
+
+def test_the_graph_follows_the_files_and_never_holds_up_the_server(lakehouse):
+    spec = lakehouse.project("CREATE MATERIALIZED VIEW one AS SELECT 1 AS n")
+    with Server(lakehouse, spec.parent) as server:
+        client = Client(server)
+        [listed] = client.get("pipelines").json["pipelines"]
+
+        def look():
+            return client.get("pipeline", id=listed["id"]).json
+
+        assert [each["label"] for each in eventually(lambda: look()["datasets"])] == ["one"]
+        lakehouse.project("CREATE MATERIALIZED VIEW one AS SELEC 1")
+        assert "PARSE_SYNTAX_ERROR" in eventually(lambda: look()["fault"])
+        lakehouse.project({"slow.py": "import time; time.sleep(1000)"})
+        assert look()["is_being_read"]
 
 
 def test_a_job_is_run_and_resumed(owner):

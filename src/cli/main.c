@@ -6,10 +6,10 @@
 #include <malloc.h>
 #include <stdio.h>
 
-static const Command *const commands[] = { &init_command,   &run_command,   &dry_run_command,
-                                           &verify_command, &test_command,  &diff_command,
-                                           &sql_command,    &serve_command, &exec_command,
-                                           &job_command,    &path_command };
+static const Command *const commands[] = { &init_command,  &run_command,    &dry_run_command,
+                                           &graph_command, &verify_command, &test_command,
+                                           &diff_command,  &sql_command,    &serve_command,
+                                           &exec_command,  &job_command,    &path_command };
 
 static void print_overview(FILE *out)
 {

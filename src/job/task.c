@@ -90,18 +90,25 @@ static void add_each(Arena *arena, Names *arguments, const char *option, Names v
             PUSH(arena, *arguments, arena_printf(arena, "%s=%s", option, *value));
 }
 
-Names pipeline_arguments(Arena *arena, const SpecRequest *request, PipelineStart start)
+Names spec_arguments(Arena *arena, const char *command, const SpecRequest *request)
 {
-    Names arguments = VEC_OF(arena, Names, "run", arena_printf(arena, "--spec=%s", request->path),
-                             start.continuous ? "--continuous" : "--triggered");
-    if (start.full_refresh_all)
-        PUSH(arena, arguments, "--full-refresh-all");
+    Names arguments =
+        VEC_OF(arena, Names, command, arena_printf(arena, "--spec=%s", request->path));
     add_each(arena, &arguments, "--pipeline", VEC_OF(arena, Names, request->pipeline));
     add_each(arena, &arguments, "--target", VEC_OF(arena, Names, request->target));
-    add_each(arena, &arguments, "--refresh", start.refresh);
-    add_each(arena, &arguments, "--full-refresh", start.full_refresh);
     child_add_pairs(arena, &arguments, "--var", request->variables);
     child_add_pairs(arena, &arguments, "--conf", request->conf);
+    return arguments;
+}
+
+Names pipeline_arguments(Arena *arena, const SpecRequest *request, PipelineStart start)
+{
+    Names arguments = spec_arguments(arena, "run", request);
+    PUSH(arena, arguments, start.continuous ? "--continuous" : "--triggered");
+    if (start.full_refresh_all)
+        PUSH(arena, arguments, "--full-refresh-all");
+    add_each(arena, &arguments, "--refresh", start.refresh);
+    add_each(arena, &arguments, "--full-refresh", start.full_refresh);
     return arguments;
 }
 

@@ -12,5 +12,7 @@ RunState task_decide(Arena *arena, const RunFacts *facts, const char **why);
 void task_attempt(Arena *arena, const RunFacts *facts, ChildCommand surroundings, Options conf,
                   TaskRun *attempt);
 
+/* What `lochan` is given for a command on a pipeline. */
+Names spec_arguments(Arena *arena, const char *command, const SpecRequest *request);
 /* What `lochan` is given for an update of a pipeline. */
 Names pipeline_arguments(Arena *arena, const SpecRequest *request, PipelineStart start);

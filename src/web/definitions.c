@@ -1,47 +1,56 @@
-/* web/definitions.c: loads a pipeline apart from the server's session, and keeps its outline. */
+/* web/definitions.c: keeps each pipeline's latest graph, and a thread that reads it anew. */
 #include "web/definitions.h"
 
-#include "connect/loader.h"
-#include "exec/exec.h"
+#include "job/child.h"
+#include "job/task.h"
 #include "store/store.h"
-#include "web/exchange.h"
 
 #include <inttypes.h>
 
-/* A fault may lie outside the files, as a missing input does, so it is not kept for long. */
-#define FAULT_LIFETIME (30 * G_TIME_SPAN_SECOND)
+#define LONGEST_WAIT (3 * G_TIME_SPAN_SECOND)
+#define LONGEST_READING (10 * G_TIME_SPAN_MINUTE) /* it may install Python packages */
+/* A fault may lie outside the files, as a missing input does, so it is not kept for good. */
+#define FAULT_LIFETIME G_TIME_SPAN_MINUTE
 
+/* Times are monotonic. */
 typedef struct Outline {
-    GMutex lock;
-    char *stamp, *json;
-    int64_t expires; /* monotonic */
+    Definitions *all;
+    char *stamp, *datasets, *fault;
+    int64_t begun, ended; /* of the latest reading; `ended` is 0 while it is under way */
+    GThread *reader;
+    Arena *arena; /* of the command */
+    ChildCommand command;
 } Outline;
 
 struct Definitions {
-    GMutex lock;
+    const Catalog *catalog;
+    Stop *stop;
+    GMutex lock; /* over the outlines */
+    GCond ended;
     GHashTable *outlines; /* by pipeline id */
 };
 
 static void outline_free(void *data)
 {
     Outline *outline = data;
+    g_thread_join(outline->reader);
+    arena_free(outline->arena);
     g_free(outline->stamp);
-    g_free(outline->json);
+    g_free(outline->datasets);
+    g_free(outline->fault);
     g_free(outline);
 }
 
-Definitions *definitions_new(Arena *arena)
+Definitions *definitions_new(Arena *arena, const Catalog *catalog, Error *err)
 {
-    GHashTable *table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, outline_free);
-    return NEW(arena, Definitions, .outlines = OWN(arena, table, g_hash_table_unref));
-}
-
-static Outline *outline_of(Definitions *definitions, const char *id)
-{
-    G_MUTEX_AUTO_LOCK(&definitions->lock, locked);
-    if (!g_hash_table_contains(definitions->outlines, id))
-        g_hash_table_insert(definitions->outlines, g_strdup(id), g_new0(Outline, 1));
-    return g_hash_table_lookup(definitions->outlines, id);
+    Stop *stop = stop_new(arena, err);
+    if (!stop)
+        return NULL;
+    Definitions *all = NEW(arena, Definitions, catalog, stop);
+    all->outlines = OWN(arena, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, outline_free),
+                        g_hash_table_unref);
+    OWN(arena, stop, stop_give);
+    return all;
 }
 
 /* Text that changes when any of the files does. */
@@ -61,78 +70,88 @@ static const char *stamp_of(Arena *arena, const Spec *spec)
     return stamp->str;
 }
 
-static void add_inputs(Arena *arena, Names *names, const Query *query)
+/* The user's Python may print lines too. */
+static void take_line(void *datasets, [[maybe_unused]] const char *label, const char *line,
+                      bool is_error)
 {
-    EACH (input, query->inputs)
-        if (names_find(*names, input->dataset->full_name) < 0)
-            PUSH(arena, *names, input->dataset->full_name);
+    json_object *dataset = is_error ? NULL : json_tokener_parse(line);
+    if (json_string(dataset, "name") && json_string(dataset, "kind") &&
+        json_member(dataset, "inputs") && json_member(dataset, "expectations"))
+        json_object_array_add(datasets, dataset);
+    else
+        json_object_put(dataset);
 }
 
-static void describe_dataset(Arena *arena, json_object *json, const Dataset *dataset)
+static void *read_outline(void *data)
 {
-    static const char *const actions[] = { [VIOLATION_WARN] = "warn",
-                                           [VIOLATION_DROP] = "drop",
-                                           [VIOLATION_FAIL] = "fail" };
-    json_set_string(json, "name", dataset->full_name);
-    json_set_string(json, "label", dataset->shown_name);
-    json_set_string(json, "kind", dataset_kind_name(dataset));
-    json_set_string(json, "comment", dataset->definition->comment);
-    Names inputs = { 0 };
-    add_inputs(arena, &inputs, &dataset->view);
-    EACH (flow, dataset->flows)
-        add_inputs(arena, &inputs, &(*flow)->query);
-    json_object_object_add(json, "inputs", json_of_names(inputs));
-    json_object *rules = json_add_object(json, "expectations");
-    EACH (expectation, dataset->definition->expectations) {
-        json_object *rule = json_add_object(rules, expectation->name);
-        json_set_string(rule, "condition", expectation->text);
-        json_set_string(rule, "action", actions[expectation->action]);
-    }
+    Outline *outline = data;
+    Arena *arena = outline->arena;
+    json_object *datasets = OWN(arena, json_object_new_array(), json_object_put);
+    outline->command.echo = (Echo){ take_line, datasets };
+    const char *fault = NULL;
+    bool is_sound = child_run(arena, &outline->command, &fault) == RUN_SUCCEEDED;
+    G_MUTEX_AUTO_LOCK(&outline->all->lock, locked);
+    g_set_str(&outline->datasets, json_plain_text(datasets));
+    g_set_str(&outline->fault, is_sound ? NULL : fault);
+    outline->ended = g_get_monotonic_time();
+    g_cond_broadcast(&outline->all->ended);
+    return NULL;
 }
 
-static json_object *new_outline(Arena *arena, const Error *fault)
+static void begin_reading(Outline *outline, const ServedPipeline *pipeline, const char *stamp)
 {
-    json_object *json = OWN(arena, json_object_new_object(), json_object_put);
-    json_add_array(json, "datasets");
-    json_object *faults = json_add_array(json, "faults");
-    if (fault->code)
-        json_object_array_add(faults, json_object_new_string(error_text(arena, fault)));
-    return json;
+    const Catalog *catalog = outline->all->catalog;
+    Arena *arena = outline->arena;
+    if (outline->reader)
+        g_thread_join(outline->reader);
+    arena_reset(arena);
+    outline->command = (ChildCommand){
+        catalog,
+        spec_arguments(arena, "graph", &pipeline->request),
+        .folder = arena_strdup(arena, pipeline->folder),
+        .output_file = arena_printf(arena, "%s/graph-%s", catalog_scratch(catalog), pipeline->id),
+        .timeout = LONGEST_READING,
+        .stop = outline->all->stop,
+    };
+    g_set_str(&outline->stamp, stamp);
+    outline->begun = g_get_monotonic_time();
+    outline->ended = 0;
+    outline->reader = g_thread_new("graph", read_outline, outline);
 }
 
-/* A spec's settings may resize DuckDB, so the pipeline gets its own, which seldom starts. */
-static void load_outline(Outline *outline, const Spec *spec)
+static bool is_out_of_date(const Outline *outline, const char *stamp)
 {
-    g_autoptr(Arena) arena = arena_new();
-    g_auto(Error) err = { 0 };
-    Session *session = session_open(arena, exec_collect, &err);
-    const Selection *all = NEW_ARRAY(arena, Selection, 1);
-    const Pipeline *pipeline =
-        session ? pipeline_load(arena, session, spec, all, load_python, &err) : NULL;
-    json_object *json = new_outline(arena, &err), *faults = json_member(json, "faults");
-    if (pipeline)
-        EACH (fault, pipeline->faults)
-            json_object_array_add(faults, json_object_new_string(error_text(arena, *fault)));
-    bool is_sound = pipeline && !pipeline->faults.len;
-    if (is_sound)
-        EACH (dataset, pipeline->datasets)
-            describe_dataset(arena, json_push_object(json_member(json, "datasets")), *dataset);
-    g_set_str(&outline->json, json_plain_text(json));
-    outline->expires = is_sound ? INT64_MAX : g_get_monotonic_time() + FAULT_LIFETIME;
+    return outline->ended &&
+           (!g_str_equal(outline->stamp, stamp) ||
+            (outline->fault && g_get_monotonic_time() > outline->ended + FAULT_LIFETIME));
 }
 
-json_object *definitions_read(Arena *arena, Definitions *definitions,
-                              const ServedPipeline *pipeline)
+static Definition definition_of(Arena *arena, const char *datasets, const char *fault,
+                                bool is_stale)
+{
+    return (Definition){ OWN(arena, json_tokener_parse(datasets ?: "[]"), json_object_put),
+                         arena_strdup(arena, fault), is_stale };
+}
+
+Definition definitions_read(Arena *arena, Definitions *definitions, const ServedPipeline *pipeline)
 {
     g_auto(Error) err = { 0 };
     const Spec *spec = spec_load(arena, &pipeline->request, &err);
     if (!spec || !pipeline_id_equal(spec->id, pipeline->pipeline) ||
         (!pipeline->folder && spec->python_files.len))
-        return new_outline(arena, &err);
+        return definition_of(arena, NULL, spec ? NULL : error_text(arena, &err), false);
     const char *stamp = stamp_of(arena, spec);
-    Outline *outline = outline_of(definitions, pipeline->id);
-    G_MUTEX_AUTO_LOCK(&outline->lock, locked);
-    if (g_set_str(&outline->stamp, stamp) || outline->expires < g_get_monotonic_time())
-        load_outline(outline, spec);
-    return OWN(arena, json_tokener_parse(outline->json), json_object_put);
+    G_MUTEX_AUTO_LOCK(&definitions->lock, locked);
+    Outline *outline = g_hash_table_lookup(definitions->outlines, pipeline->id);
+    if (!outline) {
+        outline = g_memdup2(&(Outline){ definitions, .arena = arena_new() }, sizeof *outline);
+        g_hash_table_insert(definitions->outlines, g_strdup(pipeline->id), outline);
+    }
+    if (!outline->reader || is_out_of_date(outline, stamp))
+        begin_reading(outline, pipeline, stamp);
+    while (!outline->ended)
+        if (!g_cond_wait_until(&definitions->ended, &definitions->lock,
+                               outline->begun + LONGEST_WAIT))
+            break;
+    return definition_of(arena, outline->datasets, outline->fault, !outline->ended);
 }

@@ -1,15 +1,21 @@
-/* web/definitions.h: a pipeline's graph as its files define it, which needs no run. It is read
- * again only when they change, since that may start Python. */
+/* web/definitions.h: a pipeline's graph as its files define it, which needs no run. `lochan graph`
+ * reads them, in a process of its own since it may run the user's Python, and only when they have
+ * changed. */
 #pragma once
 #include "base/json.h"
 #include "job/supervisor.h"
 
 typedef struct Definitions Definitions;
 
-Definitions *definitions_new(Arena *arena);
+/* Freeing the arena stops the readings that are under way. */
+[[nodiscard]] Definitions *definitions_new(Arena *arena, const Catalog *catalog, Error *err);
 
-/* An object that is freed with the arena. `datasets` has each one's name, label, kind, comment,
- * inputs and expectations, and `faults` the text of whatever is wrong. A pipeline without a
- * `folder` is not served, so its Python is not run, and then it has no datasets. */
-json_object *definitions_read(Arena *arena, Definitions *definitions,
-                              const ServedPipeline *pipeline);
+typedef struct Definition {
+    json_object *datasets; /* an array of what `lochan graph` prints; freed with the arena */
+    const char *fault;     /* or NULL */
+    bool is_stale;         /* the files are still being read */
+} Definition;
+
+/* Waits a few seconds at most. A pipeline without a `folder` is not served, so its Python is not
+ * run, and then it has no datasets. */
+Definition definitions_read(Arena *arena, Definitions *definitions, const ServedPipeline *pipeline);

@@ -155,8 +155,8 @@ bool pipelines_describe(Exchange *exchange, Error *err)
     const ServedPipeline *pipeline = requested_pipeline(exchange, err);
     if (!pipeline)
         return false;
-    json_object *defined = definitions_read(exchange->arena, exchange->web->definitions, pipeline);
-    json_object *reply = reply_object(exchange), *datasets = json_member(defined, "datasets");
+    Definition defined = definitions_read(exchange->arena, exchange->web->definitions, pipeline);
+    json_object *reply = reply_object(exchange), *datasets = defined.datasets;
     if (!summarize(exchange, reply, pipeline, err))
         return false;
     json_object *flows = json_member(json_member(reply, "update"), "flows");
@@ -166,9 +166,8 @@ bool pipelines_describe(Exchange *exchange, Error *err)
         add_stored(exchange->session, pipeline->pipeline, dataset);
     json_object_object_add(reply, "datasets", json_object_get(datasets));
     /* Whoever ran one that is not served may have given it settings that it needs. */
-    json_object_object_add(reply, "faults",
-                           pipeline->folder ? json_object_get(json_member(defined, "faults"))
-                                            : json_object_new_array());
+    json_set_string(reply, "fault", pipeline->folder ? defined.fault : NULL);
+    json_set_boolean(reply, "is_being_read", defined.is_stale);
     return true;
 }
 

@@ -104,7 +104,18 @@ static void enter_context(Session *session, const WebQuery *query)
         session->current_catalog = arena_lower(session->arena, query->catalog);
     if (query->schema)
         session->current_schema = arena_lower(session->arena, query->schema);
-    session->parameters = query->parameters;
+}
+
+static Script *open_script(Arena *arena, const WebQuery *query)
+{
+    SqlArguments arguments = { 0 };
+    EACH (parameter, query->parameters) {
+        PUSH(arena, arguments.names, parameter->key);
+        PUSH(arena, arguments.named, expr_string(arena, parameter->value));
+    }
+    Script *script = script_open(arena, NULL, query->sql);
+    script_set_arguments(script, arguments);
+    return script;
 }
 
 bool query_run(Exchange *exchange, WebQuery query, Error *err)
@@ -116,7 +127,7 @@ bool query_run(Exchange *exchange, WebQuery query, Error *err)
                       .json = arena_string(arena), .value = arena_string(arena) };
     int64_t seconds = query.seconds ?: web->query_seconds, start = g_get_monotonic_time();
     watch_query(exchange->watch, exchange->session->duck, seconds);
-    bool done = run_script(exchange, script_open(arena, NULL, query.sql), &result, err);
+    bool done = run_script(exchange, open_script(arena, &query), &result, err);
     bool timed_out = watch_query_end(exchange->watch);
     int64_t taken = g_get_monotonic_time() - start;
     web->queries++;

@@ -162,6 +162,7 @@ static struct MHD_Daemon *start_daemon(Web *web, int socket)
         tls ? secure : secure + G_N_ELEMENTS(secure) - 1, MHD_OPTION_NOTIFY_COMPLETED,
         on_request_end, NULL, MHD_OPTION_NOTIFY_CONNECTION, on_connection, web->watchdog,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)(MOST_CONNECTIONS + CLOSING_CONNECTIONS),
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)PATIENCE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY, MHD_OPTION_END);
 }
 
@@ -174,6 +175,8 @@ Web *web_listen(Arena *arena, const WebOptions *options, const char *address, in
         fail(err, "INVALID_CONF_VALUE", NOWHERE, "%s cannot be '%s'", WEB_TIMEOUT_SETTING, seconds);
         return error_hint(err, "Give a whole number of seconds, from 1 up.");
     }
+    if (!(web->definitions = definitions_new(arena, options->session->catalog, err)))
+        return NULL;
     int socket = socket_listen(arena, address, port, err);
     if (socket < 0)
         return NULL;
@@ -181,7 +184,6 @@ Web *web_listen(Arena *arena, const WebOptions *options, const char *address, in
     web->watchdog = watchdog_new(arena);
     web->sign_ins = sign_ins_new(arena);
     web->histories = histories_new(arena, options->session->catalog);
-    web->definitions = definitions_new(arena);
     struct MHD_Daemon *daemon = start_daemon(web, socket);
     if (!daemon)
         return fail(err, "IO_ERROR", NOWHERE, "cannot start the web server%s",

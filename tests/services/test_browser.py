@@ -32,7 +32,7 @@ def browser():
 def visit(shop, browser):
     """Signs in at an address. Nothing may be thrown, break the policy or come from elsewhere."""
     site, faults = f"http://localhost:{shop.web_port}", []
-    page = browser.new_page()
+    page = browser.new_page(reduced_motion="reduce")
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog))
     page.on("console", lambda said: "Security Policy" in said.text and faults.append(said))
@@ -140,7 +140,7 @@ def test_a_job_is_run_and_resumed(shop, visit):
 def test_a_dashboard_is_live_and_masked(shop, visit):
     page = visit("dashboard?id=shop/takings", "ana", "ana-password")
     expect(page.locator(".figure")).to_have_text(["$12,345,678,901,234,567,890.12", "1"])
-    expect(page.locator(".chart canvas")).to_have_count(3)
+    expect(page.locator(".chart:has(canvas)")).to_have_count(3)
     expect(page.locator("td").first).to_have_text("1111")
     expect(page.get_by_role("alert")).to_have_count(1)
     page.locator(".bar-panel .chart").hover()

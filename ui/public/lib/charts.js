@@ -119,7 +119,7 @@ function seriesOption(panel, result, theme) {
     );
   const hasLegend = series.length > 1;
   return {
-    grid: { left: 4, right: 16, top: 12, bottom: hasLegend ? 36 : 4 },
+    grid: { left: 4, right: 16, top: 12, bottom: hasLegend ? 30 : 4, outerBoundsMode: "same" },
     legend: {
       show: hasLegend,
       type: "scroll",
@@ -159,7 +159,7 @@ function heatmapOption(panel, result, theme) {
     tooltip(exact[0], [[color, result.columns[value].name, exact[1]]]);
   const plain = { axisLine: { show: false } };
   return {
-    grid: { left: 4, right: 8, top: 4, bottom: 40 },
+    grid: { left: 4, right: 8, top: 4, bottom: 26, outerBoundsMode: "same" },
     tooltip: { formatter },
     xAxis: axis(theme, "category", { data: xs, ...plain }),
     yAxis: axis(theme, "category", { data: ys, inverse: true, ...plain }),

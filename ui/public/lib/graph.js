@@ -3,12 +3,15 @@ import { graphlib, layout } from "/vendor/layout.js";
 import { fill, h, svg } from "./dom.js";
 import { button } from "./widgets.js";
 
-const MARGIN = 28;
+const MARGIN = 20;
 const SMALLEST_FIT = 0.6;
+const NODE_HEIGHT = 84;
+
+export const widthFor = (label) => Math.min(Math.max(52 + label.length * 7.6, 190), 300);
 
 function arrange(nodes, edges) {
   const graph = new graphlib.Graph();
-  graph.setGraph({ rankdir: "LR", nodesep: 20, ranksep: 48, marginx: MARGIN, marginy: MARGIN });
+  graph.setGraph({ rankdir: "LR", nodesep: 20, ranksep: 40, marginx: MARGIN, marginy: MARGIN });
   const keys = new Map(nodes.map((node, i) => [node.id, String(i)]));
   for (const { id, width, height } of nodes) graph.setNode(keys.get(id), { width, height });
   for (const { from, to } of edges) graph.setEdge(keys.get(from), keys.get(to), {});
@@ -126,13 +129,13 @@ export function graphView(label) {
 }
 
 // A graph of things with a state, of which one may be selected. Its show(items, selected) takes
-// items of { id, inputs, tone, content }. Each keeps its button, so that clicks and focus last.
-export function stateGraph(label, size, onselect) {
-  const view = graphView(label);
+// items of { id, label, inputs, tone, content }. Each keeps its button, so that the focus lasts.
+export function stateGraph(title, onselect) {
+  const view = graphView(title);
   const showGraph = view.show;
   const buttons = new Map();
   view.show = (items, selected) => {
-    const nodes = items.map(({ id, tone, content }) => {
+    const nodes = items.map(({ id, label, tone, content }) => {
       const element =
         buttons.get(id) ?? h("button", { type: "button", onclick: () => onselect(id) });
       buttons.set(id, element);
@@ -140,7 +143,7 @@ export function stateGraph(label, size, onselect) {
       element.ariaPressed = String(id === selected);
       const fresh = h("span", {}, content);
       if (!fresh.isEqualNode(element.firstChild)) fill(element, fresh);
-      return { id, ...size, element };
+      return { id, width: widthFor(label), height: NODE_HEIGHT, element };
     });
     const edges = items.flatMap(({ id, inputs, tone }) =>
       [...new Set(inputs)].map((from) => ({

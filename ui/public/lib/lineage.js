@@ -1,11 +1,11 @@
 // The graph of where a table's columns come from, and where they go.
 import { records } from "./api.js";
 import { h, link } from "./dom.js";
-import { graphView } from "./graph.js";
+import { graphView, widthFor } from "./graph.js";
 import { kindIcon } from "./kinds.js";
 import { emptyState } from "./widgets.js";
 
-const [WIDTH, HEAD_HEIGHT, ROW_HEIGHT] = [200, 36, 22];
+const [HEAD_HEIGHT, ROW_HEIGHT] = [36, 22];
 
 const ENDS = `coalesce(source_table_full_name, source_path) AS source, source_type,
   coalesce(target_table_full_name, target_path) AS target, target_type`;
@@ -70,7 +70,12 @@ function tableNode(name, { kind, columns }, isSubject, columnButton) {
     h(href ? "a" : "strong", { href, title: name }, kindIcon(kind), label),
     [...columns].map((column) => columnButton(name, column)),
   );
-  return { id: name, width: WIDTH, height: HEAD_HEIGHT + columns.size * ROW_HEIGHT + 6, element };
+  return {
+    id: name,
+    width: widthFor(label.textContent),
+    height: HEAD_HEIGHT + columns.size * ROW_HEIGHT + 6,
+    element,
+  };
 }
 
 function lineageGraph(table, tableLinks, columnLinks) {

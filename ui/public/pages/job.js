@@ -46,7 +46,7 @@ function graphItem({ key, kind, depends_on, attempts }, run) {
       last?.ended && took(last),
     ),
   ];
-  return { id: key, inputs: depends_on, tone: toneOf(last?.state), content };
+  return { id: key, label: key, inputs: depends_on, tone: toneOf(last?.state), content };
 }
 
 function attemptView({ attempts, attempt, output }, chooseAttempt) {
@@ -151,7 +151,7 @@ export default function ({ root, params, signal }) {
     { class: "stack" },
   );
   const problem = problemArea();
-  const graph = stateGraph("Tasks", { width: 200, height: 88 }, (task) => choose({ task }));
+  const graph = stateGraph("Tasks", (task) => choose({ task }));
   const output = region((shown) => attemptView(shown, (attempt) => choose({ attempt })), {
     class: "card",
   });

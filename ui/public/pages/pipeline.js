@@ -15,6 +15,7 @@ import {
   heading,
   linkButton,
   listTable,
+  loading,
   problemArea,
   tabs,
   toneOf,
@@ -93,7 +94,13 @@ function graphItem(table) {
     ),
     rule && meter(rule),
   ];
-  return { id: table.name, inputs: table.inputs, tone: toneOf(table.state), content };
+  return {
+    id: table.name,
+    label: table.label,
+    inputs: table.inputs,
+    tone: toneOf(table.state),
+    content,
+  };
 }
 
 const ruleView = (rule) =>
@@ -180,8 +187,8 @@ function subtitle({ update, state, continuous, restart_at }, isLatest) {
     .join(" · ");
 }
 
-function problemsOf({ faults, start_error, update }, tables) {
-  if (faults.length) return faults.map((text) => ["The pipeline's definition is wrong", text]);
+function problemsOf({ fault, start_error, update }, tables) {
+  if (fault) return [["The pipeline's files cannot be read", fault]];
   if (start_error) return [["The pipeline could not start", start_error]];
   const failed = tables.flatMap((table) =>
     table.flows.filter((flow) => flow.error).map((flow) => [`${table.label} failed`, flow.error]),
@@ -250,12 +257,13 @@ export default function ({ root, params, signal }) {
   const failures = region((all) => all.map(([title, text]) => errorBox(text, title)), {
     class: "stack",
   });
-  const graph = stateGraph("Tables", { width: 200, height: 92 }, selectTable);
+  const graph = stateGraph("Tables", selectTable);
   const nothing = emptyState(
     "Workflow",
     "No tables to show",
     "They appear once the pipeline can be read.",
   );
+  const reading = loading("Reading the pipeline's files");
   const details = region(
     ({ table, canRun }) =>
       table &&
@@ -280,7 +288,7 @@ export default function ({ root, params, signal }) {
     "div",
     { class: "stack", hidden: true },
     failures,
-    h("section", { class: "card stage" }, graph, nothing, details),
+    h("section", { class: "card stage" }, graph, reading, nothing, details),
     tabs(
       { Tables: () => tableList, Runs: () => runList, "Event log": () => events },
       params.tab,
@@ -306,7 +314,8 @@ export default function ({ root, params, signal }) {
     failures.show(problemsOf(pipeline, tables));
     body.hidden = false;
     graph.hidden = !tables.length;
-    nothing.hidden = !graph.hidden;
+    reading.hidden = !graph.hidden || !pipeline.is_being_read;
+    nothing.hidden = !graph.hidden || pipeline.is_being_read;
     details.show({
       table: tables.find((table) => table.name === params.table),
       canRun: is_served && !isBusy(pipeline),
@@ -320,7 +329,7 @@ export default function ({ root, params, signal }) {
   async function refresh() {
     pipeline = await get("pipeline", { id, update: params.update }, signal);
     draw();
-    return isBusy(pipeline) ? 0.5 : 1.5;
+    return isBusy(pipeline) || pipeline.is_being_read ? 0.5 : 1.5;
   }
   const refreshNow = poll(signal, refresh, problem.report);
 }
