@@ -13,14 +13,12 @@ from layers import SCHEMA
 
 # Nobody is to be granted this schema. A function reads it with its owner's rights.
 spark.sql(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}_private")
-spark.sql(f"""
-    CREATE TABLE IF NOT EXISTS {SCHEMA}_private.mask_key AS
-    SELECT uuid() AS secret, current_user() AS owner""")
+spark.sql(f"CREATE TABLE IF NOT EXISTS {SCHEMA}_private.mask_key AS SELECT uuid() AS secret")
+# Jobs run as `owner`, and must see true values. On Databricks, name the job's principal instead.
 spark.sql(f"""
     CREATE OR REPLACE FUNCTION {SCHEMA}.pseudonym(id STRING) RETURNS STRING
     RETURN CASE
-      WHEN is_account_group_member('fraud_investigators')
-        OR current_user() = (SELECT max(owner) FROM {SCHEMA}_private.mask_key) THEN id
+      WHEN current_user() = 'owner' OR is_account_group_member('fraud_investigators') THEN id
       ELSE '***' || left(sha2((SELECT max(secret) FROM {SCHEMA}_private.mask_key) || id, 256), 12)
     END""")
 

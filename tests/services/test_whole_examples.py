@@ -36,7 +36,7 @@ def psql(server, query, user="owner", password=None):
     address = f"postgresql://{user}@localhost:{server.pg_port}/main"
     env = os.environ | {"PGPASSWORD": password or server.token}
     return subprocess.run(
-        ["psql", "-XAt", address, "-c", query], env=env, capture_output=True, text=True, timeout=60
+        [ROOT / ".env-services/bin/psql", "-XAt", address, "-c", query], env=env, capture_output=True, text=True, timeout=60
     )
 
 
@@ -137,10 +137,9 @@ def assert_backtest(lakehouse, project, expected):
         ),
     }
     report = lakehouse.run("diff", "--spec", project, "--conf", "amount_threshold=70000").stdout
-    print(report)
     for table, payments in feeds.items():
         lost = len(expected[table]) - len(models.upi_alerts(payments, 70_000))
-        assert lost and re.search(rf"{table}.*\b{lost} (rows? )?removed", report), report
+        assert lost and re.search(rf"{table}: .*\n  0 rows added, {lost} removed", report), report
 
 
 def test_upi(lakehouse):
