@@ -404,6 +404,21 @@ def test_pipelines(lakehouse: Lakehouse) -> None:
     )
 
 
+def test_a_policy_that_lets_the_owner_through_leaves_flows_as_they_were(
+    lakehouse: Lakehouse,
+) -> None:
+    lakehouse.sql(f"{PEOPLE} CREATE TABLE cards AS SELECT 'SECRET1' AS card, 'south' AS region")
+    pipeline = Pipeline(lakehouse, "CREATE MATERIALIZED VIEW copy AS SELECT * FROM cards")
+    pipeline.run()
+    lakehouse.sql("""ALTER TABLE cards ALTER COLUMN card SET MASK hide;
+        ALTER TABLE cards SET ROW FILTER near ON (region)""")
+    assert "copy: matches" in lakehouse.run("verify", "--spec", pipeline.spec).stdout
+    lakehouse.sql("""CREATE OR REPLACE FUNCTION hide(card STRING) RETURN
+        CASE WHEN card LIKE 'S%' THEN '*' WHEN current_user() = 'owner' THEN card END""")
+    pipeline.run()
+    assert pipeline.rows("copy") == [("*", "south")]
+
+
 def test_python_pipelines_declare_policies(lakehouse: Lakehouse) -> None:
     lakehouse.sql(PEOPLE + "GRANT SELECT ON SCHEMA default TO asha")
     source = """from pyspark import pipelines as dp

@@ -170,6 +170,39 @@ static Plan *project_masks(Arena *arena, Plan *rows, Exprs values, bool shows_fi
     return masked;
 }
 
+static bool is_literal(const Expr *expr, TypeKind kind)
+{
+    return expr->kind == EXPR_LITERAL && expr->type->kind == kind && !expr->value.is_null;
+}
+
+/* Follows only the tests of who is reading, whose operands are literals once they are bound. */
+static bool surely_holds(const Expr *test)
+{
+    Expr **args = test->args.items;
+    if (expr_is_call(test, "or"))
+        return surely_holds(args[0]) || surely_holds(args[1]);
+    if ((expr_is_call(test, "=") || expr_is_call(test, "in")) && is_literal(args[0], T_STRING))
+        for (int i = 1; i < test->args.len; i++)
+            if (expr_equal(args[0], args[i]))
+                return true;
+    return is_literal(test, T_BOOLEAN) && test->value.integer;
+}
+
+/* Whether a mask gives this reader the stored column, or a filter, for NULL, every row. */
+static bool hides_nothing(const Expr *value, const Expr *column)
+{
+    if (!column)
+        return surely_holds(value);
+    if (expr_is_call(value, "case") || expr_is_call(value, "if"))
+        for (int i = 0; i + 1 < value->args.len; i += 2) {
+            if (surely_holds(value->args.items[i]))
+                return hides_nothing(value->args.items[i + 1], column);
+            if (!is_literal(value->args.items[i], T_BOOLEAN))
+                break;
+        }
+    return expr_equal(value, column);
+}
+
 Plan *policy_apply(Binder *binder, Plan *rows, Names table, Policies policies,
                    const DeltaSnapshot *latest, Error *err)
 {
@@ -185,19 +218,29 @@ Plan *policy_apply(Binder *binder, Plan *rows, Names table, Policies policies,
         if (is_raw_text(rows->outputs.items[i]))
             values.items[i] = expr_null(arena, values.items[i]->type);
     Plan *visible = rows;
+    bool hides = false;
     EACH (policy, policies) {
+        int texts_so_far = binder->view_texts.len;
         Expr *value = bind_policy(binder, policy, rows, err);
         if (!value || (latest && !check_same_columns(arena, policy, &scan->snapshot->metadata,
                                                      &latest->metadata, err)))
             return fail_closed(arena, policy, table, err);
-        if (policy->column) {
-            Expr *column = stored_column(arena, rows, policy->column, err);
+        Expr *column = policy->column ? stored_column(arena, rows, policy->column, err) : NULL;
+        /* Then it is no part of the query, and setting it neither slows nor redefines a flow. */
+        if (manages && hides_nothing(value, column)) {
+            binder->view_texts.len = texts_so_far;
+            continue;
+        }
+        hides = true;
+        if (column) {
             values.items[exprs_find(stored, column)] = value;
         } else {
             visible = plan_filter(arena, rows, value);
             visible->is_barrier = true;
         }
     }
+    if (!hides)
+        return rows;
     Plan *shown = project_masks(arena, visible, values,
                                 manages || !masks_partition(policies, scan->snapshot));
     if (!manages)
