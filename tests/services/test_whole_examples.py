@@ -36,7 +36,11 @@ def psql(server, query, user="owner", password=None):
     address = f"postgresql://{user}@localhost:{server.pg_port}/main"
     env = os.environ | {"PGPASSWORD": password or server.token}
     return subprocess.run(
-        [ROOT / ".env-services/bin/psql", "-XAt", address, "-c", query], env=env, capture_output=True, text=True, timeout=60
+        [ROOT / ".env-services/bin/psql", "-XAt", address, "-c", query],
+        env=env,
+        capture_output=True,
+        text=True,
+        timeout=60,
     )
 
 
