@@ -341,8 +341,9 @@ def test_the_audit_log_and_passwords(lakehouse: Lakehouse, asha: User) -> None:
         "CREATE USER x PASSWORD 'open sesame",
     )
     assert "sesame" not in said and said.count("[") >= 8
-    log = lakehouse.rows("""SELECT user_identity.email, service_name, action_name, response.status_code
-        FROM system.access.audit WHERE object_name = 'main.default.payments' ORDER BY event_time""")
+    log = lakehouse.rows("""SELECT user_identity.email, service_name, action_name,
+        response.status_code FROM system.access.audit
+        WHERE object_name = 'main.default.payments' ORDER BY event_time""")
     assert log[2:] == [
         ("owner", "sql", "GRANT", 200),
         ("asha", "sql", "SELECT", 200),
@@ -400,7 +401,8 @@ def test_pipelines(lakehouse: Lakehouse) -> None:
     assert "FAILED" in seen and "SECRET" not in seen
     User(lakehouse, "ben").fails(DENIED, events, "SELECT * FROM event_log('project')")
     assert ("pipeline", "main.default.gold") in lakehouse.rows(
-        "SELECT service_name, object_name FROM system.access.audit WHERE action_name = 'FULL REFRESH'"
+        "SELECT service_name, object_name FROM system.access.audit"
+        " WHERE action_name = 'FULL REFRESH'"
     )
 
 

@@ -70,7 +70,7 @@ def column(lakehouse, table, name="id"):
         (f"{MV} a AS SELECT FROM WHERE", "PARSE_SYNTAX_ERROR"),
         ("DROP TABLE raw", "UNSUPPORTED_PIPELINE_SPARK_SQL_COMMAND"),
         (f"{MV} a (id BIGINT MASK f) AS SELECT id FROM raw", "ROUTINE_NOT_FOUND"),
-        (f"{MV} a WITH ROW FILTER f ON (id) AS SELECT id FROM raw", "row filters"),
+        (f"{MV} a WITH ROW FILTER f ON (id) AS SELECT id FROM raw", "ROUTINE_NOT_FOUND"),
     ],
 )
 def test_a_fault_is_placed_and_nothing_is_written(lakehouse, sql, expected):

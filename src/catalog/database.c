@@ -8,6 +8,7 @@
 
 enum {
     BUSY_TIMEOUT_MS = 60 * 1000,
+    MOST_PREPARED = 256,
     SHORT_WAL_BYTES = 512 << 10,
 };
 
@@ -68,12 +69,29 @@ static bool run_script(Catalog *catalog, const char *sql, Error *err)
            fail_database(catalog, err);
 }
 
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+/* Preparing a statement takes longer than most take to run. NULL on error. */
+static sqlite3_stmt *prepare(Catalog *catalog, const char *sql)
+{
+    sqlite3_stmt *statement = g_hash_table_lookup(catalog->prepared, sql);
+    if (statement || sqlite3_prepare_v2(catalog->database, sql, -1, &statement, NULL) != SQLITE_OK)
+        return statement;
+    if (g_hash_table_size(catalog->prepared) == MOST_PREPARED)
+        g_hash_table_remove_all(catalog->prepared);
+    g_hash_table_insert(catalog->prepared, g_strdup(sql), statement);
+    return statement;
+}
+
 bool database_run(Arena *arena, Catalog *catalog, const char *sql, const char *const *parameters,
                   Rows *rows, Error *err)
 {
     G_REC_MUTEX_AUTO_LOCK(&catalog->lock, locked);
-    sqlite3_stmt *statement;
-    if (sqlite3_prepare_v2(catalog->database, sql, -1, &statement, NULL) != SQLITE_OK)
+    sqlite3_stmt *statement = prepare(catalog, sql);
+    if (!statement)
         return fail_database(catalog, err);
     for (int i = 0; i < sqlite3_bind_parameter_count(statement); i++)
         sqlite3_bind_text(statement, i + 1, parameters[i], -1, SQLITE_STATIC);
@@ -85,7 +103,8 @@ bool database_run(Arena *arena, Catalog *catalog, const char *sql, const char *c
         PUSH(arena, *rows, row);
     }
     bool done = status == SQLITE_DONE || fail_database(catalog, err);
-    sqlite3_finalize(statement);
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
     return done;
 }
 
@@ -130,6 +149,7 @@ static void catalog_close(void *handle)
     struct stat status;
     if (catalog->database && stat(log, &status) == 0 && status.st_size < SHORT_WAL_BYTES)
         sqlite3_db_config(catalog->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    g_hash_table_unref(catalog->prepared);
     sqlite3_close(catalog->database);
     g_hash_table_unref(catalog->proofs);
     g_rec_mutex_clear(&catalog->lock);
@@ -199,6 +219,7 @@ Catalog *catalog_open(Arena *arena, const char *home, Error *err)
         return NULL;
     Catalog *catalog =
         NEW(arena, Catalog, .home = home, .file = store_join(arena, home, "catalog.db"));
+    catalog->prepared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
     catalog->proofs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_rec_mutex_init(&catalog->lock);
     arena_own(arena, catalog, catalog_close);

@@ -7,9 +7,10 @@
 struct Catalog {
     const char *home, *scratch, *file;
     sqlite3 *database;
-    GRecMutex lock;     /* held for a statement or a whole transaction */
-    bool is_confined;   /* see catalog_confine() */
-    GHashTable *proofs; /* of the passwords that were found right */
+    GRecMutex lock;       /* held for a statement or a whole transaction */
+    bool is_confined;     /* see catalog_confine() */
+    GHashTable *prepared; /* statements, by their text */
+    GHashTable *proofs;   /* of the passwords that were found right */
 };
 
 /* A statement's result: every value as text or NULL. */

@@ -24,7 +24,7 @@ bool facts_find(Arena *arena, Catalog *catalog, Fact pattern, Facts *found, Erro
     Rows rows = { 0 };
     *found = (Facts){ 0 };
     if (!run_on_matches(arena, catalog, "SELECT family, object, subject, key, value FROM facts",
-                        pattern, " ORDER BY object, family, subject, key", &rows, err))
+                        pattern, pattern.object.len ? " ORDER BY subject, key" : "", &rows, err))
         return false;
     EACH (each, rows) {
         const char **row = *each;

@@ -19,7 +19,7 @@ typedef struct Fact {
 typedef VEC(Fact) Facts;
 
 /* Those that are like the pattern: of its kind, and with its object, subject and key where it has
- * them. Sorted by those. */
+ * them. Those of one object are sorted. */
 [[nodiscard]] bool facts_find(Arena *arena, Catalog *catalog, Fact pattern, Facts *found,
                               Error *err);
 /* In one step, removes the facts that are like one of `patterns`, and adds `added`. */

@@ -86,11 +86,14 @@ const Rights *rights_load(Arena *arena, Catalog *catalog, const char *principal,
         return NULL;
     PUSH(arena, rights->principals, principal);
     Rows rows = { 0 };
-    if (!database_run(arena, catalog,
-                      "SELECT family, object, key FROM facts WHERE kind IN ('owner', 'grant') "
-                      "AND subject IN (SELECT value FROM json_each(?))",
-                      PARAMETERS(pack_names(arena, rights->principals)), &rows, err))
-        return NULL;
+    EACH (each, rights->principals)
+        if (!database_run(arena, catalog,
+                          "SELECT family, object, key FROM facts "
+                          "WHERE kind = 'owner' AND subject = ?1 UNION ALL "
+                          "SELECT family, object, key FROM facts "
+                          "WHERE kind = 'grant' AND subject = ?1",
+                          PARAMETERS(*each), &rows, err))
+            return NULL;
     rights->held = OWN(arena, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                        g_hash_table_unref);
     EACH (row, rows) {

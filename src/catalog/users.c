@@ -65,13 +65,20 @@ bool users_groups_of(Arena *arena, Catalog *catalog, const char *name, Names *gr
     PrincipalKind kind;
     if (!users_find(catalog, name, &kind, err))
         return false;
-    *groups = kind == PRINCIPAL_USER ? VEC_OF(arena, Names, EVERYONE) : (Names){ 0 };
-    return select_names(arena, catalog,
-                        "WITH RECURSIVE above (name) AS ("
-                        "  SELECT group_name FROM members WHERE member = ?"
-                        "  UNION SELECT group_name FROM members, above WHERE member = name)"
-                        "SELECT name FROM above",
-                        name, groups, err);
+    *groups = (Names){ 0 };
+    for (int i = -1; i < groups->len; i++) {
+        Names above = { 0 };
+        if (!select_names(arena, catalog, "SELECT group_name FROM members WHERE member = ?",
+                          i < 0 ? name : groups->items[i], &above, err))
+            return false;
+        EACH (group, above)
+            if (names_find(*groups, *group) < 0)
+                PUSH(arena, *groups, *group);
+    }
+    if (kind == PRINCIPAL_USER)
+        PUSH(arena, *groups, EVERYONE);
+    names_sort(*groups);
+    return true;
 }
 
 static bool check_new_name(Catalog *catalog, const char *name, Error *err)

@@ -21,6 +21,7 @@ DESCRIBE SCHEMA bronze;
 --> Catalog Name | pay
 --> Namespace Name | bronze
 --> Comment | raw
+--> Owner | owner
 
 USE bronz;
 --! SCHEMA_NOT_FOUND bronze
