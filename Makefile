@@ -142,7 +142,8 @@ $(SERVICES)/.ready: tests/services/environment.yml tests/services/pom.xml tests/
 $(SUPERSET)/.ready: tests/services/superset.yml
 	rm -rf $(SUPERSET)
 	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create -q -p $(SUPERSET) -f $<
-	$(SUPERSET)/bin/python -m pip install -q apache-superset==6.1.0 flask-caching==2.3.1 psycopg2-binary
+	$(SUPERSET)/bin/python -m pip install -q apache-superset==6.1.0 flask-caching==2.3.1 \
+		cachetools psycopg2-binary
 	touch $@
 
 # Spark itself, for the benchmarks to stand beside.

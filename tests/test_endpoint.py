@@ -144,7 +144,8 @@ def test_types_of_parameters_are_inferred(db: Connection) -> None:
 def test_what_bi_tools_write(db: Connection) -> None:
     forms = {
         """"P"."id"::text || 'a\\b' || E'\\t' || $$'$$""": "1a\\b\t'",
-        "CAST(amount AS NUMERIC)": Decimal("10.50"),
+        "CAST(amount AS DECIMAL)": Decimal("10.50"),
+        "to_char(-amount, 'FM9990.00')": "-10.50",
         "'1.250'::numeric": Decimal("1.250"),
         "amount::float / 4::int2": 2.625,
         "CAST(id AS DOUBLE PRECISION)": 1.0,
@@ -203,9 +204,12 @@ def test_errors_have_their_states(db: Connection) -> None:
         "SET TIME ZONE 'Nowhere'": "22023",
         "FETCH nothing": "34000",
         "DEALLOCATE nothing": "26000",
+        "SELECT DISTINCT ON (a) b": "0A000",
+        "SELECT 1" + ",1" * 300000: "54001",
         "SELECT " + "(" * 5000 + "1" + ")" * 5000: "54001",
     }
-    assert {query: state(db, query) for query in states} == states
+    assert [state(db, query) for query in states] == list(states.values())
+    assert state(db, "SELECT %s" + ", $1" * 99, "x" * 2**20) == "54001"
 
 
 def test_nothing_can_be_written(served: Server, db: Connection) -> None:
@@ -447,6 +451,9 @@ def test_browsing_reaches_nothing_else(served: Server, db: Connection) -> None:
         WHERE table_name = %s AND ordinal_position < %s ORDER BY ordinal_position"""
     assert column(db, query, "payments", 4) == ["bigint", "text", "numeric"]
     assert one(db, "SELECT obj_description('gold.payments'::regclass)") == "Settled payments"
+    path = "string_to_array(current_setting('search_path'), ',')"
+    query = f"SELECT s[i] FROM generate_series(1, array_upper({path}, 1)) AS i, {path} s"
+    assert one(db, f"{query}, pg_catalog.pg_tablespace") == "default"
     file = served.lakehouse.write("private.csv", "a\n1\n")
     for source in [
         f"read_csv('{file}')",

@@ -3,6 +3,7 @@
 
 #include "pgwire/directory.h"
 #include "pgwire/translate.h"
+#include "pgwire/types.h"
 
 enum { BROWSER_COUNT = 4, WAIT_MICROSECONDS = 20000, MOST_ROWS = 1000000 };
 
@@ -182,8 +183,11 @@ static bool describe(Browsing *browsing, Duck *duck, Error *err)
     const Type *schema = duck_describe(browsing->arena, duck, browsing->query.sql, err);
     if (!schema)
         return false;
-    /* PostgreSQL names a column after its function. */
     EACH (field, schema->fields) {
+        /* A driver that asks about array types can read arrays of OIDs already, but not others. */
+        if (field->type->element && field->type->element->kind == T_LONG)
+            field->type = type_array(browsing->arena, &pg_oid_type);
+        /* PostgreSQL names a column after its function. */
         const char *name = field->name + (*field->name == '"');
         size_t length = strspn(name, G_CSET_a_2_z G_CSET_DIGITS "_");
         if (length && name[length + (name > field->name)] == '(')

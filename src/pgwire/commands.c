@@ -36,7 +36,7 @@ static void restore(PgClient *client, int index)
 static int ends_with_transaction([[maybe_unused]] void *name, void *value, void *commits)
 {
     Portal *portal = value;
-    portal->is_held |= commits && portal->command->hold;
+    portal->is_held |= commits && portal->result && portal->command->hold;
     return !portal->is_held;
 }
 

@@ -359,7 +359,8 @@ void encode_description(GString *out, const Type *schema, Formats formats)
     put_integer(out, schema->fields.len, 2);
     EACH (field, schema->fields) {
         int oid = pg_oid_of(field->type);
-        put_string(out, field->name);
+        g_autofree char *name = g_utf8_make_valid(field->name, -1); /* it may spell out bytes */
+        put_string(out, name);
         put_integer(out, 0, 6); /* the table and column that it comes from */
         put_integer(out, oid, 4);
         put_integer(out, pg_is_array(field->type) ? -1 : pg_type_find(oid)->size, 2);

@@ -228,6 +228,7 @@ Exprs parameters_samples(Arena *arena, Oids types)
 
 typedef struct Inference {
     const char *query;
+    const SourceText *source; /* of the query, once it is parsed */
     Oids types;
     bool *is_list; /* it stands in ANY (...), and is compared in place of its elements */
 } Inference;
@@ -271,9 +272,8 @@ static void infer_from_text(const Inference *inference)
 static bool note_conversion(const Expr *expr, void *data)
 {
     const Inference *inference = data;
-    if (expr->kind != EXPR_LITERAL || expr->type->kind == T_VOID || !expr->span.source ||
-        expr->span.source->text[expr->span.start] != '$' ||
-        !g_str_equal(expr->span.source->text, inference->query))
+    if (expr->kind != EXPR_LITERAL || expr->type->kind == T_VOID ||
+        expr->span.source != inference->source || inference->query[expr->span.start] != '$')
         return false;
     int index = postgres_parameter_number(inference->query,
                                           lexer_scan_postgres(inference->query, expr->span.start)) -
@@ -295,7 +295,7 @@ void parameters_infer(Session *session, const char *query, Oids types)
 {
     g_autoptr(Arena) arena = arena_new();
     g_auto(Error) left_to_running = { 0 };
-    Inference inference = { query, types, NEW_ARRAY(arena, bool, types.len) };
+    Inference inference = { query, NULL, types, NEW_ARRAY(arena, bool, types.len) };
     infer_from_text(&inference);
     bool is_missing = false;
     EACH (oid, types)
@@ -309,6 +309,7 @@ void parameters_infer(Session *session, const char *query, Oids types)
         statement && statement->kind == STATEMENT_QUERY
             ? bind_query(binder_new(arena, session), statement->query, &left_to_running)
             : NULL;
+    inference.source = statement ? statement->span.source : NULL;
     if (plan)
         plan_any(plan, note_conversions, &inference);
     for (int i = 0; i < types.len; i++)

@@ -79,15 +79,18 @@ static const Definition *standard_definition(const Translation *t, int ahead)
 /* Only a name where a table stands counts, since a column may well be called pg_type. */
 static bool is_at_our_table(const Translation *t)
 {
+    bool is_qualified = is_schema(t, 0, "pg_catalog");
+    const Definition *found = definition_find(name_at(t, is_qualified ? 2 : 0));
+    if (is_qualified && found && found->is_relation)
+        return true;
     int before = -1;
     while (is(t, before, "("))
         before--;
     if (!is(t, before, "from join") || is(t, before - 1, "distinct") ||
         is(t, before - 3, "extract substring trim"))
         return false;
-    if (is_schema(t, 0, "pg_catalog"))
+    if (is_qualified)
         return !is(t, 2, "generate_series unnest");
-    const Definition *found = definition_find(name_at(t, 0));
     return found && g_str_has_prefix(found->name, "pg_") && !is(t, 1, ".");
 }
 
@@ -277,6 +280,18 @@ static void alias_function(Translation *t, const char *name)
         g_string_append_printf(t->out, "(%s)", arena_strdup(t->arena, t->out->str + start));
 }
 
+/* A function that gives one value is a table of one row. */
+static bool function_as_table(Translation *t, const char *name)
+{
+    emit(t, "(SELECT");
+    emit_token(t);
+    if (!brackets(t, (Group){ 0 }))
+        return false;
+    emit(t, ")");
+    alias_function(t, name);
+    return true;
+}
+
 static bool table(Translation *t)
 {
     t->at += is_schema(t, 2, "pg_catalog") || is_schema(t, 2, "information_schema") ? 2 : 0;
@@ -285,9 +300,12 @@ static bool table(Translation *t)
     const char *name = name_at(t, 0);
     const Definition *found = is_standard ? standard_definition(t, 0) : definition_find(name);
     bool is_call = is(t, 1, "("), is_series = is(t, 0, "unnest generate_series");
+    if (is_call && is(t, 0, "string_to_array"))
+        return function_as_table(t, name);
     if (is(t, 1, ".") || !(found || (is_call ? is_series : names_find(t->own_tables, name) >= 0))) {
         fail(t->err, "TABLE_OR_VIEW_NOT_FOUND", NOWHERE, "pg_catalog has no `%s` here", name);
-        return error_hint(t->err, "A query of pg_catalog cannot also read the lakehouse's tables.");
+        return error_hint(t->err, "A query of pg_catalog cannot also read the lakehouse's tables. "
+                                  "One of catalog.information_schema can.");
     }
     if (found) {
         need(t, found->name);

@@ -1,6 +1,8 @@
 /* pgwire/types.c: the table of PostgreSQL's types. */
 #include "pgwire/types.h"
 
+const Type pg_oid_type = { T_INT, .precision = OID_OID };
+
 /* The first of a kind is the one that results have. */
 const PgType pg_types[] = {
     { "bool", "boolean", 16, 1000, 1, 'B', T_BOOLEAN },
@@ -23,7 +25,7 @@ const PgType pg_types[] = {
     { "bpchar", "character", 1042, 1014, -1, 'S', T_STRING },
     { "name", "name", 19, 1003, 64, 'S', T_STRING },
     { "char", "\"char\"", 18, 1002, 1, 'S', T_STRING },
-    { "oid", "oid", 26, 1028, 4, 'N', T_LONG },
+    { "oid", "oid", OID_OID, 1028, 4, 'N', T_LONG },
     { "time", "time without time zone", 1083, 1183, 8, 'D', T_VOID },
     { 0 },
 };
@@ -53,6 +55,8 @@ int pg_oid_of(const Type *type)
 {
     if (pg_is_array(type))
         return pg_type_find(pg_oid_of(type->element))->array_oid;
+    if (type->kind == T_INT && type->precision == pg_oid_type.precision)
+        return OID_OID;
     if (type_is_nested(type) || type->kind == T_VARIANT)
         return OID_JSON;
     TypeKind kind = type->kind == T_BYTE                                     ? T_SHORT

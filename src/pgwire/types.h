@@ -6,6 +6,7 @@
 typedef enum Oid {
     OID_NONE = 0,
     OID_TEXT = 25,
+    OID_OID = 26,
     OID_JSON = 114,
     OID_UNKNOWN = 705,
     OID_UUID = 2950,
@@ -25,6 +26,9 @@ typedef struct PgType {
     char category; /* as in pg_type */
     TypeKind kind; /* that its values have here; T_VOID if they have none */
 } PgType;
+
+/* An INT that clients are told is an OID. */
+extern const Type pg_oid_type;
 
 /* Ends with a row of zeros. */
 extern const PgType pg_types[];

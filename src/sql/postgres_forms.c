@@ -3,22 +3,55 @@
 
 #include "base/cursor.h"
 
-enum { MOST_TOKENS = 500000 };
+enum { MOST_TOKENS = 500000, MOST_PARAMETER_BYTES = 64 << 20 };
+
+static bool has_too_many_tokens(const char *text)
+{
+    int count = 0;
+    for (Token token = lexer_scan_postgres(text, 0); token.kind && count <= MOST_TOKENS;
+         token = lexer_scan_postgres(text, token.end))
+        count++;
+    return count > MOST_TOKENS;
+}
 
 Parser postgres_begin(Arena *arena, const char *text, Exprs parameters, Error *err)
 {
-    Parser p = { arena,      NEW(arena, SourceText, .text = text),      .text = text,
-                 .err = err, .arguments = { .positional = parameters }, .postgres = true };
+    bool is_too_long = strlen(text) > MOST_TOKENS && has_too_many_tokens(text);
+    Parser p = {
+        arena,      NEW(arena, SourceText, .text = text),      .text = is_too_long ? "" : text,
+        .err = err, .arguments = { .positional = parameters }, .postgres = true
+    };
     sql_begin(&p);
-    if (p.count > MOST_TOKENS)
+    if (is_too_long)
         sql_fail(&p, "QUERY_TOO_COMPLEX", NOWHERE, NULL,
                  "a statement can have at most %d words and symbols", MOST_TOKENS);
     return p;
 }
 
+static bool add_size(const Expr *expr, void *total)
+{
+    enum { BYTES_PER_NODE = 128 };
+    return (*(size_t *)total += BYTES_PER_NODE + expr->value.length) > MOST_PARAMETER_BYTES;
+}
+
+/* A parameter is spelled out wherever it is used. */
+static void check_parameter_sizes(Parser *p)
+{
+    Exprs given = p->arguments.positional;
+    size_t total = 0;
+    for (int i = 0; i < p->count && !p->failed; i++) {
+        int number = postgres_parameter_number(p->text, p->tokens[i]);
+        if (number && number <= given.len && expr_any(given.items[number - 1], add_size, &total))
+            sql_fail(p, "QUERY_TOO_COMPLEX", NOWHERE, NULL,
+                     "the uses of a statement's parameters can come to %d MiB",
+                     MOST_PARAMETER_BYTES >> 20);
+    }
+}
+
 Statement *postgres_parse_statement(Arena *arena, const char *text, Exprs parameters, Error *err)
 {
     Parser p = postgres_begin(arena, arena_strdup(arena, text), parameters, err);
+    check_parameter_sizes(&p);
     Statement *statement = sql_statement(&p);
     return sql_finish(&p) ? statement : NULL;
 }
@@ -75,11 +108,16 @@ Expr *postgres_operand(Parser *p)
     int number = postgres_parameter_number(p->text, p->tokens[p->at]);
     if (number)
         return parameter(p, number);
+    if (p->at && sql_match(p, p->at - 1, "DISTINCT ON ("))
+        sql_unsupported(p, p->at - 1,
+                        "DISTINCT ON; QUALIFY row_number() OVER (...) = 1 does the same");
     if (sql_take(p, "ARRAY [")) {
         Exprs items = sql_at(p, "]") ? (Exprs){ 0 } : sql_expressions(p);
         sql_expect(p, "]");
         return expr_call(p->arena, "array", items);
     }
+    if (sql_take(p, "CURRENT_TIMESTAMP ( 6 )"))
+        return expr_call(p->arena, "current_timestamp", (Exprs){ 0 });
     if (sql_at(p, "CURRENT_SCHEMA,CURRENT_CATALOG,LOCALTIMESTAMP") && !sql_next_is(p, "(,."))
         return expr_call(p->arena, arena_lower(p->arena, sql_identifier(p)), (Exprs){ 0 });
     int words =
@@ -133,19 +171,19 @@ const Type *postgres_type(Parser *p)
     return NULL;
 }
 
-/* NULL stands for NUMERIC without a precision, which loses no digits. */
+/* BI tools cast amounts to a bare DECIMAL or FLOAT and expect to lose no digits. NULL stands for
+ * such a decimal. */
 static const Type *cast_type(Parser *p, bool after_colons)
 {
     sql_take(p, "PG_CATALOG .");
-    if (!sql_next_is(p, "(") && sql_take(p, after_colons ? "NUMERIC,DECIMAL" : "NUMERIC"))
+    if (!sql_next_is(p, "(") && sql_take(p, "NUMERIC,DECIMAL"))
         return NULL;
     if (!sql_next_is(p, "YEAR,MONTH,DAY,HOUR,MINUTE,SECOND") && sql_take(p, "INTERVAL"))
         return type_of(T_DAY_TIME);
     if (after_colons && sql_take(p, "TIMESTAMP"))
         return timestamp_type(p, T_TIMESTAMP_NTZ);
-    if (!sql_at(p, after_colons ? "FLOAT" : "FLOAT ("))
+    if (!sql_take(p, "FLOAT"))
         return sql_type(p);
-    sql_advance(p);
     skip_length(p);
     return type_of(T_DOUBLE);
 }
@@ -253,6 +291,7 @@ Expr *postgres_comparison(Parser *p, int first, Expr *left)
 {
     if (sql_at(p, "~,~*,!~,!~*,~~,~~*,!~~,!~~*"))
         return sql_place(p, first, pattern_match(p, left));
+    sql_refuse(p, "SIMILAR TO,NOT SIMILAR TO");
     if (!sql_at_quantified(p))
         return NULL;
     bool unequal = sql_at(p, "<>,!="), all = sql_next_is(p, "ALL");

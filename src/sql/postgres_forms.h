@@ -9,7 +9,7 @@ Parser postgres_begin(Arena *arena, const char *text, Exprs parameters, Error *e
 
 /* $1, ARRAY[...], TIMESTAMPTZ '...' and functions without brackets; or NULL. */
 Expr *postgres_operand(Parser *p);
-/* Reads the type of a cast. A name that both have means PostgreSQL's type after `::`. */
+/* Reads the type of a cast. TIMESTAMP means PostgreSQL's after `::`, and else Spark's. */
 Expr *postgres_cast(Parser *p, Expr *operand, CastMode mode, bool after_colons);
 /* A type that Spark has no such name for, or NULL. */
 const Type *postgres_type(Parser *p);

@@ -29,7 +29,7 @@ def call(path, body=None):
     return answer.json
 
 
-source = {"database_name": "lochan", "sqlalchemy_uri": sys.argv[1], "expose_in_sqllab": True}
+source = {"database_name": "lochan", "sqlalchemy_uri": sys.argv[1]}
 call("database/test_connection/", source)
 database = call("database/", source)["id"]
 dataset = call("dataset/", {"database": database, "schema": "gold", "table_name": "payments"})["id"]

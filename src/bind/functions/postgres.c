@@ -281,16 +281,25 @@ static bool is_sparks_pattern(const char *pattern)
            !strcasestr(pattern, "HH24");
 }
 
+/* Spark leaves out the sign unless the pattern has a place for it. */
+static Expr *number_to_char(Binder *binder, Expr *call, const char *pattern, Error *err)
+{
+    bool is_trimmed = g_ascii_strncasecmp(pattern, "FM", 2) == 0;
+    pattern += is_trimmed ? 2 : 0;
+    call->args.items[1] =
+        expr_string(binder->arena, arena_printf(binder->arena, "%s%s",
+                                                strpbrk(pattern, "SsMmPp") ? "" : "MI", pattern));
+    Expr *text = as_in_spark(binder, call, err);
+    return is_trimmed ? FUNCTION(binder, err, "trim", text) : text;
+}
+
 static Expr *resolve_to_char(Binder *binder, Expr *call, Error *err)
 {
     static const Function format = { "to_char", .row = to_char_row };
     const char *pattern = constant_text(call->args.items[1]);
-    if (type_is_numeric(call->args.items[0]->type)) {
-        if (!pattern || g_ascii_strncasecmp(pattern, "FM", 2) != 0)
-            return as_in_spark(binder, call, err);
-        call->args.items[1] = expr_string(binder->arena, pattern + 2);
-        return FUNCTION(binder, err, "trim", as_in_spark(binder, call, err));
-    }
+    if (type_is_numeric(call->args.items[0]->type))
+        return pattern ? number_to_char(binder, call, pattern, err)
+                       : as_in_spark(binder, call, err);
     if (pattern && is_sparks_pattern(pattern))
         return function_call(binder, "date_format", call->args, err);
     return function_coerce_arg(binder, call, 0, ANY_TIMESTAMP, err)

@@ -100,6 +100,8 @@ CREATE MACRO quote_ident(given) AS CASE
     WHEN regexp_matches(given, '^[a-z_][a-z0-9_]*$') AND given NOT IN ('default', 'user', 'order',
         'group', 'table', 'select', 'from', 'where', 'to', 'end', 'limit', 'check', 'column')
     THEN given ELSE '"' || replace(given, '"', '""') || '"' END;
+CREATE MACRO parse_ident(given) AS
+    list_transform(string_split(lower(given), '.'), lambda part: trim(part, '" '));
 CREATE MACRO quote_literal(given) AS '''' || replace(given::text, '''', '''''') || '''';
 CREATE MACRO array_upper(items, dimension) AS nullif(len(items), 0)::int;
 CREATE MACRO array_lower(items, dimension) AS CASE WHEN len(items) > 0 THEN 1 END;
