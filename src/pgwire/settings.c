@@ -158,8 +158,10 @@ static void change(GHashTable **table, const char *name, const char *value)
 
 static void share(GHashTable **to, GHashTable *from)
 {
-    g_autoptr(GHashTable) old = *to;
+    GHashTable *old = *to;
     *to = from ? g_hash_table_ref(from) : NULL;
+    if (old)
+        g_hash_table_unref(old);
 }
 
 static void put(Settings *settings, const char *name, const char *value, bool is_local)

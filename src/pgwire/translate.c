@@ -389,6 +389,24 @@ static bool constant(Translation *t, Group *group)
     return true;
 }
 
+static bool is_at_search_of_column(const Translation *t, const Group *group)
+{
+    return is(t, 0, "=") && is(t, 1, "any") && is(t, 2, "(") && is_name(t, 3) &&
+           !is(t, 3, "select with values array") && group->operand_is_column &&
+           !strchr("+-*/%|", t->out->str[group->operand - 1]);
+}
+
+/* DuckDB makes a subquery of `= ANY (array)`, which it cannot have in an outer join. */
+static bool search_column(Translation *t, const Group *group)
+{
+    t->at += 2;
+    emit(t, ",");
+    if (!brackets(t, (Group){ 0 }))
+        return false;
+    wrap(t, group->operand, "equals_any");
+    return true;
+}
+
 static bool step(Translation *t, Group *group)
 {
     Token token = token_at(t, 0);
@@ -410,6 +428,8 @@ static bool step(Translation *t, Group *group)
         return constant(t, group);
     } else if (is(t, 0, "::")) {
         cast(t, group);
+    } else if (is_at_search_of_column(t, group)) {
+        return search_column(t, group);
     } else {
         group->at_table = group->in_from && is(t, 0, ",");
         if (is(t, 0, "~ !~"))

@@ -103,6 +103,7 @@ CREATE MACRO quote_ident(given) AS CASE
 CREATE MACRO parse_ident(given) AS
     list_transform(string_split(lower(given), '.'), lambda part: trim(part, '" '));
 CREATE MACRO quote_literal(given) AS '''' || replace(given::text, '''', '''''') || '''';
+CREATE MACRO equals_any(sought, items) AS list_contains(items, sought);
 CREATE MACRO array_upper(items, dimension) AS nullif(len(items), 0)::int;
 CREATE MACRO array_lower(items, dimension) AS CASE WHEN len(items) > 0 THEN 1 END;
 CREATE MACRO array_remove(items, unwanted) AS

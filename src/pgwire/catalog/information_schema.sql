@@ -46,7 +46,8 @@ SELECT current_database() AS table_catalog, r.schema_name AS table_schema, r.nam
     'NO' AS is_updatable, spark_type AS full_data_type, c.comment
 FROM seen_columns c
 JOIN seen_relations r ON r.oid = c.relation
-JOIN seen_types t ON t.oid = c.type_oid;
+JOIN seen_types t ON t.oid = c.type_oid
+ORDER BY table_schema, table_name, ordinal_position;
 
 CREATE VIEW standard.character_sets AS
 SELECT NULL::text AS character_set_catalog, NULL::text AS character_set_schema,

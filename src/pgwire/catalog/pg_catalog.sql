@@ -28,7 +28,8 @@ SELECT relation AS attrelid, c.name AS attname, type_oid AS atttypid, -1 AS atts
     '' AS attgenerated, false AS attisdropped, true AS attislocal, 0 AS attinhcount,
     0::oid AS attcollation, NULL::text[] AS attacl, NULL::text[] AS attoptions,
     NULL::text[] AS attfdwoptions
-FROM seen_columns c JOIN seen_types t ON t.oid = type_oid;
+FROM seen_columns c JOIN seen_types t ON t.oid = type_oid
+ORDER BY attrelid, attnum;
 
 CREATE VIEW pg_type AS
 SELECT oid, name AS typname, 11::oid AS typnamespace, 10::oid AS typowner, size AS typlen,
