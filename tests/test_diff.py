@@ -136,6 +136,7 @@ def test_edits_of_each_kind_of_table(lakehouse: Lakehouse) -> None:
 
     found = diff("id, shop, amount, loaded", "id, shop, amont, loaded", status=1)
     assert "failed" in found["silver"] and "not built, as silver failed" in found["gold"]
+    assert "not built" in found["large"]
 
     lakehouse.run("run", "--spec", lakehouse.project(SHOP))
     (lakehouse.root / "landing/a.json").unlink()

@@ -29,7 +29,6 @@ static void move_aside(Diff *diff, int attempt)
         dataset->snapshot = NULL;
         dataset->is_private |= !dataset->entry; /* so that its readers need no catalog row */
         error_clear(&table->error);
-        table->held_up_by = NULL;
     }
 }
 
@@ -55,13 +54,13 @@ typedef VEC(TableDiff *) TableDiffs;
 
 static TableDiffs built_inputs(Arena *arena, const Diff *diff, const TableDiff *table)
 {
+    Inputs inputs = query_tables(arena, &table->dataset->view);
+    EACH (flow, table->dataset->flows)
+        PUSH_ALL(arena, inputs, query_tables(arena, &(*flow)->query));
     TableDiffs found = { 0 };
-    EACH (flow, table->dataset->flows) {
-        Inputs inputs = query_tables(arena, &(*flow)->query);
-        EACH (input, inputs)
-            if (is_built(diff_table(diff, input->dataset)))
-                PUSH(arena, found, diff_table(diff, input->dataset));
-    }
+    EACH (input, inputs)
+        if (is_built(diff_table(diff, input->dataset)))
+            PUSH(arena, found, diff_table(diff, input->dataset));
     return found;
 }
 
@@ -168,12 +167,13 @@ static bool finish_tables(Diff *diff)
     bool all_done = true;
     EACH (each, diff->tables) {
         TableDiff *table = *each;
-        if (!is_built(table))
-            continue;
         TableDiffs inputs = built_inputs(arena, diff, table);
+        table->held_up_by = NULL;
         EACH (input, inputs)
             table->held_up_by = (*input)->error.code ? (*input)->dataset
                                                      : (*input)->held_up_by ?: table->held_up_by;
+        if (!is_built(table))
+            continue;
         if (!table->held_up_by && refresh(diff, table, 0, &table->error))
             learn_shapes(diff, table);
         else

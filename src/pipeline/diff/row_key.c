@@ -3,71 +3,91 @@
 
 #include "plan/terms.h"
 
+/* What is left of one column of a key: its copy, and what is made of it alone, as the start and the
+ * end of a window are. */
+typedef struct Part {
+    Attribute *copy;
+    Attributes made;
+} Part;
+
 typedef struct Key {
     bool is_known;
-    Attributes columns;
+    VEC(Part) parts;
 } Key;
 
-static bool uses_more_than(const Expr *expr, void *attribute)
+static Key key_from(Arena *arena, Attributes columns)
 {
-    return expr_reads_other_rows(expr, NULL) || (expr->flags & (CALL_CLOCK | CALL_RANDOM)) ||
-           (expr->kind == EXPR_COLUMN && !expr_is_attribute(expr, attribute));
+    Key key = { true };
+    EACH (column, columns) {
+        key.is_known &= *column != NULL;
+        PUSH(arena, key.parts, (Part){ *column });
+    }
+    return key.is_known ? key : (Key){ 0 };
 }
 
-/* A column's copy, or else all that is made of it alone, as the start and end of a window are. */
-static Attributes standing_for(Arena *arena, const Plan *project, Attribute *column)
+static bool is_of_part(const Expr *expr, void *data)
 {
-    Attributes made = { 0 };
-    for (int i = 0; i < project->exprs.len; i++) {
-        const Expr *expr = project->exprs.items[i];
-        if (expr_is_attribute(expr, column))
-            return VEC_OF(arena, Attributes, project->outputs.items[i]);
-        if (expr_any(expr, expr_is_attribute, column) && !expr_any(expr, uses_more_than, column))
-            PUSH(arena, made, project->outputs.items[i]);
-    }
-    return made;
+    const Part *part = data;
+    EACH (made, part->made)
+        if (expr_is_attribute(expr, *made))
+            return true;
+    return part->copy && expr_is_attribute(expr, part->copy);
+}
+
+static bool uses_more_than(const Expr *expr, void *part)
+{
+    return expr_reads_other_rows(expr, NULL) || (expr->flags & (CALL_CLOCK | CALL_RANDOM)) ||
+           (expr->kind == EXPR_COLUMN && !is_of_part(expr, part));
 }
 
 static Key projected(Arena *arena, const Plan *project, Key below)
 {
     Key key = { below.is_known };
-    EACH (column, below.columns) {
-        Attributes outputs = standing_for(arena, project, *column);
-        key.is_known &= outputs.len > 0;
-        PUSH_ALL(arena, key.columns, outputs);
+    EACH (part, below.parts) {
+        Part left = { 0 };
+        for (int i = 0; i < project->exprs.len; i++) {
+            const Expr *expr = project->exprs.items[i];
+            if (part->copy && !left.copy && expr_is_attribute(expr, part->copy))
+                left.copy = project->outputs.items[i];
+            else if (expr_any(expr, is_of_part, part) && !expr_any(expr, uses_more_than, part))
+                PUSH(arena, left.made, project->outputs.items[i]);
+        }
+        if (!left.copy && !left.made.len)
+            return (Key){ 0 };
+        PUSH(arena, key.parts, left);
     }
     return key;
 }
 
-/* What the column, if it is a row_number(), is partitioned by. */
+/* What the plan's column, if it is a row_number(), is partitioned by. */
 static Key numbered_by(Arena *arena, const Plan *plan, const Attribute *number)
 {
-    for (; plan; plan = plan_row_by_row_input(plan))
-        for (int i = 0; plan->kind == PLAN_PROJECT && i < plan->exprs.len; i++) {
-            const Expr *expr = plan->exprs.items[i];
-            if (plan->outputs.items[i]->id != number->id || !expr_is_call(expr, "row_number"))
-                continue;
-            Key key = { true };
-            EACH (part, expr->window->partition) {
-                key.is_known &= (*part)->kind == EXPR_COLUMN;
-                PUSH(arena, key.columns, (*part)->attribute);
-            }
-            return key.is_known ? key : (Key){ 0 };
-        }
-    return (Key){ 0 };
+    if (!plan)
+        return (Key){ 0 };
+    if (plan->kind != PLAN_PROJECT)
+        return numbered_by(arena, plan_row_by_row_input(plan), number);
+    const Expr *expr = NULL;
+    for (int i = 0; i < plan->exprs.len; i++)
+        expr = plan->outputs.items[i]->id == number->id ? plan->exprs.items[i] : expr;
+    if (expr && expr->kind == EXPR_COLUMN)
+        return projected(arena, plan, numbered_by(arena, plan->inputs.items[0], expr->attribute));
+    if (!expr || !expr_is_call(expr, "row_number"))
+        return (Key){ 0 };
+    Attributes columns = { 0 };
+    EACH (part, expr->window->partition)
+        PUSH(arena, columns, (*part)->kind == EXPR_COLUMN ? (*part)->attribute : NULL);
+    return projected(arena, plan, key_from(arena, columns));
 }
 
 static Key stored_key(Arena *arena, const Plan *scan, GHashTable *tables)
 {
     const RowKey *stored = g_hash_table_lookup(tables, scan->scan->name ?: "");
-    Key key = { stored && stored->is_known };
-    if (key.is_known)
-        EACH (name, stored->columns) {
-            PUSH(arena, key.columns, plan_output(scan, *name));
-            if (!LAST(key.columns))
-                return (Key){ 0 };
-        }
-    return key;
+    if (!stored || !stored->is_known)
+        return (Key){ 0 };
+    Attributes columns = { 0 };
+    EACH (name, stored->columns)
+        PUSH(arena, columns, plan_output(scan, *name));
+    return key_from(arena, columns);
 }
 
 static Key key_of(Arena *arena, const Plan *plan, GHashTable *tables)
@@ -75,7 +95,7 @@ static Key key_of(Arena *arena, const Plan *plan, GHashTable *tables)
     if (plan->kind == PLAN_SCAN)
         return stored_key(arena, plan, tables);
     if (plan->kind == PLAN_AGGREGATE)
-        return (Key){ true, { plan->outputs.items, plan->keys.len } };
+        return key_from(arena, (Attributes){ plan->outputs.items, plan->keys.len });
     Exprs ones = plan->kind == PLAN_FILTER ? condition_ones(arena, plan->condition) : (Exprs){ 0 };
     EACH (one, ones) {
         Key key =
@@ -87,14 +107,24 @@ static Key key_of(Arena *arena, const Plan *plan, GHashTable *tables)
         return (Key){ 0 };
     Key below =
         key_of(arena, plan->kind == PLAN_WITH ? LAST(plan->inputs) : plan->inputs.items[0], tables);
-    return plan->kind == PLAN_PROJECT ? projected(arena, plan, below) : below;
+    if (plan->kind != PLAN_PROJECT)
+        return below;
+    if (!plan->is_barrier)
+        return projected(arena, plan, below);
+    /* A masked column is still that column. */
+    Plan unmasked = *plan;
+    unmasked.exprs = expr_columns(arena, plan->inputs.items[0]->outputs);
+    return projected(arena, &unmasked, below);
 }
 
 RowKey row_key_of(Arena *arena, const Plan *plan, GHashTable *tables)
 {
     Key key = key_of(arena, plan, tables);
     RowKey found = { key.is_known };
-    EACH (column, key.columns) {
+    Attributes columns = { 0 };
+    EACH (part, key.parts)
+        PUSH_ALL(arena, columns, part->copy ? VEC_OF(arena, Attributes, part->copy) : part->made);
+    EACH (column, columns) {
         const char *name = NULL;
         EACH (output, plan->outputs)
             name = (*output)->id == (*column)->id ? (*output)->name : name;

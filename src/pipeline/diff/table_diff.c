@@ -117,6 +117,8 @@ bool diff_compare(Arena *arena, const Diff *diff, TableDiff *table, DiffRequest 
     if (!sides[0])
         return false;
     table->before = is_new ? NULL : plan_schema(arena, sides[0]);
+    if (!table->live)
+        table->key = row_key_of(arena, sides[1], diff->keys);
     bool unordered = table->unordered || compare_ignores_order(sides[1]);
     if (!narrow(binder, table, stamps_of(arena, diff, table), request.ignored, sides, err) ||
         !choose_key(arena, table, request.key, err))
