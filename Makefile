@@ -56,7 +56,7 @@ services: $(SERVICES)/.ready
 
 spark-peer: $(SPARK)/.ready
 
-test-services: build services $(SUPERSET)/.ready $(ENV)/.python-ready
+test-services: build services spark-peer $(SUPERSET)/.ready $(ENV)/.python-ready
 	python -m pytest -q tests/services
 
 # A process that is killed reports nothing, so those tests would only take long.
@@ -146,11 +146,12 @@ $(SUPERSET)/.ready: tests/services/superset.yml
 		cachetools psycopg2-binary
 	touch $@
 
-# Spark itself, for the benchmarks to stand beside.
-$(SPARK)/.ready: bench/peers/pom.xml | $(ENV)/.ready $(SERVICES)/.ready
+# Spark itself, for the benchmarks to stand beside, and with Delta to read and write our tables.
+$(SPARK)/.ready: bench/peers/pom.xml tests/services/delta-pom.xml | $(ENV)/.ready $(SERVICES)/.ready
 	python -m venv --clear $(SPARK)
-	$(SPARK)/bin/pip install -q 'pyspark[connect]==4.1.2'
+	$(SPARK)/bin/pip install -q 'pyspark[connect]==4.1.2' delta-spark==4.4.1
 	$(call FETCH_JARS,$<,$(SPARK)/jars)
+	$(call FETCH_JARS,tests/services/delta-pom.xml,$(SPARK)/delta-jars)
 	touch $@
 
 $(PEERS)/.ready: bench/peers/requirements.txt | $(ENV)/.ready

@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from conftest import read_delta
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 
 
@@ -210,3 +211,14 @@ def test_appending_to_a_table_of_sparks_keeps_it_readable(lakehouse, shared, nam
     reader = QueryBuilder().register("t", DeltaTable(path)).execute("SELECT * FROM t")
     assert last > version and pa.table(reader.read_all()).num_rows == before + 10
     assert lakehouse.rows(f"SELECT count(*) FROM {table}") == [(before + 10,)]
+
+
+def test_another_engines_arrays_and_maps_without_nulls_get_none(lakehouse):
+    number = pa.field("value", pa.int32(), nullable=False)
+    schema = pa.schema({"a": pa.list_(number), "m": pa.map_(pa.string(), number)})
+    write_deltalake(lakehouse.root / "t", pa.table([[[1]], [[("k", 1)]]], schema=schema))
+    insert = f"INSERT INTO delta.`{lakehouse.root / 't'}` VALUES "
+    assert "`a.element`" in lakehouse.sql_error(insert + "(array(1, NULL), NULL)")
+    assert "`m.value`" in lakehouse.sql_error(insert + "(NULL, map('k', NULL))")
+    lakehouse.sql(insert + "(array(2), map('k', 2)), (NULL, NULL)")
+    assert len(read_delta(lakehouse.root / "t")) == 3

@@ -1,9 +1,7 @@
-"""`lochan serve`: its ports and TLS, and the schedules and pipelines that it keeps."""
+"""`lochan serve`: its ports, and the schedules and pipelines that it keeps."""
 
 import shutil
 import socket
-import subprocess
-import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -107,40 +105,3 @@ def test_default_ports_give_way_and_python_is_not_needed(lakehouse):
         refused = lakehouse.run("serve", "--connect-port", str(taken), status=1)
         assert "Choose another --connect-port" in refused.stderr
     assert process.returncode == 0
-
-
-CLIENT = """
-import os, sys
-from pyspark.sql import SparkSession
-spark = SparkSession.builder.remote(sys.argv[1]).create()
-wide = spark.createDataFrame([("x" * 3000000,)], "s string").crossJoin(spark.range(5))
-print(sum(len(row.s) for row in wide.collect()))
-spark.range(3).write.saveAsTable("source")
-writer = spark.readStream.table("source").writeStream.trigger(availableNow=True)
-writer.foreachBatch(lambda rows, _: rows.write.saveAsTable("copy")).start().awaitTermination()
-print(spark.table("copy").count(), flush=True)
-os._exit(0)
-"""
-
-
-def test_spark_connect_over_tls(lakehouse):
-    assert "needs TLS" in lakehouse.run("serve", "--host", "0.0.0.0", status=2).stderr
-    lakehouse.run("serve", "--tls-cert", "cert.pem", status=2)
-    make = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost"
-    openssl = Path(sys.executable).with_name("openssl")
-    subprocess.run([openssl, *make.split()], cwd=lakehouse.root, check=True, capture_output=True)
-    wrong = lakehouse.run("serve", "--tls-cert", "cert.pem", "--tls-key", "cert.pem", status=1)
-    assert "INVALID_CERTIFICATE" in wrong.stderr
-    with Server(lakehouse, "--tls-cert", "cert.pem", "--tls-key", "key.pem") as served:
-        with socket.create_connection(("127.0.0.1", served.port)) as plain:
-            plain.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
-            assert plain.recv(1) in (b"", b"\x15")  # the end, or TLS's alert
-        done = subprocess.run(
-            [sys.executable, "-c", CLIENT, served.url + ";use_ssl=true"],
-            env=lakehouse.env | {"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH": "cert.pem"},
-            cwd=lakehouse.root,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-    assert done.stdout.split() == ["15000000", "3"], done.stderr

@@ -153,6 +153,36 @@ const Type *delta_schema_from_json(Arena *arena, const char *json, Error *err)
     return read_type(arena, parsed, err);
 }
 
+static const Type *with_demands(Arena *arena, const Type *type, json_object *json)
+{
+    Type *copy = arena_copy(arena, type, sizeof *type);
+    if (type->kind == T_ARRAY) {
+        copy->element = with_demands(arena, type->element, json_member(json, "elementType"));
+        copy->no_null_elements = !member_flag(json, "containsNull", true);
+    } else if (type->kind == T_MAP) {
+        Fields entry = VEC_COPY(arena, type->element->fields);
+        LAST(entry).type = with_demands(arena, LAST(entry).type, json_member(json, "valueType"));
+        LAST(entry).not_null = !member_flag(json, "valueContainsNull", true);
+        copy->element = type_struct(arena, entry);
+    }
+    json_object *fields = json_member(json, "fields");
+    copy->fields = VEC_COPY(arena, type->fields);
+    for (int i = 0; i < MIN(copy->fields.len, item_count(fields)); i++)
+        copy->fields.items[i].type =
+            with_demands(arena, type->fields.items[i].type,
+                         json_member(json_object_array_get_idx(fields, i), "type"));
+    return copy;
+}
+
+const Type *delta_demanded_schema(Arena *arena, const DeltaMetadata *metadata)
+{
+    const char *text = metadata->schema_json;
+    if (!text || !strstr(text, "ontainsNull") || !strstr(text, "false"))
+        return metadata->schema;
+    g_autoptr(json_object) parsed = delta_json_parse(text, strlen(text));
+    return with_demands(arena, metadata->schema, parsed);
+}
+
 bool delta_schema_has(const Type *type, const char *key_prefix)
 {
     g_autofree char *key = g_strconcat("\"", key_prefix, NULL);

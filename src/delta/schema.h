@@ -7,6 +7,10 @@
 char *delta_schema_to_json(Arena *arena, const Type *schema);
 [[nodiscard]] const Type *delta_schema_from_json(Arena *arena, const char *json, Error *err);
 
+/* The table's schema with what else its log forbids: NULL in an array or as a map's value, which
+ * only another engine's definition does. */
+const Type *delta_demanded_schema(Arena *arena, const DeltaMetadata *metadata);
+
 /* Whether a field at any depth has metadata whose key starts so. */
 bool delta_schema_has(const Type *type, const char *key_prefix);
 

@@ -1,4 +1,5 @@
 /* Scans a Delta table: its files through the Parquet scan, with what the log knows about each. */
+#include "catalog/catalog.h"
 #include "delta/add.h"
 #include "delta/deletion_vector.h"
 #include "delta/schema.h"
@@ -7,6 +8,7 @@
 #include "exec/narrowing.h"
 #include "exec/own_scan.h"
 #include "parquet/duck_read.h"
+#include "parquet/reader.h"
 #include "plan/terms.h"
 
 /* Room left in the arrival order for a file that does not say how many rows it has. */
@@ -191,6 +193,18 @@ static bool choose_matching(Emitter *out, ParquetScan *scan)
                             "by id, where data files do not use the physical names");
 }
 
+static bool unmark_variants(Emitter *out, const ParquetScan *scan)
+{
+    if (!type_contains(scan->schema, T_VARIANT))
+        return true;
+    const char *folder = catalog_scratch(out->session->catalog);
+    EACH (file, scan->files)
+        if (!file->stored_arrival &&
+            !(file->path = parquet_unmark_variants(out->arena, file->path, folder, out->err)))
+            return false;
+    return true;
+}
+
 static bool may_skip_row_groups(Arena *arena, Expr *condition)
 {
     Exprs terms = condition_terms(arena, condition);
@@ -238,7 +252,7 @@ void emit_delta_scan(Emitter *out, const Plan *plan)
 
     DeltaFiles files = { 0 };
     if (!out->err->code && choose_files(out, plan, physical, &files, &scan) &&
-        collect_constants(out, source, files, constants, &scan) &&
+        collect_constants(out, source, files, constants, &scan) && unmark_variants(out, &scan) &&
         (delta_column_mapping(metadata) != MAPPING_ID || choose_matching(out, &scan)) &&
         !(suits_own_reader(out, plan, files) && emit_own_scan(out, &scan)))
         emit_parquet_scan(out, &scan);

@@ -145,9 +145,10 @@ static bool settle_parameters(Runner *runner, Options given, Error *err)
                     arena_strdup(arena, parameter->value));
     EACH (parameter, runner->job->parameters) {
         RunFacts facts = { runner->job, &runner->run, runner->parameters, runner->latest, -1 };
-        const char *value = options_get(runner->parameters, parameter->key)
-                                ?: references_fill(arena, &facts, *parameter, err);
-        if (!value)
+        const char *value = options_get(runner->parameters, parameter->key);
+        /* A form may send a default back as it is written. */
+        if ((!value || g_str_equal(value, parameter->value)) &&
+            !(value = references_fill(arena, &facts, *parameter, err)))
             return false;
         options_set(arena, &runner->parameters, parameter->key, value);
     }

@@ -8,8 +8,16 @@ void *parquet_fail_damaged(const char *path, Error *err)
     return fail(err, "FAILED_READ_FILE", NOWHERE, "%s is damaged, or is not a Parquet file", path);
 }
 
+static void read_logical_type(Arena *arena, Input *in, ParquetFooter *footer)
+{
+    enum { VARIANT = 16 };
+    for (ThriftField field = { 0 }; thrift_next(in, &field); thrift_skip(in, field.type))
+        if (field.id == VARIANT)
+            PUSH(arena, footer->variant_marks, in->at - 1 - in->end);
+}
+
 /* Returns its number of children. */
-static int read_element(Arena *arena, Input *in, StoredColumn *column)
+static int read_element(Arena *arena, Input *in, StoredColumn *column, ParquetFooter *footer)
 {
     int children = 0;
     for (ThriftField field = { 0 }; thrift_next(in, &field);) {
@@ -22,6 +30,8 @@ static int read_element(Arena *arena, Input *in, StoredColumn *column)
             *integer = input_zigzag(in);
         else if (field.id == ELEMENT_NAME)
             column->name = thrift_read_string(arena, in);
+        else if (field.id == ELEMENT_LOGICAL && field.type == THRIFT_STRUCT)
+            read_logical_type(arena, in, footer);
         else
             thrift_skip(in, field.type);
     }
@@ -34,7 +44,7 @@ static void read_schema(Arena *arena, Input *in, ParquetFooter *footer)
     int64_t count = thrift_read_list(in, &(ThriftType){ 0 }), descendants = 0;
     for (int i = 0, leaves = 0; i < count; i++) {
         StoredColumn column = { "" };
-        int children = read_element(arena, in, &column);
+        int children = read_element(arena, in, &column, footer);
         if (!i)
             continue;
         column.leaf = children ? -1 : leaves++;
@@ -179,6 +189,28 @@ ParquetFooter *parquet_read_footer(Arena *arena, const char *path, Error *err)
     return footer->is_ours && (in.damaged || !number_groups(footer, file.size))
                ? parquet_fail_damaged(path, err)
                : footer;
+}
+
+const char *parquet_unmark_variants(Arena *arena, const char *path, const char *folder, Error *err)
+{
+    enum { UNKNOWN_ID = 63 << 1 }; /* in one byte of zigzag */
+    g_autoptr(Arena) scratch = arena_new();
+    const ParquetFooter *footer = parquet_read_footer(scratch, path, err);
+    if (!footer || !footer->variant_marks.len)
+        return footer ? path : NULL;
+    size_t size;
+    char *bytes = store_read(scratch, path, &size, err);
+    if (!bytes)
+        return NULL;
+    EACH (mark, footer->variant_marks) {
+        int64_t at = (int64_t)size - TAIL_SIZE + *mark;
+        if (at < 0)
+            return parquet_fail_damaged(path, err);
+        bytes[at] = UNKNOWN_ID;
+    }
+    const char *copy =
+        store_delete_later(arena, store_join(arena, folder, store_unique_name(arena)));
+    return store_overwrite(copy, bytes, size, false, err) ? copy : NULL;
 }
 
 const StoredColumn *parquet_find_column(const ParquetFooter *footer, const char *name)

@@ -29,9 +29,15 @@ typedef struct ParquetFooter {
     bool is_ours; /* if not, the lists are not to be used */
     VEC(StoredColumn) columns;
     VEC(RowGroup) groups;
+    VEC(int64_t) variant_marks; /* the bytes that call a group a VARIANT, from the footer's end */
 } ParquetFooter;
 
 [[nodiscard]] ParquetFooter *parquet_read_footer(Arena *arena, const char *path, Error *err);
+/* DuckDB decodes a group that is marked as a VARIANT, which loses some of what it holds. This gives
+ * the file if it has no such mark, else a copy in `folder` without any, which goes with the arena.
+ */
+[[nodiscard]] const char *parquet_unmark_variants(Arena *arena, const char *path,
+                                                  const char *folder, Error *err);
 /* NULL if the file has none of that name. */
 const StoredColumn *parquet_find_column(const ParquetFooter *footer, const char *name);
 /* The one that holds that row of the file, which must be there. */

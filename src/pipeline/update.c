@@ -28,6 +28,12 @@ Update *update_begin(Pipeline *pipeline, bool continuous, Error *err)
     if (!access_require_owner(pipeline->session, "run a pipeline", err))
         return NULL;
     if (store_lock(arena, catalog_pipeline_lock(arena, pipeline->session->catalog, id), err)) {
+        const Session *session = pipeline->session;
+        audit_note(session->catalog, (AuditEvent){ session->user,
+                                                   session->way_in,
+                                                   "RUN PIPELINE",
+                                                   id.name,
+                                                   { &(Option){ "spec", id.spec }, 1 } });
         Update *update = NEW(arena, Update, pipeline, events_open(pipeline));
         update->continuous = continuous ? continuous_new(pipeline, &update->log) : NULL;
         return update;

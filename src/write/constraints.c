@@ -4,6 +4,7 @@
 #include "base/value_text.h"
 #include "bind/coerce.h"
 #include "bind/function.h"
+#include "delta/schema.h"
 #include "sql/parse.h"
 
 static const char check_prefix[] = CHECK_PROPERTY_PREFIX;
@@ -176,8 +177,10 @@ static Plan *fit_lengths(Binder *binder, const Type *schema, Plan *rows, Error *
 
 static bool demands_values(const Type *type)
 {
+    if (type->kind == T_MAP)
+        return LAST(type->element->fields).not_null || demands_values(type_map_value(type));
     if (type->element)
-        return demands_values(type->kind == T_MAP ? type_map_value(type) : type->element);
+        return type->no_null_elements || demands_values(type->element);
     EACH (field, type->fields)
         if (field->not_null || demands_values(field->type))
             return true;
@@ -195,8 +198,9 @@ static bool finds_null(const Field *field, const Column *column, Slice rows, GSt
         if (column_is_null(column, row))
             found = field->not_null;
         else if (descends && type->element)
-            found = finds_null(&(Field){ .type = type->element }, column->children,
-                               VALUES(Slice, column)[row], path);
+            found = finds_null(&(Field){ type->no_null_elements ? "element" : NULL, type->element,
+                                         type->no_null_elements },
+                               column->children, VALUES(Slice, column)[row], path);
         else
             for (int i = 0; descends && !found && i < type->fields.len; i++)
                 found = finds_null(&type->fields.items[i], &column->children[i], (Slice){ row, 1 },
@@ -249,7 +253,7 @@ Plan *constraints_enforce(Binder *binder, const char *table, const DeltaMetadata
                           Plan *rows, Error *err)
 {
     Arena *arena = binder->arena;
-    const Type *schema = metadata->schema;
+    const Type *schema = delta_demanded_schema(arena, metadata);
     Plan *named = fit_lengths(binder, schema, rows, err);
     if (!named)
         return NULL;
