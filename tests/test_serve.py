@@ -68,14 +68,17 @@ def test_a_continuous_pipeline_is_restarted_after_a_failure_and_an_edit(lakehous
     query = "CREATE STREAMING TABLE copy AS SELECT id * {} AS id FROM STREAM source"
     lakehouse.project(query.format(1), continuous=True)
     with Server(lakehouse, "project") as served:
-        eventually(lambda: any(lakehouse.home.glob("locks/*-*")))
+        eventually(
+            lambda: any("error" in log.read_text() for log in lakehouse.home.glob("tmp/*/*.log"))
+        )
         lakehouse.sql("CREATE TABLE source AS SELECT 1 AS id")
         eventually(lambda: values(lakehouse) == ["1"])
         lakehouse.write("project/transformations/pipeline.sql", query.format(10))
         eventually(
             lambda: lakehouse.sql("INSERT INTO source VALUES (2)") and "20" in values(lakehouse)
         )
-    assert "was edited, so it restarts" in served.output.result()[1]
+    notes = served.said + served.output.result()[1]
+    assert "restarts in 1 s" in notes and "was edited, so it restarts" in notes
 
 
 def test_a_continuous_job_is_restarted_until_its_pipeline_runs(lakehouse):

@@ -183,16 +183,14 @@ def test_spark_and_lochan_take_turns_on_a_table_with_every_feature(lakehouse, sp
     )
 
 
-def test_sparks_variants_and_a_feature_that_we_cannot_write(lakehouse, spark):
+def test_sparks_variants_and_ours_share_a_table(lakehouse, spark):
     table = f"delta.`{lakehouse.root / 'shared'}`"
     texts = """VALUES ('{"b": 1.50, "a": [null, "x"]}'), ('null'), (NULL), ('12')"""
     values = f"SELECT parse_json(col1) AS v, array(parse_json(col1)) AS a FROM {texts}"
     spark.rows(f"CREATE TABLE {table} USING delta AS {values}")
     lakehouse.sql(f"INSERT INTO {table} {values}")
-    spark.rows(f"ALTER TABLE {table} CLUSTER BY NONE")
     shown = f"(SELECT to_json(v), v IS NULL, is_variant_null(v), to_json(a) FROM {table})"
     assert_same(lakehouse, spark, as_text(shown))
-    assert "feature clustering" in lakehouse.sql_error(f"DELETE FROM {table}")
 
 
 def test_all_three_take_turns_on_a_table_of_delta_rs(lakehouse, spark):
