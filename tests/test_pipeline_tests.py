@@ -182,7 +182,7 @@ def test_readers_get_rows_in_their_format(lakehouse: Lakehouse) -> None:
 def test_topics_sinks_views_and_the_clock_are_stood_in_for(lakehouse: Lakehouse) -> None:
     sql = f"""
     CREATE TEMPORARY VIEW events AS
-    SELECT CAST(key AS STRING) AS who, from_json(CAST(value AS STRING), 'at TIMESTAMP').at
+    SELECT CAST(key AS STRING) AS who, from_json(CAST(value AS STRING), 'at TIMESTAMP').at AS at
     FROM STREAM read_kafka(bootstrapServers => 'localhost:1', subscribe => 'pay');
     CREATE STREAMING TABLE bursts LOCATION '{lakehouse.root}/bursts' AS
     SELECT window.start, who, count(*) AS n

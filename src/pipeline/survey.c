@@ -46,10 +46,11 @@ static bool try_node(const Plan *plan, void *data)
 
 void survey_plan(Pipeline *pipeline, Session *session, const Plan *plan, Span written)
 {
+    if (!plan)
+        return;
     g_autoptr(Arena) arena = arena_new();
     Binder *binder = resolve_binder(arena, pipeline, session);
-    if (plan)
-        plan_any(plan, try_node, &(Survey){ pipeline, binder, written });
+    plan_any(plan, try_node, &(Survey){ pipeline, binder, written });
 }
 
 static void survey_dataset(Pipeline *pipeline, Dataset *dataset)
