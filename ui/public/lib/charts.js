@@ -23,6 +23,7 @@ const PALETTE = [
   "#b58a5c",
   "#8794a1",
 ];
+const TIME_LABELS = { year: "{MMM} {yyyy}", day: "{MMM} {d}" };
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 
 // A canvas cannot use the style sheet's variables as they are.
@@ -107,6 +108,7 @@ function seriesOption(panel, result, theme) {
   const base = labels
     ? axis(theme, "category", { data: labels, inverse: panel.horizontal })
     : axis(theme, isTemporal(type) ? "time" : "value", {
+        axisLabel: isTemporal(type) ? { formatter: TIME_LABELS } : {},
         min: "dataMin",
         max: "dataMax",
         splitLine: { show: false },

@@ -135,7 +135,8 @@ export function stateGraph(title, onselect) {
   const showGraph = view.show;
   const buttons = new Map();
   view.show = (items, selected) => {
-    const nodes = items.map(({ id, label, tone, content }) => {
+    const width = Math.max(...items.map((item) => widthFor(item.label)));
+    const nodes = items.map(({ id, tone, content }) => {
       const element =
         buttons.get(id) ?? h("button", { type: "button", onclick: () => onselect(id) });
       buttons.set(id, element);
@@ -143,7 +144,7 @@ export function stateGraph(title, onselect) {
       element.ariaPressed = String(id === selected);
       const fresh = h("span", {}, content);
       if (!fresh.isEqualNode(element.firstChild)) fill(element, fresh);
-      return { id, width: widthFor(label), height: NODE_HEIGHT, element };
+      return { id, width, height: NODE_HEIGHT, element };
     });
     const edges = items.flatMap(({ id, inputs, tone }) =>
       [...new Set(inputs)].map((from) => ({

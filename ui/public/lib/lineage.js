@@ -122,6 +122,9 @@ function lineageGraph(table, tableLinks, columnLinks) {
     graph.show(nodes, [...tableEdges, ...columnEdges]);
   }
   trace(null);
+  requestAnimationFrame(() =>
+    nodes[0].element.firstChild.scrollIntoView({ block: "nearest", inline: "center" }),
+  );
   return graph;
 }
 
