@@ -22,7 +22,8 @@ def json_records(folder):
 
 def csv_records(folder):
     files = sorted(folder.iterdir())
-    return [row for file in files for row in csv.DictReader(file.read_text().splitlines())]
+    rows = [row for file in files for row in csv.DictReader(file.read_text().splitlines())]
+    return [{name: text or None for name, text in row.items()} for row in rows]
 
 
 def grouped(rows, *keys):
@@ -49,7 +50,7 @@ def assert_rows(lakehouse, table, expected):
 
 def ledger(folder):
     raw = csv_records(folder)
-    readable = [row for row in raw if re.fullmatch(r"-?\d+\.\d\d", row["amount"])]
+    readable = [row for row in raw if re.fullmatch(r"-?\d+\.\d\d", row["amount"] or "")]
     silver = [
         row
         | {
@@ -71,7 +72,7 @@ def ledger(folder):
     paid = [row for row in silver if row["status"] != "failed"]
     alike = grouped(paid, "account_id", "transaction_date", "merchant", "amount").values()
     return {
-        "bronze.raw_transactions": [{k: v or None for k, v in row.items()} for row in raw],
+        "bronze.raw_transactions": raw,
         "silver.silver_transactions": silver,
         "gold.gold_daily_transaction_summary": summary(
             ["transaction_date", "category"],

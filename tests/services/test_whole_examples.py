@@ -149,7 +149,7 @@ def assert_backtest(lakehouse, project, expected):
 def test_upi(lakehouse):
     project = start(lakehouse, "upi", rows=4000, minutes=60)
     assert len(list(lakehouse.root.rglob("06_serving_analysis-*.png"))) == 4
-    # Every second payment of a day comes again, and the others' twins come late from a new phone.
+    # Half of a day's payments come again, with nine that are weeks late, some from another phone.
     landing = lakehouse.home / "Volumes/main/lambda_upi/raw_data/transactions"
     header, *lines = min(landing.iterdir()).read_text().splitlines()
     late = [f"late{n},2026-01-02 0{n}:00:00+00:00,{lines[n].split(',', 2)[2]}" for n in range(9)]
