@@ -208,6 +208,27 @@ void column_append_all(Column *column, const Column *from, int64_t rows)
             texts[row] = text_copy(column->heap, texts[row].pointer, texts[row].length);
 }
 
+void column_append_picked(Column *column, const Column *from, const int32_t *rows, int64_t count)
+{
+    int64_t first = column->rows;
+    int width = type_width(column->type);
+    column_reserve(column, first + count);
+    if (type_is_nested(column->type) || (width != sizeof(Text) && width != sizeof(int64_t))) {
+        for (int64_t i = 0; i < count; i++)
+            column_append_from(column, from, rows[i]);
+        return;
+    }
+    column->rows += count;
+    for (int64_t i = 0; i < count; i++) {
+        if (width == sizeof(Text))
+            VALUES(Text, column)[first + i] = VALUES(Text, from)[rows[i]];
+        else
+            VALUES(int64_t, column)[first + i] = VALUES(int64_t, from)[rows[i]];
+        if (column_is_null(from, rows[i]))
+            column_set_null(column, first + i);
+    }
+}
+
 void batch_append_all(Batch *batch, const Batch *from)
 {
     for (int i = 0; from->rows && i < batch->width; i++)

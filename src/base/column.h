@@ -124,6 +124,8 @@ void column_append_slice(Column *column, int64_t first);
 void column_append_from(Column *column, const Column *from, int64_t row);
 /* The same for its first rows. */
 void column_append_all(Column *column, const Column *from, int64_t rows);
+/* The same for the listed rows, except that a column of strings refers to those of `from`. */
+void column_append_picked(Column *column, const Column *from, const int32_t *rows, int64_t count);
 
 typedef struct Batch {
     int64_t rows;

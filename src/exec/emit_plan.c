@@ -8,6 +8,7 @@
 #include "exec/kafka_scan.h"
 #include "exec/kept_rows.h"
 #include "exec/observer.h"
+#include "exec/row_scan.h"
 #include "source/rate.h"
 
 #include <stdarg.h>
@@ -219,63 +220,6 @@ static void emit_project(Emitter *out, const Plan *plan)
     emit(out, common.calls.len ? ")" : "");
 }
 
-typedef struct RowCursor {
-    const Batch *rows;
-    int64_t next;
-    Batch *part; /* copies of nested values, and the arrival */
-    Batch view;
-} RowCursor;
-
-static void *start_rows(void *data, Arena *arena, [[maybe_unused]] const bool *wanted)
-{
-    const RowCursor *plan = data;
-    Fields fields = { 0 };
-    for (int i = 0; i < plan->rows->width; i++)
-        PUSH(arena, fields, (Field){ "", plan->rows->columns[i].type });
-    PUSH(arena, fields, (Field){ "", type_of(T_LONG) });
-    return NEW(arena, RowCursor, plan->rows, .part = batch_new(arena, type_struct(arena, fields)),
-               .view = { 0, fields.len, NEW_ARRAY(arena, Column, fields.len) });
-}
-
-static bool next_rows(void *state, [[maybe_unused]] Arena *arena, [[maybe_unused]] void **local,
-                      const Batch **batch, [[maybe_unused]] Error *err)
-{
-    RowCursor *cursor = state;
-    Batch *part = cursor->part;
-    batch_clear(part);
-    int64_t first = cursor->next, count = MIN(cursor->rows->rows - first, BATCH_ROWS);
-    cursor->next += count;
-    cursor->view.rows = count;
-    *batch = count ? &cursor->view : NULL;
-    for (int i = 0; count && i < part->width; i++) {
-        const Column *from = i < cursor->rows->width ? &cursor->rows->columns[i] : NULL;
-        if (from && !type_is_nested(from->type)) {
-            cursor->view.columns[i] =
-                (Column){ from->type, count, VALUES(char, from) + first * type_width(from->type),
-                          from->validity ? from->validity + first / 64 : NULL };
-            continue;
-        }
-        for (int64_t row = first; row < cursor->next; row++)
-            if (from)
-                column_append_from(&part->columns[i], from, row);
-            else
-                column_append_integer(&part->columns[i], row);
-        cursor->view.columns[i] = part->columns[i];
-    }
-    return true;
-}
-
-static void emit_rows(Emitter *out, const Plan *plan)
-{
-    Plan columns = { .outputs = VEC_COPY(out->arena, plan->outputs) };
-    PUSH(out->arena, columns.outputs, plan->scan->arrival);
-    BatchSource *source =
-        NEW(out->arena, BatchSource, .schema = plan_schema(out->arena, &columns),
-            .estimated_rows = plan->scan->rows->rows, .max_threads = 1, .start = start_rows,
-            .next = next_rows, .data = NEW(out->arena, RowCursor, plan->scan->rows));
-    emit_batch_source(out, source, columns.outputs);
-}
-
 static void emit_no_rows(Emitter *out, const Plan *plan)
 {
     Attributes columns = VEC_COPY(out->arena, plan->outputs);
@@ -321,7 +265,7 @@ static void emit_scan(Emitter *out, const Plan *plan)
     else if (plan->scan->kept)
         emit_kept_rows(out, plan);
     else if (plan->scan->rows)
-        emit_rows(out, plan);
+        emit_row_scan(out, plan);
     else
         emit_no_rows(out, plan);
 }

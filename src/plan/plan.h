@@ -79,6 +79,7 @@ typedef struct Scan {
     struct KafkaSource *kafka;           /* messages */
     struct RateSource *rate;             /* counted rows */
     const Batch *rows;                   /* rows in memory */
+    const int32_t *const *picks;         /* of those: see exec/row_scan.h */
     const struct KeptRows *kept;         /* from exec_materialize */
     const struct Provenance *provenance; /* of kept rows that a user's query gave, or NULL */
     bool leads; /* a join is to look up its rows in the other side, which keeps their order */

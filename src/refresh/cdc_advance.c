@@ -1,9 +1,10 @@
 /* Entries are grouped by key, and each key's are walked in the order of their sequence. The walk
- * only marks entries with the roles that they play; the outcome is then copied column by column. */
+ * only marks entries with the roles that they play; the outcome then picks them by role. */
 #include "refresh/cdc_advance.h"
 
 #include "bind/functions/collection.h"
 #include "bind/functions/value_hash.h"
+#include "exec/row_scan.h"
 
 #include <math.h>
 
@@ -344,25 +345,14 @@ static Rows rows_in_role(const Walk *walk, unsigned roles)
 
 static void append_borrowed(Column *column, const Column *from, Row row)
 {
-    if (type_is_text(column->type) && !column_is_null(from, row))
-        APPEND(Text, column, VALUES(Text, from)[row]);
-    else
-        column_append_from(column, from, row);
+    column_append_picked(column, from, &row, 1);
 }
 
-static void append_start(const Walk *walk, Column *column, Row start)
+/* The columns that the walk gives values to. */
+static void compute_column(const Walk *walk, Column *column, const char *name, Rows rows)
 {
-    append_borrowed(column, is_head(walk, start) ? walk->since : walk->sequence, start);
-}
-
-static void copy_column(const Walk *walk, Column *column, const char *name, Rows rows)
-{
-    const Column *from = column_named(walk, name);
     column_reserve(column, rows.len);
-    if (from && from != walk->since && from->values != walk->arrivals) {
-        EACH (row, rows)
-            append_borrowed(column, from, *row);
-    } else if (name_equal(name, CDC_ARRIVAL)) {
+    if (name_equal(name, CDC_ARRIVAL)) {
         EACH (row, rows)
             APPEND(int64_t, column,
                    is_head(walk, *row) ? walk->arrivals[*row] : walk->step->arrival);
@@ -373,19 +363,33 @@ static void copy_column(const Walk *walk, Column *column, const char *name, Rows
             else
                 column_append_null(column);
     } else {
-        EACH (row, rows)
-            append_start(walk, column, walk->start[*row]);
+        EACH (row, rows) {
+            Row start = walk->start[*row];
+            append_borrowed(column, is_head(walk, start) ? walk->since : walk->sequence, start);
+        }
     }
 }
 
-static Batch *copy_role(const Walk *walk, const Type *schema, unsigned roles)
+static Plan *scan_role(const Walk *walk, const Type *schema, unsigned roles)
 {
     Rows rows = rows_in_role(walk, roles);
-    Batch *batch = batch_new(walk->arena, schema);
-    batch->rows = rows.len;
-    for (int i = 0; rows.len && i < batch->width; i++)
-        copy_column(walk, &batch->columns[i], schema->fields.items[i].name, rows);
-    return batch;
+    if (!rows.len)
+        return NULL;
+    int width = schema->fields.len;
+    Batch *batch = NEW(walk->arena, Batch, rows.len, width, NEW_ARRAY(walk->arena, Column, width));
+    const Row **picks = NEW_ARRAY(walk->arena, const Row *, width);
+    for (int i = 0; i < width; i++) {
+        const char *name = schema->fields.items[i].name;
+        const Column *from = column_named(walk, name);
+        if (from && from != walk->since && from->values != walk->arrivals) {
+            batch->columns[i] = *from;
+            picks[i] = rows.items;
+        } else {
+            column_init(walk->arena, &batch->columns[i], schema->fields.items[i].type);
+            compute_column(walk, &batch->columns[i], name, rows);
+        }
+    }
+    return plan_picked_rows(walk->arena, schema, batch, picks);
 }
 
 const Type *cdc_row_fields(Arena *arena, const CdcModel *model, Names names)
@@ -415,10 +419,10 @@ CdcOutcome cdc_advance(Arena *arena, const CdcStep *step, Batch *entries)
     unsigned apart = step->sets_closed_apart ? IS_CLOSED : 0;
     const Type *row_key = cdc_row_fields(arena, model, cdc_row_key(arena, model->spec));
     return (CdcOutcome){
-        .heads = copy_role(&walk, model->entry, IS_HEAD),
-        .rows = copy_role(&walk, model->row, (IS_OPEN | IS_CLOSED) & ~apart),
-        .closed = copy_role(&walk, model->row, apart),
-        .stale = copy_role(&walk, row_key, IS_STALE),
-        .late = copy_role(&walk, cdc_row_fields(arena, model, model->spec->keys), IS_LATE),
+        .heads = scan_role(&walk, model->entry, IS_HEAD),
+        .rows = scan_role(&walk, model->row, (IS_OPEN | IS_CLOSED) & ~apart),
+        .closed = scan_role(&walk, model->row, apart),
+        .stale = scan_role(&walk, row_key, IS_STALE),
+        .late = scan_role(&walk, cdc_row_fields(arena, model, model->spec->keys), IS_LATE),
     };
 }

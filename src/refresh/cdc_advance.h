@@ -14,12 +14,12 @@ typedef struct CdcStep {
     bool sets_closed_apart; /* from `rows` */
 } CdcStep;
 
-/* These borrow the strings of the entries. */
+/* Scans that refer to the entries. Each is NULL if it would have no rows. */
 typedef struct CdcOutcome {
-    Batch *heads;         /* entries */
-    Batch *rows, *closed; /* to add to the target, as the model's rows in the order of arrival */
-    Batch *stale;         /* the cdc_row_key() of the open rows to remove from it */
-    Batch *late;          /* the keys that need their history; they are in none of the above */
+    Plan *heads;         /* entries */
+    Plan *rows, *closed; /* to add to the target, as the model's rows in the order of arrival */
+    Plan *stale;         /* the cdc_row_key() of the open rows to remove from it */
+    Plan *late;          /* the keys that need their history; they are in none of the above */
 } CdcOutcome;
 
 /* `entries` are events without truncates, and any number of heads for each key. NULLs are filled in

@@ -228,10 +228,9 @@ static bool append_versions(const Apply *apply, Plan *rows)
            append(apply, filter(apply, rows, is_open(arena)));
 }
 
-static bool append_batch(const Apply *apply, const Batch *rows)
+static bool append_any(const Apply *apply, Plan *rows)
 {
-    return !rows->rows ||
-           append(apply, conformed(apply, plan_rows(apply->arena, apply->model->row, rows)));
+    return !rows || append(apply, conformed(apply, rows));
 }
 
 /* The target's rows, with their addresses as the last output. */
@@ -244,20 +243,19 @@ static Plan *scan_target(const Apply *apply)
                  : NULL;
 }
 
-static bool delete_stale(const Apply *apply, const Batch *stale)
+static bool delete_stale(const Apply *apply, Plan *stale)
 {
     Arena *arena = apply->arena;
-    if (!stale->rows)
+    if (!stale)
         return true;
     Plan *table = scan_target(apply);
     if (!table)
         return false;
     Names key = cdc_row_key(arena, apply->model->spec);
     /* A declared schema may hold the start in another type than the sequence's. */
-    Plan *wanted = conform_plan(
-        apply->binder, plan_rows(arena, cdc_row_fields(arena, apply->model, key), stale),
-        plan_schema(arena, cdc_columns(arena, table, key)),
-        (Conform){ apply->batch->flow->target, .by_name = true }, apply->err);
+    Plan *wanted =
+        conform_plan(apply->binder, stale, plan_schema(arena, cdc_columns(arena, table, key)),
+                     (Conform){ apply->batch->flow->target, .by_name = true }, apply->err);
     if (apply->model->spec->scd_type == 2)
         table = filter(apply, table, is_open(arena));
     Plan *found = look_up(apply, table, key, wanted);
@@ -338,15 +336,11 @@ static bool replay(Apply *apply, Arena *part, Plan *keys)
 
 static bool write_outcome(Apply *apply, Arena *part, const CdcOutcome *outcome)
 {
-    Arena *arena = apply->arena;
-    const CdcModel *model = apply->model;
-    const Type *keys = cdc_row_fields(arena, model, model->spec->keys);
-    return delete_stale(apply, outcome->stale) && append_batch(apply, outcome->closed) &&
-           append_batch(apply, outcome->rows) &&
-           (!outcome->heads->rows ||
-            cdc_memory_add_heads(apply->write, plan_rows(arena, model->entry, outcome->heads),
-                                 &apply->new_heads, apply->err)) &&
-           (!outcome->late->rows || replay(apply, part, plan_rows(arena, keys, outcome->late)));
+    return delete_stale(apply, outcome->stale) && append_any(apply, outcome->closed) &&
+           append_any(apply, outcome->rows) &&
+           (!outcome->heads ||
+            cdc_memory_add_heads(apply->write, outcome->heads, &apply->new_heads, apply->err)) &&
+           (!outcome->late || replay(apply, part, outcome->late));
 }
 
 /* Sets *entries to the heads of the events' keys and the events, or to NULL if they do not fit. */

@@ -5,7 +5,7 @@
 #include "source/scan.h"
 
 enum {
-    PERCENT_OF_LIMIT = 30,
+    PERCENT_OF_LIMIT = 50,
     MOST_BYTES = 512 << 20,
     GUESSED_BYTES = 12, /* of a value that varies in length, beyond its width */
 };
