@@ -162,3 +162,10 @@ def test_ctrl_c_keeps_the_shell(terminal: Terminal) -> None:
     terminal.expect("main.default> ")
     terminal.send("SELECT 6 * 9;\n")
     terminal.expect("54")
+
+
+def test_threads_and_memory_can_change_between_queries(lakehouse):
+    wide = "SELECT size(collect_list(repeat('x', 1000) || id)) AS n FROM range(100000)"
+    resized = "SELECT 1; SET lochan.threads = 1; SET lochan.memory_limit = 16MiB;"
+    assert "[OUT_OF_MEMORY]" in lakehouse.sql_error(resized + wide)
+    assert lakehouse.rows(f"{resized} SET lochan.memory_limit = 1GiB; {wide}") == [(100000,)]

@@ -61,12 +61,12 @@ static bool apply_setting(Session *session, const char *key, const char *value, 
         guint64 threads;
         if (!g_ascii_string_to_unsigned(value, 10, 1, 1024, &threads, NULL))
             return fail_value(key, value, "from 1 to 1024", err);
-        duck_set_threads(session->duck, threads);
+        return duck_set_threads(session->duck, threads, err);
     } else if (name_equal(key, "lochan.memory_limit")) {
         int64_t bytes = number_parse_size(value);
         if (!bytes)
             return fail_value(key, value, "a size such as 2GiB", err);
-        duck_set_memory_limit(session->duck, bytes);
+        return duck_set_memory_limit(session->duck, bytes, err);
     } else if (name_equal(key, TXN_VERSION_SETTING)) {
         if (!g_ascii_string_to_signed(value, 10, 0, INT64_MAX, NULL, NULL))
             return fail_value(key, value, "a whole number from 0 up", err);

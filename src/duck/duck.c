@@ -14,8 +14,8 @@ typedef struct Engine {
     Arena *arena;
     const char *scratch; /* NULL if it is sealed */
     Machine machine;
-    int threads;
-    int64_t memory_limit;
+    _Atomic int threads;
+    _Atomic int64_t memory_limit;
     GMutex lock; /* over the rest */
     duckdb_database database;
     GHashTable *defined;
@@ -69,25 +69,29 @@ Duck *duck_root(Duck *duck)
     return duck;
 }
 
-static void resize(Engine *engine, int threads, int64_t memory_limit)
+/* The running DuckDB is told, since other sessions' queries and kept rows are in it. */
+static bool resize(Duck *duck, Error *err)
 {
-    G_MUTEX_AUTO_LOCK(&engine->lock, locked);
-    if (threads == engine->threads && memory_limit == engine->memory_limit)
-        return;
-    duckdb_close(&engine->database);
-    g_hash_table_remove_all(engine->defined);
-    engine->threads = threads;
-    engine->memory_limit = memory_limit;
+    g_autofree char *sql =
+        g_strdup_printf("SET memory_limit = '%" G_GINT64_FORMAT "B'", duck_memory_limit(duck));
+    g_autofree char *threads = g_strdup_printf("SET threads = %d", duck_threads(duck));
+    g_mutex_lock(&duck->engine->lock);
+    bool is_started = duck->engine->database;
+    g_mutex_unlock(&duck->engine->lock);
+    return !is_started || (duck_query(duck, sql, NULL, NULL, NULL, err) &&
+                           duck_query(duck, threads, NULL, NULL, NULL, err));
 }
 
-void duck_set_threads(Duck *duck, int threads)
+bool duck_set_threads(Duck *duck, int threads, Error *err)
 {
-    resize(duck->engine, threads, duck->engine->memory_limit);
+    duck->engine->threads = threads;
+    return resize(duck, err);
 }
 
-void duck_set_memory_limit(Duck *duck, int64_t bytes)
+bool duck_set_memory_limit(Duck *duck, int64_t bytes, Error *err)
 {
-    resize(duck->engine, duck->engine->threads, bytes);
+    duck->engine->memory_limit = bytes;
+    return resize(duck, err);
 }
 
 int duck_threads(const Duck *duck)
@@ -115,6 +119,8 @@ static void settle(duckdb_database database, bool is_sealed)
                      "SET GLOBAL integer_division = true;"
                      "SET GLOBAL disabled_filesystems = 'LocalFileSystem'",
                      NULL);
+    else
+        duckdb_query(connection, "SET allowed_configs = ['threads', 'memory_limit']", NULL);
     duckdb_query(connection, "SET lock_configuration = true", NULL);
     duckdb_disconnect(&connection);
 }

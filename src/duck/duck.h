@@ -17,9 +17,9 @@ Duck *duck_new_sealed(Arena *arena);
 Duck *duck_fork(Arena *arena, const Duck *parent);
 /* The one from duck_new(), which outlasts its forks. */
 Duck *duck_root(Duck *duck);
-/* Both start DuckDB anew, so no query may be running. Zero means the default. */
-void duck_set_threads(Duck *duck, int threads);
-void duck_set_memory_limit(Duck *duck, int64_t bytes);
+/* Both hold for all forks. */
+[[nodiscard]] bool duck_set_threads(Duck *duck, int threads, Error *err);
+[[nodiscard]] bool duck_set_memory_limit(Duck *duck, int64_t bytes, Error *err);
 int duck_threads(const Duck *duck);
 int64_t duck_memory_limit(const Duck *duck);
 

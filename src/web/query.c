@@ -69,7 +69,7 @@ static bool append_rows(void *data, const Batch *batch, Error *err)
     return true;
 }
 
-/* Changing one of these starts DuckDB anew, under everyone's queries. */
+/* A setting lasts for one run of the editor, but these would outlast it. */
 static bool check_statement(const Statement *statement, Error *err)
 {
     const char *key = statement->kind == STATEMENT_SET && statement->value ? statement->key : NULL;
