@@ -2,20 +2,21 @@
 
 usage: functions.py [--rows N] [--only REGEX]
 
-Both read the same Parquet files, and take the greatest of the function's values, or count those
-that have no order. The time is CPU time, less lochan's start. functions.txt lists the pairs, and
-gives the reason for any that may take more than twice as long. One that does is timed again, and
-the better run counts. Exits with 1 if one without a reason still does.
+The peer is the DuckDB library that lochan links. Both read the same Parquet files, and take the
+greatest of the function's values, or count those that have no order. The time is CPU time, less
+lochan's start. functions.txt lists the pairs, and gives the reason for any that may take more than
+twice as long. One that does is timed again, and the better run counts. Exits with 1 if one without
+a reason still does.
 """
 
 import argparse
+import ctypes
 import re
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import duckdb
 from merge import lochan
 
 MOST_RATIO = 2
@@ -29,10 +30,24 @@ TABLE = """CREATE TABLE t AS SELECT *, string(n) AS digits, string(d) AS day_tex
     concat('https://shop.example/pay?id=', n, '&k=', k) AS url, k % 2 = 0 AS flag
 FROM (SELECT id, h AS n, int(h % 1000000) AS i, int(h % 20 + 1) AS k, h % 1000000 / 1e6 AS f,
     h % 1000000 / 100D + 1 AS x, CAST(h % 1000000 / 100 + 1 AS DECIMAL(12,2)) AS m,
-    CAST(h % 9000 / 10000 + 0.1 AS DECIMAL(8,4)) AS rate, date_add('2000-01-01', int(h % 9000)) AS d,
+    CAST(h % 9000 / 10000 + 0.1 AS DECIMAL(8,4)) AS rate,
+    date_add('2000-01-01', int(h % 9000)) AS d,
     timestamp_micros(1700000000000000 + h * 37) AS ts,
     concat('Shop ', h % 99991, ' of Branch-', h % 9973) AS s, nullif(h % 3, 0) AS maybe
     FROM (SELECT id, pmod(xxhash64(id), 1000000000000) AS h FROM range({rows})))"""
+
+
+class Peer:
+    def __init__(self) -> None:
+        self.library = ctypes.CDLL(str(Path(sys.prefix, "lib/libduckdb.so")))
+        database, self.connection = ctypes.c_void_p(), ctypes.c_void_p()
+        self.library.duckdb_open(None, ctypes.byref(database))
+        self.library.duckdb_connect(database, ctypes.byref(self.connection))
+        self.sql("SET autoinstall_known_extensions = false; SET enable_external_file_cache = false")
+
+    def sql(self, text: str) -> None:
+        if self.library.duckdb_query(self.connection, text.encode(), None):
+            sys.exit(f"DuckDB failed on {text}")
 
 
 def read_pairs() -> list[tuple[str, str, str]]:
@@ -62,7 +77,7 @@ def main() -> None:
         work = Path(folder)
         lochan(work, TABLE.format(rows=args.rows))
         start = min(lochan(work, "SELECT max(id) FROM range(9)").cpu_seconds for _ in range(5))
-        peer = duckdb.connect()
+        peer = Peer()
         files = work / "home/Tables/main/default/t/*.parquet"
         peer.sql("SET TimeZone = 'UTC'")
         columns = "* REPLACE (make_timestamp(epoch_us(ts)) AS ts)"
@@ -70,7 +85,7 @@ def main() -> None:
 
         def measure(ours: str, theirs: str) -> tuple[float, float]:
             before = time.process_time()
-            peer.sql(query(theirs, "len")).fetchall()
+            peer.sql(query(theirs, "len"))
             taken = time.process_time() - before
             return lochan(work, query(ours, "size")).cpu_seconds - start, taken
 

@@ -23,6 +23,6 @@ def test_pysparks_own_examples_mostly_hold(lakehouse, shared):
     script = [sys.executable, "-B", shared / "conformance" / "pyspark_doctests.py"]
     with Server(lakehouse) as server:
         done = subprocess.run(
-            [*script, server.url, "--goal", "0.7"], capture_output=True, text=True
+            [*script, server.url, "--goal", "0.8"], capture_output=True, text=True
         )
     assert done.returncode == 0, done.stdout + done.stderr

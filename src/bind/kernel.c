@@ -62,7 +62,7 @@ void *kernel_fill(KernelCall *call)
     return result->values;
 }
 
-static void run_rows(KernelCall *call)
+void kernel_run_rows(KernelCall *call)
 {
     const Function *function = call->expr->function;
     Column *result = call->result;
@@ -95,7 +95,7 @@ bool kernel_run(KernelCall *call, const Column *args, int64_t rows)
         function->setup(call);
     call->is_set_up = !call->error.code;
     if (call->is_set_up)
-        (function->batch ? function->batch : run_rows)(call);
+        (function->batch ? function->batch : kernel_run_rows)(call);
     if (call->error.code && (call->expr->flags & CALL_CONCEALED))
         fail(&call->error, call->error.code, NOWHERE,
              "`%s` failed within a policy, view or function, on a value that is not shown to you",

@@ -85,6 +85,9 @@ static inline void kernel_append_buffer(KernelCall *call)
  * argument is NULL, and returns its values for the kernel to write. */
 void *kernel_fill(KernelCall *call);
 
+/* For a BatchKernel that has found no short cut: runs its function's RowKernel. */
+void kernel_run_rows(KernelCall *call);
+
 /* Loops over the rows of the result that kernel_fill left valid, until a failure. */
 #define EACH_VALID_ROW(row, call)                                                                  \
     for (int64_t row = 0; row < (call)->rows && !(call)->error.code; row++)                        \

@@ -43,13 +43,18 @@ bool kafka_writer_connect(KafkaWriter *writer, Error *err)
     return writer->client;
 }
 
+static bool is_bytes(const Type *type)
+{
+    return type_is_text(type) && !type_is_encoded(type);
+}
+
 static bool is_headers(const Type *type)
 {
     if (type->kind != T_ARRAY || type->element->kind != T_STRUCT)
         return false;
     Fields fields = type->element->fields;
     return fields.len == 2 && fields.items[0].type->kind == T_STRING &&
-           type_is_text(fields.items[1].type);
+           is_bytes(fields.items[1].type);
 }
 
 static bool is_string(const Type *type)
@@ -69,8 +74,8 @@ Plan *kafka_writer_bind(Arena *arena, const KafkaWriter *writer, Plan *rows, Err
         bool (*fits)(const Type *);
     } columns[] = {
         [TOPIC] = { "topic", "a STRING", is_string },
-        [KEY] = { "key", "a STRING or BINARY", type_is_text },
-        [VALUE] = { "value", "a STRING or BINARY", type_is_text },
+        [KEY] = { "key", "a STRING or BINARY", is_bytes },
+        [VALUE] = { "value", "a STRING or BINARY", is_bytes },
         [HEADERS] = { "headers", "an ARRAY<STRUCT<key STRING, value BINARY>>", is_headers },
         [PARTITION] = { "partition", "an INT", is_int },
     };

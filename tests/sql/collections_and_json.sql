@@ -593,3 +593,8 @@ SELECT k, transform(collect_list(n), x -> x * max(n))[0] > 0 AS p FROM VALUES (1
 SELECT e.k, c FROM VALUES ('[{"k":1,"t":"a,b"}]') t(j) LATERAL VIEW explode(from_json(j, 'array<struct<k:int,t:string>>')) x AS e LATERAL VIEW explode(split(e.t, ',')) y AS c;
 --> 1 | a
 --> 1 | b
+
+SET spark.sql.mapKeyDedupPolicy = LAST_WIN;
+SELECT map('a', 1, 'b', 2, 'a', 3), map_concat(map(1, 2), map(1, NULL)), str_to_map('k:1,k:2'),
+  transform_keys(map(1, 'x', 2, 'y'), (k, v) -> 0);
+--> {a -> 3, b -> 2} | {1 -> null} | {k -> 2} | {0 -> y}

@@ -144,7 +144,11 @@ def judge(case: Case, ours: Answer, theirs: Answer) -> str:
     )
     if our_types != types or not same_rows(case, ours, theirs):
         return "WRONG"
-    return "same" if our_names == tuple(name.translate({9: "\\t", 10: "\\n"}) for name in names) else "name"
+    return (
+        "same"
+        if our_names == tuple(name.translate({9: "\\t", 10: "\\n"}) for name in names)
+        else "name"
+    )
 
 
 def excuse_order(lochan: str, results: list[tuple[Case, Answer, Answer]]) -> set[str]:

@@ -72,7 +72,8 @@ LITERALS = table(
         named_struct('n', -2, 's', 'b c')""",
     json=r"""'{"a":1,"b":"x"}' ; '{"a":{"b":[1,2.50,null]},"c":true}' ; '[1,2,3]' ; '{}' ; 'null'
         '[{"a":1},{"a":"two","b":1e2}]' ; '{"b":"2024-01-31","a":12345678901234567890}' ; '"12"'
-        '{"a":-0.10,"b":null}' ; '{"a":1' ; '3.0' ; ' {"a" : "é\\n"} ' ; '{"a":[],"b":[[1],[2]]}'""",
+        '{"a":-0.10,"b":null}' ; '{"a":1' ; '3.0' ; ' {"a" : "é\\n"} '
+        '{"a":[],"b":[[1],[2]]}'""",
     csv="""'1,a' ; '2,"b,c"' ; ',' ; 'x,y' ; '3' ; '4,d,e' ; ' 5 , f '""",
     path="""'$' ; '$.a' ; '$.a' ; '$.b' ; '$.a.b' ; '$.a.b[1]' ; '$[0]' ; '$[1].a' ; "$['a']" """,
     regex=r"""'a' ; 'b+' ; '^a' ; 'c$' ; '[a-c]' ; '(a)(b)?' ; '\\d+' ; '\\s' ; '(\\w+) (\\w+)' ; ''
@@ -140,7 +141,8 @@ FORMS = table(
         cardinality(<map>) ; array_size(<arr>) ; <ints>[<small>] ; element_at(<ints>, <small>)
         try_element_at(<ints>, <small>) ; get(<ints>, <small>) ; <map>[<str>] ; array_max(<ints>)
         element_at(<map>, <str>) ; <rec>.n ; aggregate(<ints>, 0, (a, x) -> a + x)
-        json_array_length(<json>) ; try_variant_get(<variant>, <path>, 'int') ; nullifzero(<int>)""",
+        json_array_length(<json>) ; try_variant_get(<variant>, <path>, 'int')
+        nullifzero(<int>)""",
     long="""(<long> <plus> <whole>) ; (<whole> div <whole>) ; (<dec> div <dec>) ; ceil(<double>)
         floor(<double>) ; try_subtract(<long>, <long>) ; (<long> | <whole>) ; factorial(<small>)
         shiftright(<long>, <small>) ; <cast>(<num> AS BIGINT) ; <cast>(<numeral> AS BIGINT)
@@ -207,7 +209,8 @@ FORMS = table(
     ym="""(<ym> <sign> <ym>) ; (<ym> * <num>) ; (<ym> / <small>) ; (- <ym>)
         make_ym_interval(<small>, <byte>) ; CAST(<small> AS INTERVAL MONTH)""",
     dt="""(<dt> <sign> <dt>) ; (<dt> * <num>) ; (<dt> / <num>) ; abs(<dt>) ; (<time> - <time>)
-        make_dt_interval(<small>, <byte>, <small>, <dec>) ; CAST(<dt> AS INTERVAL HOUR TO MINUTE)""",
+        make_dt_interval(<small>, <byte>, <small>, <dec>)
+        CAST(<dt> AS INTERVAL HOUR TO MINUTE)""",
     span="""make_interval(<small>, <byte>, <small>, <small>, <byte>, <small>, <dec>)
         make_interval(0, <small>) ; (make_interval(1, 2, 0, <small>, 5) * <small>)
         (make_interval(0, 7, 0, <small>) / <small>) ; (- make_interval(<small>, 0, 1))""",
@@ -245,7 +248,8 @@ FORMS = table(
         (<numeral> <plus> <num>) ; arrays_zip(<ints>, <strs>) ; struct(<any>, <any>)
         if(<bool>, <num>, <num>) ; nvl(<time>, <time>) ; sequence(<date>, <date>, <ym>)""",
     # Over all the rows.
-    aggregate="""count(<any>) ; count(DISTINCT <ordered>) ; count_if(<bool>) ; sum(<num>) ; avg(<num>)
+    aggregate="""count(<any>) ; count(DISTINCT <ordered>) ; count_if(<bool>) ; sum(<num>)
+        avg(<num>)
         sum(<dec>) ; avg(<dec>) ; sum(DISTINCT <whole>) ; try_sum(<long>) ; sum(<dt>) ; avg(<ym>)
         min(<ordered>) ; max(<ordered>) ; max_by(<any>, id) ; bool_and(<bool>) ; bit_xor(<whole>)
         sum(<num>) FILTER (WHERE <bool>) ; sort_array(collect_list(<ordered>)) ; median(<whole>)

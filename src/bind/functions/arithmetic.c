@@ -2,6 +2,7 @@
 #include "base/decimal.h"
 #include "bind/coerce.h"
 #include "bind/function.h"
+#include "bind/functions/words.h"
 
 typedef enum Operator {
     ADD,
@@ -103,6 +104,55 @@ static void exact_row(KernelCall *call, int64_t row)
         column_append_integer(call->result, result);
     else
         reject_overflow(call);
+}
+
+/* False for an overflow, and for a divisor that is not positive. */
+static inline bool compute_word(Operator op, int64_t *a, int64_t b)
+{
+    if (op <= MULTIPLY)
+        return !(op == ADD        ? __builtin_add_overflow(*a, b, a)
+                 : op == SUBTRACT ? __builtin_sub_overflow(*a, b, a)
+                                  : __builtin_mul_overflow(*a, b, a));
+    if (op < QUOTIENT || b <= 0)
+        return false;
+    *a = op == QUOTIENT ? *a / b : *a % b;
+    *a += op == MODULUS && *a < 0 ? b : 0;
+    return true;
+}
+
+static bool compute_words(KernelCall *call)
+{
+    Operator op = call->expr->function->variant;
+    const Type *left = call->args->type, *right = call->args[call->arg_count - 1].type;
+    int scale = call->result->type->scale;
+    int64_t *a = words_of(call, 0), *b = words_of(call, call->arg_count - 1), rows = call->rows;
+    if (!a || !b)
+        return false;
+    if (left->kind == T_DECIMAL && op == MULTIPLY &&
+        call->result->type->precision > DECIMAL_64_BIT_PRECISION) {
+        Int128 *products = kernel_fill(call); /* of up to 37 digits, so with all their scale */
+        for (int64_t row = 0; row < rows; row++)
+            products[row] = (Int128)a[row] * b[row];
+        return true;
+    }
+    if (left->kind == T_DECIMAL && op < REMAINDER)
+        return false;
+    int64_t a_unit = decimal_powers[scale - left->scale],
+            b_unit = decimal_powers[scale - right->scale];
+    for (int64_t row = 0; a_unit != b_unit && row < rows; row++)
+        if (__builtin_mul_overflow(a[row], a_unit, &a[row]) ||
+            __builtin_mul_overflow(b[row], b_unit, &b[row]))
+            return false;
+    for (int64_t row = 0; row < rows; row++)
+        if (!compute_word(op, &a[row], b[row]))
+            return false;
+    return words_store(call, a);
+}
+
+static void exact_batch(KernelCall *call)
+{
+    if (!compute_words(call))
+        kernel_run_rows(call);
 }
 
 static void real_remainder_row(KernelCall *call, int64_t row)
@@ -309,7 +359,17 @@ static void get_bit_row(KernelCall *call, int64_t row)
 }
 
 #define BINARY(name, op, flag, text)                                                               \
-    { name, "any, any", NULL, flag, resolve_binary, .row = exact_row, .variant = op, .doc = text }
+    {                                                                                              \
+        name,                                                                                      \
+        "any, any",                                                                                \
+        NULL,                                                                                      \
+        flag,                                                                                      \
+        resolve_binary,                                                                            \
+        .row = exact_row,                                                                          \
+        .batch = exact_batch,                                                                      \
+        .variant = op,                                                                             \
+        .doc = text                                                                                \
+    }
 #define UNARY(name, op, text)                                                                      \
     { name, "any", NULL, FN_ANSI, resolve_unary, .row = exact_row, .variant = op, .doc = text }
 #define SHIFT(name, shift, text)                                                                   \

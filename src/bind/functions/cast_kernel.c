@@ -5,6 +5,7 @@
 #include "base/interval.h"
 #include "base/value_text.h"
 #include "bind/functions/variant.h"
+#include "bind/functions/words.h"
 
 enum { QUOTED_BYTES_MAX = 200, MICROS_SCALE = 6 };
 
@@ -440,8 +441,21 @@ static BatchKernel *quick_loop(const Type *from, const Type *to)
     return NULL;
 }
 
+static bool cast_words(KernelCall *call)
+{
+    const Type *from = call->args->type, *to = call->result->type;
+    if (from->kind == T_DATE &&
+        (to->kind == T_TIMESTAMP_NTZ || (to->kind == T_TIMESTAMP && zone_is_utc(call->zone))))
+        return words_multiply(call, MICROS_PER_DAY);
+    return from->kind >= T_BYTE && from->kind <= T_DECIMAL && to->kind >= T_BYTE &&
+           to->kind <= T_DECIMAL &&
+           words_round(call, to->kind == T_DECIMAL ? ROUND_HALF_UP : ROUND_DOWN);
+}
+
 void cast_batch(KernelCall *call)
 {
+    if (cast_words(call))
+        return;
     Column *result = call->result;
     BatchKernel *quick = quick_loop(call->args->type, result->type);
     while (result->rows < call->rows && !call->error.code) {

@@ -3,6 +3,7 @@
 #include "base/decimal.h"
 #include "bind/coerce.h"
 #include "bind/functions/local_time.h"
+#include "bind/functions/words.h"
 
 #include <math.h>
 
@@ -121,6 +122,12 @@ static void from_epoch_row(KernelCall *call, int64_t row)
         double micros = column_real(count, row) * unit;
         kernel_append_time(call, (Int128)CLAMP(micros, -1e30, 1e30));
     }
+}
+
+static void from_epoch_batch(KernelCall *call)
+{
+    if (!type_is_integral(call->args->type) || !words_multiply(call, call->expr->function->variant))
+        kernel_run_rows(call);
 }
 
 /* Spark converts no argument of these. */
@@ -285,11 +292,14 @@ const Function datetime_functions[] = {
     { "unix_micros", "any", "bigint", .resolve = resolve_epoch, .sql = "epoch_us($1)",
       .doc = "Microseconds since 1970." },
     { "timestamp_seconds", "any", "timestamp", FN_RAISES, resolve_epoch, .row = from_epoch_row,
-      .variant = MICROS_PER_SECOND, .doc = "The time that many seconds after 1970 began." },
+      .batch = from_epoch_batch, .variant = MICROS_PER_SECOND,
+      .doc = "The time that many seconds after 1970 began." },
     { "timestamp_millis", "any", "timestamp", FN_RAISES, resolve_epoch, .row = from_epoch_row,
-      .variant = MICROS_PER_MILLI, .doc = "The time that many milliseconds after 1970 began." },
+      .batch = from_epoch_batch, .variant = MICROS_PER_MILLI,
+      .doc = "The time that many milliseconds after 1970 began." },
     { "timestamp_micros", "any", "timestamp", .resolve = resolve_epoch, .row = from_epoch_row,
-      .variant = 1, .doc = "The time that many microseconds after 1970 began." },
+      .batch = from_epoch_batch, .variant = 1,
+      .doc = "The time that many microseconds after 1970 began." },
     { "from_utc_timestamp", "timestamp, string", "timestamp", FN_RAISES, .row = shift_zone_row,
       .variant = FROM_UTC, .doc = "Moves a time in UTC to what a zone's clocks show." },
     { "to_utc_timestamp", "timestamp, string", "timestamp", FN_RAISES, .row = shift_zone_row,

@@ -75,6 +75,19 @@ static void truncate_batch(KernelCall *call)
     }
 }
 
+/* Of the month if the variant says so, else of the day of the week. */
+static void name_batch(KernelCall *call)
+{
+    Text *names = kernel_fill(call);
+    EACH_VALID_ROW (row, call) {
+        int32_t days = ARG(int32_t, call, 0, row);
+        names[row] = text_view(call->expr->function->variant == MONTH
+                                   ? calendar_month_name(calendar_date(days).month)
+                                   : calendar_weekday_name(calendar_weekday(days)),
+                               3);
+    }
+}
+
 static void next_day_row(KernelCall *call, int64_t row)
 {
     Bytes name = kernel_bytes(call, 1, row);
@@ -192,8 +205,8 @@ const Function datetime_field_functions[] = {
       .doc = "1 for Sunday to 7 for Saturday." },
     { "dayofweek_iso", "date", "int", FN_HIDDEN, .sql = "isodow($1)" },
     { "weekday", "date", "int", .sql = "(isodow($1) - 1)", .doc = "0 for Monday to 6 for Sunday." },
-    { "dayname", "date", "string", .sql = "left(dayname($1), 3)", .doc = "Mon to Sun." },
-    { "monthname", "date", "string", .sql = "left(monthname($1), 3)", .doc = "Jan to Dec." },
+    { "dayname", "date", "string", .batch = name_batch, .doc = "Mon to Sun." },
+    { "monthname", "date", "string", .batch = name_batch, .variant = MONTH, .doc = "Jan to Dec." },
     { "hour", ANY_TIMESTAMP, "int", .resolve = resolve_clock_field, .sql = "hour($1)",
       .doc = "The hour, from 0 to 23." },
     { "minute", ANY_TIMESTAMP, "int", .resolve = resolve_clock_field, .sql = "minute($1)",

@@ -3,8 +3,6 @@
 
 #include "bind/coerce.h"
 
-#include <inttypes.h>
-
 enum { BASE64_LINE_BYTES = 57 };
 
 void hex_append(GString *out, Bytes bytes, bool capitals)
@@ -18,12 +16,22 @@ void hex_append(GString *out, Bytes bytes, bool capitals)
     }
 }
 
+void kernel_append_in_radix(KernelCall *call, uint64_t value, unsigned radix)
+{
+    char digits[64], *end = digits + sizeof digits, *at = end;
+    int shift = radix & (radix - 1) ? 0 : __builtin_ctz(radix);
+    do
+        *--at = (G_CSET_DIGITS G_CSET_A_2_Z)[shift ? value & (radix - 1) : value % radix];
+    while ((value = shift ? value >> shift : value / radix));
+    g_string_append_len(call->buffer, at, end - at);
+    kernel_append_buffer(call);
+}
+
 static void hex_row(KernelCall *call, int64_t row)
 {
     if (call->args->type->kind == T_LONG)
-        g_string_printf(call->buffer, "%" PRIX64, ARG(uint64_t, call, 0, row));
-    else
-        hex_append(call->buffer, kernel_bytes(call, 0, row), true);
+        return kernel_append_in_radix(call, ARG(uint64_t, call, 0, row), 16);
+    hex_append(call->buffer, kernel_bytes(call, 0, row), true);
     kernel_append_buffer(call);
 }
 
@@ -62,18 +70,26 @@ static void base64_row(KernelCall *call, int64_t row)
 /* Other characters are passed over: all of them, or if `strict` only white space. */
 static bool base64_decode(GString *out, Bytes text, bool strict)
 {
-    static const char alphabet[64] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    /* Each digit's value plus 1. */
+#define TWO(first, value) [first] = (value), [(first) + 1] = (value) + 1
+#define TEN(first, value)                                                                          \
+    TWO(first, value), TWO((first) + 2, (value) + 2), TWO((first) + 4, (value) + 4),               \
+        TWO((first) + 6, (value) + 6), TWO((first) + 8, (value) + 8)
+#define LETTERS(first, value)                                                                      \
+    TEN(first, value), TEN((first) + 10, (value) + 10), TWO((first) + 20, (value) + 20),           \
+        TWO((first) + 22, (value) + 22), TWO((first) + 24, (value) + 24)
+    static const uint8_t values[256] = { LETTERS('A', 1), LETTERS('a', 27), TEN('0', 53),
+                                         ['+'] = 63, ['/'] = 64 };
     uint32_t bits = 0;
     size_t digits = 0, padding = 0;
     for (size_t i = 0; i < text.length; i++) {
-        const char *digit = memchr(alphabet, text.data[i], sizeof alphabet);
+        int digit = values[(uint8_t)text.data[i]];
         padding += text.data[i] == '=';
         if (digit ? padding : strict && text.data[i] != '=' && !g_ascii_isspace(text.data[i]))
             return false;
         if (!digit)
             continue;
-        bits = bits << 6 | (digit - alphabet);
+        bits = bits << 6 | (digit - 1);
         if (digits++ % 4)
             g_string_append_c(out, bits >> (4 - digits % 4) % 4 * 2);
     }
@@ -132,6 +148,8 @@ static const char *charset_of(KernelCall *call, int64_t row)
 
 static void append_converted(KernelCall *call, Bytes bytes, const char *from, const char *to)
 {
+    if (g_str_equal(from, to) && bytes_are_utf8(bytes))
+        return column_append_view(call->result, bytes);
     gsize length;
     g_autofree char *converted = g_convert(bytes.data, bytes.length, to, from, NULL, &length, NULL);
     if (!converted) {
@@ -141,6 +159,22 @@ static void append_converted(KernelCall *call, Bytes bytes, const char *from, co
     }
     g_string_append_len(call->buffer, converted, length);
     kernel_append_buffer(call);
+}
+
+static void check_utf8_row(KernelCall *call, int64_t row)
+{
+    append_converted(call, kernel_bytes(call, 0, row), "UTF-8", "UTF-8");
+}
+
+/* UTF-8 needs no conversion, and only a check when it is decoded. */
+static Expr *resolve_coding(Binder *binder, Expr *call, Error *err)
+{
+    static const Function checked = { "decode", .flags = FN_RAISES, .row = check_utf8_row };
+    Expr *value = call->args.items[0];
+    if (!name_equal(literal_text(LAST(call->args)) ?: "", "UTF-8"))
+        return call;
+    return call->type->kind == T_BINARY ? cast_to(binder, value, call->type, CAST_SESSION, err)
+                                        : APPLY(binder->arena, &checked, call->type, value);
 }
 
 static void encode_row(KernelCall *call, int64_t row)
@@ -343,9 +377,9 @@ const Function encoding_functions[] = {
       .doc = "The bytes of text in hex, base64 or utf-8." },
     { "try_to_binary", "string, const string='hex'", "binary", FN_TRY, .row = to_binary_row,
       .doc = "to_binary, with NULL for text that is not valid." },
-    { "encode", "string, string", "binary", FN_RAISES, .row = encode_row,
+    { "encode", "string, string", "binary", FN_RAISES, resolve_coding, .row = encode_row,
       .doc = "The bytes of a string in a character set." },
-    { "decode", "binary, string", "string", FN_RAISES, .row = decode_row,
+    { "decode", "binary, string", "string", FN_RAISES, resolve_coding, .row = decode_row,
       .doc = "The string that bytes are in a character set, or the result for a matching key." },
     { "decode", "any, any, any, any...", .resolve = resolve_decode_case },
     { "url_encode", "string", "string", .row = url_encode_row,

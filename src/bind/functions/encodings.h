@@ -4,3 +4,5 @@
 
 /* Two hexadecimal digits for each byte. */
 void hex_append(GString *out, Bytes bytes, bool capitals);
+/* Appends to the result what the buffer holds, and then the digits of the value. */
+void kernel_append_in_radix(KernelCall *call, uint64_t value, unsigned radix);

@@ -187,7 +187,8 @@ static Expr *pair(Arena *arena, Expr *first, Expr *second)
     return struct_of(arena, VEC_OF(arena, Exprs, first, second), (Names){ 0 });
 }
 
-/* DuckDB folds only values of one type, so each is a pair of an accumulator and an element. */
+/* DuckDB folds only values of one type, so where they differ each is a pair of an accumulator and
+ * an element. */
 static Expr *resolve_aggregate(Binder *binder, Expr *call, Error *err)
 {
     static const Function list_reduce = { "aggregate", .sql = "list_reduce($1, $2, $3)" };
@@ -195,6 +196,14 @@ static Expr *resolve_aggregate(Binder *binder, Expr *call, Error *err)
     Expr *array = call->args.items[0], *start = call->args.items[1];
     Expr *item = new_parameter(arena, array->type->element),
          *no_item = expr_null(arena, item->type);
+    if (call->args.len == 3 && type_equal(item->type, start->type) && !type_is_nested(item->type)) {
+        Exprs both = VEC_OF(arena, Exprs, new_parameter(arena, item->type), item);
+        Expr *sum =
+            check_result(binder, call, inline_lambda(binder, call, 2, both, err), item->type, err);
+        return sum ? APPLY(arena, &list_reduce, item->type, array, lambda_of(arena, both, sum),
+                           start)
+                   : NULL;
+    }
     Expr *pairs = transform(arena, array, item, pair(arena, expr_null(arena, start->type), item));
     Expr *so_far = new_parameter(arena, pairs->type->element),
          *next = new_parameter(arena, so_far->type);

@@ -1,24 +1,15 @@
 /* Numbers written in other bases, or by a pattern, and read back. */
 #include "base/value_text.h"
-#include "bind/functions/bytes.h"
+#include "bind/functions/encodings.h"
 
 #include <stdio.h>
 
 enum { RADIX_MAX = 36, FORMAT_SCALE_MAX = 340 };
 
-static void append_in_radix(KernelCall *call, uint64_t value, unsigned radix)
-{
-    size_t start = call->buffer->len;
-    do
-        g_string_insert_c(call->buffer, start, (G_CSET_DIGITS G_CSET_A_2_Z)[value % radix]);
-    while (value /= radix);
-    kernel_append_buffer(call);
-}
-
 /* The variant is the radix. */
 static void radix_row(KernelCall *call, int64_t row)
 {
-    append_in_radix(call, ARG(int64_t, call, 0, row), call->expr->function->variant);
+    kernel_append_in_radix(call, ARG(int64_t, call, 0, row), call->expr->function->variant);
 }
 
 static int digit_value(char c)
@@ -51,7 +42,7 @@ static void conv_row(KernelCall *call, int64_t row)
         g_string_append_c(call->buffer, '-');
         value = value > INT64_MAX ? -value : value;
     }
-    append_in_radix(call, value, ABS(to));
+    kernel_append_in_radix(call, value, ABS(to));
 }
 
 /* What format_number follows of a pattern of Java's DecimalFormat. */

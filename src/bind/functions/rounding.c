@@ -2,6 +2,7 @@
 #include "base/decimal.h"
 #include "bind/coerce.h"
 #include "bind/function.h"
+#include "bind/functions/words.h"
 
 /* No value has digits this far from the point, on either side. */
 enum { SCALE_LIMIT = 400 };
@@ -46,6 +47,13 @@ static void round_row(KernelCall *call, int64_t row)
             "the rounded value is out of the range of %s", type_sql(call->scratch, type));
 }
 
+static void round_batch(KernelCall *call)
+{
+    if (call->result->type->kind >= T_FLOAT || scale_of(call->expr) < 0 ||
+        !words_round(call, call->expr->function->variant))
+        kernel_run_rows(call);
+}
+
 static Expr *resolve_round(Binder *binder, Expr *call, Error *err)
 {
     if (call->args.len > 1 && LAST(call->args)->value.is_null &&
@@ -85,7 +93,14 @@ static Expr *resolve_whole(Binder *binder, Expr *call, Error *err)
 }
 
 #define TO_SCALE(names, parameters, rounding, text)                                                \
-    { names,      parameters, NULL, FN_ANSI, resolve_round, .row = round_row, .variant = rounding, \
+    { names,                                                                                       \
+      parameters,                                                                                  \
+      NULL,                                                                                        \
+      FN_ANSI,                                                                                     \
+      resolve_round,                                                                               \
+      .row = round_row,                                                                            \
+      .batch = round_batch,                                                                        \
+      .variant = rounding,                                                                         \
       .doc = text }
 #define TO_WHOLE(names, rounding, text)                                                            \
     { names,      "numeric", "bigint", 0, resolve_whole, .row = whole_row, .variant = rounding,    \

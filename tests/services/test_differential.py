@@ -1,0 +1,21 @@
+"""A sample of generated SQL, beside real Spark."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from conftest import Lakehouse
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_no_answer_differs_from_sparks(lakehouse: Lakehouse) -> None:
+    done = subprocess.run(
+        [sys.executable, "-B", ROOT / "tools/differential/compare.py", "--count", "400"]
+        + ["--lochan", lakehouse.program, "--spark", ROOT / ".env-spark/bin/python"],
+        env=os.environ | {"JAVA_HOME": str(ROOT / ".env-services/lib/jvm")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and "400 cases" in done.stdout, done.stdout + done.stderr
