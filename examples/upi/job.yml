@@ -11,6 +11,7 @@ tasks:
   - task_key: batch_layer
     notebook_task:
       notebook_path: ./00_master_pipeline.py
+    max_retries: 1 # Auto Loader stops once when a file brings a new column
 
   - task_key: live_feed
     depends_on: [{task_key: batch_layer}]

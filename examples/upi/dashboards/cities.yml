@@ -8,8 +8,10 @@ panels:
     sql: SELECT txn_hour, city, txn_count FROM gold_city_hourly ORDER BY city
   - title: Paid by city
     kind: bar
+    horizontal: true
     prefix: ₹
-    sql: SELECT city, sum(total_amount) AS paid FROM gold_city_hourly GROUP BY city ORDER BY paid DESC
+    sql: |
+      SELECT city, sum(total_amount) AS paid FROM gold_city_hourly GROUP BY city ORDER BY paid DESC
   - title: Fraud candidates by hour
     kind: line
     sql: |
