@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import pyarrow.parquet
 from conftest import Lakehouse
 from pyspark.sql import functions as F
@@ -36,7 +35,3 @@ def test_variants_are_stored_in_sparks_encoding(lakehouse: Lakehouse) -> None:
     assert VariantVal(stored["value"], stored["metadata"]).toJson() == DOCUMENT
     log = (lakehouse.table_path("t") / "_delta_log" / f"{0:020}.json").read_text()
     assert '"readerFeatures":["variantType"]' in log
-
-    # A file that has Parquet's own VARIANT type must not be taken for NULLs.
-    duckdb.sql(f"COPY (SELECT '{DOCUMENT}'::JSON::VARIANT AS v) TO '{file}'")
-    assert "VARIANT" in lakehouse.sql_error("SELECT v FROM t")

@@ -304,6 +304,9 @@ static Expr *resolve_binary(Binder *binder, Expr *call, Error *err)
         type = type_of(op == QUOTIENT ? T_LONG : T_DOUBLE);
     if (!type || !type_is_numeric(type) || (op == QUOTIENT && type->kind >= T_FLOAT))
         return mismatch(binder, call, err);
+    EACH (arg, call->args)
+        if ((call->function->flags & FN_TRY) && (*arg)->type->kind == T_STRING)
+            *arg = cast_to(binder, *arg, type, CAST_TRY, err);
     if (type->kind == T_DECIMAL)
         return resolve_decimal(binder, call, err);
     if (!cast_operands(binder, call, type, err))

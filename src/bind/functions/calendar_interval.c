@@ -106,6 +106,8 @@ Expr *calendar_arithmetic(Binder *binder, Expr *call, const char *op, Error *err
     const Type *first = call->args.items[0]->type;
     if (row->row == add_row && (type_is_datetime(first) || first->kind == T_STRING))
         return move_point(binder, call, row->variant == '-', err);
+    if (row->row == add_row && first->kind == T_VOID)
+        return temporal_mismatch(binder, call, err);
     call->function = row;
     call->type = type_of(T_CALENDAR);
     for (int i = 0; i < call->args.len; i++)

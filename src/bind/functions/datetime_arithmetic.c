@@ -62,6 +62,9 @@ static Expr *subtract_points(Binder *binder, Expr *call, Error *err)
             return temporal_mismatch(binder, call, err);
         kind = type_is_datetime(type) ? MAX(kind, type->kind) : kind;
     }
+    EACH (arg, call->args)
+        if ((*arg)->type->kind == T_STRING && kind != T_DATE && !binder->session->ansi)
+            return temporal_mismatch(binder, call, err);
     /* Between the two kinds of timestamp, the first decides. */
     if (call->args.items[0]->type->kind == T_TIMESTAMP_NTZ)
         kind = T_TIMESTAMP_NTZ;

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#define DEFAULT_PATTERN "string='yyyy-MM-dd HH:mm:ss'"
+#define DEFAULT_PATTERN "'yyyy-MM-dd HH:mm:ss'"
 #define TEXT_OR_TIME "string|date|" ANY_TIMESTAMP
 
 static void *compile_for_parsing(Arena *arena, Bytes text, Error *err)
@@ -274,13 +274,13 @@ const Function datetime_functions[] = {
       .resolve = resolve_conversion, .doc = "The same as to_timestamp." },
     { "to_timestamp_ntz", TEXT_OR_TIME ", string?", "timestamp_ntz", .resolve = resolve_conversion,
       .doc = "to_timestamp, for a time without a zone." },
-    { "unix_timestamp to_unix_timestamp", TEXT_OR_TIME "!, " DEFAULT_PATTERN, "bigint",
+    { "unix_timestamp to_unix_timestamp", TEXT_OR_TIME "!, string!=" DEFAULT_PATTERN, "bigint",
       .resolve = resolve_unix_timestamp,
       .doc = "Seconds since 1970 of a time, of text or of now." },
     { "unix_timestamp", "", "bigint", .resolve = resolve_unix_timestamp },
     { "date_format", "timestamp, string", "string", FN_RAISES, resolve_format, .row = format_row,
       .doc = "A time as text, by a pattern." },
-    { "from_unixtime", "bigint, " DEFAULT_PATTERN, .resolve = resolve_from_unixtime,
+    { "from_unixtime", "bigint, string=" DEFAULT_PATTERN, .resolve = resolve_from_unixtime,
       .doc = "Seconds since 1970 as text, by a pattern." },
     { "unix_date", "date!", "int", .sql = "($1 - DATE '1970-01-01')", .doc = "Days since 1970." },
     { "date_from_unix_date", "int", "date", .sql = "(DATE '1970-01-01' + $1)",

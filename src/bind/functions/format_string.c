@@ -226,6 +226,15 @@ static bool append_value(GString *out, const Directive *directive, const Column 
     return true;
 }
 
+/* Java's width counts a character beyond U+FFFF twice. */
+static int64_t utf16_count(const GString *text)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < text->len; i++)
+        count += utf8_is_start(text->str[i]) + ((uint8_t)text->str[i] >= 0xf0);
+    return count;
+}
+
 static bool apply_directive(KernelCall *call, int64_t row, const Directive *directive,
                             GString *piece)
 {
@@ -240,7 +249,7 @@ static bool apply_directive(KernelCall *call, int64_t row, const Directive *dire
                     type_sql(call->scratch, call->args[directive->argument].type));
     }
     pad_at(piece, directive->left ? piece->len : 0, ' ',
-           directive->width - utf8_count((Bytes){ piece->str, piece->len }));
+           directive->width - utf16_count(piece));
     return !call->error.code;
 }
 

@@ -118,12 +118,12 @@ static void append_nested(KernelCall *call, const Variant *variant, Column *to)
 
 static bool append_scalar(KernelCall *call, const Variant *variant, Column *to)
 {
-    enum { SECONDS_MAX = INT64_MAX / 1000000 };
+    const int64_t last_second = INT64_MAX / 1000000;
     Text text;
     Column scalar = variant_scalar(variant, &text);
     /* An ordinary cast would stop at the last timestamp. */
     if (scalar.type->kind == T_LONG && to->type->kind == T_TIMESTAMP &&
-        (variant->integer > SECONDS_MAX || variant->integer < -SECONDS_MAX))
+        (variant->integer > last_second || variant->integer < -last_second))
         return false;
     return cast_is_allowed(scalar.type, to->type, CAST_ANSI) && cast_try(call, &scalar, 0, to);
 }
