@@ -137,7 +137,9 @@ def is_quirk(case: Case, theirs: Answer) -> bool:
     return (
         ")[NULL]" in case.sql
         or ("😀" in case.sql and "?" in str(theirs["rows"]))
-        or any("percentile_approx" in name and "decimal" in kind for name, kind in theirs["columns"])
+        or any(
+            "percentile_approx" in name and "decimal" in kind for name, kind in theirs["columns"]
+        )
     )
 
 

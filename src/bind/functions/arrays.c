@@ -461,7 +461,7 @@ const Function array_functions[] = {
       .row = insert_row, .doc = "With a value put at a position." },
     { "array_append", "array!, any", .resolve = resolve_end_insertion, .variant = -1,
       .doc = "With a value at the end." },
-    { "array_prepend", "array, any", .resolve = resolve_end_insertion, .variant = 1,
+    { "array_prepend", "array!, any", .resolve = resolve_end_insertion, .variant = 1,
       .doc = "With a value at the start." },
     { "array_repeat", "any, int!", NULL, FN_RAISES | FN_SEES_NULLS, resolve_repeat,
       .row = repeat_row, .doc = "An array of the value n times." },

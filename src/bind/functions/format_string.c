@@ -248,8 +248,7 @@ static bool apply_directive(KernelCall *call, int64_t row, const Directive *dire
                     BYTES_ARGS(directive->text),
                     type_sql(call->scratch, call->args[directive->argument].type));
     }
-    pad_at(piece, directive->left ? piece->len : 0, ' ',
-           directive->width - utf16_count(piece));
+    pad_at(piece, directive->left ? piece->len : 0, ' ', directive->width - utf16_count(piece));
     return !call->error.code;
 }
 
