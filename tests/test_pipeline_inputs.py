@@ -61,7 +61,7 @@ def test_file_names_and_a_filter_in_auto_cdc(lakehouse):
     pipeline.land({"id": 1, "v": 3})
     pipeline.run()
     assert pipeline.rows("newest") == [(1, 3), (2, 9)]
-    assert pipeline.rows("small") == [(1, 3, f"{lakehouse.root}/landing/in/0002.json")]
+    assert pipeline.rows("small") == [(1, 3, f"file://{lakehouse.root}/landing/in/0002.json")]
 
 
 def test_a_pipelines_views_keep_the_settings_of_their_file(lakehouse):

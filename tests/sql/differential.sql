@@ -27,6 +27,12 @@ SELECT id, try_divide(c12961_0, '1.') FROM VALUES (1, 7Y), (2, -128Y), (3, NULL)
 --> 1 | NULL
 --> 2 | NULL
 --> 3 | NULL
+
+SELECT id, to_json(NULL) FROM VALUES (1), (2), (3) AS t(id);
+--: id | to_json(NULL)
+--> 1 | NULL
+--> 2 | NULL
+--> 3 | NULL
 SET TIME ZONE 'UTC';
 
 SELECT id, extract(SECOND FROM TRY_CAST(variant_get(try_parse_json(c5483_0), '$.a') AS TIMESTAMP)) FROM VALUES (1, '{"a":{"b":[1,2.50,null]},"c":true}'), (2, ' {"a" : "é\\n"} '), (3, '{"a":1,"b":"x"}') AS t(id, c5483_0);
@@ -360,6 +366,12 @@ SELECT id, unix_timestamp(c12412_0, c12412_1) FROM VALUES (1, '1969-12-31 23:59:
 
 SELECT id, (NULL + make_interval(0, 0, 0, 8)) FROM VALUES (1), (2), (3) AS t(id);
 --! DATATYPE_MISMATCH
+
+SELECT id, CAST(CAST(100Y AS VARIANT) AS TIMESTAMP) FROM VALUES (1), (2), (3) AS t(id);
+--: id | CAST(CAST(100 AS VARIANT) AS TIMESTAMP)
+--> 1 | 1969-12-31 19:01:40
+--> 2 | 1969-12-31 19:01:40
+--> 3 | 1969-12-31 19:01:40
 SET TIME ZONE 'Asia/Kolkata';
 
 SELECT id, format_string('%s|%5d|%-4s', c12887_0, c12887_1, c12887_2) FROM VALUES (1, INTERVAL '1 02:03:04.5' DAY TO SECOND, -7, ' pad '), (2, INTERVAL '1 02:03:04.5' DAY TO SECOND, 2, 'a.b-c_d'), (3, INTERVAL '-0 00:00:01' DAY TO SECOND, 0, '😀x') AS t(id, c12887_0, c12887_1, c12887_2);
@@ -367,6 +379,9 @@ SELECT id, format_string('%s|%5d|%-4s', c12887_0, c12887_1, c12887_2) FROM VALUE
 --> 1 | 93784500000|   -7| pad
 --> 2 | 93784500000|    2|a.b-c_d
 --> 3 | -1000000|    0|😀x
+
+SELECT id, (-1D <= false) FROM VALUES (1), (2), (3) AS t(id);
+--! DATATYPE_MISMATCH
 SET TIME ZONE 'UTC';
 
 SELECT id, format_string('%s|%5d|%-4s', CAST(c6720_0 AS TIMESTAMP_NTZ), c6720_1, try_url_decode(c6720_2)) FROM VALUES (1, '2024-03-10 02:30:00', NULL, '4111-1111'), (2, '2024-11-03 01:30:00 America/New_York', 5, 'b'), (3, '1969-12-31 23:59:59.5', 3, '😀x') AS t(id, c6720_0, c6720_1, c6720_2);

@@ -9,6 +9,11 @@ static Expr *resolve_equality(Binder *binder, Expr *call, Error *err)
 
 static Expr *resolve_inequality(Binder *binder, Expr *call, Error *err)
 {
+    const Type *a = call->args.items[0]->type, *b = call->args.items[1]->type;
+    if ((a->kind == T_BOOLEAN && type_is_numeric(b)) ||
+        (b->kind == T_BOOLEAN && type_is_numeric(a)))
+        return function_mismatch(binder, call, "BINARY_OP_DIFF_TYPES", err,
+                                 "a boolean has no place among numbers");
     if (!resolve_equality(binder, call, err))
         return NULL;
     EACH (arg, call->args)

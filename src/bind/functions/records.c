@@ -133,7 +133,7 @@ static Expr *resolve_to_text(Binder *binder, Expr *call, Error *err)
         (type->kind != T_STRUCT || type_contains(type, T_VARIANT)))
         return function_mismatch(binder, call, "UNSUPPORTED_INPUT_TYPE", err,
                                  "it takes a struct without a VARIANT");
-    if (!type_is_nested(type) && type->kind != T_VARIANT)
+    if (!type_is_nested(type) && type->kind != T_VARIANT && type->kind != T_VOID)
         return function_mismatch(binder, call, "INVALID_JSON_SCHEMA", err,
                                  "it takes a struct, an array, a map or a VARIANT");
     return spell_out_options(binder, call, 1, err) &&

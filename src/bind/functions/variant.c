@@ -335,10 +335,11 @@ static const Type *type_within(Arena *arena, const Variant *variant, int depth)
 static void append_schema(Arena *arena, GString *out, const Type *type)
 {
     bool quoted = false;
-    for (char *at = g_string_append(out, type_sql(arena, type))->str; *at; at++) {
-        quoted ^= *at == '`';
-        if (!quoted && g_str_has_prefix(at, "STRUCT<"))
-            memcpy(at, "OBJECT", strlen("OBJECT"));
+    g_string_append(out, type_sql(arena, type));
+    for (size_t at = 0; at < out->len; at++) {
+        quoted ^= out->str[at] == '`';
+        if (!quoted && g_str_has_prefix(out->str + at, "STRUCT<"))
+            g_string_overwrite(out, at, "OBJECT");
     }
 }
 
