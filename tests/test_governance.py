@@ -275,6 +275,38 @@ def test_writers_and_owners(lakehouse: Lakehouse, asha: User) -> None:
     assert ben.rows("DROP TABLE copied; SHOW TABLES") == [("default", "lent", False)]
 
 
+def test_a_column_is_added_with_its_mask(lakehouse: Lakehouse, asha: User) -> None:
+    lakehouse.sql("""ALTER TABLE payments ADD COLUMNS (pan STRING MASK hide, more STRUCT<a: INT>);
+        UPDATE payments SET pan = card; CREATE TABLE plain (id INT);
+        GRANT SELECT, MODIFY ON plain TO asha; GRANT EXECUTE ON FUNCTION hide TO asha""")
+    asha.fails(DENIED, "ALTER TABLE plain ADD COLUMN pan STRING MASK hide")
+    for faulty in ("x STRING MASK absent", "more.b STRING MASK hide", "id STRING MASK hide"):
+        lakehouse.sql_error(f"ALTER TABLE payments ADD COLUMN {faulty}")
+    assert asha.rows("SELECT * FROM payments") == [(*SHOWN[0], "*1", None)]
+
+
+def test_raw_text_is_hidden_under_any_name(lakehouse: Lakehouse, asha: User) -> None:
+    file = lakehouse.write("in/a.json", '{"id": 1, "note": "SECRET1"}\n{"id": SECRET2\n')
+    read = f"""SELECT *, 'north' AS region FROM read_files('{file}', schema => 'id INT, bad STRING',
+        rescuedDataColumn => 'extra', columnNameOfCorruptRecord => 'bad')"""
+    tables = ["made", "filled", "copied", "loaded"]
+    lakehouse.sql(f"""CREATE TABLE made TBLPROPERTIES (delta.columnMapping.mode = 'name') AS {read};
+        CREATE TABLE filled (a INT, b STRING, c STRING, region STRING); INSERT INTO filled {read};
+        ALTER TABLE made RENAME COLUMN extra TO rest;
+        CREATE TABLE copied AS SELECT id, bad AS x, rest AS y, region FROM made;
+        CREATE TABLE loaded (id INT, extra STRING, region STRING);
+        COPY INTO loaded FROM (SELECT 1 AS id, extra, 'north' AS region FROM '{file}')
+          FILEFORMAT = JSON FORMAT_OPTIONS ('rescuedDataColumn' = 'extra', 'mode' = 'PERMISSIVE');
+        GRANT SELECT ON SCHEMA default TO asha""")
+    assert asha.output("SELECT * FROM copied").count("SECRET") == 2
+    lakehouse.sql(";".join(f"ALTER TABLE {t} SET ROW FILTER near ON (region)" for t in tables))
+    output = asha.output(*(f"SELECT * FROM {t}" for t in [*tables, "made VERSION AS OF 0"]))
+    assert output.count("north") == 10 and "SECRET" not in output, output
+    lakehouse.sql("""DROP TABLE copied; CREATE TABLE copied WITH ROW FILTER near ON (x)
+        AS SELECT 'north' AS x""")
+    assert asha.rows("SELECT * FROM copied") == [("north",)]
+
+
 def test_volumes(lakehouse: Lakehouse, asha: User) -> None:
     lakehouse.sql("CREATE VOLUME v; CREATE VOLUME other")
     own = lakehouse.write("home/Volumes/main/default/v/in/a.txt", "plain").parent
@@ -499,12 +531,15 @@ def test_spark_connect(lakehouse: Lakehouse, asha: User) -> None:
             lambda: spark.readStream.table("payments").writeStream.format("noop").start(),
             lambda: spark.conf.set("mounts", f"/Volumes/main/default/v={folder}"),
             lambda: spark.catalog.listColumns("plain"),
+            lambda: spark.table("payments").inputFiles(),
+            lambda: spark.table("narrow").inputFiles(),
         ):
             with pytest.raises(Exception, match=DENIED):
                 attempt()
         owner.sql("ALTER USER asha PASSWORD 'changed'")
         with pytest.raises(Exception, match="UNAUTHENTICATED"):
             spark.range(1).collect()
+        spark.client.close()  # waits for its releases, which would retry a stopped server
     log = lakehouse.rows("""SELECT DISTINCT response.status_code FROM system.access.audit
         WHERE service_name = 'connect' AND user_identity.email = 'asha' ORDER BY 1""")
     assert log == [(200,), (401,), (403,)]

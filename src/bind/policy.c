@@ -3,6 +3,7 @@
 #include "bind/access.h"
 #include "bind/clauses.h"
 #include "bind/coerce.h"
+#include "bind/raw_text.h"
 #include "bind/user_function.h"
 #include "delta/schema.h"
 #include "sql/parse.h"
@@ -138,12 +139,6 @@ static void *fail_closed(Arena *arena, const Policy *policy, Names table, Error 
                              : "DROP ROW FILTER");
 }
 
-/* These hold the text of fields, whatever masks there are on the columns that they were for. */
-static bool is_raw_text(const Attribute *column)
-{
-    return name_equal(column->name, "_rescued_data") || name_equal(column->name, "_corrupt_record");
-}
-
 /* A file's path has the values of its partition columns. */
 static bool masks_partition(Policies policies, const DeltaSnapshot *table)
 {
@@ -214,8 +209,11 @@ Plan *policy_apply(Binder *binder, Plan *rows, Names table, Policies policies,
     bool manages = access_manages(binder->session, table);
     int texts_before = binder->view_texts.len;
     Exprs stored = expr_columns(arena, rows->outputs), values = VEC_COPY(arena, stored);
-    for (int i = 0; i < values.len && !manages; i++)
-        if (is_raw_text(rows->outputs.items[i]))
+    Names raw = { 0 };
+    if (!manages && !raw_text_columns(arena, binder->session->catalog, table, &raw, err))
+        return NULL;
+    for (int i = 0; i < values.len; i++)
+        if (names_find(raw, rows->outputs.items[i]->name) >= 0)
             values.items[i] = expr_null(arena, values.items[i]->type);
     Plan *visible = rows;
     bool hides = false;

@@ -23,6 +23,7 @@ static bool add_origin(Arena *arena, Origins *origins, Origin origin)
             bool changes = origin.is_copy > known->is_copy || origin.is_direct > known->is_direct;
             known->is_copy |= origin.is_copy;
             known->is_direct |= origin.is_direct;
+            known->is_raw_text |= origin.is_raw_text;
             return changes;
         }
     PUSH(arena, *origins, origin);
@@ -119,8 +120,10 @@ static void trace_scan(Trace *trace, const Plan *plan)
         add_place(trace, (Origin){ *place, "", .is_direct = true });
     EACH (column, columns) {
         Origins origins = { 0 };
+        const FileSource *files = plan->scan->source;
+        bool is_raw = files && file_source_is_raw_text(files, (*column)->name);
         EACH (place, places)
-            add_origin(arena, &origins, (Origin){ *place, (*column)->name, true, true });
+            add_origin(arena, &origins, (Origin){ *place, (*column)->name, true, true, is_raw });
         set_origins(trace, *column, origins);
     }
 }

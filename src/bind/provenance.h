@@ -7,7 +7,8 @@ typedef struct Origin {
     const char *place;
     const char *column; /* "" for the place as a whole */
     bool is_copy;
-    bool is_direct; /* not read through a stored view */
+    bool is_direct;   /* not read through a stored view */
+    bool is_raw_text; /* the reader of files puts rescued data or corrupt records there */
 } Origin;
 typedef VEC(Origin) Origins;
 

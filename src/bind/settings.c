@@ -1,5 +1,7 @@
 #include "bind/settings.h"
 
+#include "catalog/paths.h"
+
 /* Spark's settings that only tune its own speed, by prefix, in lower case. */
 static const char *const tuning_prefixes[] = {
     "spark.sql.adaptive.",
@@ -146,4 +148,27 @@ bool setting_check(Arena *arena, const char *key, const char *value, Error *err)
     fail_unsupported(err, NOWHERE, arena_printf(arena, "the setting %s = %s", key, value));
     return fixed ? error_hint(err, "It is always %s.", fixed)
                  : error_hint(err, "It could change results, so it is not ignored. Remove it.");
+}
+
+static bool is_public(const char *key)
+{
+    static const char *const followed[] = { "spark.databricks.delta.", "spark.sql.cteRecursion",
+                                            DEFAULT_FORMAT_SETTING, BASE_FOLDER_SETTING,
+                                            LAKEHOUSE_SETTING };
+    for (size_t i = 0; i < G_N_ELEMENTS(followed); i++)
+        if (g_ascii_strncasecmp(key, followed[i], strlen(followed[i])) == 0)
+            return true;
+    return name_equal(key, MOUNTS_SETTING) || setting_default(key);
+}
+
+void settings_hand_over(Session *session, const char *user)
+{
+    session->user = arena_strdup(session->arena, user);
+    if (g_str_equal(user, OWNER_USER))
+        return;
+    Options kept = { 0 };
+    EACH (setting, session->conf)
+        if (is_public(setting->key))
+            PUSH(session->arena, kept, *setting);
+    session->conf = kept;
 }

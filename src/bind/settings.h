@@ -6,3 +6,6 @@
 const char *setting_default(const char *key);
 /* Refuses one that could change a result, unless lochan behaves so anyway. */
 [[nodiscard]] bool setting_check(Arena *arena, const char *key, const char *value, Error *err);
+/* Makes a new fork of the server's session that user's. For any but OWNER_USER, it keeps only the
+ * settings that say how statements run: the others may be secrets. */
+void settings_hand_over(Session *session, const char *user);

@@ -380,11 +380,15 @@ char *catalog_reserve_table(Arena *arena, Catalog *catalog, Names name, Error *e
     return noted ? location : NULL;
 }
 
-static bool forget_facts(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)
+/* A new table's rows are written, and its raw text is marked, before it has an entry. */
+static bool forget_facts(Arena *arena, Catalog *catalog, const CatalogEntry *entry, bool is_new,
+                         Error *err)
 {
-    return database_run(NULL, catalog, "DELETE FROM facts WHERE object = ? AND family = ?",
-                        PARAMETERS(name_path(arena, name), catalog_kind_name(catalog_family(kind))),
-                        NULL, err);
+    return database_run(
+        NULL, catalog, "DELETE FROM facts WHERE object = ? AND family = ? AND kind != ?",
+        PARAMETERS(name_path(arena, entry->name), catalog_kind_name(catalog_family(entry->kind)),
+                   is_new ? RAW_TEXT_FACT : ""),
+        NULL, err);
 }
 
 static bool check_not_reserved(Names name, Error *err)
@@ -399,7 +403,7 @@ static bool check_not_reserved(Names name, Error *err)
 static bool begin_facts(Arena *arena, Catalog *catalog, const CatalogEntry *entry, Error *err)
 {
     Fact owner = { FACT_OWNER, entry->kind, entry->name, entry->creator ?: OWNER_USER };
-    return forget_facts(arena, catalog, entry->kind, entry->name, err) &&
+    return forget_facts(arena, catalog, entry, true, err) &&
            (g_str_equal(owner.subject, OWNER_USER) || facts_add(arena, catalog, owner, err));
 }
 
@@ -487,7 +491,7 @@ static bool remove_entry(Arena *arena, Catalog *catalog, const CatalogEntry *ent
     }
     return database_run(NULL, catalog, "DELETE FROM entries" AT_KEY,
                         PARAMETERS(KEY(arena, entry->kind, entry->name)), NULL, err) &&
-           forget_facts(arena, catalog, entry->kind, entry->name, err) &&
+           forget_facts(arena, catalog, entry, false, err) &&
            (entry->kind < ENTRY_TABLE ||
             catalog_move_lineage(catalog, names_join(arena, entry->name, "."), NULL, err));
 }

@@ -2,7 +2,7 @@
 
 #include "catalog/database.h"
 
-static const char *const kind_names[] = { "owner", "grant", "policy", "tag" };
+static const char *const kind_names[] = { "owner", "grant", "policy", "tag", RAW_TEXT_FACT };
 
 /* Runs `action`, which names the table, on the facts that are like the pattern. */
 static bool run_on_matches(Arena *arena, Catalog *catalog, const char *action, Fact pattern,

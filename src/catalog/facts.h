@@ -4,11 +4,14 @@
 #include "catalog/catalog.h"
 
 typedef enum FactKind {
-    FACT_OWNER,  /* subject: a principal. An entry without one is OWNER_USER's */
-    FACT_GRANT,  /* subject: a principal; key: the privilege; value: who granted it */
-    FACT_POLICY, /* see catalog/policies.h */
-    FACT_TAG,    /* subject: a column, or ""; key and value */
+    FACT_OWNER,    /* subject: a principal. An entry without one is OWNER_USER's */
+    FACT_GRANT,    /* subject: a principal; key: the privilege; value: who granted it */
+    FACT_POLICY,   /* see catalog/policies.h */
+    FACT_TAG,      /* subject: a column, or ""; key and value */
+    FACT_RAW_TEXT, /* subject: a column; see bind/raw_text.h. It may come before its table */
 } FactKind;
+
+#define RAW_TEXT_FACT "raw text" /* as that kind is stored */
 
 typedef struct Fact {
     FactKind kind;

@@ -1,6 +1,7 @@
 /* connect/analyze.c: the questions about a DataFrame that compute no rows. */
 #include "connect/methods.h"
 
+#include "bind/access.h"
 #include "connect/cache.h"
 #include "connect/outline.h"
 #include "connect/translate.h"
@@ -102,6 +103,15 @@ static bool add_files(Arena *arena, const Scan *scan, Names *paths, Error *err)
     return true;
 }
 
+/* A file's path has the values of its partition columns, whatever a policy or a view hides. */
+static bool may_list_files(const Session *session, const Scan *scan, Error *err)
+{
+    const Reading *reading = scan->reading;
+    return !reading || !(reading->policies || reading->through) ||
+           access_require_owner(session, "list the files behind a view, a mask or a row filter",
+                                err);
+}
+
 static bool tell_files(Request *request, const Question *message, Answer *response, Error *err)
 {
     const Plan *plan =
@@ -111,7 +121,8 @@ static bool tell_files(Request *request, const Question *message, Answer *respon
     Scans scans = plan_scans(request->arena, plan);
     Names paths = { 0 };
     EACH (scan, scans)
-        if (!add_files(request->arena, *scan, &paths, err))
+        if (!may_list_files(request->session, *scan, err) ||
+            !add_files(request->arena, *scan, &paths, err))
             return false;
     names_sort(paths);
     PB(AnalyzePlanResponse_InputFiles) *answer = ANSWER(input_files);

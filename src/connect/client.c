@@ -2,6 +2,7 @@
 #include "connect/client.h"
 
 #include "bind/routine.h"
+#include "bind/settings.h"
 #include "connect/cache.h"
 #include "connect/stream.h"
 #include "duck/duck.h"
@@ -108,7 +109,7 @@ Client *client_new(const ServerOptions *server, const char *user, const char *id
                         .stored = held_table_new(),
                         .operations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                         .last_active = g_get_monotonic_time() };
-    client->session->user = arena_strdup(client->session->arena, user);
+    settings_hand_over(client->session, user);
     client->streams = streams_new(client->arena);
     if (!server->pipeline) /* whose SQL files call the functions that its Python registers */
         client->session->routines = routines_new(client->arena);

@@ -1,9 +1,11 @@
 /* connect/server.c: finds each call's method and session. */
 #include "connect/methods.h"
 
+#include "catalog/attempts.h"
 #include "catalog/audit.h"
 #include "catalog/users.h"
 #include "connect/loader.h"
+#include "rpc/socket.h"
 
 #include <upb/reflection/message.h>
 
@@ -120,28 +122,36 @@ static Client *find_client(Server *server, Arena *arena, const char *user, const
     return client;
 }
 
-/* The token is the owner's whatever the user_id, since pyspark sends the login name by default. */
-static const char *sign_in(Request *request, const upb_MessageDef *type, const void *message,
-                           Error *err)
+static const char *named_user(Request *request, const upb_MessageDef *type, const void *message)
 {
-    const ServerOptions *options = request->server;
-    const char *password = rpc_password(request->call);
-    if (!password)
-        return options->session->user;
     const PB(UserContext) *context =
         (const void *)upb_Message_GetFieldByDef(
             message, upb_MessageDef_FindFieldByName(type, "user_context"))
             .msg_val;
-    const char *user =
-        context
-            ? arena_lower(request->arena, request_text(request, PB(UserContext_user_id)(context)))
-            : "";
-    if (!users_check_password(options->session->catalog, options->token, user, password)) {
-        audit_wrong_password(options->session->catalog, user, "connect");
-        return fail(err, WRONG_PASSWORD, NOWHERE, RPC_WRONG_TOKEN);
-    }
-    rpc_admit(request->call);
-    return user;
+    return context ? arena_lower(request->arena,
+                                 request_text(request, PB(UserContext_user_id)(context)))
+                   : "";
+}
+
+/* The token is the owner's whatever the user_id, since pyspark sends the login name by default.
+ * Someone else's guesses do not hold up a connection that has signed in. */
+static const char *sign_in(Request *request, const upb_MessageDef *type, const void *message,
+                           Error *err)
+{
+    const ServerOptions *options = request->server;
+    RpcCall *call = request->call;
+    const char *password = rpc_password(call);
+    const char *user = password ? named_user(request, type, message) : options->session->user;
+    Attempt attempt = { socket_peer(request->arena, rpc_socket(call)), user, "connect" };
+    if (!rpc_has_user(call, user) && !attempt_allow(attempt, err))
+        return NULL;
+    bool is_right = !password ||
+                    users_check_password(options->session->catalog, options->token, user, password);
+    rpc_set_user(call, is_right ? user : NULL);
+    if (is_right)
+        return user;
+    attempt_note_failure(options->session->catalog, attempt);
+    return fail(err, WRONG_PASSWORD, NOWHERE, RPC_WRONG_TOKEN);
 }
 
 static bool answer(Server *server, Request *request, Error *err)
@@ -193,8 +203,8 @@ static void handle(void *data, RpcCall *call)
     Request *request = request_new(&server->options, call);
     if (answer(server, request, &err))
         rpc_finish(call, RPC_OK, "", (RpcMessage){ 0 });
-    else if (error_is(&err, WRONG_PASSWORD))
-        rpc_finish(call, RPC_UNAUTHENTICATED, RPC_WRONG_TOKEN, (RpcMessage){ 0 });
+    else if (error_is(&err, WRONG_PASSWORD) || error_is(&err, TOO_MANY_ATTEMPTS))
+        rpc_finish(call, RPC_UNAUTHENTICATED, err.message, (RpcMessage){ 0 });
     else
         finish_with_error(request, &err);
     request_end(request);

@@ -1,6 +1,7 @@
 /* pgwire/directory.c: reads the catalog as the rows and facts from which pg_catalog is made. */
 #include "pgwire/directory.h"
 
+#include "bind/policy.h"
 #include "catalog/rights.h"
 #include "delta/snapshot.h"
 #include "pgwire/types.h"
@@ -160,13 +161,20 @@ static bool read_names(Directory *directory, Error *err)
                         err);
 }
 
-static void note_table(Directory *directory, const char *oid, const DeltaSnapshot *table)
+/* As in DESCRIBE DETAIL, a table's size is kept from those whom its policies hold for. */
+static void note_table(Directory *directory, const Relation *relation, const DeltaSnapshot *table)
 {
+    const char *oid = relation->oid;
+    g_auto(Error) unread = { 0 };
+    Policies withheld;
     int64_t bytes = 0;
     EACH (file, table->files)
         bytes += (*file)->size;
     note(directory, "comment", oid, table->metadata.description);
-    if (recall(directory, "readable", oid))
+    if (recall(directory, "readable", oid) &&
+        policies_withholding(directory->arena, directory->session, relation->entry->name, &withheld,
+                             &unread) &&
+        !withheld.len)
         note(directory, "bytes", oid, number(directory, bytes));
 }
 
@@ -191,7 +199,7 @@ static void open_relation(Directory *directory, Relation *relation)
             delta_open(arena, directory->session->duck, entry->location, &broken);
         schema = table ? table->metadata.schema : schema;
         if (table)
-            note_table(directory, relation->oid, table);
+            note_table(directory, relation, table);
     }
     if (!recall(directory, "comment", relation->oid))
         note(directory, "comment", relation->oid, entry->comment);

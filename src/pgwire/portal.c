@@ -2,6 +2,7 @@
 #include "pgwire/portal.h"
 
 #include "base/cursor.h"
+#include "catalog/audit.h"
 #include "pgwire/browse.h"
 #include "pgwire/translate.h"
 #include "pgwire/types.h"
@@ -35,10 +36,28 @@ static bool skip_rows([[maybe_unused]] void *data, [[maybe_unused]] const Batch 
     return true;
 }
 
-static bool fail_read_only(Error *err)
+/* For a write that gets no further than here. Only its first word is recorded. */
+static void audit_refusal(const PgClient *client, const char *text, const Error *refusal)
+{
+    Token first = lexer_scan_postgres(text, 0);
+    g_autofree char *action = g_ascii_strup(text + first.start, first.end - first.start);
+    audit_note(client->session->catalog,
+               (AuditEvent){ client->session->user, WAY_IN, action, .failure = refusal });
+}
+
+static bool fail_read_only(const Portal *portal, Error *err)
 {
     fail(err, READ_ONLY, NOWHERE, "this endpoint is read-only");
+    audit_refusal(portal->client, portal->command->query, err);
     return error_hint(err, "Change the lakehouse with `lochan sql`, a pipeline or pyspark.");
+}
+
+PostgresCommand *portal_parse(Arena *arena, const PgClient *client, const char *text, Error *err)
+{
+    PostgresCommand *command = postgres_parse_command(arena, arena_strdup(arena, text), err);
+    if (!command && error_is(err, READ_ONLY))
+        audit_refusal(client, text, err);
+    return command;
 }
 
 /* The session refuses these too, but only those that Spark's grammar has. */
@@ -61,9 +80,9 @@ static bool produce_statement(void *data, const ResultSink *sink, Error *err)
     const Statement *statement =
         postgres_parse_statement(portal->arena, text, portal->parameters, err);
     if (!statement)
-        return is_write(text) && fail_read_only(err);
+        return is_write(text) && fail_read_only(portal, err);
     if (statement->temporary) /* it would go with this statement's session */
-        return fail_read_only(err);
+        return fail_read_only(portal, err);
     if (statement->kind != STATEMENT_USE)
         return statement_run(portal->session, statement, hooks, sink, err);
     if (!sink->begin(sink->data, NULL, err) ||
@@ -141,7 +160,7 @@ static void keep_warm(void *location, [[maybe_unused]] void *version, void *tabl
 bool portal_start(Portal *portal, const char *text, Error *err)
 {
     PgClient *client = portal->client;
-    portal->command = postgres_parse_command(portal->arena, arena_strdup(portal->arena, text), err);
+    portal->command = portal_parse(portal->arena, client, text, err);
     if (!portal->command || !pg_command_check(client, portal->command, err) ||
         (portal->command->kind == COMMAND_EXECUTE && !follow_execute(portal, err)) ||
         (portal->command->kind == COMMAND_SHOW && !settle_show(portal, err)))

@@ -50,6 +50,9 @@ Portal *portal_new(PgClient *client);
 void portal_release(Portal *portal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Portal, portal_release)
 
+/* postgres_parse_command(), with a record in the audit log if it refuses a write. */
+[[nodiscard]] PostgresCommand *portal_parse(Arena *arena, const PgClient *client, const char *text,
+                                            Error *err);
 /* Reads the statement, and binds a query, but changes nothing. */
 [[nodiscard]] bool portal_start(Portal *portal, const char *text, Error *err);
 /* Gives the client a reference, under the rule of prepared_add(). */

@@ -81,7 +81,7 @@ bool prepared_infer(Prepared *prepared, Error *err)
     if (!prepared->types.len)
         return true;
     g_autoptr(Arena) arena = arena_new();
-    const PostgresCommand *command = postgres_parse_command(arena, prepared->text, err);
+    const PostgresCommand *command = portal_parse(arena, prepared->client, prepared->text, err);
     Session *session = command ? pg_client_fork_session(arena, prepared->client, err) : NULL;
     if (!session)
         return false;

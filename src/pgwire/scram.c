@@ -2,8 +2,10 @@
  * bind the exchange to our certificate (RFC 5929), which shuts out anyone in the middle. */
 #include "pgwire/client.h"
 
+#include "catalog/attempts.h"
 #include "catalog/audit.h"
 #include "catalog/users.h"
+#include "rpc/socket.h"
 
 #include <openssl/hmac.h>
 #include <openssl/ssl.h>
@@ -161,10 +163,11 @@ bool pg_client_authenticate(PgClient *client, const char *user, int64_t deadline
                           .transcript = arena_string(arena) };
     hash_certificate(&exchange);
     const char *proof = read_first(&exchange, err) ? read_last(&exchange, err) : NULL;
-    if (!proof)
+    Attempt attempt = { socket_peer(arena, client->wire.socket), user, WAY_IN };
+    if (!proof || !attempt_allow(attempt, err))
         return false;
     if (!is_proven(&exchange, proof)) {
-        audit_wrong_password(options->session->catalog, user, WAY_IN);
+        attempt_note_failure(options->session->catalog, attempt);
         return fail(err, WRONG_PASSWORD, NOWHERE, "password authentication failed for user \"%s\"",
                     user);
     }

@@ -5,9 +5,8 @@
 #include "base/interval.h"
 #include "base/number.h"
 #include "base/zone.h"
+#include "bind/access.h"
 #include "bind/settings.h"
-#include "catalog/audit.h"
-#include "catalog/rights.h"
 #include "pgwire/wire.h"
 #include "sql/postgres.h"
 
@@ -225,7 +224,8 @@ static bool check_dotted(Arena *arena, const Settings *settings, const char *nam
     if (!strchr(name, '.'))
         return fail(err, "SETTING_NOT_FOUND", NOWHERE, "there is no setting %s here", name);
     if (g_ascii_strncasecmp(name, "lochan.", strlen("lochan.")) == 0)
-        return fail(err, DENIED, NOWHERE, "%s is set when the server starts", name);
+        return access_deny(settings->session, "SET", NULL, err, "%s is set when the server starts",
+                           name);
     return !value || !is_sparks(name) ||
            session_set(session_fork(arena, settings->session), name, value, err);
 }

@@ -1,6 +1,7 @@
 /* pgwire/sign_in.c: the start of a connection: TLS, who the client is, and what it asks for. */
 #include "pgwire/client.h"
 
+#include "bind/settings.h"
 #include "catalog/rights.h"
 
 enum { MOST_STARTUP_BYTES = 10000, PROTOCOL_MAJOR = 3 };
@@ -123,7 +124,7 @@ static bool start_session(Arena *arena, PgClient *client, const char *user, Opti
                           Error *err)
 {
     Session *session = session_fork(client->arena, client->endpoint->options.session);
-    session->user = arena_strdup(client->arena, user);
+    settings_hand_over(session, user);
     session->way_in = WAY_IN;
     session->read_only = true;
     client->session = session;

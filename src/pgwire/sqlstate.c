@@ -41,6 +41,7 @@ static const Option states[] = {
     { "IN_FAILED_TRANSACTION", "25P02" },
     { "PREPARED_STATEMENT_NOT_FOUND", "26000" },
     { "SIGN_IN_REFUSED", "28000" },
+    { "TOO_MANY_ATTEMPTS", "28000" },
     { "INVALID_CREDENTIALS", "28P01" },
     { "CURSOR_NOT_FOUND", "34000" },
     { "SAVEPOINT_NOT_FOUND", "3B001" },

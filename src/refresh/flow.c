@@ -366,10 +366,8 @@ static bool commit_batch(FlowBatch *batch, Error *err)
     bool redefines = !batch->sink && (batch->target->version < 0 ||
                                       !metadata_equal(&batch->target->metadata, batch->metadata));
     bool advances = result->strategy != STRATEGY_SKIP || batch->edited;
-    if (!advances && !redefines) {
-        batch_record_lineage(batch, true);
-        return true;
-    }
+    if (!advances && !redefines)
+        return batch_record_lineage(batch, true, err);
     TableWrite *write = write_begin(batch->arena, flow->session, flow->target, batch->target,
                                     redefines ? batch->metadata : NULL, err);
     if (!write)
@@ -378,7 +376,8 @@ static bool commit_batch(FlowBatch *batch, Error *err)
         batch->gave_up = why_give_up(batch, err);
         return false;
     }
-    batch_record_lineage(batch, false);
+    if (!batch_record_lineage(batch, false, err))
+        return false;
     if (batch->sink)
         return true;
     Options parameters =

@@ -2,6 +2,7 @@
 #include "refresh/flow_lineage.h"
 
 #include "bind/lineage.h"
+#include "bind/raw_text.h"
 #include "catalog/paths.h"
 #include "refresh/cdc_model.h"
 #include "sql/parse.h"
@@ -58,18 +59,24 @@ static unsigned shape_digest(const FlowBatch *batch, bool is_idle)
     return digest;
 }
 
-void batch_record_lineage(const FlowBatch *batch, bool is_idle)
+bool batch_record_lineage(const FlowBatch *batch, bool is_idle, Error *err)
 {
     if (!batch->defined)
-        return;
+        return true;
     const Flow *flow = batch->flow;
     CacheSlot *slot = cache_slot(flow->cache, "lineage");
     unsigned digest = shape_digest(batch, is_idle);
     if (slot->value && (is_idle || *(unsigned *)slot->value == digest))
-        return;
-    slot->value = NEW(slot->arena, unsigned, digest);
+        return true;
     g_autoptr(Arena) arena = arena_new();
+    Catalog *catalog = flow->session->catalog;
     LineageWrite write = describe_write(arena, flow);
-    if (write.target && !(is_idle && catalog_has_lineage(flow->session->catalog, &write)))
-        lineage_record(flow->session, &write, batch_provenance(arena, batch));
+    if (write.target && !(is_idle && catalog_has_lineage(catalog, &write))) {
+        const Provenance *rows = batch_provenance(arena, batch);
+        if (!flow->session->stand_ins && !raw_text_mark(catalog, write.target, rows, err))
+            return false;
+        lineage_record(flow->session, &write, rows);
+    }
+    slot->value = NEW(slot->arena, unsigned, digest);
+    return true;
 }

@@ -9,4 +9,4 @@ Provenance *batch_provenance(Arena *arena, const FlowBatch *batch);
 
 /* For a batch that is about to commit, or with `is_idle` for one that will not, which only gives
  * lineage to a table that lacks it. */
-void batch_record_lineage(const FlowBatch *batch, bool is_idle);
+[[nodiscard]] bool batch_record_lineage(const FlowBatch *batch, bool is_idle, Error *err);

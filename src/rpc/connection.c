@@ -35,6 +35,7 @@ typedef struct Connection {
     nghttp2_session *http;
     GString *output;
     GSList *calls; /* whose streams are open */
+    char *user;    /* of its last call, if that had the right password */
 } Connection;
 
 struct RpcCall {
@@ -285,14 +286,32 @@ const char *rpc_password(const RpcCall *call)
     return call->password;
 }
 
-void rpc_admit(RpcCall *call)
+int rpc_socket(const RpcCall *call)
 {
-    Connection *connection = call->connection;
+    return call->connection->socket;
+}
+
+static void admit(Connection *connection)
+{
     if (!connection->authenticated) {
         set_timeout(connection, SO_RCVTIMEO, 0);
         set_timeout(connection, SO_SNDTIMEO, SECONDS_TO_TAKE_A_WRITE);
     }
     connection->authenticated = true;
+}
+
+void rpc_set_user(RpcCall *call, const char *user)
+{
+    G_MUTEX_AUTO_LOCK(&call->connection->lock, locked);
+    g_set_str(&call->connection->user, user);
+    if (user)
+        admit(call->connection);
+}
+
+bool rpc_has_user(RpcCall *call, const char *user)
+{
+    G_MUTEX_AUTO_LOCK(&call->connection->lock, locked);
+    return g_strcmp0(call->connection->user, user) == 0;
 }
 
 static int take_frame(nghttp2_session *http, const nghttp2_frame *frame, void *data)
@@ -307,7 +326,7 @@ static int take_frame(nghttp2_session *http, const nghttp2_frame *frame, void *d
         return 0;
     }
     if (call->authorized)
-        rpc_admit(call);
+        admit(connection);
     if (frame->hd.flags & NGHTTP2_FLAG_END_STREAM)
         g_thread_pool_push(connection->handlers, g_atomic_rc_box_acquire(call), NULL);
     return 0;
@@ -411,5 +430,6 @@ void connection_serve(int socket, const RpcService *service)
     g_mutex_unlock(&connection.lock);
     g_thread_pool_free(connection.handlers, false, true);
     g_string_free(connection.output, true);
+    g_free(connection.user);
     SSL_free(connection.tls);
 }

@@ -41,8 +41,11 @@ int rpc_port(const RpcServer *server);
 const char *rpc_method(const RpcCall *call);
 /* NULL if the call has the service's token. */
 const char *rpc_password(const RpcCall *call);
-/* Says that the password is right. */
-void rpc_admit(RpcCall *call);
+/* Of the call's connection. */
+int rpc_socket(const RpcCall *call);
+/* Says whose password the call has, or with NULL that it is wrong. The connection remembers it. */
+void rpc_set_user(RpcCall *call, const char *user);
+bool rpc_has_user(RpcCall *call, const char *user);
 /* The request's next message; false if there is none. It lasts until the handler returns. */
 bool rpc_receive(RpcCall *call, RpcMessage *message);
 /* Waits while the client is far behind. False if it has given up the call. */

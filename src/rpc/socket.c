@@ -31,3 +31,14 @@ int socket_port(int socket)
     getsockname(socket, (struct sockaddr *)&address, &(socklen_t){ sizeof address });
     return ntohs(address.sin6_port);
 }
+
+const char *socket_peer(Arena *arena, int socket)
+{
+    struct sockaddr_storage address;
+    socklen_t length = sizeof address;
+    char text[NI_MAXHOST] = "";
+    if (getpeername(socket, (struct sockaddr *)&address, &length) == 0)
+        getnameinfo((struct sockaddr *)&address, length, text, sizeof text, NULL, 0,
+                    NI_NUMERICHOST);
+    return arena_strdup(arena, text);
+}

@@ -484,6 +484,12 @@ const FileRequest *file_source_request(const FileSource *source)
     return &source->request;
 }
 
+bool file_source_is_raw_text(const FileSource *source, const char *column)
+{
+    int at = type_find_field(source->schema, column);
+    return at >= 0 && source->roles[at] >= ROLE_RESCUED;
+}
+
 const Type *file_source_schema(const FileSource *source)
 {
     return source->schema;

@@ -76,6 +76,8 @@ bool file_source_limit(FileSource *source);
 
 const FileRequest *file_source_request(const FileSource *source);
 const Type *file_source_schema(const FileSource *source);
+/* Whether that column is for rescued data or corrupt records. */
+bool file_source_is_raw_text(const FileSource *source, const char *column);
 /* The type of `_metadata`. */
 const Type *file_metadata_type(void);
 

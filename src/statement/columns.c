@@ -126,10 +126,6 @@ static void name_columns(Alteration *alteration, const char *operation)
 static bool check_plain_column(const Alteration *alteration, const ColumnChange *column, Error *err)
 {
     const ColumnDefinition *given = &column->given;
-    if (given->mask) {
-        fail_unsupported(err, column->span, "adding a column with a MASK");
-        return error_hint(err, "Add it, then use ALTER COLUMN ... SET MASK.");
-    }
     if (given->default_value.text) {
         fail(err, "WRONG_COLUMN_DEFAULTS_FOR_DELTA_ALTER_TABLE_ADD_COLUMN_NOT_SUPPORTED",
              column->span, "a column cannot be added with a DEFAULT");
@@ -144,6 +140,19 @@ static bool check_plain_column(const Alteration *alteration, const ColumnChange 
     fail(err, "DELTA_OPERATION_NOT_ALLOWED", column->span, "a column cannot be added with %s",
          refused);
     return error_hint(err, "Add it, fill it with UPDATE, and then add any constraint.");
+}
+
+static bool prepare_mask(Alteration *alteration, const ColumnChange *column, Error *err)
+{
+    Execution *run = alteration->run;
+    const Target *target = alteration->target;
+    if (!target->entry || column->path.len > 1)
+        return fail_unsupported(err, column->span, "a mask on a nested field, or on a path");
+    Policy mask = *column->given.mask;
+    mask.column = *column->path.items;
+    return access_require(run->session,
+                          (Need){ PRIVILEGE_MANAGE, ENTRY_TABLE, target->name, "SET MASK" }, err) &&
+           policy_prepare(run, target->name, alteration->metadata.schema, mask, &run->facts, err);
 }
 
 bool add_columns(Alteration *alteration, Error *err)
@@ -162,6 +171,9 @@ bool add_columns(Alteration *alteration, Error *err)
             !insert_field(alteration, column, place.parent, field, err))
             return false;
     }
+    EACH (column, alteration->run->statement->table_change->columns)
+        if (column->given.mask && !prepare_mask(alteration, column, err))
+            return false;
     return true;
 }
 

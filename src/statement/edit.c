@@ -3,6 +3,7 @@
 #include "base/json_text.h"
 #include "bind/clauses.h"
 #include "bind/lineage.h"
+#include "bind/raw_text.h"
 #include "delta/transaction.h"
 #include "write/reads.h"
 
@@ -164,7 +165,9 @@ bool edit_commit(Edit *edit, const char *operation, Error *err)
     if (edit->metrics.len)
         edit_note_metric(edit, "executionTimeMs", (g_get_monotonic_time() - edit->started) / 1000);
     change->metrics = edit->metrics;
-    if (write_commit(edit->write, operation, edit->parameters, err) < 0)
+    if ((edit->written &&
+         !raw_text_mark(edit->run->session->catalog, edit->target->label, edit->written, err)) ||
+        write_commit(edit->write, operation, edit->parameters, err) < 0)
         return false;
     if (edit->written)
         lineage_record_statement(edit->run->session, edit->target->label, edit->replaces_all,

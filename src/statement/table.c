@@ -3,6 +3,7 @@
 
 #include "bind/lineage.h"
 #include "bind/policy.h"
+#include "bind/raw_text.h"
 #include "write/conform.h"
 #include "write/metadata.h"
 #include "write/write.h"
@@ -71,7 +72,9 @@ static bool write_definition(Execution *run, const char *label, const char *loca
     Conform how = { label, statement->name_span, .by_name = !renames };
     if (rows && !(rows = conform_plan(run->binder, rows, metadata->schema, how, err)))
         return false;
-    if (!declare_policies(run, metadata->schema, err))
+    const Provenance *read = rows ? provenance_trace(run->arena, rows) : &(Provenance){ 0 };
+    if (!declare_policies(run, metadata->schema, err) ||
+        !raw_text_mark(run->session->catalog, label, read, err))
         return false;
     TableWrite *write = write_begin(run->arena, run->session, label, base, metadata, err);
     if (!write)
@@ -80,8 +83,7 @@ static bool write_definition(Execution *run, const char *label, const char *loca
     if (!write_overwrite(write, rows, err) || !copy_forget_files(write, base, err) ||
         write_commit(write, operation, (Options){ 0 }, err) < 0)
         return false;
-    lineage_record_statement(run->session, label, true,
-                             rows ? provenance_trace(run->arena, rows) : &(Provenance){ 0 });
+    lineage_record_statement(run->session, label, true, read);
     return true;
 }
 

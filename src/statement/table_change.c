@@ -3,6 +3,7 @@
 #include "statement/table_change.h"
 
 #include "base/json.h"
+#include "bind/raw_text.h"
 #include "catalog/lineage.h"
 #include "exec/exec.h"
 #include "write/clustering.h"
@@ -231,11 +232,12 @@ static bool alter_view(Execution *run, const Target *target, Error *err)
     return save_entry(run, entry, err);
 }
 
-/* A column's tags and lineage follow it to a new name, and go when it is dropped. */
+/* A column's tags and lineage follow it to a new name, and go when it is dropped. A new column gets
+ * its mask only now, while it is empty, since a mask without its column closes the table. */
 static bool follow_columns(Execution *run, Names table, Error *err)
 {
     const TableChange *change = run->statement->table_change;
-    Facts removed = { 0 }, added = { 0 }, tags;
+    Facts removed = { 0 }, added = run->facts, tags;
     EACH (column, change->columns) {
         const char *renamed =
             change->kind == CHANGE_ALTER_COLUMNS ? column->given.field.name : NULL;
@@ -253,7 +255,19 @@ static bool follow_columns(Execution *run, Names table, Error *err)
             PUSH(run->arena, added, tags.items[i]);
         }
     }
-    return !removed.len || facts_change(run->session->catalog, removed, added, err);
+    return (!removed.len && !added.len) || facts_change(run->session->catalog, removed, added, err);
+}
+
+static bool follow_raw_text(Execution *run, Names table, Error *err)
+{
+    const TableChange *change = run->statement->table_change;
+    EACH (column, change->columns)
+        if (change->kind == CHANGE_ALTER_COLUMNS && column->given.field.name &&
+            column->path.len == 1 &&
+            !raw_text_rename(run->session->catalog, table, *column->path.items,
+                             column->given.field.name, err))
+            return false;
+    return true;
 }
 
 bool run_table_change(Execution *run, Error *err)
@@ -270,7 +284,8 @@ bool run_table_change(Execution *run, Error *err)
         return alter_view(run, target, err);
     if (kind == CHANGE_RESTORE)
         return restore_table(run, target, err);
-    return alter_table(run, target, err) &&
+    return (!target->entry || follow_raw_text(run, target->name, err)) &&
+           alter_table(run, target, err) &&
            (!target->entry || follow_columns(run, target->name, err)) &&
            (kind != CHANGE_COMMENT || !target->entry || comment_on_entry(run, target->entry, err));
 }

@@ -138,5 +138,7 @@ bool dashboards_query(Exchange *exchange, Error *err)
     if (!query.catalog || !query.schema)
         default_to_pipeline(exchange, &found, &query);
     exchange->session->read_only = true;
+    /* The text is the owner's, so its ${key} means the same for every reader. */
+    exchange->session->conf = VEC_COPY(exchange->arena, exchange->web->options.session->conf);
     return query_run(exchange, query, err) || hide_source(exchange, err);
 }

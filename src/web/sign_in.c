@@ -1,15 +1,15 @@
-/* web/sign_in.c: checks credentials, remembers who has signed in, and slows down guessing. */
+/* web/sign_in.c: checks credentials, and remembers who has signed in. */
 #include "web/sign_in.h"
 
 #include "bind/access.h"
-#include "catalog/audit.h"
+#include "bind/settings.h"
+#include "catalog/attempts.h"
 #include "catalog/users.h"
-
-#include <netdb.h>
+#include "rpc/socket.h"
 
 #define LIFETIME (12 * G_TIME_SPAN_HOUR)
 
-enum { MOST_VISITS_OF_A_USER = 100, LONGEST_NAME = 255 };
+enum { MOST_VISITS_OF_A_USER = 100 };
 
 typedef struct Visit {
     char *user;
@@ -17,19 +17,9 @@ typedef struct Visit {
     int64_t expires;    /* monotonic */
 } Visit;
 
-/* So many failures at once, and from then on one in each interval. */
-typedef struct Allowance {
-    int burst;
-    int64_t interval;
-} Allowance;
-
-static const Allowance FOR_A_USER = { 20, G_TIME_SPAN_SECOND },
-                       FOR_AN_ADDRESS = { 200, G_TIME_SPAN_SECOND / 10 };
-
 struct SignIns {
     GMutex lock;
-    GHashTable *visits;   /* by the hash of the cookie */
-    GHashTable *failures; /* to the monotonic time by which they will all be forgiven */
+    GHashTable *visits; /* by the hash of the cookie */
 };
 
 static void visit_free(void *data)
@@ -42,64 +32,24 @@ SignIns *sign_ins_new(Arena *arena)
 {
     SignIns *all = NEW_ARRAY(arena, SignIns, 1);
     all->visits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, visit_free);
-    all->failures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     OWN(arena, all->visits, g_hash_table_unref);
-    OWN(arena, all->failures, g_hash_table_unref);
     return all;
-}
-
-static const char *client_address(const Exchange *exchange)
-{
-    const struct sockaddr *address =
-        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
-            ->client_addr;
-    char text[NI_MAXHOST] = "";
-    getnameinfo(address, sizeof(struct sockaddr_storage), text, sizeof text, NULL, 0,
-                NI_NUMERICHOST);
-    return arena_strdup(exchange->arena, text);
-}
-
-static bool is_used_up(SignIns *all, const char *key, Allowance allowance)
-{
-    const int64_t *forgiven = g_hash_table_lookup(all->failures, key);
-    return forgiven &&
-           *forgiven - g_get_monotonic_time() > (allowance.burst - 1) * allowance.interval;
-}
-
-static void count_failure(SignIns *all, const char *key, Allowance allowance)
-{
-    const int64_t *before = g_hash_table_lookup(all->failures, key);
-    int64_t forgiven = MAX(before ? *before : 0, g_get_monotonic_time()) + allowance.interval;
-    g_hash_table_insert(all->failures, g_strdup(key), g_memdup2(&forgiven, sizeof forgiven));
-}
-
-static gboolean is_forgiven([[maybe_unused]] void *key, void *forgiven, void *now)
-{
-    return *(int64_t *)forgiven < *(int64_t *)now;
 }
 
 static bool check_password(Exchange *exchange, const char *user, const char *password, Error *err)
 {
-    const Web *web = exchange->web;
-    SignIns *all = web->sign_ins;
-    const char *address = client_address(exchange);
-    const char *guesser = arena_printf(exchange->arena, "%s %.*s", address, LONGEST_NAME, user);
-    g_mutex_lock(&all->lock);
-    bool must_wait =
-        is_used_up(all, address, FOR_AN_ADDRESS) || is_used_up(all, guesser, FOR_A_USER);
-    g_mutex_unlock(&all->lock);
-    if (must_wait) {
+    const WebOptions *options = &exchange->web->options;
+    int socket = MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                     ->connect_fd;
+    Attempt attempt = { socket_peer(exchange->arena, socket), user, "web" };
+    if (!attempt_allow(attempt, err)) {
         reply_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "1");
-        return reply_refuse(exchange, MHD_HTTP_TOO_MANY_REQUESTS, err, "TOO_MANY_ATTEMPTS",
-                            "too many sign-ins have failed; try again in a moment");
+        exchange->status = MHD_HTTP_TOO_MANY_REQUESTS;
+        return false;
     }
-    if (users_check_password(web->options.session->catalog, web->options.token, user, password))
+    if (users_check_password(options->session->catalog, options->token, user, password))
         return true;
-    audit_wrong_password(web->options.session->catalog, user, "web");
-    G_MUTEX_AUTO_LOCK(&all->lock, locked);
-    g_hash_table_foreach_remove(all->failures, is_forgiven, &(int64_t){ g_get_monotonic_time() });
-    count_failure(all, address, FOR_AN_ADDRESS);
-    count_failure(all, guesser, FOR_A_USER);
+    attempt_note_failure(options->session->catalog, attempt);
     return reply_refuse(exchange, MHD_HTTP_UNAUTHORIZED, err, WRONG_PASSWORD,
                         "the user or the password is wrong");
 }
@@ -176,7 +126,7 @@ static void open_session(Exchange *exchange, const char *user)
 {
     Session *session = session_fork(exchange->arena, exchange->web->options.session);
     session->duck = duck_fork(exchange->arena, session->duck);
-    session->user = user;
+    settings_hand_over(session, user);
     session->way_in = "web";
     exchange->session = session;
 }
