@@ -339,16 +339,23 @@ static Expr *resolve_bitwise(Binder *binder, Expr *call, Error *err)
 
 typedef enum Shift { SHIFT_LEFT, SHIFT_RIGHT, SHIFT_RIGHT_UNSIGNED } Shift;
 
-static void shift_row(KernelCall *call, int64_t row)
+static void shift_batch(KernelCall *call)
 {
-    int bits = 8 * type_width(call->result->type),
-        distance = ARG(int32_t, call, 1, row) & (bits - 1);
-    Int128 value = column_integer(call->args, row);
-    UInt128 pattern = value & (((Int128)1 << bits) - 1);
     Shift shift = call->expr->function->variant;
-    column_append_integer(call->result, shift == SHIFT_LEFT    ? (Int128)(pattern << distance)
-                                        : shift == SHIFT_RIGHT ? value >> distance
-                                                               : (Int128)(pattern >> distance));
+    bool is_long = call->result->type->kind == T_LONG;
+    void *results = kernel_fill(call);
+    for (int64_t row = 0; row < call->rows; row++) {
+        int distance = ARG(int32_t, call, 1, row) & (is_long ? 63 : 31);
+        int64_t value = is_long ? ARG(int64_t, call, 0, row) : ARG(int32_t, call, 0, row);
+        uint64_t bits = is_long ? (uint64_t)value : (uint32_t)value;
+        bits = shift == SHIFT_LEFT    ? bits << distance
+               : shift == SHIFT_RIGHT ? (uint64_t)(value >> distance)
+                                      : bits >> distance;
+        if (is_long)
+            ((uint64_t *)results)[row] = bits;
+        else
+            ((uint32_t *)results)[row] = bits;
+    }
 }
 
 static void get_bit_row(KernelCall *call, int64_t row)
@@ -376,7 +383,7 @@ static void get_bit_row(KernelCall *call, int64_t row)
 #define UNARY(name, op, text)                                                                      \
     { name, "any", NULL, FN_ANSI, resolve_unary, .row = exact_row, .variant = op, .doc = text }
 #define SHIFT(name, shift, text)                                                                   \
-    { name, "int|bigint, int", "$1", .row = shift_row, .variant = shift, .doc = text }
+    { name, "int|bigint, int", "$1", .batch = shift_batch, .variant = shift, .doc = text }
 
 const Function arithmetic_functions[] = {
     BINARY("+", ADD, FN_ANSI, "The sum."),

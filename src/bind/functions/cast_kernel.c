@@ -415,6 +415,17 @@ static void strings_to_dates(KernelCall *call)
     call->result->rows = row;
 }
 
+static void doubles_to_ints(KernelCall *call)
+{
+    const double *reals = VALUES(double, call->args);
+    int32_t *ints = call->result->values;
+    int64_t row = call->result->rows;
+    for (; row < call->rows && !column_is_null(call->args, row) && fabs(reals[row]) < INT32_MAX;
+         row++)
+        ints[row] = (int32_t)reals[row];
+    call->result->rows = row;
+}
+
 /* Valid text stays where it is. */
 static void bytes_to_strings(KernelCall *call)
 {
@@ -438,6 +449,8 @@ static BatchKernel *quick_loop(const Type *from, const Type *to)
         return strings_to_dates;
     if (from->kind == T_DOUBLE && to->kind == T_DECIMAL && type_width(to) >= sizeof(int32_t))
         return doubles_to_decimals;
+    if (from->kind == T_DOUBLE && to->kind == T_INT)
+        return doubles_to_ints;
     return NULL;
 }
 

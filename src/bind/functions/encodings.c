@@ -40,9 +40,9 @@ static bool hex_decode(GString *out, Bytes text)
 {
     int byte = 0;
     for (size_t i = 0; i < text.length; i++) {
-        int digit = g_ascii_xdigit_value(text.data[i]);
-        if (digit < 0)
+        if (!g_ascii_isxdigit(text.data[i]))
             return false;
+        int digit = (text.data[i] & 15) + 9 * (text.data[i] > '9');
         byte = (byte << 4 | digit) & 0xff;
         if ((text.length - i) % 2)
             g_string_append_c(out, byte);
