@@ -21,6 +21,9 @@ AS SELECT * FROM STREAM {files("id INT, card STRING, region STRING")[:-1]},
   rescuedDataColumn => 'extra');
 CREATE MATERIALIZED VIEW silver WITH ROW FILTER near ON (region) AS
   SELECT id, region, extra AS rest FROM bronze;
+CREATE STREAMING TABLE latest WITH ROW FILTER near ON (region);
+CREATE FLOW f AS AUTO CDC INTO latest FROM STREAM bronze KEYS (id) SEQUENCE BY id
+  COLUMNS * EXCEPT (card);
 CREATE STREAMING TABLE strict (id INT, card INT MASK blank) AS SELECT * FROM STREAM
   {files("id INT, card INT")[:-1]}, mode => 'DROPMALFORMED', rescuedDataColumn => '');
 """
@@ -115,6 +118,9 @@ def test_no_port_shows_what_a_policy_hides(ask):
         "SET kafka.password": "",
         "SELECT '${kafka.password}${spark.sql.catalog.spark_catalog.key}'": "",
         "SET": "",
+        "ALTER USER ben PASSWORD 'SECRET'": "error",
+        "ALTER USER asha PASWORD 'SECRET'": "error",
+        "SELECT * FROM latest": "north",
         "SELECT current_timezone()": "Kolkata",
     }.items():
         said = ask(sql)
