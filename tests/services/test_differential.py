@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def test_no_answer_differs_from_sparks(lakehouse: Lakehouse) -> None:
     done = subprocess.run(
-        [sys.executable, "-B", ROOT / "tools/differential/compare.py", "--count", "400"]
+        [sys.executable, "-B", ROOT / "tools/differential/differ.py", "--count", "400"]
         + ["--lochan", lakehouse.program, "--spark", ROOT / ".env-spark/bin/python"],
         env=os.environ | {"JAVA_HOME": str(ROOT / ".env-services/lib/jvm")},
         capture_output=True,

@@ -1,4 +1,4 @@
--- Cases that tools/differential/compare.py has checked or found, with Spark's answers.
+-- Cases that tools/differential/differ.py has checked or found, with Spark's answers.
 
 set spark.sql.ansi.enabled = true;
 SET TIME ZONE 'America/New_York';

@@ -1,6 +1,6 @@
 """Compares lochan with real Spark on generated SQL: values, types, column names and error classes.
 
-usage: compare.py --spark PYTHON [--seed N] [--count N] [--queries FILE] [--keep FILE]
+usage: differ.py --spark PYTHON [--seed N] [--count N] [--queries FILE] [--keep FILE]
 
 PYTHON has pyspark with its JVM. Spark's answers are kept in --cache, so a rerun does not start it.
 --queries takes one query a line in place of generated ones. --keep appends the cases that differ
