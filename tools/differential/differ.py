@@ -29,7 +29,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from generate import Case, generate, select
+from cases import Case, generate, select
 
 Answer = dict[str, Any]
 HERE = Path(__file__).resolve().parent
