@@ -491,6 +491,14 @@ def test_the_sql_endpoint(lakehouse: Lakehouse, asha: User) -> None:
     ]
 
 
+def test_a_users_runaway_query_is_stopped(lakehouse: Lakehouse, asha: User) -> None:
+    with Server(lakehouse, "--conf", "lochan.connect.query_timeout=1") as server:
+        spark = server.session(f"sc://localhost:{server.port}/;user_id=asha;token=open%20sesame")
+        with pytest.raises(Exception, match="QUERY_TIMED_OUT"):
+            spark.sql("SELECT max(hash(id)) FROM range(1000000000000000)").collect()
+        spark.client.close()
+
+
 def test_spark_connect(lakehouse: Lakehouse, asha: User) -> None:
     from pyspark.sql import functions as F
 

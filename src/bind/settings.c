@@ -172,3 +172,13 @@ void settings_hand_over(Session *session, const char *user)
             PUSH(session->arena, kept, *setting);
     session->conf = kept;
 }
+
+int64_t settings_seconds(Options conf, const char *key, int64_t usual, Error *err)
+{
+    const char *value = options_get(conf, key);
+    if (!value || g_ascii_string_to_signed(value, 10, 1, INT32_MAX, &usual, NULL))
+        return usual;
+    fail(err, "INVALID_CONF_VALUE", NOWHERE, "%s cannot be '%s'", key, value);
+    error_hint(err, "Give a whole number of seconds, from 1 up.");
+    return 0;
+}

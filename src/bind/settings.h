@@ -9,3 +9,6 @@ const char *setting_default(const char *key);
 /* Makes a new fork of the server's session that user's. For any but OWNER_USER, it keeps only the
  * settings that say how statements run: the others may be secrets. */
 void settings_hand_over(Session *session, const char *user);
+
+/* A setting that is a number of seconds, or `usual` if it is not set; 0 on error. */
+int64_t settings_seconds(Options conf, const char *key, int64_t usual, Error *err);

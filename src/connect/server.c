@@ -5,6 +5,7 @@
 #include "catalog/audit.h"
 #include "catalog/users.h"
 #include "connect/loader.h"
+#include "connect/time_limit.h"
 #include "rpc/socket.h"
 
 #include <upb/reflection/message.h>
@@ -17,6 +18,7 @@ enum { MOST_CLIENTS = 10000 };
 struct Server {
     ServerOptions options;
     RpcServer *rpc;
+    int64_t query_seconds;
     GMutex lock;
     GHashTable *clients; /* by client_key() */
 };
@@ -185,7 +187,9 @@ static bool answer(Server *server, Request *request, Error *err)
     if (method->needs_session)
         request->server = loader_options(request->server);
     request_join(request, client);
+    TimeLimit *limit = time_limit_start(request->session, server->query_seconds);
     bool done = method->run(request, message, response, err);
+    time_limit_end(limit, err);
     if (done)
         request_commit(request);
     request_leave(request);
@@ -223,6 +227,8 @@ static Server *start(Arena *arena, const ServerOptions *options, const char *hos
                      bool takes_passwords, Error *err)
 {
     Server *server = NEW(arena, Server, *options);
+    if (!(server->query_seconds = time_limit_seconds(options->session, err)))
+        return NULL;
     server->clients =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)client_unref);
     OWN(arena, server, close_clients);

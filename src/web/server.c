@@ -1,6 +1,7 @@
 /* web/server.c: runs libmicrohttpd, with a thread for each connection, and takes in bodies. */
 #include "web/server.h"
 
+#include "bind/settings.h"
 #include "rpc/socket.h"
 #include "web/definitions.h"
 #include "web/history.h"
@@ -168,14 +169,11 @@ static struct MHD_Daemon *start_daemon(Web *web, int socket)
 
 Web *web_listen(Arena *arena, const WebOptions *options, const char *address, int port, Error *err)
 {
-    Web *web = NEW(arena, Web, *options, .query_seconds = USUAL_QUERY_SECONDS,
-                   .started = g_get_real_time());
-    const char *seconds = options_get(options->session->conf, WEB_TIMEOUT_SETTING);
-    if (seconds && !g_ascii_string_to_signed(seconds, 10, 1, INT_MAX, &web->query_seconds, NULL)) {
-        fail(err, "INVALID_CONF_VALUE", NOWHERE, "%s cannot be '%s'", WEB_TIMEOUT_SETTING, seconds);
-        return error_hint(err, "Give a whole number of seconds, from 1 up.");
-    }
-    if (!(web->definitions = definitions_new(arena, options->session->catalog, err)))
+    Web *web = NEW(arena, Web, *options, .started = g_get_real_time());
+    web->query_seconds =
+        settings_seconds(options->session->conf, WEB_TIMEOUT_SETTING, USUAL_QUERY_SECONDS, err);
+    if (!web->query_seconds ||
+        !(web->definitions = definitions_new(arena, options->session->catalog, err)))
         return NULL;
     int socket = socket_listen(arena, address, port, err);
     if (socket < 0)
