@@ -220,10 +220,29 @@ void csv_unescape(Arena *arena, const CsvDialect *dialect, const Marks *marks, C
     *cell = (Cell){ value, out - value, true };
 }
 
-/* The start of the first line from `line` on that has a quote, or `end`. */
-static const char *find_quoting_line(char quote, const char *line, const char *end)
+/* Past the closing quote, if the one at `open` surely starts a whole field within its line; else
+ * NULL. The marks need not be followed for that. */
+static const char *pass_simple_field(const CsvDialect *dialect, const char *line, const char *open)
 {
-    const char *at = *line == quote ? line : memchr(line, quote, end - line);
+    const char separator = *dialect->separator, quote = dialect->options->quote;
+    const char escape = dialect->options->escape;
+    if (dialect->separator_length != 1 ||
+        (open > line && open[-1] != separator && !is_line_end(open[-1])))
+        return NULL;
+    const char *close = open + 1;
+    while (*close != quote && (uint8_t)*close > '\r')
+        close++;
+    bool ends = *close == quote && (close[1] == separator || is_line_end(close[1]));
+    return ends && close[-1] != escape && close[-1] != separator ? close + 1 : NULL;
+}
+
+/* The start of the first line from `line` on that has a quote of any other kind, or `end`. */
+static const char *find_quoting_line(const CsvDialect *dialect, const char *line, const char *end)
+{
+    const char *at = line;
+    for (const char *next = line; next && at;
+         next = at ? pass_simple_field(dialect, line, at) : NULL)
+        at = next < end ? memchr(next, dialect->options->quote, end - next) : NULL;
     while (at && at > line && !is_line_end(at[-1]))
         at--;
     return at ?: end;
@@ -232,15 +251,15 @@ static const char *find_quoting_line(char quote, const char *line, const char *e
 const char *csv_last_border(const CsvDialect *dialect, const char *start, const char *end,
                             const char *text_end, Marks *marks)
 {
-    const char quote = dialect->options->quote;
-    if (!quote || dialect->multi_line == CHOICE_NO || !memchr(start, quote, end - start))
+    if (!dialect->options->quote || dialect->multi_line == CHOICE_NO ||
+        (start = find_quoting_line(dialect, start, end)) == end)
         return end;
     csv_mark(dialect, marks, start, text_end - start);
     g_autoptr(Arena) arena = arena_new();
     CsvRecord record = csv_record_new(arena);
     Cell *cells = csv_may_be_plain(dialect) ? NEW_ARRAY(arena, Cell, dialect->width) : NULL;
     for (const char *at = start;; at = pass_line_end(record.end)) {
-        at = at < end ? csv_pass_ignored(dialect, find_quoting_line(quote, at, end), end) : end;
+        at = at < end ? csv_pass_ignored(dialect, find_quoting_line(dialect, at, end), end) : end;
         if (at == end)
             return end;
         record.end = cells ? csv_split_plain(dialect, marks, at, cells).end : NULL;

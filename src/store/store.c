@@ -264,11 +264,49 @@ struct StoreWriter {
     int file;
     bool finished;
     SyncGroup *group; /* or NULL */
+
+    GMutex lock; /* over the rest */
+    int64_t unsynced;
+    GThread *syncer; /* which may have ended */
+    bool is_syncing;
+    int sync_errno; /* the kernel reports a failure only once */
 };
+
+static void *sync_so_far(void *data)
+{
+    StoreWriter *writer = data;
+    int failure = fdatasync(writer->file) == 0 ? 0 : errno;
+    G_MUTEX_AUTO_LOCK(&writer->lock, locked);
+    writer->sync_errno = writer->sync_errno ?: failure;
+    writer->is_syncing = false;
+    return NULL;
+}
+
+/* Sets errno if that sync, or an earlier one, failed. */
+static bool await_syncer(StoreWriter *writer)
+{
+    if (writer->syncer)
+        g_thread_join(g_steal_pointer(&writer->syncer));
+    return !(errno = writer->sync_errno);
+}
+
+/* A disk's own cache takes long to empty, so a large file is synced as it grows, by a thread of
+ * its own. Little is then left to wait for at its end. */
+static void sync_behind(StoreWriter *writer, size_t written)
+{
+    enum { WORTH_A_SYNC = 12 << 20 };
+    G_MUTEX_AUTO_LOCK(&writer->lock, locked);
+    if ((writer->unsynced += written) < WORTH_A_SYNC || writer->is_syncing || !await_syncer(writer))
+        return;
+    writer->unsynced = 0;
+    writer->is_syncing = true;
+    writer->syncer = g_thread_new("sync", sync_so_far, writer);
+}
 
 static void abandon(void *handle)
 {
     StoreWriter *writer = handle;
+    await_syncer(writer);
     g_clear_fd(&writer->file, NULL);
     if (!writer->finished)
         unlink(writer->path);
@@ -303,18 +341,23 @@ bool store_write_at(StoreWriter *writer, int64_t offset, const void *data, size_
     }
     if (is_durable && size >= WORTH_A_HEAD_START)
         sync_file_range(writer->file, offset, size, SYNC_FILE_RANGE_WRITE);
+    if (is_durable)
+        sync_behind(writer, size);
     return true;
 }
 
 static bool sync_and_close(StoreWriter *writer, Error *err)
 {
-    return ((!is_durable || fdatasync(writer->file) == 0) && g_clear_fd(&writer->file, NULL)) ||
+    return (await_syncer(writer) && (!is_durable || fdatasync(writer->file) == 0) &&
+            g_clear_fd(&writer->file, NULL)) ||
            fail_errno(err, "write", writer->path);
 }
 
 bool store_finish(StoreWriter *writer, Error *err)
 {
     store_crash_point();
+    if (!await_syncer(writer))
+        return fail_errno(err, "write", writer->path);
     if (writer->group)
         sync_group_add(writer->group, writer->path, g_steal_fd(&writer->file));
     return writer->finished =
@@ -366,6 +409,7 @@ bool store_overwrite(const char *path, const void *data, size_t size, bool durab
     bool written = writer.file >= 0 && (!is_new || sync_parent(path, err)) &&
                    store_write_at(&writer, 0, data, size, err) &&
                    (!durable || sync_and_close(&writer, err));
+    await_syncer(&writer);
     g_clear_fd(&writer.file, NULL);
     return written;
 }
