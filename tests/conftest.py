@@ -27,6 +27,12 @@ INTERRUPTIBLE = ["env", "--default-signal=INT"]
 SESSIONS: list[Any] = []
 
 
+def real_spark_environment() -> dict[str, str]:
+    """For Spark with its JVM, which the settings that a Connect client leaves here would stop."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("SPARK_")}
+    return kept | {"JAVA_HOME": str(ROOT / ".env-services/lib/jvm"), "SPARK_LOCAL_IP": "127.0.0.1"}
+
+
 def comparable(value: Any) -> Any:
     """The value in a form that does not depend on which library read it."""
     if isinstance(value, dict):

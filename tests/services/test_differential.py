@@ -1,6 +1,5 @@
 """A sample of generated SQL, beside real Spark."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ def test_no_answer_differs_from_sparks(lakehouse: Lakehouse) -> None:
     done = subprocess.run(
         [sys.executable, "-B", ROOT / "tools/differential/differ.py", "--count", "400"]
         + ["--lochan", lakehouse.program, "--spark", ROOT / ".env-spark/bin/python"],
-        env=os.environ | {"JAVA_HOME": str(ROOT / ".env-services/lib/jvm")},
+        env=real_spark_environment(),
         capture_output=True,
         text=True,
     )

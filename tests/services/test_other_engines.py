@@ -1,14 +1,13 @@
 """Real Spark with Delta, and delta-rs, read what lochan writes and take turns with it."""
 
 import json
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from conftest import ROOT, Lakehouse
+from conftest import ROOT, Lakehouse, real_spark_environment
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 
 ROWS = """
@@ -104,8 +103,7 @@ class Spark:
 def spark(tmp_path_factory):
     with subprocess.Popen(
         [ROOT / ".env-spark/bin/python", Path(__file__).with_name("spark_delta.py")],
-        env=os.environ
-        | {"JAVA_HOME": str(ROOT / ".env-services/lib/jvm"), "SPARK_LOCAL_IP": "127.0.0.1"},
+        env=real_spark_environment(),
         cwd=tmp_path_factory.mktemp("spark"),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
