@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from conftest import Lakehouse
+from conftest import Lakehouse, real_spark_environment
 
 ROOT = Path(__file__).resolve().parents[2]
 
