@@ -28,7 +28,8 @@ TABLE = """CREATE TABLE t AS SELECT *, string(n) AS digits, string(d) AS day_tex
     split(s, ' ') AS words, map('fee', k, 'tax', i) AS mp, named_struct('i', i, 's', s) AS st,
     to_json(named_struct('id', n, 'card', named_struct('name', s), 'tags', array(k, i))) AS j,
     concat('https://shop.example/pay?id=', n, '&k=', k) AS url, k % 2 = 0 AS flag
-FROM (SELECT id, h AS n, int(h % 1000000) AS i, int(h % 20 + 1) AS k, h % 1000000 / 1e6 AS f,
+FROM (SELECT id, h AS n, int(h % 1000000) AS i, int(h % 20 + 1) AS k,
+    (h % 999999 + 1) / 1e6 AS f,
     h % 1000000 / 100D + 1 AS x, CAST(h % 1000000 / 100 + 1 AS DECIMAL(12,2)) AS m,
     CAST(h % 9000 / 10000 + 0.1 AS DECIMAL(8,4)) AS rate,
     date_add('2000-01-01', int(h % 9000)) AS d,
