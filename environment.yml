@@ -20,6 +20,8 @@ dependencies:
   - libmicrohttpd
   - libprotobuf 6.33.*
   - librdkafka
+  - libcurl
+  - aws-c-auth
   - tzdata
   # Python pipelines and notebooks
   - python 3.12.*

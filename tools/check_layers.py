@@ -12,7 +12,7 @@ LAYERS = [
     ["pipeline"],
     ["refresh", "statement"],
     ["write"],
-    ["exec"],
+    ["exec", "spark"],
     ["bind"],
     ["sql", "source", "catalog"],
     ["plan", "delta"],

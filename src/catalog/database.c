@@ -53,8 +53,10 @@ static const char format_2[] =
     "  WITHOUT ROWID;"
     "CREATE INDEX facts_by_subject ON facts (kind, subject);";
 
+static const char format_3[] = "";
+
 /* Each takes a catalog from the format before it to its own. */
-static const char *const migrations[] = { format_1, format_2 };
+static const char *const migrations[] = { format_1, format_2, format_3 };
 enum { FORMAT_VERSION = G_N_ELEMENTS(migrations) };
 
 static bool fail_database(Catalog *catalog, Error *err)

@@ -8,3 +8,4 @@ dependencies:
   - postgresql 16.*
   - psqlodbc
   - unixodbc
+  - minio-server
