@@ -6,7 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { EXCERPT_CONTEXT = 100 }; /* characters shown on each side of the caret */
+enum {
+    EXCERPT_CONTEXT = 100,     /* characters shown on each side of the caret */
+    SECRET_CONTEXT = 16 << 10, /* bytes on each side in which a secret's name is looked for */
+};
 
 #define FORMATTED(format)                                                                          \
     ({                                                                                             \
@@ -20,8 +23,9 @@ enum { EXCERPT_CONTEXT = 100 }; /* characters shown on each side of the caret */
 int span_line(Span span)
 {
     int line = 1;
-    for (int i = 0; i < span.start; i++)
-        line += span.source->text[i] == '\n';
+    const char *end = span.source->text + span.start;
+    for (const char *at = span.source->text; (at = memchr(at, '\n', end - at)); at++)
+        line++;
     return line;
 }
 
@@ -33,9 +37,12 @@ char *span_text(Arena *arena, Span span)
 
 static char *describe_place(Span span)
 {
-    g_autofree char *text = secrets_hide(span.source->text);
-    const char *at = text + span.start;
-    const char *newline = memrchr(text, '\n', span.start);
+    const char *whole = span.source->text, *line_end = memrchr(whole, '\n', span.start);
+    long start = MAX((line_end ? line_end - whole : 0) - SECRET_CONTEXT, 0);
+    g_autofree char *near = g_strndup(whole + start, span.start - start + SECRET_CONTEXT);
+    g_autofree char *text = secrets_hide(near);
+    const char *at = text + (span.start - start);
+    const char *newline = memrchr(text, '\n', at - text);
     const char *from = newline ? newline + 1 : text, *to = at + strcspn(at, "\r\n");
     long column = g_utf8_strlen(from, at - from);
     if (column > EXCERPT_CONTEXT)

@@ -200,9 +200,14 @@ static void reverse_row(KernelCall *call, int64_t row)
 {
     Bytes text = kernel_bytes(call, 0, row);
     char *reversed = arena_bytes(call->scratch, text.length + 1), *to = reversed + text.length;
-    EACH_CHAR (at, text) {
+    for (const char *at = text.data; at < bytes_end(text);) {
+        if ((unsigned char)*at < 0x80) {
+            *--to = *at++;
+            continue;
+        }
         Bytes character = utf8_char(at);
         memcpy(to -= character.length, at, character.length);
+        at += character.length;
     }
     column_append_view(call->result, (Bytes){ reversed, text.length });
 }
