@@ -87,7 +87,7 @@ static char *quoted(Arena *arena, Names name)
 #define AT_KEY " WHERE parent = ? AND family = ? AND name = ?"
 
 /* From the lakehouse's home. */
-static char *managed_folder(Arena *arena, EntryKind kind, Names name)
+char *managed_folder(Arena *arena, EntryKind kind, Names name)
 {
     return store_join(arena, kind == ENTRY_VOLUME ? "Volumes" : "Tables", name_path(arena, name));
 }
@@ -158,12 +158,7 @@ static Options unpack_options(Arena *arena, const char *json)
     return options;
 }
 
-#define COLUMNS                                                                                    \
-    "parent, family, name, kind, comment, external_location, is_private, owner_name, owner_spec, " \
-    "view_text, view_catalog, view_schema, view_columns, properties, view_outputs, "               \
-    "view_settings"
-
-static CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char **row)
+CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char **row)
 {
     CatalogEntry entry = {
         .kind = kind_named(row[3]),
@@ -197,7 +192,7 @@ static bool write_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entr
         pack_options(arena, entry->properties), pack_names(arena, entry->view_shape.outputs),
         pack_options(arena, entry->view_shape.settings));
     return database_run(NULL, catalog,
-                        "REPLACE INTO entries (" COLUMNS
+                        "REPLACE INTO entries (" ENTRY_COLUMNS
                         ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
                         values, NULL, err);
 }
@@ -205,7 +200,8 @@ static bool write_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entr
 static bool select_entries(Arena *arena, Catalog *catalog, const char *where,
                            const char *const *parameters, CatalogEntries *entries, Error *err)
 {
-    char *sql = arena_printf(arena, "SELECT " COLUMNS " FROM entries %s ORDER BY name", where);
+    char *sql =
+        arena_printf(arena, "SELECT " ENTRY_COLUMNS " FROM entries %s ORDER BY name", where);
     Rows rows = { 0 };
     *entries = (CatalogEntries){ 0 };
     if (!database_run(arena, catalog, sql, parameters, &rows, err))
@@ -244,12 +240,16 @@ bool catalog_list(Arena *arena, Catalog *catalog, EntryKind kind, Names parent,
 
 bool catalog_external_folders(Arena *arena, Catalog *catalog, Names *folders, Error *err)
 {
-    CatalogEntries entries;
+    Rows rows = { 0 };
     *folders = (Names){ 0 };
-    if (!select_entries(arena, catalog, "WHERE external_location NOT NULL", NULL, &entries, err))
+    if (!database_run(
+            arena, catalog,
+            "SELECT external_location FROM entries WHERE external_location NOT NULL UNION "
+            "SELECT external_location FROM dropped_entries WHERE external_location NOT NULL",
+            NULL, &rows, err))
         return false;
-    EACH (entry, entries)
-        PUSH(arena, *folders, entry->location);
+    EACH (row, rows)
+        PUSH(arena, *folders, **row);
     return true;
 }
 
@@ -284,7 +284,7 @@ CatalogEntry *catalog_get(Arena *arena, Catalog *catalog, EntryKind kind, Names 
     return NULL;
 }
 
-static bool fail_taken(Arena *arena, const CatalogEntry *existing, Error *err)
+bool fail_taken(Arena *arena, const CatalogEntry *existing, Error *err)
 {
     return fail(err, kinds[catalog_family(existing->kind)].taken, NOWHERE,
                 "the %s %s already exists", catalog_kind_name(existing->kind),
@@ -292,7 +292,7 @@ static bool fail_taken(Arena *arena, const CatalogEntry *existing, Error *err)
 }
 
 /* Whoever fills or empties a managed folder that has no entry holds its lock. */
-static bool lock_folder(Arena *arena, Catalog *catalog, const char *folder, Error *err)
+bool lock_folder(Arena *arena, Catalog *catalog, const char *folder, Error *err)
 {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, folder, -1);
     return store_lock_waiting(arena, arena_printf(arena, "%s/locks/%.32s", catalog->home, digest),
@@ -321,12 +321,13 @@ static bool delete_folder(const char *path, Error *err)
 }
 
 /* Deletes the folder if it is on record as nobody's. The caller holds its lock. */
-static bool clear_leftover(Arena *arena, Catalog *catalog, const char *folder, Error *err)
+bool clear_leftover(Arena *arena, Catalog *catalog, const char *folder, Error *err)
 {
     Rows rows = { 0 };
     return database_run(arena, catalog, "SELECT 1 FROM leftovers WHERE folder = ?",
                         PARAMETERS(folder), &rows, err) &&
-           (!rows.len || (delete_folder(store_join(arena, catalog->home, folder), err) &&
+           (!rows.len || (dropped_rescue(arena, catalog, folder, err) &&
+                          delete_folder(store_join(arena, catalog->home, folder), err) &&
                           set_leftover(catalog, folder, false, err)));
 }
 
@@ -496,15 +497,16 @@ static bool remove_entry(Arena *arena, Catalog *catalog, const CatalogEntry *ent
             catalog_move_lineage(catalog, names_join(arena, entry->name, "."), NULL, err));
 }
 
-bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade, Error *err)
+bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, Dropping how, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     Names folders = { 0 };
     if (!database_begin(catalog, err))
         return false;
     const CatalogEntry *entry = catalog_get(arena, catalog, kind, name, err);
-    if (!database_end(catalog, entry && remove_entry(arena, catalog, entry, cascade, &folders, err),
-                      err))
+    bool removed = entry && dropped_keep(arena, catalog, entry, how, err) &&
+                   remove_entry(arena, catalog, entry, how.cascade, &folders, err);
+    if (!database_end(catalog, removed, err))
         return false;
     EACH (folder, folders) {
         g_autoptr(Arena) locked = arena_new();
@@ -520,7 +522,7 @@ bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade, Er
 }
 
 /* A folder that is at its new place already was moved by an attempt that died. */
-static bool move_folder(Arena *arena, const char *from, const char *to, Error *err)
+bool move_folder(Arena *arena, const char *from, const char *to, Error *err)
 {
     Names contents;
     if (!store_exists(from))

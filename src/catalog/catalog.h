@@ -88,7 +88,7 @@ Names name_split(Arena *arena, const char *text);
 [[nodiscard]] bool catalog_list(Arena *arena, Catalog *catalog, EntryKind kind, Names parent,
                                 CatalogEntries *entries, Error *err);
 
-/* The folders of the tables that have a LOCATION. */
+/* The folders of the tables that have a LOCATION, dropped ones too. */
 [[nodiscard]] bool catalog_external_folders(Arena *arena, Catalog *catalog, Names *folders,
                                             Error *err);
 
@@ -110,9 +110,15 @@ typedef enum IfExists { IF_EXISTS_FAIL, IF_EXISTS_KEEP, IF_EXISTS_REPLACE } IfEx
                                   Error *err);
 /* Creates a schema and its catalog where they are missing. Further parts of `name` are ignored. */
 [[nodiscard]] bool catalog_ensure_schema(Catalog *catalog, Names name, Error *err);
-/* Removes the entry, and then the files that the lakehouse keeps for it. A catalog or schema
- * that holds anything needs `cascade`. */
-[[nodiscard]] bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, bool cascade,
+
+typedef struct Dropping {
+    bool cascade;     /* which a catalog or schema that holds anything needs */
+    int64_t kept_for; /* the microseconds for which tables can be undropped: catalog/dropped.h */
+    const char *user;
+} Dropping;
+
+/* Removes the entry, and then the files that the lakehouse keeps for it. */
+[[nodiscard]] bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, Dropping how,
                                 Error *err);
 
 /* Gives a table or view another name, and moves the folder that the lakehouse keeps for it. If the

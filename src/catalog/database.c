@@ -53,7 +53,13 @@ static const char format_2[] =
     "  WITHOUT ROWID;"
     "CREATE INDEX facts_by_subject ON facts (kind, subject);";
 
-static const char format_3[] = "";
+static const char format_3[] =
+    /* catalog/dropped.c describes these four. */
+    "CREATE TABLE dropped (id TEXT PRIMARY KEY, time INTEGER, expires INTEGER, user TEXT,"
+    "  stray TEXT) WITHOUT ROWID;"
+    "CREATE TABLE dropped_entries AS SELECT '' AS id, " ENTRY_COLUMNS " FROM entries WHERE 0;"
+    "CREATE TABLE dropped_facts AS SELECT '' AS id, * FROM facts WHERE 0;"
+    "CREATE TABLE dropped_lineage AS SELECT '' AS id, * FROM lineage WHERE 0;";
 
 /* Each takes a catalog from the format before it to its own. */
 static const char *const migrations[] = { format_1, format_2, format_3 };

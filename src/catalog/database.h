@@ -39,6 +39,24 @@ EntryKind kind_named(const char *name);
 const char *pack_names(Arena *arena, Names names);
 Names unpack_names(Arena *arena, const char *json);
 
+/* catalog.c: entries as they are stored, and their folders, which are named from the home. */
+#define ENTRY_COLUMNS                                                                              \
+    "parent, family, name, kind, comment, external_location, is_private, owner_name, owner_spec, " \
+    "view_text, view_catalog, view_schema, view_columns, properties, view_outputs, "               \
+    "view_settings"
+CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char **row);
+bool fail_taken(Arena *arena, const CatalogEntry *existing, Error *err);
+char *managed_folder(Arena *arena, EntryKind kind, Names name);
+[[nodiscard]] bool lock_folder(Arena *arena, Catalog *catalog, const char *folder, Error *err);
+[[nodiscard]] bool clear_leftover(Arena *arena, Catalog *catalog, const char *folder, Error *err);
+[[nodiscard]] bool move_folder(Arena *arena, const char *from, const char *to, Error *err);
+
+/* dropped.c: within the transaction that drops the entry, keeps the tables that go with it. */
+[[nodiscard]] bool dropped_keep(Arena *arena, Catalog *catalog, const CatalogEntry *entry,
+                                Dropping how, Error *err);
+/* Before a leftover is deleted: moves it away if it holds a dropped table. */
+[[nodiscard]] bool dropped_rescue(Arena *arena, Catalog *catalog, const char *folder, Error *err);
+
 /* facts.c: within a transaction. */
 [[nodiscard]] bool facts_add(Arena *arena, Catalog *catalog, Fact fact, Error *err);
 /* passwords.c: what is kept in place of a password. */

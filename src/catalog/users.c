@@ -136,6 +136,7 @@ static bool remove_principal(Catalog *catalog, const char *name, Error *err)
 {
     static const char *const deletions[] = {
         "DELETE FROM facts WHERE kind = 'grant' AND subject = ?",
+        "DELETE FROM dropped_facts WHERE kind IN ('grant', 'owner') AND subject = ?",
         "DELETE FROM members WHERE ? IN (member, group_name)",
         "DELETE FROM principals WHERE name = ?",
     };

@@ -249,6 +249,7 @@ bool loader_allows(const Statement *statement, Error *err)
     case STATEMENT_USE:
     case STATEMENT_SHOW:
     case STATEMENT_SHOW_CREATE:
+    case STATEMENT_SHOW_DROPPED:
     case STATEMENT_DESCRIBE:
     case STATEMENT_DESCRIBE_QUERY:
         return true;

@@ -1,6 +1,7 @@
 #include "pipeline/upkeep.h"
 
 #include "base/interval.h"
+#include "catalog/dropped.h"
 #include "catalog/pipelines.h"
 #include "pipeline/resolve.h"
 #include "store/store.h"
@@ -61,6 +62,8 @@ void upkeep_events(const Pipeline *pipeline)
     g_auto(Error) err = { 0 };
     if (!forget_events(pipeline, &err))
         notice("old events were left in the event log: %s", err.message);
+    if (!dropped_expire(pipeline->session->catalog, &err))
+        notice("dropped tables were kept past their time: %s", err.message);
 }
 
 void upkeep_finish(Pipeline *pipeline)

@@ -72,7 +72,28 @@ static void drop(Parser *p, Statement *statement)
     statement->if_exists = sql_take(p, "IF EXISTS");
     sql_statement_name(p, statement);
     statement->cascade = statement->object <= OBJECT_SCHEMA && sql_at(p, "CASCADE");
-    sql_take(p, statement->object <= OBJECT_SCHEMA ? "CASCADE,RESTRICT" : "PURGE");
+    if (statement->object <= OBJECT_SCHEMA)
+        sql_take(p, "CASCADE,RESTRICT");
+    statement->purge = sql_take(p, "PURGE");
+}
+
+static void undrop(Parser *p, Statement *statement)
+{
+    statement->kind = STATEMENT_UNDROP;
+    sql_expect(p, "TABLE,STREAMING TABLE,MATERIALIZED VIEW");
+    if (sql_take(p, "WITH ID"))
+        statement->key = sql_string(p);
+    else
+        sql_statement_name(p, statement);
+}
+
+static void show_dropped(Parser *p, Statement *statement)
+{
+    statement->kind = STATEMENT_SHOW_DROPPED;
+    if (sql_take(p, "IN,FROM"))
+        sql_statement_name(p, statement);
+    if (sql_take(p, "LIMIT"))
+        statement->value = arena_printf(p->arena, "%" G_GINT64_FORMAT, sql_integer(p));
 }
 
 static void use(Parser *p, Statement *statement)
@@ -184,6 +205,8 @@ static void show(Parser *p, Statement *statement)
     if (sql_take(p, "CREATE TABLE")) {
         statement->kind = STATEMENT_SHOW_CREATE;
         sql_statement_name(p, statement);
+    } else if (sql_take(p, "TABLES DROPPED")) {
+        show_dropped(p, statement);
     } else if (sql_take(p, "COLUMNS")) {
         statement->object = OBJECT_COLUMN;
         sql_expect(p, "IN,FROM");
@@ -288,7 +311,7 @@ static void any_statement(Parser *p, Statement *statement)
         return;
     sql_refuse(p, "DENY,EXPLAIN,"
                   "DECLARE,EXECUTE IMMEDIATE,BEGIN,START TRANSACTION,COMMIT,ROLLBACK,CALL,MSCK,"
-                  "REPAIR,FSCK,REORG,CONVERT TO DELTA,LOAD DATA,UNDROP,LIST,ADD");
+                  "REPAIR,FSCK,REORG,CONVERT TO DELTA,LOAD DATA,LIST,ADD");
     if (sql_at(p, "SELECT,WITH,VALUES,FROM,TABLE,(,INSERT,MERGE,UPDATE,DELETE,TRUNCATE")) {
         query_or_row_change(p, statement);
     } else if (sql_take(p, "CREATE") || sql_at(p, "REPLACE TABLE")) {
@@ -300,6 +323,8 @@ static void any_statement(Parser *p, Statement *statement)
         sql_copy(p, statement);
     } else if (sql_take(p, "DROP")) {
         drop(p, statement);
+    } else if (sql_take(p, "UNDROP")) {
+        undrop(p, statement);
     } else if (sql_take(p, "ALTER")) {
         refuse_statement(p);
     } else if (sql_take(p, "USE") ||

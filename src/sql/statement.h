@@ -10,7 +10,9 @@ typedef enum StatementKind {
      * expectations. `USING csv OPTIONS (...)` becomes a query of the function spark_read. */
     STATEMENT_CREATE_VIEW,
     STATEMENT_INSERT,       /* name, columns, by_name, overwrite, query, row_change */
-    STATEMENT_DROP,         /* object, name, if_exists, cascade */
+    STATEMENT_DROP,         /* object, name, if_exists, cascade, purge */
+    STATEMENT_UNDROP,       /* name, or else the id as `key` */
+    STATEMENT_SHOW_DROPPED, /* name (of a schema; maybe empty), and any LIMIT as `value` */
     STATEMENT_SET_PIPELINE, /* ALTER TABLE name SET PIPELINE 'value' [NAME 'key'] */
     STATEMENT_USE,          /* object (catalog or schema), name */
     STATEMENT_SET,          /* key = value; SET TIME ZONE too. Lists if value, or both, are NULL */
@@ -69,5 +71,5 @@ typedef struct Statement {
     enum { CACHING_NONE, CACHING_ADD, CACHING_REMOVE } caching; /* of `name`, else of all */
     bool if_exists;                                             /* also IF NOT EXISTS */
     bool must_exist; /* REPLACE TABLE without CREATE OR */
-    bool replace, temporary, cascade, overwrite, by_name, extended;
+    bool replace, temporary, cascade, purge, overwrite, by_name, extended;
 } Statement;

@@ -65,6 +65,7 @@ const char *statement_action(Arena *arena, const Session *session, const Stateme
     case STATEMENT_RESET:
     case STATEMENT_SHOW:
     case STATEMENT_SHOW_CREATE:
+    case STATEMENT_SHOW_DROPPED:
     case STATEMENT_DESCRIBE:
     case STATEMENT_DESCRIBE_QUERY:
     case STATEMENT_ADVICE:
@@ -92,6 +93,8 @@ const char *statement_action(Arena *arena, const Session *session, const Stateme
         return statement->table_change->kind == CHANGE_RESTORE
                    ? "RESTORE"
                    : on_object(arena, "ALTER", statement->object);
+    case STATEMENT_UNDROP:
+        return "UNDROP TABLE";
     case STATEMENT_SET_PIPELINE:
         return "SET PIPELINE";
     case STATEMENT_GOVERN:
@@ -254,16 +257,20 @@ bool authorize(const Execution *run, const char *action, Error *err)
              action);
         return error_hint(err, "Make changes with `lochan sql`.");
     }
-    /* A DataFrame's write comes to other statements, and governing checks for itself. */
+    /* A DataFrame's write comes to other statements, and governing and UNDROP check for themselves.
+     */
     StatementKind kind = run->statement->kind;
     return access_is_unlimited(run->session) || kind == STATEMENT_SAVE ||
-           kind == STATEMENT_GOVERN || authorize_named(run, action, err);
+           kind == STATEMENT_GOVERN || kind == STATEMENT_UNDROP ||
+           authorize_named(run, action, err);
 }
 
 static const char *audited_object(const Execution *run)
 {
     const Statement *statement = run->statement;
     g_auto(Error) invalid = { 0 };
+    if (statement->kind == STATEMENT_UNDROP && statement->key)
+        return statement->key;
     if (!statement->name.len)
         return statement->governance ? statement->governance->principal : statement->table.location;
     if (strchr(LAST(statement->name), '/'))

@@ -1,8 +1,12 @@
 /* statement/entry.c: statements that change the catalog's entries alone. */
 #include "statement/execution.h"
 
+#include "base/interval.h"
+#include "catalog/dropped.h"
 #include "catalog/pipelines.h"
 #include "store/store.h"
+
+#define UNDROP_RETENTION_SETTING "lochan.undrop.retention"
 
 bool run_create_container(Execution *run, Error *err)
 {
@@ -15,9 +19,7 @@ bool run_create_container(Execution *run, Error *err)
                           statement->if_exists ? IF_EXISTS_KEEP : IF_EXISTS_FAIL, err);
 }
 
-/* Keeps the pipelines that own the entry, or anything in it, from running until the statement
- * ends. `held` lists the locks that are taken. */
-static bool hold_owners(Execution *run, const CatalogEntry *entry, Names *held, Error *err)
+bool hold_owners(Execution *run, const CatalogEntry *entry, Names *held, Error *err)
 {
     Catalog *catalog = run->session->catalog;
     if (entry->kind <= ENTRY_SCHEMA) {
@@ -62,6 +64,30 @@ static bool check_dropped_kind(const Statement *statement, const CatalogEntry *e
     return error_hint(err, "Use DROP %s.", is_view ? "VIEW" : "TABLE");
 }
 
+bool statement_dropping(const Session *session, Dropping *how, Error *err)
+{
+    static const int64_t longest = G_TIME_SPAN_DAY * 365 * 1000;
+    const char *text = options_get(session->conf, UNDROP_RETENTION_SETTING);
+    *how = (Dropping){ .user = session->user };
+    if (!interval_parse_duration(text ?: "7 days", &how->kept_for, err))
+        return error_prefix(err, "cannot read " UNDROP_RETENTION_SETTING ": ");
+    how->kept_for = MIN(how->kept_for, longest);
+    return true;
+}
+
+static bool drop_entry(Execution *run, const CatalogEntry *entry, Error *err)
+{
+    Catalog *catalog = run->session->catalog;
+    Dropping how;
+    if (!statement_dropping(run->session, &how, err))
+        return false;
+    how.cascade = run->statement->cascade;
+    if (run->statement->purge)
+        how.kept_for = 0;
+    return dropped_expire(catalog, err) &&
+           catalog_drop(catalog, entry->kind, entry->name, how, err);
+}
+
 bool run_drop(Execution *run, Error *err)
 {
     const Statement *statement = run->statement;
@@ -86,7 +112,7 @@ bool run_drop(Execution *run, Error *err)
     if (!entry)
         return statement->if_exists || catalog_get(run->arena, catalog, kind, name, err);
     return check_dropped_kind(statement, entry, err) && hold_owners(run, entry, &held, err) &&
-           catalog_drop(catalog, kind, name, statement->cascade, err);
+           drop_entry(run, entry, err);
 }
 
 bool run_set_pipeline(Execution *run, Error *err)

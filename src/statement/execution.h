@@ -79,6 +79,10 @@ void commit_note_txn(const Session *session, TableWrite *write);
 [[nodiscard]] bool policy_prepare(Execution *run, Names table, const Type *schema, Policy policy,
                                   Facts *facts, Error *err);
 
+/* entry.c: keeps the pipelines that own the entry, or anything in it, from running until the
+ * statement ends. `held` lists the locks that are taken. */
+[[nodiscard]] bool hold_owners(Execution *run, const CatalogEntry *entry, Names *held, Error *err);
+
 /* function.c */
 
 struct UserFunction;
@@ -95,6 +99,7 @@ void temporary_function_drop(Session *session, const char *name);
 typedef bool StatementRunner(Execution *run, Error *err);
 
 StatementRunner run_create_container, run_drop, run_set_pipeline;  /* entry.c */
+StatementRunner run_undrop, run_show_dropped;                      /* dropped.c */
 StatementRunner run_create_table;                                  /* table.c */
 StatementRunner run_insert;                                        /* insert.c */
 StatementRunner run_create_view;                                   /* view.c */

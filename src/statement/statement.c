@@ -58,6 +58,8 @@ static bool attempt(Session *session, const Statement *statement, const Statemen
         [STATEMENT_CREATE_VIEW] = run_create_view,
         [STATEMENT_INSERT] = run_insert,
         [STATEMENT_DROP] = run_drop,
+        [STATEMENT_UNDROP] = run_undrop,
+        [STATEMENT_SHOW_DROPPED] = run_show_dropped,
         [STATEMENT_SET_PIPELINE] = run_set_pipeline,
         [STATEMENT_USE] = run_use,
         [STATEMENT_SET] = run_set,

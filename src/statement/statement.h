@@ -27,6 +27,9 @@ typedef struct StatementHooks {
 [[nodiscard]] bool statement_run(Session *session, const Statement *statement,
                                  const StatementHooks *hooks, const ResultSink *sink, Error *err);
 
+/* How the session drops tables: they are kept for as long as its setting says. */
+[[nodiscard]] bool statement_dropping(const Session *session, Dropping *how, Error *err);
+
 /* The two ends of a STATEMENT_CREATE_VIEW that is temporary, for a caller that makes the view
  * itself: whether its name may be taken, and giving the session the view under that name. */
 [[nodiscard]] bool temporary_view_check(Session *session, const Statement *statement, Error *err);
