@@ -1,7 +1,7 @@
 #include "exec/emit_condition.h"
 
 #include "bind/function.h"
-#include "exec/file_skipping.h"
+#include "source/file_skipping.h"
 
 static bool can_fail(const Expr *expr, [[maybe_unused]] void *data)
 {

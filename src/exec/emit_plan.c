@@ -4,11 +4,11 @@
 #include "exec/common_calls.h"
 #include "exec/emit.h"
 #include "exec/emit_condition.h"
-#include "exec/file_skipping.h"
 #include "exec/kafka_scan.h"
 #include "exec/kept_rows.h"
 #include "exec/observer.h"
 #include "exec/row_scan.h"
+#include "source/file_skipping.h"
 #include "source/rate.h"
 
 #include <stdarg.h>

@@ -8,11 +8,6 @@ Expr *key_hash(Arena *arena, Exprs keys)
     return function_apply(arena, &hash, type_of(T_LONG), keys);
 }
 
-DeltaFiles delta_scan_files(const Scan *scan)
-{
-    return scan->files ? *scan->files : scan->snapshot->files;
-}
-
 Plan *plan_with_files(Arena *arena, const Plan *plan, DeltaFiles files)
 {
     Plan *copy = plan_copy(arena, plan);

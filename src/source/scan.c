@@ -55,6 +55,11 @@ const Type *file_scan_schema(Arena *arena, const FileSource *source)
     return type_struct(arena, fields);
 }
 
+Attribute *file_scan_metadata(Arena *arena, const Scan *scan)
+{
+    return scan->metadata ?: attribute_new(arena, "_metadata", file_metadata_type());
+}
+
 int64_t file_scan_estimate_rows(const FileSource *source)
 {
     enum { JSON_FIELD_BYTES = 24, CSV_FIELD_BYTES = 12, GZIP_RATIO = 5 };
@@ -78,11 +83,17 @@ int file_scan_useful_threads(const FileSource *source)
 
 FileScan *file_scan_start(Arena *arena, FileSource *source, const bool *wanted)
 {
+    return file_scan_start_of(arena, source, source->files, wanted);
+}
+
+FileScan *file_scan_start_of(Arena *arena, FileSource *source, LandingFiles files,
+                             const bool *wanted)
+{
     const Syntax *syntax = syntax_of(source->options->format);
     wanted = arena_copy(arena, wanted, source->schema->fields.len + 2);
     return NEW(arena, FileScan, source, syntax, wanted, source_rules(source, wanted),
-               chunker_new(arena, source->options, &syntax->cutter, source->files,
-                           chunk_block_size(), &source->bytes_read));
+               chunker_new(arena, source->options, &syntax->cutter, files, chunk_block_size(),
+                           &source->bytes_read));
 }
 
 static Scanner *scanner_new(Arena *arena, const FileScan *scan)

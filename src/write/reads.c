@@ -1,7 +1,7 @@
 #include "write/reads.h"
 
 #include "delta/schema.h"
-#include "exec/file_skipping.h"
+#include "source/file_skipping.h"
 #include "write/table_write.h"
 
 typedef struct FilteredRead {

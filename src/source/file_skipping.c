@@ -1,4 +1,4 @@
-#include "exec/file_skipping.h"
+#include "source/file_skipping.h"
 
 #include "delta/bounds.h"
 

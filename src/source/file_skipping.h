@@ -1,4 +1,4 @@
-/* exec/file_skipping.h: leaves out the files of a Delta table in which a filter can match no row.
+/* source/file_skipping.h: leaves out the files of a Delta table in which a filter can match no row.
  * It understands AND and OR of a column compared with constants, IN, and IS [NOT] NULL. */
 #pragma once
 #include "delta/snapshot.h"
