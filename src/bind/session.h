@@ -39,6 +39,7 @@ struct Session {
     struct Duck *duck; /* starts DuckDB on first use */
     PlanEvaluator *evaluate;
     FrameHook frames;
+    const struct Remote *remote;      /* the cluster that runs its plans (exec/remote.h), or NULL */
     const struct StandIns *stand_ins; /* for its inputs, in a test or a diff; else NULL */
     struct ListingCache *listings;    /* of the update that the session belongs to, or NULL */
 

@@ -47,6 +47,7 @@ typedef struct PipelineFlow {
     Strategy strategy;
     const char *reason;
     bool infer_fully;
+    Names caveats; /* of running it on a cluster */
 
     /* From the update: */
     FlowStatus status;
@@ -85,16 +86,17 @@ struct Dataset {
 typedef struct Pipeline {
     Arena *arena;
     const Spec *spec;
-    Session *session;    /* with the spec's settings */
-    Datasets datasets;   /* each after those that it reads */
-    GHashTable *by_name; /* full_name to Dataset */
-    PipelineFlows flows; /* in the order of their definitions */
-    VEC(Error *) faults; /* in those definitions */
-    int faults_in_files; /* so many of them were found before any Python function ran */
-    Names left_out;      /* as the Selection has it */
-    bool traces;         /* the check is to keep each table's provenance */
-    bool checking;       /* readers see each table's expected schema, not only what is stored */
-    bool continuous;     /* tables change while their readers run */
+    Session *session;      /* with the spec's settings */
+    Datasets datasets;     /* each after those that it reads */
+    GHashTable *by_name;   /* full_name to Dataset */
+    PipelineFlows flows;   /* in the order of their definitions */
+    VEC(Error *) faults;   /* in those definitions */
+    int faults_in_files;   /* so many of them were found before any Python function ran */
+    struct Remote *remote; /* the cluster of `run --engine`, or NULL */
+    Names left_out;        /* as the Selection has it */
+    bool traces;           /* the check is to keep each table's provenance */
+    bool checking;         /* readers see each table's expected schema, not only what is stored */
+    bool continuous;       /* tables change while their readers run */
     /* While flows run, guards the arena and whatever changes in datasets and flows. */
     GMutex lock;
 } Pipeline;

@@ -4,6 +4,7 @@
 #include "plan/expr.h"
 
 typedef struct Plan Plan;
+struct Binder;
 typedef VEC(Plan *) Plans;
 typedef VEC(Exprs) ExprLists;
 
@@ -120,6 +121,9 @@ typedef struct Observer {
     /* If not 0, the last expression is a condition, and this many before it are details. The rows
      * that meet it come in batches of their own, and only those have the details. */
     int details;
+    /* The same effect on a cluster, without each row coming here: see exec/remote_observer.h. It
+     * gets a PLAN_OBSERVE whose input can be run many times, and gives the rows that stay. */
+    Plan *(*by_plans)(struct Binder *binder, const Plan *node, Error *err);
 } Observer;
 
 struct Plan {

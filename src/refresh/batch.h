@@ -26,6 +26,7 @@ typedef struct FlowBatch {
     struct SinkBatch *sink;    /* NULL unless the flow writes to a sink */
     bool edited;               /* since its last commit, whose rows stay */
     Scans scans;               /* of a flow that reads its streams batch by batch */
+    Names caveats;             /* see refresh/placement.h */
     bool only_starts; /* a query's first batch has no input, so it only saves where it starts */
 
     json_object *state;               /* the next one, filled in along the way */

@@ -74,6 +74,7 @@ typedef struct Flow {
     bool is_awaited; /* someone waits for all input, so a source must ask how much there is */
     bool unlimited;  /* one batch takes all input, whatever maxFilesPerTrigger and its kin say */
 
+    const struct Remote *remote; /* the cluster that is to compute it, or NULL */
     Session *session;
     TableHook tables; /* a table that does not exist yet is a plan_scan() without a source */
     TableFunctionHook table_functions;
@@ -85,6 +86,7 @@ typedef struct FlowCheck {
     const char *reason;
     const Plan *rows;                    /* bound; NULL if the query was not */
     const struct Provenance *provenance; /* of the target's columns, or NULL */
+    Names caveats;                       /* of running it on a cluster, as sentences */
 } FlowCheck;
 
 /* Binds and plans the flow, and writes nothing. `schema` is what the check of the target's
