@@ -57,6 +57,28 @@ Attribute *plan_expose_arrival(Arena *arena, Plan **plan)
     return hide(arena, copy, arrival);
 }
 
+static bool collect_followed(Arena *arena, const Plan *plan, Scans *scans)
+{
+    if (plan->scan) {
+        PUSH(arena, *scans, plan->scan);
+        return true;
+    }
+    if (plan->kind == PLAN_SET && plan->set == SET_UNION && !plan->distinct) {
+        EACH (input, plan->inputs)
+            if (!collect_followed(arena, *input, scans))
+                return false;
+        return true;
+    }
+    int followed = plan->arrival ? -1 : followed_input(plan);
+    return followed >= 0 && collect_followed(arena, plan->inputs.items[followed], scans);
+}
+
+Scans plan_arrival_scans(Arena *arena, const Plan *plan)
+{
+    Scans scans = { 0 };
+    return collect_followed(arena, plan, &scans) ? scans : (Scans){ 0 };
+}
+
 static bool repeats_arrival(const Plan *plan, [[maybe_unused]] void *data)
 {
     return plan->kind == PLAN_GENERATE || plan->kind == PLAN_SET ||

@@ -88,9 +88,10 @@ typedef struct Scan {
     const Error *refusal;    /* only its schema may be known: running it fails with this */
 
     /* Columns beside the outputs, which cost nothing unless used: */
-    Attribute *metadata; /* `_metadata`; NULL for rows in memory */
-    Attribute *arrival;  /* BIGINT from 0 up, larger for a row that arrived later; has gaps */
-    Attribute *address;  /* of a Delta scan only: a row_address() */
+    Attribute *metadata;   /* `_metadata`; NULL for rows in memory */
+    Attribute *arrival;    /* BIGINT from 0 up, larger for a row that arrived later; has gaps */
+    Attribute *address;    /* of a Delta scan only: a row_address() */
+    int64_t first_arrival; /* of a table or of files: what `arrival` counts from */
 } Scan;
 
 /* A row of the file that has that position among a scan's files. */
@@ -223,6 +224,8 @@ Plan *plan_in_order_of_arrival(Arena *arena, Plan *rows);
 Plan *plan_arriving_by_last(Arena *arena, Plan *plan);
 /* As plan_with_arrival(), but as a hidden column of a new *plan. */
 Attribute *plan_expose_arrival(Arena *arena, Plan **plan);
+/* The scans that give its rows their arrival; none if they have no one origin. */
+Scans plan_arrival_scans(Arena *arena, const Plan *plan);
 /* Whether two of its rows can have the same arrival. */
 bool plan_may_share_arrival(const Plan *plan);
 

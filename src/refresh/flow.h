@@ -75,6 +75,11 @@ typedef struct Flow {
     bool unlimited;  /* one batch takes all input, whatever maxFilesPerTrigger and its kin say */
 
     const struct Remote *remote; /* the cluster that is to compute it, or NULL */
+    /* See refresh/mend.h. */
+    const struct Asides *asides; /* what its pipeline has set aside, or NULL */
+    bool holds_files;            /* its streams take no new landing files */
+    bool replays;                /* it tries its rejected rows again */
+
     Session *session;
     TableHook tables; /* a table that does not exist yet is a plan_scan() without a source */
     TableFunctionHook table_functions;
@@ -116,12 +121,13 @@ typedef struct FlowResult {
     bool replaces;   /* the flow may remove rows, as a view and AUTO CDC do */
     bool runs_again; /* at once: the batch left input behind, or moved the watermark */
     const char *reason;
-    int64_t rows_read;     /* from its streams */
-    int64_t rows_written;  /* added to the table */
-    int64_t rows_upserted; /* AUTO CDC only */
-    int64_t rows_deleted;  /* by AUTO CDC, or from a view by key */
-    int64_t rows_dropped;  /* by expectations, each row once */
-    int64_t rows_rejected; /* those, late rows, and records that could not be read */
+    int64_t rows_read;      /* from its streams */
+    int64_t rows_written;   /* added to the table */
+    int64_t rows_upserted;  /* AUTO CDC only */
+    int64_t rows_deleted;   /* by AUTO CDC, or from a view by key */
+    int64_t rows_dropped;   /* by expectations, each row once */
+    int64_t rows_rejected;  /* those, late rows, and records that could not be read */
+    int64_t rows_withdrawn; /* since their input was set aside */
     /* Of a flow with stateful operators: */
     int64_t rows_late;
     int64_t state_rows;  /* that they hold afterwards */

@@ -6,6 +6,7 @@
 #include "delta/feed.h"
 #include "delta/history.h"
 #include "refresh/batch.h"
+#include "write/withdrawal.h"
 
 #define REBUILT "DIFFERENT_DELTA_TABLE_READ_BY_STREAMING_SOURCE"
 #define CHANGED "DELTA_SOURCE_TABLE_IGNORE_CHANGES"
@@ -37,6 +38,12 @@ static bool fail_changed(const Flow *flow, const Scan *scan, const DeltaCommit *
 static bool take_commit(Arena *arena, const Flow *flow, const Scan *scan, const DeltaCommit *commit,
                         DeltaFiles *files, Error *err)
 {
+    if (withdrawal_number(commit) >= 0) {
+        EACH (file, commit->adds)
+            if (withdrawal_passes_on(*file) && !(*file)->deleted)
+                PUSH(arena, *files, *file);
+        return true;
+    }
     if (commit->removes.len && options_flag(scan->options, "skipChangeCommits", false))
         return true;
     DeltaChanges changes = { 0 };
@@ -230,6 +237,19 @@ static bool find_start(Reading *reading, Error *err)
     return true;
 }
 
+/* Rows may have been withdrawn since the version that the position is at. */
+static bool read_on(Reading *reading, Error *err)
+{
+    const StreamPosition *position = reading->position;
+    bool is_outdated =
+        withdrawal_last(reading->table) > position->version && !is_feed(reading->scan);
+    if (is_outdated) /* files of one commit cannot be told apart by their bounds */
+        reading->limit = (BatchLimit){ 0 };
+    return (!position->in_snapshot || read_snapshot(reading, err)) &&
+           (position->in_snapshot || read_commits(reading, err)) &&
+           (!is_outdated || withdrawal_apply(reading->arena, reading->table, reading->files, err));
+}
+
 bool table_stream_advance(Arena *arena, const Flow *flow, Scan *scan, const DeltaSnapshot *table,
                           StreamPosition *position, StreamPosition until, BatchLimit limit,
                           Error *err)
@@ -240,9 +260,7 @@ bool table_stream_advance(Arena *arena, const Flow *flow, Scan *scan, const Delt
     if (position->table_id &&
         (strcmp(position->table_id, table->metadata.id) != 0 || position->version > table->version))
         return fail_rebuilt(flow, scan, "dropped and created again", err);
-    if ((position->table_id || find_start(&reading, err)) &&
-        (!position->in_snapshot || read_snapshot(&reading, err)) &&
-        (position->in_snapshot || read_commits(&reading, err)))
+    if ((position->table_id || find_start(&reading, err)) && read_on(&reading, err))
         return true;
     if (!err->hint && table_stream_is_broken(err))
         advise_full_refresh(err, flow);

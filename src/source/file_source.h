@@ -35,6 +35,7 @@ typedef struct FileRequest {
     /* Unless it is NULL, listed files for which it does not hold are passed over. */
     bool (*admits)(const void *data, const char *path);
     const void *admits_data;
+    const struct Asides *asides; /* files and records to leave out, or NULL; must last */
     Span span;
     struct FileFeed *feed;  /* of a flow that may run several batches, or NULL */
     const char *volumes;    /* the folder of all volumes, none of which a link may lead out of */

@@ -89,6 +89,7 @@ static bool choose_files(Arena *arena, const Plan *plan, const Type *physical, G
             return false;
         all[i].only = file->only;
         all[i].position = i;
+        all[i].first_arrival += plan->scan->first_arrival;
         if (file->deleted && !file->only &&
             !(all[i].deleted = deletion_vector_read(arena, snapshot, file->deleted, err)))
             return false;
