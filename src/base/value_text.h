@@ -5,6 +5,8 @@
 /* Appends a value of any type: 1.0E7, [1, null], {a -> 1}. NULL is written as "null". A BINARY
  * value is written as its bytes, which need not be UTF-8. */
 void value_format(GString *out, const Column *column, int64_t row, GTimeZone *zone);
+/* The same, but a decimal below a millionth is written as 1.5E-7. */
+void value_format_without_ansi(GString *out, const Column *column, int64_t row, GTimeZone *zone);
 /* The same as DataFrame.show() has it: NULL in capitals, and BINARY as [0A FF]. */
 void value_show(GString *out, const Column *column, int64_t row, GTimeZone *zone);
 

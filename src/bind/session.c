@@ -18,7 +18,7 @@ Session *session_open(Arena *arena, PlanEvaluator *evaluate, Error *err)
                .duck = duck_new(arena, catalog_scratch(catalog)), .evaluate = evaluate,
                .user = OWNER_USER, .way_in = "sql", .current_catalog = "main",
                .current_schema = "default", .ansi = true, .routines = routines_new(arena),
-               .zone = zone_find("UTC", strlen("UTC")));
+               .zone = zone_find("UTC", strlen("UTC")), .authorship = authorship_new(arena));
 }
 
 Session *session_fork(Arena *arena, const Session *parent)

@@ -1,5 +1,6 @@
 /* bind/session.h: what statements run against: the lakehouse, settings and temporary views. */
 #pragma once
+#include "bind/authorship.h"
 #include "catalog/catalog.h"
 #include "plan/plan.h"
 
@@ -48,6 +49,7 @@ struct Session {
     const char *definer;
     const char *way_in; /* for the audit log: "sql", "pipeline", "connect", "postgres", "web"... */
     Option entity;      /* for lineage: PIPELINE or NOTEBOOK, and its id; or NULLs */
+    Authorship authorship;
     bool read_only;     /* refuses every statement that would change the lakehouse */
 
     /* Or NULL. From a table's location to the version at which it was first read, and will be. */

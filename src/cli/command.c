@@ -20,6 +20,8 @@ Session *command_open_with(Arena *arena, Options conf, Error *err)
     EACH (setting, conf)
         if (!session || !session_set(session, setting->key, setting->value, err))
             return NULL;
+    if (session)
+        authorship_add_parameters(arena, &session->authorship, conf);
     return session;
 }
 

@@ -123,6 +123,15 @@ static bool pin_schema(Session *session, Names name, Error *err)
            session_set(session, LAKEHOUSE_SETTING, names_join(session->arena, name, "."), err);
 }
 
+static Names notebook_files(Arena *arena, const Notebook *notebook)
+{
+    Names files = VEC_OF(arena, Names, notebook->file->path);
+    EACH (step, notebook->steps)
+        if (step->included)
+            PUSH_ALL(arena, files, notebook_files(arena, step->included));
+    return files;
+}
+
 static bool run_notebook(Session *session, const char *written, Options given, Error *err)
 {
     Arena *arena = session->arena;
@@ -132,6 +141,9 @@ static bool run_notebook(Session *session, const char *written, Options given, E
     if (!notebook)
         return false;
     session->entity = (Option){ "NOTEBOOK", notebook->file->path };
+    authorship_add_parameters(arena, &session->authorship, given);
+    if (!authorship_hash_sources(arena, &session->authorship, notebook_files(arena, notebook), err))
+        return false;
     const char *output =
         OWN(arena, g_canonicalize_filename(output_folder ?: "output", NULL), g_free);
     const char *folder = store_parent(arena, notebook->file->path);

@@ -13,6 +13,8 @@ Names log_checkpoint_paths(Arena *arena, const char *location, const char *name)
 [[nodiscard]] char *log_resolve(Arena *arena, const char *folder, const char *uri, Error *err);
 /* When the commit's file was written, in microseconds, or -1 if there is none. */
 int64_t log_commit_time(const char *location, int64_t version);
+/* The first version whose commit the log still has. */
+int64_t log_earliest_commit(const DeltaSnapshot *table);
 /* Fails with PATH_NOT_FOUND if there is no such commit. */
 [[nodiscard]] bool log_read_commit(Arena *arena, const char *location, int64_t version,
                                    DeltaCommit *commit, Error *err);
@@ -52,7 +54,8 @@ enum { CHECKPOINT_INTERVAL = 10 };
 bool log_checkpoint_if_due(DeltaSnapshot *snapshot, int64_t interval);
 /* On the removal of a file that a busy flow had only just written. Checkpoints forget those. */
 #define SHORT_LIVED_TAG "lochan.shortLived"
-/* Deletes the commits and checkpoints that delta.logRetentionDuration no longer asks for. */
+/* Deletes the commits and checkpoints that delta.logRetentionDuration no longer asks for, once
+ * the archive has them. */
 [[nodiscard]] bool log_clean(const DeltaSnapshot *table, Error *err);
 
 /* follow.c. A table that is found stays until the arena is freed; NULL if it is not followed. */

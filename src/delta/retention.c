@@ -2,6 +2,7 @@
 #include "delta/retention.h"
 
 #include "base/interval.h"
+#include "delta/archive.h"
 #include "delta/deletion_vector.h"
 #include "delta/log.h"
 #include "delta/protocol.h"
@@ -80,7 +81,7 @@ bool delta_history_files(Arena *arena, const DeltaSnapshot *table, int64_t cutof
 }
 
 /* A log has no gaps, so this needs no listing. */
-static int64_t earliest_commit(const DeltaSnapshot *table)
+int64_t log_earliest_commit(const DeltaSnapshot *table)
 {
     int64_t low = 0, high = table->version;
     while (low < high) {
@@ -136,12 +137,16 @@ static bool delete_before(const DeltaSnapshot *table, int64_t version, Error *er
 bool log_clean(const DeltaSnapshot *table, Error *err)
 {
     int64_t retention;
+    /* Another engine may be the one that cleans the log, so the archive does not wait for that. */
+    if (!delta_archive_commits(table, g_get_real_time() - G_TIME_SPAN_HOUR, err))
+        return false;
     if (!options_flag(table->metadata.properties, "delta.enableExpiredLogCleanup", true))
         return true;
     if (!read_duration(&table->metadata, "delta.logRetentionDuration", "interval 30 days",
                        &retention, err))
         return false;
-    int64_t cutoff = g_get_real_time() - retention, earliest = earliest_commit(table);
+    int64_t cutoff = g_get_real_time() - retention, earliest = log_earliest_commit(table);
     return log_commit_time(table->location, earliest) + retention / SLACK_DIVISOR > cutoff ||
-           delete_before(table, first_needed(table, earliest, cutoff), err);
+           (delta_archive_commits(table, cutoff, err) &&
+            delete_before(table, first_needed(table, earliest, cutoff), err));
 }

@@ -2,6 +2,7 @@
  * version after it unless the two changes conflict. */
 #include "delta/transaction.h"
 
+#include "base/json.h"
 #include "delta/conflict.h"
 #include "delta/log.h"
 #include "delta/protocol.h"
@@ -158,6 +159,12 @@ static void describe_commit(DeltaTransaction *change, DeltaCommit *commit)
     if (change->user_metadata) {
         delta_json_key(info, "userMetadata");
         delta_json_text(info, change->user_metadata);
+    }
+    if (change->record) {
+        json_object_object_foreach (change->record, key, value) {
+            delta_json_key(info, key);
+            g_string_append(info, json_plain_text(value));
+        }
     }
     if (change->base->version >= 0)
         g_string_append_printf(info, ",\"readVersion\":%" G_GINT64_FORMAT, change->base->version);

@@ -35,6 +35,7 @@ typedef struct DeltaTransaction {
     const char *operation;       /* as Spark names it: WRITE, STREAMING UPDATE, MERGE ... */
     Options parameters, metrics; /* operationParameters and operationMetrics */
     const char *user_metadata;   /* or NULL */
+    struct json_object *record;  /* further members of the commitInfo, or NULL */
     /* The rows that the change depends on: all, or those of `reads`. Removing files with a change
      * of data implies all, unless there are `reads`. Leave both empty for a blind append. */
     bool read_table;

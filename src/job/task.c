@@ -146,13 +146,14 @@ static Names command_line(Arena *arena, const RunFacts *facts, Options own, Opti
     return arguments;
 }
 
-/* What python/lochan/task.py reads. */
+/* What python/lochan/task.py and bind/authorship.c read. */
 static const char *describe(Arena *arena, const RunFacts *facts, Options own)
 {
     const JobTask *task = &facts->job->tasks.items[facts->task];
     json_object *object = json_object_new_object(), *values = json_object_new_object();
     json_set_string(object, "job_id", facts->job->id);
     json_set_string(object, "job_name", facts->job->name);
+    json_set_string(object, "job_file", facts->job->file);
     json_set_integer(object, "job_run_id", facts->run->id);
     json_set_integer(object, "run_id", facts->latest[facts->task].id);
     json_set_string(object, "task_key", task->key);
@@ -182,7 +183,7 @@ static bool run_process(Arena *arena, const RunFacts *facts, ChildCommand comman
                          false, err))
         return false;
     command.environment = VEC_COPY(scratch, task->environment);
-    PUSH(scratch, command.environment, (Option){ "LOCHAN_TASK", folder });
+    PUSH(scratch, command.environment, (Option){ TASK_VARIABLE, folder });
     command.folder = store_parent(scratch, facts->job->file);
     command.output_file = catalog_task_output(scratch, command.catalog, attempt);
     command.timeout = task->timeout;

@@ -48,7 +48,7 @@ EventLog events_open(const Pipeline *pipeline)
     g_auto(Error) err = { 0 };
     if (!catalog_remember_pipeline(pipeline->session->catalog, pipeline->spec->id, &err))
         warn_unlogged(&err);
-    return (EventLog){ pipeline, store_unique_name(pipeline->arena) };
+    return (EventLog){ pipeline, pipeline->session->authorship.run_id };
 }
 
 void events_update_progress(const EventLog *log, const char *state, const Error *failure)

@@ -1,8 +1,9 @@
-/* pipeline/functions.c: finds the pipeline or table that event_log or rejected_rows names. */
+/* pipeline/functions.c: finds the pipeline or table that one of lochan's table functions names. */
 #include "pipeline/functions.h"
 
 #include "bind/access.h"
 #include "catalog/pipelines.h"
+#include "pipeline/commit_history.h"
 #include "pipeline/event_rows.h"
 #include "pipeline/references.h"
 #include "pipeline/resolve.h"
@@ -142,10 +143,22 @@ static Plan *bind_rejected_rows(Pipeline *own, Binder *binder, Names table, cons
                 : NULL;
 }
 
+static Plan *bind_commit_history([[maybe_unused]] Pipeline *own, Binder *binder, Names table,
+                                 const char *text, Error *err)
+{
+    if (text && !(table = parse_name(binder->arena, text, err)).len)
+        return NULL;
+    const CatalogEntry *entry = catalog_table(binder, table, err);
+    return entry ? commit_history_rows(binder, entry, err) : NULL;
+}
+
 static bool find_function(void *own, Binder *binder, const Plan *call, Plan **found, Error *err)
 {
-    bool is_log = name_equal(call->name, "event_log");
-    if (!is_log && !name_equal(call->name, "rejected_rows"))
+    typeof(bind_event_log) *bind = name_equal(call->name, "event_log")        ? bind_event_log
+                                   : name_equal(call->name, "rejected_rows")  ? bind_rejected_rows
+                                   : name_equal(call->name, "commit_history") ? bind_commit_history
+                                                                              : NULL;
+    if (!bind)
         return true;
     if (call->streaming)
         return fail_unsupported(err, call->span,
@@ -153,7 +166,7 @@ static bool find_function(void *own, Binder *binder, const Plan *call, Plan **fo
     Names table;
     const char *text;
     if (references_argument(binder, call, &table, &text, err))
-        *found = (is_log ? bind_event_log : bind_rejected_rows)(own, binder, table, text, err);
+        *found = bind(own, binder, table, text, err);
     return *found || error_locate(err, call->span);
 }
 

@@ -24,15 +24,24 @@ Session *pipeline_session(Arena *arena, const Session *parent, const Spec *spec,
     session->way_in = "pipeline";
     session->indexes_keys = !session->stand_ins;
     session->entity = (Option){ "PIPELINE", catalog_pipeline_uuid(arena, spec->id) };
+    session->authorship.run_id = store_unique_name(arena);
+    session->authorship.pipeline = spec->id.name;
     session->listings = listing_cache_new(arena);
     if (!use_container(arena, spec->catalog, &session->current_catalog, err) ||
         !use_container(arena, spec->schema, &session->current_schema, err) ||
         !session_set(session, BASE_FOLDER_SETTING, store_parent(arena, spec->id.spec), err))
         return NULL;
-    EACH (setting, spec->configuration)
+    Options given = { 0 };
+    EACH (setting, spec->configuration) {
         if (!session_set(session, setting->key, setting->value, err))
             return error_locate(err, setting->span);
-    return session;
+        PUSH(arena, given, (Option){ setting->key, setting->value });
+    }
+    PUSH_ALL(arena, given, spec->parameters);
+    authorship_add_parameters(arena, &session->authorship, given);
+    Names sources = VEC_COPY(arena, spec->files);
+    PUSH_ALL(arena, sources, spec->python_files);
+    return authorship_hash_sources(arena, &session->authorship, sources, err) ? session : NULL;
 }
 
 Pipeline *pipeline_load(Arena *arena, const Session *session, const Spec *spec,

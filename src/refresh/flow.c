@@ -385,6 +385,7 @@ static bool commit_batch(FlowBatch *batch, Error *err)
                { "strategy", strategy_name(result->strategy) }, { "reason", result->reason });
     if (table_in_backlog(batch))
         PUSH(batch->arena, parameters, (Option){ BACKLOG_PARAMETER, "true" });
+    batch_record_inputs(batch, write);
     result->version = write_commit(write, operation_of(batch), parameters, err);
     result->committed = result->version >= 0;
     if (result->committed && advances)

@@ -6,6 +6,7 @@
 #include "catalog/paths.h"
 #include "refresh/cdc_model.h"
 #include "sql/parse.h"
+#include "write/record.h"
 
 Provenance *batch_provenance(Arena *arena, const FlowBatch *batch)
 {
@@ -79,4 +80,43 @@ bool batch_record_lineage(const FlowBatch *batch, bool is_idle, Error *err)
     }
     slot->value = NEW(slot->arena, unsigned, digest);
     return true;
+}
+
+static void record_streamed_tables(const FlowBatch *batch, DeltaTransaction *change)
+{
+    Scans scans = plan_scans(batch->arena, batch->defined);
+    EACH (each, scans) {
+        const char *name = (*each)->name;
+        json_object *now = name ? json_member(json_member(batch->state, "tables"), name) : NULL;
+        if (!now)
+            continue;
+        json_object *input = record_input(change, name);
+        json_object *last = json_member(json_member(batch->previous->content, "tables"), name);
+        json_set_integer(input, "version", json_integer(now, "version", -1));
+        if (last)
+            json_set_integer(input, "after_version", json_integer(last, "version", -1));
+    }
+}
+
+static void record_topics(const FlowBatch *batch, DeltaTransaction *change)
+{
+    json_object *streams = json_member(batch->state, "kafka");
+    for (size_t i = 0; streams && i < json_object_array_length(streams); i++) {
+        json_object *stream = json_object_array_get_idx(streams, i);
+        json_object *input = record_input(
+            change, arena_printf(batch->arena, TOPIC_PREFIX "%s", json_string(stream, "subscription")));
+        json_set_string(input, "from_offsets", json_plain_text(json_member(stream, "batch_from")));
+        json_set_string(input, "offsets", json_plain_text(json_member(stream, "offsets")));
+    }
+}
+
+void batch_record_inputs(const FlowBatch *batch, TableWrite *write)
+{
+    DeltaTransaction *change = write_transaction(write);
+    record_flow(change, batch->flow->name);
+    if (!batch->defined)
+        return;
+    record_inputs(change, batch->defined);
+    record_streamed_tables(batch, change);
+    record_topics(batch, change);
 }

@@ -10,3 +10,6 @@ Provenance *batch_provenance(Arena *arena, const FlowBatch *batch);
 /* For a batch that is about to commit, or with `is_idle` for one that will not, which only gives
  * lineage to a table that lacks it. */
 [[nodiscard]] bool batch_record_lineage(const FlowBatch *batch, bool is_idle, Error *err);
+
+/* Has the write's commit record the flow, and the versions, files and offsets that it read. */
+void batch_record_inputs(const FlowBatch *batch, TableWrite *write);

@@ -5,6 +5,7 @@
 #include "catalog/paths.h"
 #include "delta/transaction.h"
 #include "exec/exec.h"
+#include "refresh/flow_lineage.h"
 #include "refresh/tables.h"
 #include "sql/parse.h"
 #include "write/clustering.h"
@@ -197,6 +198,7 @@ static bool commit(FlowBatch *batch, TableWrite *write, DeltaTxn txn, Error *err
     const char *modes[] = { "Append", "Update", "Complete" };
     Arena *arena = batch->arena;
     PUSH(arena, write_transaction(write)->txns, txn);
+    batch_record_inputs(batch, write);
     Options parameters = VEC_OF(
         arena, Options, { "outputMode", modes[batch->flow->mode] }, { "queryId", txn.app_id },
         { "epochId", arena_printf(arena, "%" G_GINT64_FORMAT, txn.version) });

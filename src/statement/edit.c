@@ -6,6 +6,7 @@
 #include "bind/raw_text.h"
 #include "delta/transaction.h"
 #include "write/reads.h"
+#include "write/record.h"
 
 /* As on Databricks, single rows of a streaming table may change, and nothing else of a pipeline. */
 static bool check_editable(const Statement *statement, const Target *target, Error *err)
@@ -122,6 +123,7 @@ bool edit_is_read_by(const Edit *edit, const Plan *plan)
 
 void edit_note_rows(Edit *edit, const Plan *rows)
 {
+    record_inputs(write_transaction(edit->write), rows);
     edit->written = edit->written ?: NEW(edit->arena, Provenance, 0);
     provenance_add(edit->arena, edit->written, provenance_trace(edit->arena, rows));
 }

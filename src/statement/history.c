@@ -2,11 +2,13 @@
 #include "statement/table_change.h"
 
 #include "base/json.h"
+#include "base/json_rows.h"
 #include "bind/policy.h"
 #include "delta/history.h"
 #include "sql/parse.h"
 #include "write/clustering.h"
 #include "write/identity.h"
+#include "write/record.h"
 
 #define HISTORY_COLUMNS                                                                            \
     "version BIGINT, timestamp TIMESTAMP, userId STRING, userName STRING, operation STRING, "      \
@@ -23,58 +25,10 @@
     "properties MAP<STRING, STRING>, minReaderVersion INT, minWriterVersion INT, "                 \
     "tableFeatures ARRAY<STRING>"
 
-static void append_json(Column *column, json_object *value);
-
-static void append_members(Column *columns, const Type *type, json_object *object)
-{
-    for (int i = 0; i < type->fields.len; i++)
-        append_json(&columns[i], json_member(object, type->fields.items[i].name));
-}
-
-static void append_entries(Column *column, json_object *object)
-{
-    Column *entries = column->children;
-    int64_t first = entries->rows;
-    json_object_object_foreach (object, key, value) {
-        column_append_row(entries);
-        column_append_string(&entries->children[0], key);
-        append_json(&entries->children[1], value);
-    }
-    column_append_slice(column, first);
-}
-
-/* As the log has it: a time is in milliseconds. A value of another shape is taken as NULL. */
-static void append_json(Column *column, json_object *value)
-{
-    TypeKind kind = column->type->kind;
-    bool is_object = json_object_is_type(value, json_type_object);
-    if (kind == T_STRING && value) {
-        bool is_string = json_object_is_type(value, json_type_string);
-        g_autofree char *text = g_utf8_make_valid(
-            is_string ? json_object_get_string(value) : json_plain_text(value), -1);
-        column_append_string(column, text);
-    } else if (kind == T_STRUCT && is_object) {
-        column_append_row(column);
-        append_members(column->children, column->type, value);
-    } else if (kind == T_MAP && is_object) {
-        append_entries(column, value);
-    } else if (kind == T_ARRAY && json_object_is_type(value, json_type_array)) {
-        int64_t first = column->children->rows;
-        for (size_t i = 0; i < json_object_array_length(value); i++)
-            append_json(column->children, json_object_array_get_idx(value, i));
-        column_append_slice(column, first);
-    } else if (value && !type_is_nested(column->type)) {
-        column_append_integer(column, (Int128)json_object_get_int64(value) *
-                                          (kind == T_TIMESTAMP ? 1000 : 1));
-    } else {
-        column_append_null(column);
-    }
-}
-
 /* Takes over the object. */
 static void append_row(Batch *rows, const Type *schema, json_object *object)
 {
-    append_members(rows->columns, schema, object);
+    columns_append_members(rows->columns, schema, object);
     rows->rows++;
     json_object_put(object);
 }
@@ -226,5 +180,7 @@ bool restore_table(Execution *run, const Target *target, Error *err)
     if (!delta_restore(change, earlier, schema, err))
         return false;
     report_restore(run, change, earlier);
+    record_inputs(change, rows);
+    record_author(change, run->session);
     return delta_commit(change, err);
 }

@@ -117,9 +117,12 @@ bool statement_run(Session *session, const Statement *statement, const Statement
     const char *action = statement_action(arena, session, statement);
     bool done = !action || authorize(&whole, action, err) ||
                 error_locate(err, statement->name.len ? statement->name_span : statement->span);
+    Span outer = session->authorship.statement;
+    session->authorship.statement = statement->kind == STATEMENT_SAVE ? NOWHERE : statement->span;
     /* A statement that lost a conflict has changed nothing, so it is as if it had started later. */
     for (DeltaRetry retry = { 0 }; done && !attempt(session, statement, hooks, sink, err);)
         done = delta_should_retry(&retry, err);
+    session->authorship.statement = outer;
     if (action)
         audit_statement(&whole, action, done ? NULL : err);
     return done;

@@ -6,6 +6,7 @@
 #include "bind/raw_text.h"
 #include "write/conform.h"
 #include "write/metadata.h"
+#include "write/record.h"
 #include "write/write.h"
 
 /* A replaced table keeps its id, and of its properties only those that describe its files. */
@@ -80,6 +81,8 @@ static bool write_definition(Execution *run, const char *label, const char *loca
     if (!write)
         return false;
     commit_note_txn(run->session, write);
+    if (rows)
+        record_inputs(write_transaction(write), rows);
     if (!write_overwrite(write, rows, err) || !copy_forget_files(write, base, err) ||
         write_commit(write, operation, (Options){ 0 }, err) < 0)
         return false;

@@ -6,6 +6,7 @@
 #include "bind/raw_text.h"
 #include "catalog/lineage.h"
 #include "exec/exec.h"
+#include "write/record.h"
 #include "write/clustering.h"
 #include "write/constraints.h"
 
@@ -160,6 +161,7 @@ static bool alter_table(Execution *run, const Target *target, Error *err)
     if (!alterers[run->statement->table_change->kind](&alteration, err))
         return false;
     DeltaTransaction *change = delta_begin(run->arena, target->table, alteration.operation);
+    record_author(change, run->session);
     change->parameters = alteration.parameters;
     change->read_table = alteration.read_rows || alteration.violation;
     return delta_set_metadata(change, alteration.metadata, err) &&

@@ -2,6 +2,7 @@
 
 #include "delta/schema.h"
 #include "source/file_skipping.h"
+#include "write/record.h"
 #include "write/table_write.h"
 
 typedef struct FilteredRead {
@@ -43,6 +44,7 @@ static bool visit_subquery(const Expr *expr, void *write)
 void write_depends_on_plan(TableWrite *write, const Plan *plan)
 {
     if (plan->kind == PLAN_SCAN) {
+        record_inputs(write->change, plan);
         depend_on_scan(write, plan);
         return;
     }

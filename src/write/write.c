@@ -6,6 +6,7 @@
 #include "store/store.h"
 #include "write/constraints.h"
 #include "write/identity.h"
+#include "write/record.h"
 #include "write/sink.h"
 
 static void release_write(TableWrite *write)
@@ -214,7 +215,7 @@ int64_t write_commit(TableWrite *write, const char *operation, Options parameter
     DeltaTransaction *change = write->change;
     change->operation = operation;
     change->parameters = parameters;
-    change->user_metadata = options_get(write->binder->session->conf, USER_METADATA_SETTING);
+    record_author(change, write->binder->session);
     if (!write_settle(write, err))
         return -1;
     if (!change->metrics.len)

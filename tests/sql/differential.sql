@@ -395,3 +395,17 @@ SELECT id, ('a\tb\nc' - TIMESTAMP_NTZ'2024-06-01 10:20:30') FROM VALUES (1), (2)
 
 SELECT id, (TIMESTAMP_NTZ'2024-03-10 02:30:00' - c17432_0) FROM VALUES (1, '1e3'), (2, 'NaN'), (3, '3000000000') AS t(id, c17432_0);
 --! DATATYPE_MISMATCH
+
+SET spark.sql.ansi.enabled = false;
+SET TIME ZONE 'America/New_York';
+SELECT string(TIMESTAMP'2024-03-10 01:00:00' - TIMESTAMP_NTZ'2024-03-10 02:30:00') AS span;
+--> INTERVAL '-0 01:30:00' DAY TO SECOND
+SELECT string(named_struct('a', 0.00000001)) AS a, string(map(0.00000001, 0.00000000)) AS b;
+--> {1E-8} | {1E-8 -> 0E-8}
+SELECT array(5)['0'];
+--! DATATYPE_MISMATCH
+SELECT array(5)[0.5];
+--! DATATYPE_MISMATCH
+SET spark.sql.ansi.enabled = true;
+SELECT ~'1';
+--! DATATYPE_MISMATCH

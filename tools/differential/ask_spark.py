@@ -5,6 +5,7 @@ column of each of them. That is far cheaper, so it is tried first.
 """
 
 import json
+import logging
 import re
 import sys
 from typing import Any
@@ -58,6 +59,7 @@ def main() -> None:
 
     spark = SparkSession.builder.master("local[1]").config(map=dict(SETTINGS)).getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
+    logging.disable()
     for line in sys.stdin:
         print(json.dumps(answer_all(spark, json.loads(line))), flush=True)
     spark.stop()

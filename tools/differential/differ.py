@@ -121,13 +121,18 @@ def ask_spark(python: str, cache: Path, cases: list[Case], ours: list[Answer]) -
     return [known[case.key] for case in cases]
 
 
+def is_close(a: str | None, b: str | None, tolerance: float) -> bool:
+    return bool(a and b and float(a) and math.isclose(float(a), float(b), rel_tol=tolerance))
+
+
 def same_rows(case: Case, ours: Answer, theirs: Answer) -> bool:
-    rounds = [kind == "double" and INEXACT.search(case.text) for _, kind in theirs["columns"]]
+    """A double counts by its value, which Java 17 now and then prints with a needless digit."""
+    tolerance = 1e-14 if INEXACT.search(case.text) else 0
     left, right = (sorted(answer["rows"], key=json.dumps) for answer in (ours, theirs))
     return len(left) == len(right) and all(
-        a == b or (inexact and a and b and math.isclose(float(a), float(b), rel_tol=1e-14))
+        a == b or (kind == "double" and is_close(a, b, tolerance))
         for one, other in zip(left, right, strict=True)
-        for a, b, inexact in zip(one, other, rounds, strict=True)
+        for a, b, (_, kind) in zip(one, other, theirs["columns"], strict=True)
     )
 
 

@@ -404,7 +404,7 @@ const Function arithmetic_functions[] = {
     { "&", "any, any", .resolve = resolve_bitwise, .sql = "$1 & $2", .doc = "Bitwise AND." },
     { "|", "any, any", .resolve = resolve_bitwise, .sql = "$1 | $2", .doc = "Bitwise OR." },
     { "^", "any, any", .resolve = resolve_bitwise, .sql = "xor($1, $2)", .doc = "Bitwise XOR." },
-    { "~", "integral", "$1", .sql = "~$1", .doc = "Bitwise NOT." },
+    { "~", "integral!", "$1", .sql = "~$1", .doc = "Bitwise NOT." },
     SHIFT("<< shiftleft", SHIFT_LEFT, "Shifts the bits left."),
     SHIFT(">> shiftright", SHIFT_RIGHT, "Shifts the bits right, keeping the sign."),
     SHIFT(">>> shiftrightunsigned", SHIFT_RIGHT_UNSIGNED,

@@ -66,7 +66,7 @@ static Expr *resolve_element(Binder *binder, Expr *call, Error *err)
         return fail(err, "INVALID_EXTRACT_BASE_FIELD_TYPE", call->span,
                     "a value of type %s cannot be indexed by one of type %s",
                     type_sql(binder->arena, from->type), type_sql(binder->arena, key->type));
-    if (from_one && key->type->kind == T_VOID)
+    if (key->type->kind == T_VOID ? from_one : !type_is_integral(key->type))
         return function_mismatch(binder, call, "UNEXPECTED_INPUT_TYPE", err,
                                  "the position must be an integer");
     call->type = from->type->element;

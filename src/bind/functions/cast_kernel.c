@@ -60,24 +60,11 @@ static void append_fitting(const Conversion *cast, Int128 value)
         reject(cast, PARSE_OVERFLOW);
 }
 
-/* Without ANSI mode a decimal below a millionth is written as 1.5E-7. */
-static bool format_tiny_decimal(GString *out, Decimal value)
-{
-    int count = decimal_digit_count(value.unscaled), exponent = count - 1 - value.scale;
-    char digits[NUMBER_TEXT_MAX];
-    if (exponent >= -6)
-        return false;
-    decimal_format(digits, (Decimal){ value.unscaled, count - 1 });
-    g_string_printf(out, "%sE%d", digits, exponent);
-    return true;
-}
-
 static void to_string(const Conversion *cast)
 {
     GString *text = g_string_truncate(cast->call->buffer, 0);
-    if (cast->call->ansi || cast->from->type->kind != T_DECIMAL ||
-        !format_tiny_decimal(text, decimal_at(cast->from, cast->row)))
-        value_format(text, cast->from, cast->row, cast->call->zone);
+    (cast->call->ansi ? value_format : value_format_without_ansi)(text, cast->from, cast->row,
+                                                                  cast->call->zone);
     if (type_contains(cast->from->type, T_BINARY)) {
         const char *bytes = arena_copy(cast->call->scratch, text->str, text->len);
         size_t length = text->len;

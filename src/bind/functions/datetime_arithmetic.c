@@ -65,9 +65,8 @@ static Expr *subtract_points(Binder *binder, Expr *call, Error *err)
     EACH (arg, call->args)
         if ((*arg)->type->kind == T_STRING && kind != T_DATE && !binder->session->ansi)
             return temporal_mismatch(binder, call, err);
-    /* Between the two kinds of timestamp, the first decides. */
-    if (call->args.items[0]->type->kind == T_TIMESTAMP_NTZ)
-        kind = T_TIMESTAMP_NTZ;
+    EACH (arg, call->args)
+        kind = (*arg)->type->kind == T_TIMESTAMP_NTZ ? T_TIMESTAMP_NTZ : kind;
     call->function = &row;
     call->type = type_interval(binder->arena, UNIT_DAY, kind == T_DATE ? UNIT_DAY : UNIT_SECOND);
     return function_cast_arg(binder, call, 0, type_of(kind), err) &&
