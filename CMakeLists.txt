@@ -7,7 +7,7 @@ option(LOCHAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
   glib-2.0 json-c libfyaml sqlite3 libpcre2-8 zlib libxxhash libedit openssl libnghttp2 rdkafka
-  libmicrohttpd)
+  libmicrohttpd libcurl)
 find_library(DUCKDB duckdb REQUIRED)
 find_library(SNAPPY snappy REQUIRED)
 find_library(ROARING roaring REQUIRED)

@@ -50,7 +50,7 @@ struct Session {
     const char *way_in; /* for the audit log: "sql", "pipeline", "connect", "postgres", "web"... */
     Option entity;      /* for lineage: PIPELINE or NOTEBOOK, and its id; or NULLs */
     Authorship authorship;
-    bool read_only;     /* refuses every statement that would change the lakehouse */
+    bool read_only; /* refuses every statement that would change the lakehouse */
 
     /* Or NULL. From a table's location to the version at which it was first read, and will be. */
     GHashTable *kept_versions;

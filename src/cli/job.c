@@ -136,7 +136,8 @@ static bool start(const Invocation *given, bool resumes, Error *err)
     command_print_line(arena_printf(arena, "Job %s, run %" PRId64 ", lakehouse %s", job->name,
                                     run->id, catalog_home(session->catalog)));
     if (job->asks_to_notify)
-        notice("a job's e-mail and webhook notifications are not sent");
+        notice("a job's own e-mail and webhook lists are not used: notifications.yml says whom to "
+               "tell");
     if (!run_to_end(runner, err))
         return false;
     print_run(arena, run);

@@ -9,7 +9,8 @@
 static const Command *const commands[] = { &init_command,  &run_command,    &dry_run_command,
                                            &graph_command, &verify_command, &test_command,
                                            &diff_command,  &sql_command,    &serve_command,
-                                           &exec_command,  &job_command,    &path_command };
+                                           &exec_command,  &job_command,    &path_command,
+                                           &notify_command };
 
 static void print_overview(FILE *out)
 {

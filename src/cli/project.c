@@ -60,6 +60,7 @@ ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *proj
     ExitStatus status = project_read_spec(arena, given, &spec, err);
     if (status != EXIT_DONE)
         return status;
+    project->spec = spec;
     Session *session = command_open_session(arena, err);
     if (!session)
         return EXIT_FAILED;

@@ -36,6 +36,7 @@ typedef struct ProjectOptions {
 // clang-format on
 
 typedef struct Project {
+    const Spec *spec; /* set even if the pipeline then fails to load */
     Pipeline *pipeline;
     Selection selection;
 } Project;

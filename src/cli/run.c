@@ -2,6 +2,7 @@
 #include "cli/progress.h"
 #include "cli/project.h"
 #include "cli/summary.h"
+#include "job/pipeline_watch.h"
 
 static ProjectOptions given;
 static gboolean continuous, triggered;
@@ -28,20 +29,28 @@ static ExitStatus run(Arena *arena, [[maybe_unused]] Names arguments, Error *err
     }
     gint64 start = g_get_monotonic_time();
     progress_reserve_signals();
-    Project project;
+    Project project = { 0 };
     ExitStatus status = project_open(arena, &given, &project, err);
+    PipelineId id = project.spec ? project.spec->id : (PipelineId){ .spec = given.spec ?: "." };
+    if (status == EXIT_FAILED)
+        pipeline_report_unloaded(id.name, id.spec, err);
     if (status != EXIT_DONE)
         return status;
     bool goes_on = continuous || (project.pipeline->spec->continuous && !triggered);
-    Update *update = update_begin(project.pipeline, goes_on, err);
-    if (!update)
+    PipelineWatch *watch = pipeline_watch_start(project.pipeline, goes_on, err);
+    if (!watch)
         return EXIT_FAILED;
-
-    Progress *progress = progress_start(arena, project.pipeline, update, goes_on);
-    bool ran = update_run(update, &project.selection, progress_listener(progress), err);
-    progress_stop(progress);
+    Update *update = update_begin(project.pipeline, goes_on, err);
+    bool ran = false;
+    if (update) {
+        Progress *progress = progress_start(arena, project.pipeline, update, goes_on);
+        ran = update_run(update, &project.selection,
+                         pipeline_watch_listener(watch, progress_listener(progress)), err);
+        progress_stop(progress);
+    }
     if (ran)
         summary_print(arena, project.pipeline, (g_get_monotonic_time() - start) / 1e6);
+    pipeline_watch_finish(watch, err);
     return ran && !update_has_failed_flows(update) ? EXIT_DONE : EXIT_FAILED;
 }
 

@@ -72,8 +72,9 @@ bool delta_visit_commits(const DeltaSnapshot *table, CommitVisitor *visit, void 
     if (!list_archive(arena, table, &files, err))
         return false;
     EACH (file, files)
-        if (!visit_file(arena_printf(arena, "%s/" COMMIT_ARCHIVE_FOLDER "/%s", table->location, *file),
-                        table->version, &next, visit, data, err))
+        if (!visit_file(
+                arena_printf(arena, "%s/" COMMIT_ARCHIVE_FOLDER "/%s", table->location, *file),
+                table->version, &next, visit, data, err))
             return false;
     for (next = MAX(next, log_earliest_commit(table)); next <= table->version; next++)
         if (!visit_log(table, next, visit, data, err))
@@ -103,8 +104,9 @@ bool delta_archive_commits(const DeltaSnapshot *table, int64_t cutoff, Error *er
             return false;
         if (next < table->version && lines->len < MOST_FILE_BYTES)
             continue;
-        const char *path = arena_printf(
-            arena, "%s/" COMMIT_ARCHIVE_FOLDER "/%020" G_GINT64_FORMAT ".json", table->location, next);
+        const char *path =
+            arena_printf(arena, "%s/" COMMIT_ARCHIVE_FOLDER "/%020" G_GINT64_FORMAT ".json",
+                         table->location, next);
         if (!store_put_if_absent(path, lines->str, lines->len, err))
             return false;
         g_string_truncate(lines, 0);

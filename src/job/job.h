@@ -102,7 +102,7 @@ typedef struct Job {
     int64_t timeout;
     bool queues; /* a run that is due while another runs waits for it */
     JobTrigger trigger;
-    bool asks_to_notify; /* by e-mail or webhook, which lochan does not do */
+    bool asks_to_notify; /* in Databricks' lists of addresses, which lochan does not use */
 } Job;
 
 [[nodiscard]] const Job *job_load(Arena *arena, const JobRequest *request, Error *err);

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "catalog/audit.h"
+#include "job/lookout.h"
 #include "job/task.h"
 #include "store/store.h"
 
@@ -31,6 +32,7 @@ struct Runner {
     Options parameters;
     Stop *stop;
     RunListener listener;
+    Lookout *lookout;
     TaskRun *latest;
     Slot *slots;
     GAsyncQueue *ended; /* slots */
@@ -163,7 +165,10 @@ Runner *runner_begin(Arena *arena, const Session *session, const Job *job, RunRe
         NEW(arena, Runner, arena, session, job, .latest = NEW_ARRAY(arena, TaskRun, job->tasks.len),
             .slots = NEW_ARRAY(arena, Slot, job->tasks.len),
             .ended = OWN(arena, g_async_queue_new(), g_async_queue_unref));
+    Watched watched = { "job", job->name, store_parent(arena, job->file),
+                        .is_endless = g_strcmp0(request.trigger, TRIGGERED_CONTINUOUSLY) == 0 };
     if (!check_names(arena, job, request.parameters, err) ||
+        !(runner->lookout = lookout_new(arena, watched, err)) ||
         !(runner->stop = stop_new(arena, err)) || !take_turn(runner, request.waits, err))
         return NULL;
     int64_t now = g_get_real_time();
@@ -332,11 +337,24 @@ static void conclude(Runner *runner)
                          names_join(runner->arena, failed, ", "));
 }
 
+static void raise_failure(const Runner *runner)
+{
+    Arena *arena = runner->arena;
+    const JobRun *run = &runner->run;
+    const char *message = NULL;
+    for (int i = 0; i < runner->job->tasks.len && !message; i++)
+        message = run_state_is_failure(runner->latest[i].state) ? runner->latest[i].message : NULL;
+    lookout_raise_failure(
+        runner->lookout, arena_printf(arena, "did not succeed: %s", run->message),
+        VEC_OF(arena, Options, { "run_id", arena_printf(arena, "%" PRId64, run->id) }), message);
+}
+
 bool runner_run(Runner *runner, RunListener listener, Error *err)
 {
     int64_t deadline = g_get_monotonic_time() + runner->job->timeout;
     int count = runner->job->tasks.len, most = MAX(g_get_num_processors(), LEAST_TASKS_AT_ONCE);
     runner->listener = listener;
+    lookout_start(runner->lookout, NULL, NULL);
     for (int working = 0;; working--) {
         for (int i = 0; i < count && working < most; i++)
             working += runner->slots[i].phase == WAITING && offer_turn(runner, i);
@@ -348,5 +366,9 @@ bool runner_run(Runner *runner, RunListener listener, Error *err)
     for (int i = 0; i < count; i++)
         if (runner->slots[i].error.code)
             error_move(err, &runner->slots[i].error);
-    return !err->code && catalog_save_job_run(runner->session->catalog, &runner->run, err);
+    bool saved = !err->code && catalog_save_job_run(runner->session->catalog, &runner->run, err);
+    if (runner->run.state == RUN_FAILED || runner->run.state == RUN_TIMED_OUT)
+        raise_failure(runner);
+    lookout_finish(runner->lookout);
+    return saved;
 }

@@ -14,7 +14,7 @@ KeptJob *kept_job_new(const Session *session, Waker *waker, const char *folder,
 {
     Arena *arena = arena_new();
     if (edition->job->asks_to_notify)
-        notice("the notifications of the job `%s` are not sent", edition->job->name);
+        notice("the e-mail and webhook lists of the job `%s` are not used", edition->job->name);
     return NEW(arena, KeptJob, arena, session, folder,
                { arena_strdup(arena, request->path), arena_strdup(arena, request->key) },
                .edition = edition, .errand.waker = waker);

@@ -73,8 +73,7 @@ Plan *commit_history_rows(Binder *binder, const CatalogEntry *table, Error *err)
     if (!stored)
         return NULL;
     const Type *schema = parse_schema(arena, COLUMNS, err);
-    Listing listing = { batch_new(arena, schema),
-                        access_manages(binder->session, table->name) };
+    Listing listing = { batch_new(arena, schema), access_manages(binder->session, table->name) };
     return delta_visit_commits(stored, add_commit, &listing, err)
                ? plan_rows(arena, schema, listing.rows)
                : NULL;

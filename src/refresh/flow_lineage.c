@@ -103,8 +103,9 @@ static void record_topics(const FlowBatch *batch, DeltaTransaction *change)
     json_object *streams = json_member(batch->state, "kafka");
     for (size_t i = 0; streams && i < json_object_array_length(streams); i++) {
         json_object *stream = json_object_array_get_idx(streams, i);
-        json_object *input = record_input(
-            change, arena_printf(batch->arena, TOPIC_PREFIX "%s", json_string(stream, "subscription")));
+        json_object *input =
+            record_input(change, arena_printf(batch->arena, TOPIC_PREFIX "%s",
+                                              json_string(stream, "subscription")));
         json_set_string(input, "from_offsets", json_plain_text(json_member(stream, "batch_from")));
         json_set_string(input, "offsets", json_plain_text(json_member(stream, "offsets")));
     }

@@ -6,9 +6,9 @@
 #include "bind/raw_text.h"
 #include "catalog/lineage.h"
 #include "exec/exec.h"
-#include "write/record.h"
 #include "write/clustering.h"
 #include "write/constraints.h"
+#include "write/record.h"
 
 static bool remove_property(Arena *arena, Options *properties, const char *key)
 {

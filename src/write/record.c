@@ -12,7 +12,8 @@ static json_object *member_object(json_object *object, const char *key)
 
 static json_object *members_of(DeltaTransaction *change)
 {
-    change->record = change->record ?: OWN(change->arena, json_object_new_object(), json_object_put);
+    change->record =
+        change->record ?: OWN(change->arena, json_object_new_object(), json_object_put);
     return change->record;
 }
 
@@ -78,7 +79,8 @@ static void record_files(json_object *input, const FileSource *source)
     if (!files)
         json_object_object_add(input, "files", files = json_object_new_array());
     for (size_t i = 0; i < json_object_array_length(files); i++)
-        g_hash_table_add(listed, (char *)json_object_get_string(json_object_array_get_idx(files, i)));
+        g_hash_table_add(listed,
+                         (char *)json_object_get_string(json_object_array_get_idx(files, i)));
     Names paths = file_source_paths(arena, source);
     EACH (path, paths) {
         char *valid = OWN(arena, g_utf8_make_valid(*path, -1), g_free);

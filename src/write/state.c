@@ -117,6 +117,16 @@ FlowState *state_load(Arena *arena, const DeltaSnapshot *snapshot, const char *f
                                : "Restore the file, or rebuild the table with a full refresh.");
 }
 
+int64_t state_commit_time(const DeltaSnapshot *snapshot, const char *flow)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *wanted = application_id(arena, flow);
+    EACH (txn, snapshot->txns)
+        if (g_str_equal(txn->app_id, wanted))
+            return txn->updated * 1000;
+    return 0;
+}
+
 Names state_flows(Arena *arena, const DeltaSnapshot *snapshot)
 {
     Names flows = { 0 };

@@ -19,6 +19,9 @@ typedef struct FlowState {
 /* The flows that have committed to the table. */
 Names state_flows(Arena *arena, const DeltaSnapshot *snapshot);
 
+/* When the flow last committed, in microseconds since 1970; 0 if it never has. */
+int64_t state_commit_time(const DeltaSnapshot *snapshot, const char *flow);
+
 /* The version that state_save() gave the flow's state in this write, or -1. */
 int64_t state_saved_version(const TableWrite *write, const char *flow);
 
