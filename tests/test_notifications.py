@@ -149,3 +149,17 @@ def test_notify_tries_each_and_a_wrong_file_is_refused(lakehouse, hook):
     ]:
         notify(lakehouse, entry, folder=".")
         assert complaint in lakehouse.run("notify", status=1).stderr
+
+
+def test_a_bundles_file_serves_its_resources(lakehouse, hook):
+    lakehouse.write("databricks.yml", "{bundle: {name: b}, include: ['*.yml', resources/*.yml]}")
+    lakehouse.write("broken.sql", "CREATE NONSENSE")
+    pipeline = {"name": "p", "libraries": [{"file": {"path": "../broken.sql"}}]}
+    spec = lakehouse.write(
+        "resources/p.yml", json.dumps({"resources": {"pipelines": {"p": pipeline}}})
+    )
+    notify(lakehouse, {"webhook": "${HOOK}"}, folder=".")
+    lakehouse.run("run", "--spec", spec, status=1)
+    assert [(e["pipeline"], e["error_class"]) for e in hook.taken()] == [
+        ("p", "PARSE_SYNTAX_ERROR")
+    ]

@@ -42,9 +42,9 @@ Lookout *lookout_new(Arena *arena, Watched watched, Error *err)
                            .has_overrun = NEW_ARRAY(arena, bool, all.len),
                            .raised = OWN(arena, g_async_queue_new(), g_async_queue_unref));
     EACH (each, all) {
-        const char *folder = store_parent(arena, each->file);
         if (watched.job_folder &&
-            (g_str_equal(folder, home) || g_str_equal(folder, watched.job_folder)))
+            (g_str_equal(store_parent(arena, each->file), home) ||
+             g_str_equal(each->file, notifications_file(arena, watched.job_folder))))
             each->on_failure = false;
         if (!each->only.len || names_find(each->only, watched.name) >= 0)
             PUSH(arena, lookout->notifications, *each);

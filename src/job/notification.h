@@ -1,8 +1,6 @@
 /* job/notification.h: whom to tell of trouble, as notifications.yml says, and telling them. */
 #pragma once
-#include "catalog/catalog.h"
-
-#define NOTIFICATIONS_FILE "notifications.yml"
+#include "pipeline/bundle.h"
 
 typedef struct Notification {
     const char *file; /* absolute */
@@ -20,6 +18,8 @@ typedef struct Notification {
 } Notification;
 typedef VEC(Notification) Notifications;
 
+/* The file that applies to a folder, which need not exist: its own, or else its bundle's. */
+const char *notifications_file(Arena *arena, const char *folder);
 /* Those of the folder and of the lakehouse. One that needs a variable which the environment lacks
  * is left out, with a notice. */
 [[nodiscard]] bool notifications_load(Arena *arena, const char *folder, const char *home,

@@ -153,14 +153,24 @@ static bool read_file(Arena *arena, const char *file, Notifications *found, Erro
     return true;
 }
 
+const char *notifications_file(Arena *arena, const char *folder)
+{
+    folder = OWN(arena, g_canonicalize_filename(folder, NULL), g_free);
+    const char *own = store_join(arena, folder, NOTIFICATIONS_FILE);
+    const char *parent = store_parent(arena, folder);
+    return store_exists(own) || !bundle_root_file(arena, parent)
+               ? own
+               : store_join(arena, parent, NOTIFICATIONS_FILE);
+}
+
 bool notifications_load(Arena *arena, const char *folder, const char *home, Notifications *found,
                         Error *err)
 {
     *found = (Notifications){ 0 };
-    folder = OWN(arena, g_canonicalize_filename(folder, NULL), g_free);
-    return read_file(arena, store_join(arena, folder, NOTIFICATIONS_FILE), found, err) &&
-           (g_str_equal(folder, home) ||
-            read_file(arena, store_join(arena, home, NOTIFICATIONS_FILE), found, err));
+    const char *own = notifications_file(arena, folder),
+               *shared = store_join(arena, home, NOTIFICATIONS_FILE);
+    return read_file(arena, own, found, err) &&
+           (g_str_equal(own, shared) || read_file(arena, shared, found, err));
 }
 
 const char *notification_label(Arena *arena, const Notification *notification)

@@ -50,7 +50,8 @@ static bool merge_includes(Bundle *bundle)
         glob_t *found = OWN(bundle->arena, NEW(bundle->arena, glob_t, 0), globfree);
         glob(libraries_path(bundle->arena, (*pattern)->text, (*pattern)->span), 0, NULL, found);
         for (size_t i = 0; i < found->gl_pathc; i++)
-            if (!merge_file(bundle, found->gl_pathv[i]))
+            if (!g_str_equal(basename(found->gl_pathv[i]), NOTIFICATIONS_FILE) &&
+                !merge_file(bundle, found->gl_pathv[i]))
                 return false;
     }
     return true;

@@ -3,6 +3,9 @@
 #include "pipeline/bundle_values.h"
 #include "pipeline/spec.h"
 
+/* Lies among a project's files, and is no part of its bundle. */
+#define NOTIFICATIONS_FILE "notifications.yml"
+
 /* The folder's databricks.yml, or NULL. */
 const char *bundle_root_file(Arena *arena, const char *folder);
 
