@@ -129,6 +129,11 @@ static const Option default_settings[] = {
 
 #define LOOK_UP(table, key) options_get((Options){ (Option *)(table), G_N_ELEMENTS(table) }, key)
 
+Options settings_fixed(void)
+{
+    return (Options){ (Option *)fixed_settings, G_N_ELEMENTS(fixed_settings) };
+}
+
 const char *setting_default(const char *key)
 {
     return LOOK_UP(default_settings, key) ?: LOOK_UP(fixed_settings, key);

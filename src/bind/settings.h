@@ -12,3 +12,5 @@ void settings_hand_over(Session *session, const char *user);
 
 /* A setting that is a number of seconds, or `usual` if it is not set; 0 on error. */
 int64_t settings_seconds(Options conf, const char *key, int64_t usual, Error *err);
+/* Spark's settings that lochan follows at one value, with that value. */
+Options settings_fixed(void);

@@ -3,8 +3,6 @@
 
 #include "connect/loader.h"
 
-#include <spark/connect/base.upbdefs.h>
-
 /* Each call of a DataFrame's method nests two deep. */
 enum { MOST_MESSAGE_DEPTH = 10000 };
 
@@ -19,18 +17,6 @@ Names request_names(const Request *request, const upb_StringView *texts, size_t 
     for (size_t i = 0; i < count; i++)
         PUSH(request->arena, names, request_text(request, texts[i]));
     return names;
-}
-
-const upb_MessageDef *protocol_message(const char *message)
-{
-    static upb_DefPool *pool;
-    if (g_once_init_enter_pointer(&pool)) {
-        upb_DefPool *made = upb_DefPool_New();
-        PB(Plan_getmsgdef)(made);
-        g_once_init_leave_pointer(&pool, made);
-    }
-    g_autofree char *name = g_strconcat("spark.connect.", message, NULL);
-    return upb_DefPool_FindMessageByName(pool, name);
 }
 
 void *request_refuse(const char *message, int field, Error *err)

@@ -2,21 +2,8 @@
  * Each call has a thread of its own, and several calls of one client may run at once. */
 #pragma once
 #include "connect/server.h"
+#include "spark/protocol.h"
 #include "statement/statement.h"
-
-#include <google/protobuf/any.upb.h>
-#include <spark/connect/base.upb.h>
-#include <spark/connect/catalog.upb.h>
-#include <spark/connect/commands.upb.h>
-#include <spark/connect/common.upb.h>
-#include <spark/connect/expressions.upb.h>
-#include <spark/connect/relations.upb.h>
-#include <spark/connect/types.upb.h>
-#include <upb/reflection/def.h>
-
-/* The generated names in short: PB(Relation) is the type, PB(Relation_project)(relation) a field.
- */
-#define PB(name) spark_connect_##name
 
 typedef struct Client Client;
 
@@ -38,8 +25,6 @@ typedef struct Request {
     bool computing;        /* its plan was found right, so a failure now is no AnalysisException */
 } Request;
 
-/* For a message's setter; the text must last until the message is sent. */
-#define VIEW(text) upb_StringView_FromString(text)
 /* A copy with a NUL after it. */
 const char *request_text(const Request *request, upb_StringView text);
 Names request_names(const Request *request, const upb_StringView *texts, size_t count);
@@ -65,8 +50,6 @@ Names request_names(const Request *request, const upb_StringView *texts, size_t 
 /* Refuses a field of the protocol by its name; `message` is as "Relation" or "Expression.Literal",
  * and a oneof's case is the number of its field. */
 void *request_refuse(const char *message, int field, Error *err);
-/* The description of such a message, for upb's reflection and text form. */
-const upb_MessageDef *protocol_message(const char *message);
 
 /* Reads a message of the type that `table` describes: &spark__connect__Relation_msg_init. It points
  * into `bytes`, which must last as long as it does. */

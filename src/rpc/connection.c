@@ -3,13 +3,11 @@
  * connection's lock, so an answer waits for no other thread. */
 #include "rpc/connection.h"
 
+#include "rpc/link.h"
 #include "rpc/tls.h"
 
 #include <errno.h>
-#include <nghttp2/nghttp2.h>
 #include <openssl/crypto.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
 #include <sys/socket.h>
 
 enum {
@@ -19,21 +17,15 @@ enum {
     MOST_UNSENT_BYTES = 4 << 20, /* of a call, before its handler waits */
     SECONDS_TO_AUTHENTICATE = 10,
     SECONDS_TO_TAKE_A_WRITE = 60,
-    WINDOW_BYTES = 16 << 20,
-    PIECE_BYTES = 256 << 10, /* of a read, a write or a frame */
-    PREFIX_BYTES = 5,        /* before each message: a flag for compression, and its length */
 };
 
 typedef struct Connection {
     const RpcService *service;
-    int socket;
     GThreadPool *handlers;
     _Atomic bool authenticated;
     GMutex lock; /* over the rest, and over its calls */
     GCond progress;
-    SSL *tls; /* or NULL. It reads from memory, so that no wait for the client holds the lock */
-    nghttp2_session *http;
-    GString *output;
+    Link link;
     GSList *calls; /* whose streams are open */
     char *user;    /* of its last call, if that had the right password */
 } Connection;
@@ -72,50 +64,10 @@ static void call_close(void *data)
     g_atomic_rc_box_release_full(call, call_clear);
 }
 
-/* A failure shuts the socket, so that the reader ends the connection. */
-static void write_bytes(const Connection *connection, const void *bytes, size_t length)
-{
-    if (connection->tls) {
-        if (length && SSL_write_ex(connection->tls, bytes, length, &(size_t){ 0 }) != 1) {
-            ERR_clear_error();
-            shutdown(connection->socket, SHUT_RDWR);
-        }
-        return;
-    }
-    for (size_t done = 0; done < length;) {
-        ssize_t wrote =
-            send(connection->socket, (const char *)bytes + done, length - done, MSG_NOSIGNAL);
-        if (wrote < 0 && errno != EINTR) {
-            shutdown(connection->socket, SHUT_RDWR);
-            return;
-        }
-        done += MAX(wrote, 0);
-    }
-}
-
-/* Small frames are joined, to save system calls. */
 static void flush(Connection *connection)
 {
-    GString *joined = connection->output;
-    const uint8_t *bytes;
-    nghttp2_ssize length;
-    while ((length = nghttp2_session_mem_send2(connection->http, &bytes)) > 0) {
-        if (joined->len + length < PIECE_BYTES / 4) {
-            g_string_append_len(joined, (const char *)bytes, length);
-            continue;
-        }
-        write_bytes(connection, joined->str, joined->len);
-        write_bytes(connection, bytes, length);
-        g_string_truncate(joined, 0);
-    }
-    write_bytes(connection, joined->str, joined->len);
-    g_string_truncate(joined, 0);
+    link_flush(&connection->link);
     g_cond_broadcast(&connection->progress);
-}
-
-static nghttp2_nv header(const char *name, const char *value)
-{
-    return (nghttp2_nv){ (uint8_t *)name, (uint8_t *)value, strlen(name), strlen(value) };
 }
 
 static nghttp2_ssize give_response(nghttp2_session *http, int32_t stream, uint8_t *to, size_t room,
@@ -128,9 +80,9 @@ static nghttp2_ssize give_response(nghttp2_session *http, int32_t stream, uint8_
     call->sent += length;
     if (call->sent < call->response->len || !call->finished)
         return length ? (nghttp2_ssize)length : NGHTTP2_ERR_DEFERRED;
-    nghttp2_nv trailers[] = { header("grpc-status", call->status),
-                              header("grpc-message", call->status_text),
-                              header("grpc-status-details-bin", call->status_details) };
+    nghttp2_nv trailers[] = { link_header("grpc-status", call->status),
+                              link_header("grpc-message", call->status_text),
+                              link_header("grpc-status-details-bin", call->status_details) };
     *flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
     nghttp2_submit_trailer(http, stream, trailers, *call->status_details ? 3 : 2);
     return length;
@@ -148,8 +100,9 @@ static nghttp2_ssize frame_length([[maybe_unused]] nghttp2_session *http,
 /* Tells nghttp2 that the call has more to send. */
 static void offer(RpcCall *call)
 {
-    nghttp2_session *http = call->connection->http;
-    nghttp2_nv headers[] = { header(":status", "200"), header("content-type", "application/grpc") };
+    nghttp2_session *http = call->connection->link.http;
+    nghttp2_nv headers[] = { link_header(":status", "200"),
+                             link_header("content-type", "application/grpc") };
     if (call->answered)
         nghttp2_session_resume_data(http, call->stream);
     else
@@ -184,12 +137,9 @@ bool rpc_send(RpcCall *call, RpcMessage message)
         g_cond_wait(&connection->progress, &connection->lock);
     if (call->closed)
         return false;
-    uint32_t length = GUINT32_TO_BE(message.length);
     g_string_erase(call->response, 0, call->sent);
     call->sent = 0;
-    g_string_append_c(call->response, 0);
-    g_string_append_len(call->response, (const char *)&length, sizeof length);
-    g_string_append_len(call->response, message.data, message.length);
+    link_frame(call->response, message);
     offer(call);
     flush(connection);
     return true;
@@ -197,17 +147,7 @@ bool rpc_send(RpcCall *call, RpcMessage message)
 
 bool rpc_receive(RpcCall *call, RpcMessage *message)
 {
-    const char *prefix = call->request->str + call->received;
-    size_t left = call->request->len - call->received;
-    uint32_t length;
-    if (left < PREFIX_BYTES || *prefix)
-        return false;
-    memcpy(&length, prefix + 1, sizeof length);
-    *message = (RpcMessage){ prefix + PREFIX_BYTES, GUINT32_FROM_BE(length) };
-    if (message->length > left - PREFIX_BYTES)
-        return false;
-    call->received += PREFIX_BYTES + message->length;
-    return true;
+    return link_unframe(call->request, &call->received, message);
 }
 
 const char *rpc_method(const RpcCall *call)
@@ -275,12 +215,6 @@ static int take_data(nghttp2_session *http, [[maybe_unused]] uint8_t flags, int3
     return 0;
 }
 
-static void set_timeout(const Connection *connection, int option, int seconds)
-{
-    setsockopt(connection->socket, SOL_SOCKET, option, &(struct timeval){ seconds },
-               sizeof(struct timeval));
-}
-
 const char *rpc_password(const RpcCall *call)
 {
     return call->password;
@@ -288,14 +222,14 @@ const char *rpc_password(const RpcCall *call)
 
 int rpc_socket(const RpcCall *call)
 {
-    return call->connection->socket;
+    return call->connection->link.socket;
 }
 
 static void admit(Connection *connection)
 {
     if (!connection->authenticated) {
-        set_timeout(connection, SO_RCVTIMEO, 0);
-        set_timeout(connection, SO_SNDTIMEO, SECONDS_TO_TAKE_A_WRITE);
+        link_set_timeout(&connection->link, SO_RCVTIMEO, 0);
+        link_set_timeout(&connection->link, SO_SNDTIMEO, SECONDS_TO_TAKE_A_WRITE);
     }
     connection->authenticated = true;
 }
@@ -366,55 +300,31 @@ static void open_http(Connection *connection)
     nghttp2_option *options;
     nghttp2_option_new(&options);
     nghttp2_option_set_stream_reset_rate_limit(options, INT32_MAX, INT32_MAX);
-    nghttp2_session_server_new2(&connection->http, callbacks, connection, options);
+    nghttp2_session_server_new2(&connection->link.http, callbacks, connection, options);
     nghttp2_option_del(options);
     nghttp2_session_callbacks_del(callbacks);
-
-    const nghttp2_settings_entry settings[] = {
-        { NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, MOST_CALLS },
-        { NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, WINDOW_BYTES },
-        { NGHTTP2_SETTINGS_MAX_FRAME_SIZE, PIECE_BYTES },
-    };
-    nghttp2_submit_settings(connection->http, 0, settings, G_N_ELEMENTS(settings));
-    nghttp2_session_set_local_window_size(connection->http, 0, 0, WINDOW_BYTES);
-}
-
-/* Goes on with the handshake, or gives HTTP the records that are whole. */
-static bool take_encrypted(Connection *connection, uint8_t *piece, size_t length)
-{
-    BIO_write(SSL_get_rbio(connection->tls), piece, (int)length);
-    while (SSL_read_ex(connection->tls, piece, PIECE_BYTES, &length) == 1)
-        if (nghttp2_session_mem_recv2(connection->http, piece, length) < 0)
-            return false;
-    bool wants_more = SSL_get_error(connection->tls, 0) == SSL_ERROR_WANT_READ;
-    ERR_clear_error();
-    return wants_more;
+    link_start(&connection->link, MOST_CALLS);
 }
 
 static bool read_piece(Connection *connection, uint8_t *piece)
 {
-    ssize_t length = recv(connection->socket, piece, PIECE_BYTES, 0);
+    ssize_t length = recv(connection->link.socket, piece, PIECE_BYTES, 0);
     if (length <= 0)
         return length < 0 && (errno == EINTR || errno == EAGAIN);
     G_MUTEX_AUTO_LOCK(&connection->lock, locked);
-    bool understood = connection->tls
-                          ? take_encrypted(connection, piece, length)
-                          : nghttp2_session_mem_recv2(connection->http, piece, length) >= 0;
-    if (!connection->tls || SSL_is_init_finished(connection->tls))
-        flush(connection);
-    return understood && nghttp2_session_want_read(connection->http);
+    bool understood = link_take(&connection->link, piece, length);
+    flush(connection);
+    return understood && nghttp2_session_want_read(connection->link.http);
 }
 
 void connection_serve(int socket, const RpcService *service)
 {
-    Connection connection = { service, socket, .output = g_string_new(NULL) };
+    Connection connection = { service, .link = { socket } };
     connection.handlers = g_thread_pool_new(handle_call, &connection, MOST_CALLS, false, NULL);
-    set_timeout(&connection, SO_RCVTIMEO, 1);
-    set_timeout(&connection, SO_SNDTIMEO, 1);
-    if (service->tls) {
-        connection.tls = tls_attach(service->tls, socket, "h2");
-        SSL_set0_rbio(connection.tls, BIO_new(BIO_s_mem()));
-    }
+    link_set_timeout(&connection.link, SO_RCVTIMEO, 1);
+    link_set_timeout(&connection.link, SO_SNDTIMEO, 1);
+    if (service->tls)
+        connection.link.tls = tls_attach(service->tls, socket, "h2");
     open_http(&connection);
 
     g_autofree uint8_t *piece = g_malloc(PIECE_BYTES);
@@ -425,11 +335,9 @@ void connection_serve(int socket, const RpcService *service)
 
     shutdown(socket, SHUT_RDWR);
     g_mutex_lock(&connection.lock);
-    nghttp2_session_del(connection.http);
+    link_end(&connection.link);
     g_slist_free_full(connection.calls, call_close);
     g_mutex_unlock(&connection.lock);
     g_thread_pool_free(connection.handlers, false, true);
-    g_string_free(connection.output, true);
     g_free(connection.user);
-    SSL_free(connection.tls);
 }

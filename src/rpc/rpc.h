@@ -9,6 +9,7 @@ typedef enum RpcCode {
     RPC_OK = 0,
     RPC_RESOURCE_EXHAUSTED = 8,
     RPC_INTERNAL = 13,
+    RPC_UNAVAILABLE = 14,
     RPC_UNAUTHENTICATED = 16,
 } RpcCode;
 
@@ -26,7 +27,7 @@ typedef struct RpcService {
     /* Runs on a thread of its own, once the whole request is there. It must end in rpc_finish. */
     void (*handle)(void *data, RpcCall *call);
     void *data;
-    const struct Tls *tls; /* or NULL. With it, SIGPIPE must be blocked or ignored */
+    const struct Tls *tls; /* or NULL */
     /* Any other bearer token is then a password, for the handler to check. Until a connection has
      * had a call admitted, such a call's request may be 1 MiB. */
     bool takes_passwords;

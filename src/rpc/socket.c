@@ -1,7 +1,8 @@
-/* rpc/socket.c: opens a listening socket. */
 #include "rpc/socket.h"
 
+#include <errno.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <unistd.h>
 
 int socket_listen(Arena *arena, const char *host, int port, Error *err)
@@ -23,6 +24,36 @@ int socket_listen(Arena *arena, const char *host, int port, Error *err)
     if (listening >= 0)
         close(listening);
     return -1;
+}
+
+int socket_connect(Arena *arena, const char *host, int port, int seconds, Error *err)
+{
+    struct addrinfo *addresses, wanted = { .ai_socktype = SOCK_STREAM };
+    int fault = getaddrinfo(host, arena_printf(arena, "%d", port), &wanted, &addresses);
+    if (fault) {
+        fail(err, "IO_ERROR", NOWHERE, "%s", gai_strerror(fault));
+        return -1;
+    }
+    OWN(arena, addresses, freeaddrinfo);
+    for (const struct addrinfo *address = addresses; address; address = address->ai_next) {
+        int made = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        struct timeval patience = { seconds };
+        if (made >= 0 &&
+            setsockopt(made, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+            setsockopt(made, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) == 0 &&
+            connect(made, address->ai_addr, address->ai_addrlen) == 0)
+            return made;
+        fault = errno == EINPROGRESS ? ETIMEDOUT : errno;
+        if (made >= 0)
+            close(made);
+    }
+    fail(err, "IO_ERROR", NOWHERE, "%s", g_strerror(fault));
+    return -1;
+}
+
+const char *socket_name(Arena *arena, const char *host, int port)
+{
+    return arena_printf(arena, strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, port);
 }
 
 int socket_port(int socket)

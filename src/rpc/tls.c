@@ -64,3 +64,28 @@ SSL *tls_attach(const Tls *tls, int socket, const char *protocol)
     SSL_set_accept_state(ssl);
     return ssl;
 }
+
+SSL_CTX *tls_trusting(Arena *arena, const char *authorities, Error *err)
+{
+    SSL_CTX *context = OWN(arena, SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    if (!authorities)
+        SSL_CTX_set_default_verify_paths(context);
+    else if (SSL_CTX_load_verify_file(context, authorities) != 1)
+        return fail_file(authorities, "a certificate in PEM form", err);
+    return context;
+}
+
+SSL *tls_approach(SSL_CTX *context, const char *host, const char *protocol)
+{
+    g_autofree char *offer = g_strdup_printf("%c%s", (int)strlen(protocol), protocol);
+    SSL *ssl = SSL_new(context);
+    if (!ssl || SSL_set1_host(ssl, host) != 1 ||
+        SSL_set_alpn_protos(ssl, (const unsigned char *)offer, strlen(offer)) != 0)
+        g_error("OpenSSL is out of memory");
+    if (!g_hostname_is_ip_address(host))
+        SSL_set_tlsext_host_name(ssl, host);
+    SSL_set_connect_state(ssl);
+    return ssl;
+}

@@ -1,4 +1,5 @@
-/* rpc/tls.h: the certificate that every port of a server shows, and OpenSSL set up with it. */
+/* rpc/tls.h: the certificate that every port of a server shows, and OpenSSL set up with it;
+ * and the same for a client, which checks one. */
 #pragma once
 #include "base/error.h"
 
@@ -17,3 +18,8 @@ typedef struct Tls {
 
 /* The server's end of a socket, before its handshake; `protocol` is such as "h2". SSL_free it. */
 SSL *tls_attach(const Tls *tls, int socket, const char *protocol);
+
+/* For a client that trusts the authorities in a PEM file, or with NULL the usual ones. */
+[[nodiscard]] SSL_CTX *tls_trusting(Arena *arena, const char *authorities, Error *err);
+/* A client's end, without a socket. Its handshake needs a certificate for `host`. SSL_free it. */
+SSL *tls_approach(SSL_CTX *context, const char *host, const char *protocol);

@@ -20,6 +20,7 @@ struct FileSource {
     Inference inference; /* `seen` is NULL if none was needed */
     const Type *schema;
     const ColumnRole *roles;
+    struct KeptNote *note; /* see source/plain.h */
 
     /* Scans change these: */
     int64_t bytes_read, rows_read;

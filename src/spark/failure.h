@@ -1,0 +1,10 @@
+/* spark/failure.h: a failed call of Spark as one of our errors. */
+#pragma once
+#include "spark/address.h"
+
+/* Starts the text that our SQL gives to raise_error, and is followed by "[CLASS] message". */
+#define OWN_FAILURE_MARK "lochan raises "
+
+/* Rewrites an error of rpc_call(): with Spark's class, without the SQL that we wrote, Java's stack
+ * or the token. Returns NULL, like fail(). */
+void *spark_explain(const SparkAddress *address, Error *err);
