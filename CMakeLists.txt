@@ -3,6 +3,8 @@ project(lochan C)
 
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(LOCHAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(LOCHAN_FUZZ "Build for libFuzzer, with clang; needs LOCHAN_SANITIZE" OFF)
+option(LOCHAN_THREADS "Build with ThreadSanitizer" OFF)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
@@ -26,6 +28,15 @@ add_compile_options(-std=gnu2x -O2 -g -Wall -Wextra -Wshadow -Werror
 if(LOCHAN_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(LOCHAN_FUZZ)
+  # Warnings are gcc's business. Callbacks here take typed pointers through `void *`.
+  add_compile_options(-w -gline-tables-only -fsanitize=fuzzer-no-link -fno-sanitize=function)
+  add_compile_definitions(LOCHAN_FUZZ)
+endif()
+if(LOCHAN_THREADS)
+  add_compile_options(-O1 -fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
@@ -54,6 +65,15 @@ target_link_libraries(engine PUBLIC PkgConfig::LIBS ${DUCKDB} ${SNAPPY} ${ROARIN
 
 add_executable(lochan src/cli/main.c)
 target_link_libraries(lochan PRIVATE engine)
+if(LOCHAN_THREADS)
+  set(annotations tests/threads/annotations.c)
+  target_sources(lochan PRIVATE ${annotations})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${annotations})
+  file(READ ${annotations} text)
+  string(REGEX MATCHALL "[(, ](g_[a-z_]+|mem[a-z]+)[,)]" names "${text}")
+  list(TRANSFORM names REPLACE ".(.+)." "-Wl,--wrap=\\1")
+  target_link_options(lochan PRIVATE ${names})
+endif()
 
 enable_testing()
 file(GLOB UNIT_TESTS CONFIGURE_DEPENDS tests/unit/*_test.c)
@@ -65,3 +85,16 @@ foreach(source ${UNIT_TESTS})
   add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# One program for all targets. Without libFuzzer it runs the inputs that it is given.
+file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS tests/fuzz/*.c)
+add_executable(fuzz EXCLUDE_FROM_ALL ${FUZZ_SOURCES})
+target_link_libraries(fuzz PRIVATE engine)
+target_compile_definitions(fuzz PRIVATE BUILT_ENVIRONMENT="${DUCKDB_INCLUDE}/..")
+foreach(name pg_client_authenticate pgwire_admit pgwire_cancel rpc_listen rpc_port)
+  target_link_options(fuzz PRIVATE -Wl,--wrap=${name})
+endforeach()
+if(LOCHAN_FUZZ)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+add_dependencies(unit_tests fuzz)

@@ -4,6 +4,7 @@ SERVICES := $(CURDIR)/.env-services
 SPARK := $(CURDIR)/.env-spark
 SUPERSET := $(CURDIR)/.env-superset
 PEERS := $(CURDIR)/.env-peers
+FUZZ := $(CURDIR)/.env-fuzz
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 export PATH := $(ENV)/bin:$(PATH)
 export PKG_CONFIG_PATH := $(ENV)/lib/pkgconfig
@@ -14,7 +15,8 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(ENV)/bin/gcc -DCMAKE_PREFIX_PATH=$(ENV) \
 	--log-level=WARNING
 
-.PHONY: build demo bench bench-full-load services spark-peer test test-services test-sanitized lint format clean
+.PHONY: build demo bench bench-full-load services spark-peer test test-services test-sanitized \
+	test-threads fuzz lint format clean
 
 build: build/build.ninja $(ENV)/.package-ready $(UI)/.ready
 	cmake --build build
@@ -66,6 +68,22 @@ test-sanitized: $(UI)/.ready $(ENV)/.python-ready
 	ctest --test-dir build-sanitized --output-on-failure -j $(JOBS)
 	LOCHAN=$(CURDIR)/build-sanitized/lochan python -m pytest -q -n $(JOBS) -k 'not kill'
 
+test-threads: $(UI)/.ready $(ENV)/.python-ready
+	$(CONFIGURE) -B build-threads -DLOCHAN_THREADS=ON
+	cmake --build build-threads
+	tests/threads/run.sh build-threads/lochan -n $(JOBS)
+
+# Each target for SECONDS. What they find, and the inputs that they keep, are in build-fuzz/runs/.
+SECONDS ?= 900
+TARGETS ?= sql json csv delta parquet postgres connect
+fuzz: build $(FUZZ)/.ready $(ENV)/.python-ready
+	$(CONFIGURE) -B build-fuzz -DCMAKE_C_COMPILER=$(FUZZ)/bin/clang -DLOCHAN_SANITIZE=ON \
+		-DLOCHAN_FUZZ=ON
+	cmake --build build-fuzz --target fuzz
+	python tests/fuzz/seeds.py build-fuzz/runs
+	printf '%s\n' $(TARGETS) | xargs -P $(JOBS) -I {} \
+		tests/fuzz/run.sh build-fuzz/fuzz build-fuzz/runs {} $(SECONDS)
+
 lint: build/build.ninja $(ENV)/.python-ready
 	clang-format --dry-run --Werror $(C_FILES)
 	python tools/check_layers.py
@@ -85,7 +103,7 @@ format: $(UI)/.ready $(ENV)/.python-ready
 	ruff format
 
 clean:
-	rm -rf build build-sanitized
+	rm -rf build build-sanitized build-threads build-fuzz
 
 build/build.ninja: | $(UI)/.ready
 	$(CONFIGURE) -B build
@@ -137,6 +155,12 @@ $(SERVICES)/.ready: tests/services/environment.yml tests/services/pom.xml tests/
 	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create -q -p $(SERVICES) -f $<
 	$(call FETCH_JARS,tests/services/pom.xml,$(SERVICES)/kafka)
 	$(call FETCH_JARS,tests/services/jdbc.xml,$(SERVICES)/jdbc)
+	touch $@
+
+# A clang with libFuzzer.
+$(FUZZ)/.ready: tests/fuzz/environment.yml
+	rm -rf $(FUZZ)
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create -q -p $(FUZZ) -f $<
 	touch $@
 
 $(SUPERSET)/.ready: tests/services/superset.yml

@@ -6,6 +6,16 @@
 
 enum { FIRST_BLOCK = 4 << 10, LARGEST_BLOCK = 16 << 20, ALIGNMENT = 16 };
 
+/* For the fuzzers, AddressSanitizer is told where each allocation ends. */
+#ifdef LOCHAN_FUZZ
+#include <sanitizer/asan_interface.h>
+enum { GAP = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size)
+enum { GAP = 0 };
+#endif
+
 void *memory_resize(void *memory, size_t size)
 {
     enum { HUGE_PAGE = 2 << 20, ANY_PAGE = 4 << 10 };
@@ -55,6 +65,7 @@ void arena_reset(Arena *arena)
         Block *block = arena->filled;
         arena->filled = block->next;
         block->next = arena->spare;
+        ASAN_POISON_MEMORY_REGION(block->bytes, block->size);
         arena->spare = block;
     }
 }
@@ -95,6 +106,7 @@ static void start_block(Arena *arena, size_t needed)
         size_t size = MAX(usual, needed);
         block = memory_resize(NULL, sizeof(Block) + size);
         block->size = size;
+        ASAN_POISON_MEMORY_REGION(block->bytes, size);
     }
     block->next = arena->filled;
     arena->filled = block;
@@ -105,8 +117,10 @@ char *arena_bytes(Arena *arena, size_t size)
 {
     if (!arena->filled || arena->used + size > arena->filled->size)
         start_block(arena, size);
-    arena->used += size;
-    return arena->filled->bytes + arena->used - size;
+    char *bytes = arena->filled->bytes + arena->used;
+    arena->used += size + GAP;
+    ASAN_UNPOISON_MEMORY_REGION(bytes, size);
+    return bytes;
 }
 
 static void *aligned_bytes(Arena *arena, size_t size)

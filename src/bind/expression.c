@@ -1,10 +1,12 @@
 /* Binds an expression: finds its names, and hands each call to the function table. */
+#include "base/type_limits.h"
 #include "bind/clauses.h"
 #include "bind/coerce.h"
 #include "bind/fields.h"
 #include "bind/function.h"
 #include "bind/routine.h"
 #include "bind/user_function.h"
+#include "plan/expr_size.h"
 
 typedef struct Walk {
     Binder *binder;
@@ -253,10 +255,18 @@ static Expr *bind_by_kind(Binder *binder, const Expr *expr, Error *err)
     return fail(err, "INVALID_USAGE_OF_STAR_OR_REGEX", expr->span, "`*` cannot stand here");
 }
 
+static bool check_size(const Expr *bound, Span span, Error *err)
+{
+    return expr_check_size(bound, span, err) &&
+           (!bound->type || type_check_size(bound->type, span, err));
+}
+
 static Expr *bind_node(Binder *binder, const Expr *expr, Error *err)
 {
     Expr *bound = binder_descend(binder, expr->span, err) ? bind_by_kind(binder, expr, err) : NULL;
     binder->depth--;
+    if (bound && bound != expr && bound->args.len && !check_size(bound, expr->span, err))
+        return NULL;
     return bound ? bound : error_locate(err, expr->span);
 }
 

@@ -1,4 +1,5 @@
 /* The binder's way in, and the plan nodes that need no file of their own. */
+#include "base/type_limits.h"
 #include "bind/clauses.h"
 #include "bind/coerce.h"
 #include "bind/stand_ins.h"
@@ -289,6 +290,15 @@ static Plan *bind_by_kind(Binder *binder, const Plan *plan, Error *err)
     }
 }
 
+static bool check_width(const Plan *plan, Span span, Error *err)
+{
+    int fields = plan->outputs.len;
+    EACH (output, plan->outputs)
+        if (!type_count_fields((*output)->type, &fields, span, err))
+            return false;
+    return true;
+}
+
 Plan *bind_plan(Binder *binder, const Plan *plan, Error *err)
 {
     if (plan->outputs.len || plan->kind >= PLAN_SCAN)
@@ -296,6 +306,8 @@ Plan *bind_plan(Binder *binder, const Plan *plan, Error *err)
     binder->plan_nodes++;
     Plan *bound = binder_descend(binder, plan->span, err) ? bind_by_kind(binder, plan, err) : NULL;
     binder->depth--;
+    if (bound && !check_width(bound, plan->span, err))
+        return NULL;
     FrameHook frames = binder->session->frames;
     if (bound && plan->frame && frames.replace)
         bound = frames.replace(frames.data, binder, plan->frame, bound, err);

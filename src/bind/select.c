@@ -1,6 +1,7 @@
 /* Binds a SELECT block with its ORDER BY. All expressions are first bound over the rows of FROM;
  * then the nodes are stacked in SQL's order: WHERE, GROUP BY, HAVING, windows, QUALIFY,
  * generators, the list itself, DISTINCT, ORDER BY. */
+#include "base/type_limits.h"
 #include "bind/clauses.h"
 #include "bind/coerce.h"
 #include "bind/function.h"
@@ -81,6 +82,8 @@ static bool is_generator(const Expr *expr, [[maybe_unused]] void *data)
 static bool bind_items(Block *block, Error *err)
 {
     Binder *binder = block->binder;
+    if (!columns_check_count(block->select->exprs.len, block->select->span, err))
+        return false;
     bool aggregates = plan_any_expr(block->select, expr_names_aggregate, binder->session);
     bool generates = plan_any_expr(block->select, is_generator, NULL);
     EACH (item, block->select->exprs) {
@@ -89,7 +92,7 @@ static bool bind_items(Block *block, Error *err)
             bool expanded =
                 scope_expand_star(binder, &block->scope, *item, &block->scope.items, err);
             binder->scope = block->scope.outer;
-            if (!expanded)
+            if (!expanded || !columns_check_count(block->scope.items.len, (*item)->span, err))
                 return false;
             continue;
         }

@@ -5,6 +5,8 @@
 #include "connect/udf_message.h"
 #include "sql/parse.h"
 
+enum { MOST_SUBQUERIES = 10000 };
+
 /* Takes one part of a name, and returns where it ends; NULL if its backticks are out of place. */
 static const char *read_name_part(const char *at, GString *part)
 {
@@ -333,6 +335,9 @@ static Expr *translate_named(Request *request, const PB(NamedArgumentExpression)
 static Plan *translate_reference(Request *request, int64_t id, Error *err)
 {
     Translation *translation = translation_of(request);
+    if (++translation->uses > MOST_SUBQUERIES)
+        return fail(err, "QUERY_TOO_COMPLEX", NOWHERE,
+                    "spelled out, the DataFrame has more than %d subqueries", MOST_SUBQUERIES);
     typeof(translation->references) all = translation->references;
     for (int i = all.len - 1; i >= 0; i--) {
         if (relation_frame(all.items[i]) != frame_of(true, id))

@@ -15,11 +15,20 @@ static Expr *as_double(Arena *arena, Expr *value)
     return expr_cast(arena, value, type_of(T_DOUBLE), CAST_SESSION);
 }
 
+static bool check_flat(Exprs values, Error *err)
+{
+    EACH (value, values)
+        if ((*value)->kind != EXPR_LITERAL)
+            return fail_unsupported(err, NOWHERE, "an array, map or struct in fillna or replace");
+    return true;
+}
+
 static Plan *translate_fill(Request *request, const PB(NAFill) * fill, Error *err)
 {
     Plan *plan = translate_step(request, STEP_FILL, PB(NAFill_input)(fill), err);
     if (!plan || !NAMES(request, PB(NAFill_cols), fill, &plan->keys, err) ||
-        !REPEATED(translate_literals, request, PB(NAFill_values), fill, &plan->exprs, err))
+        !REPEATED(translate_literals, request, PB(NAFill_values), fill, &plan->exprs, err) ||
+        !check_flat(plan->exprs, err))
         return NULL;
     if (!plan->exprs.len || (plan->exprs.len > 1 && plan->exprs.len != plan->keys.len))
         return fail(err, "INVALID_PLAN_INPUT", NOWHERE,
@@ -46,7 +55,10 @@ static Plan *translate_replace(Request *request, const PB(NAReplace) * replace, 
         if (!translate_literals(request, pair, G_N_ELEMENTS(pair), &plan->exprs, err))
             return NULL;
     }
-    return plan && NAMES(request, PB(NAReplace_cols), replace, &plan->keys, err) ? plan : NULL;
+    return plan && check_flat(plan->exprs, err) &&
+                   NAMES(request, PB(NAReplace_cols), replace, &plan->keys, err)
+               ? plan
+               : NULL;
 }
 
 static Plan *translate_summary(Request *request, const PB(StatSummary) * summary, Error *err)

@@ -6,6 +6,7 @@
 typedef struct Translation {
     GHashTable *sources;                  /* the files that call sites name, by path */
     VEC(const PB(Relation) *) references; /* what the enclosing relations offer to subqueries */
+    int uses;                             /* of those, so far */
 } Translation;
 
 Translation *translation_of(Request *request);

@@ -3,6 +3,7 @@
 #include "delta/schema.h"
 
 #define ARRIVAL_TAG "lochan.arrival."
+enum { LONGEST_LINE = 64 << 20 };
 
 static int64_t read_row_count(const char *stats)
 {
@@ -19,16 +20,41 @@ static bool read_arrival_tag(const DeltaFile *file, const char *key, int64_t *va
     return text && g_ascii_string_to_signed(text, 10, 0, INT64_MAX / 2, value, NULL);
 }
 
-void actions_add_file(Arena *arena, DeltaCommit *commit, DeltaFile *file, bool is_add)
+/* Milliseconds since 1970, kept to what can be counted in microseconds. */
+static int64_t bounded_time(int64_t time)
+{
+    return CLAMP(time, -LOG_LARGEST_NUMBER, LOG_LARGEST_NUMBER);
+}
+
+/* Of bytes or rows in one file; those of millions of files can then be added up. */
+static bool is_plausible(int64_t count)
+{
+    return count >= 0 && count <= INT64_C(1) << 41;
+}
+
+static bool check_counts(const DeltaFile *file, Error *err)
+{
+    const DeletionVector *vector = file->deleted;
+    return (is_plausible(file->size) && is_plausible(MAX(file->rows, 0)) &&
+            (!vector ||
+             (is_plausible(vector->cardinality) && is_plausible(MAX(vector->offset, 0)) &&
+              (file->rows < 0 || vector->cardinality <= file->rows)))) ||
+           fail(err, "DELTA_CORRUPT_LOG", NOWHERE,
+                "it gives %s an impossible size or count of rows", file->path);
+}
+
+bool actions_add_file(Arena *arena, DeltaCommit *commit, DeltaFile *file, bool is_add, Error *err)
 {
     if (file->stats)
         file->rows = read_row_count(file->stats);
+    file->modified = bounded_time(file->modified);
     file->has_arrival = read_arrival_tag(file, ARRIVAL_TAG "min", &file->arrival_min) &&
                         read_arrival_tag(file, ARRIVAL_TAG "max", &file->arrival_max);
     read_arrival_tag(file, ARRIVAL_TAG "shift", &file->arrival_shift);
     DeltaFiles *changes = is_add ? &commit->adds : &commit->removes;
     DeltaFiles *moves = is_add ? &commit->compaction_adds : &commit->compaction_removes;
     PUSH(arena, *(file->data_change ? changes : moves), file);
+    return check_counts(file, err);
 }
 
 static void set_number(Arena *arena, Options *tags, const char *key, int64_t value)
@@ -72,8 +98,7 @@ static bool parse_file(Arena *arena, json_object *json, bool is_add, DeltaCommit
         file->deleted =
             NEW(arena, DeletionVector, *storage, data, json_integer(vector, "offset", -1),
                 json_integer(vector, "sizeInBytes", 0), json_integer(vector, "cardinality", 0));
-    actions_add_file(arena, commit, file, is_add);
-    return true;
+    return actions_add_file(arena, commit, file, is_add, err);
 }
 
 static bool parse_change_file(Arena *arena, json_object *json, DeltaCommit *commit, Error *err)
@@ -82,7 +107,8 @@ static bool parse_change_file(Arena *arena, json_object *json, DeltaCommit *comm
          NEW(arena, DeltaFile, .path = member_text(arena, json, "path"),
              .partition_values = member_options(arena, json, "partitionValues"),
              .size = json_integer(json, "size", 0), .rows = -1));
-    return LAST(commit->change_files)->path || fail_incomplete("cdc", err);
+    const DeltaFile *file = LAST(commit->change_files);
+    return file->path ? check_counts(file, err) : fail_incomplete("cdc", err);
 }
 
 static bool parse_metadata(Arena *arena, json_object *json, DeltaCommit *commit, Error *err)
@@ -93,7 +119,7 @@ static bool parse_metadata(Arena *arena, json_object *json, DeltaCommit *commit,
             .description = member_text(arena, json, "description"),
             .partition_columns = member_names(arena, json, "partitionColumns"),
             .properties = member_options(arena, json, "configuration"),
-            .created = json_integer(json, "createdTime", 0),
+            .created = bounded_time(json_integer(json, "createdTime", 0)),
             .schema_json = member_text(arena, json, "schemaString"));
     if (!metadata->id || !metadata->schema_json)
         return fail_incomplete("metaData", err);
@@ -132,7 +158,7 @@ static bool parse_action(Arena *arena, json_object *line, DeltaCommit *commit, N
     } else if ((json = json_member(line, "txn"))) {
         PUSH(arena, commit->txns,
              (DeltaTxn){ member_text(arena, json, "appId"), json_integer(json, "version", -1),
-                         json_integer(json, "lastUpdated", 0) });
+                         bounded_time(json_integer(json, "lastUpdated", 0)) });
         return LAST(commit->txns).app_id || fail_incomplete("txn", err);
     } else if ((json = json_member(line, "domainMetadata"))) {
         PUSH(arena, commit->domains,
@@ -144,7 +170,8 @@ static bool parse_action(Arena *arena, json_object *line, DeltaCommit *commit, N
         commit->operation = member_text(arena, json, "operation");
         commit->blind_append = member_flag(json, "isBlindAppend", false);
         commit->info = delta_json_print(arena, json);
-        commit->timestamp = json_integer(json, "inCommitTimestamp", commit->timestamp);
+        commit->timestamp =
+            bounded_time(json_integer(json, "inCommitTimestamp", commit->timestamp));
     } else if ((json = json_member(line, "sidecar")) && sidecars) {
         PUSH(arena, *sidecars, member_text(arena, json, "path"));
         return LAST(*sidecars) || fail_incomplete("sidecar", err);
@@ -159,6 +186,9 @@ bool actions_parse(Arena *arena, const char *path, const char *text, DeltaCommit
         return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "%s is empty", path);
     for (int number = 1; *text; number++) {
         size_t length = strcspn(text, "\n");
+        if (length > LONGEST_LINE)
+            return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "line %d of %s is longer than %d MiB",
+                        number, path, LONGEST_LINE >> 20);
         if (strspn(text, " \t\r") < length) {
             g_autoptr(json_object) line = delta_json_parse(text, length);
             if (!line)

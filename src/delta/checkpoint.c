@@ -121,8 +121,7 @@ static bool read_file(Reader *reader, const Column *fields, int64_t row, bool is
         !column_is_null(fields[STATS_PARSED].children, row))
         file->stats = arena_printf(arena, "{\"numRecords\":%" G_GINT64_FORMAT "}",
                                    integer_at(fields[STATS_PARSED].children, row, 0));
-    actions_add_file(arena, reader->commit, file, is_add);
-    return true;
+    return actions_add_file(arena, reader->commit, file, is_add, err);
 }
 
 static bool read_batch(void *data, const Batch *batch, Error *err)

@@ -3,6 +3,9 @@
 #include "delta/json.h"
 #include "delta/snapshot.h"
 
+/* Versions and times are cut to this, so that arithmetic on them cannot overflow. */
+#define LOG_LARGEST_NUMBER (INT64_C(1) << 52)
+
 /* <location>/_delta_log/<version in 20 digits><suffix> */
 char *log_path(Arena *arena, const char *location, int64_t version, const char *suffix);
 /* The version that a name in the log starts with, or -1. */
@@ -30,7 +33,8 @@ DeltaSnapshot *log_advance(Arena *arena, const DeltaSnapshot *base, DeltaCommits
                                  DeltaCommit *commit, Names *sidecars, Error *err);
 /* Files a file that was just read under the commit's adds or removes, and fills in what its
  * statistics and tags say. */
-void actions_add_file(Arena *arena, DeltaCommit *commit, DeltaFile *file, bool is_add);
+[[nodiscard]] bool actions_add_file(Arena *arena, DeltaCommit *commit, DeltaFile *file, bool is_add,
+                                    Error *err);
 /* The file's tags, with those for its arrival. */
 Options actions_file_tags(Arena *arena, const DeltaFile *file);
 /* Appends a line for each of the commit's actions. */

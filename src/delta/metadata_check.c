@@ -1,5 +1,6 @@
 /* What a table's columns and properties may be. */
 #include "base/interval.h"
+#include "base/type_limits.h"
 #include "delta/feed.h"
 #include "delta/protocol.h"
 #include "delta/schema.h"
@@ -55,7 +56,8 @@ static bool check_type(SchemaCheck *check, const Type *type, const char *path, i
 static bool check_schema(Arena *arena, const DeltaMetadata *metadata, Error *err)
 {
     SchemaCheck check = { arena, .err = err };
-    if (!check_fields(&check, metadata->schema->fields, NULL, 0))
+    if (!type_check_size(metadata->schema, NOWHERE, err) ||
+        !check_fields(&check, metadata->schema->fields, NULL, 0))
         return false;
     if (!check.unsafe_names.len || delta_column_mapping(metadata) != MAPPING_NONE)
         return true;

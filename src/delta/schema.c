@@ -2,6 +2,7 @@
  * physical name that column mapping gives it. */
 #include "delta/schema.h"
 
+#include "base/type_limits.h"
 #include "delta/json.h"
 #include "delta/widening.h"
 
@@ -150,7 +151,8 @@ static const Type *read_type(Arena *arena, json_object *json, Error *err)
 const Type *delta_schema_from_json(Arena *arena, const char *json, Error *err)
 {
     g_autoptr(json_object) parsed = delta_json_parse(json, strlen(json));
-    return read_type(arena, parsed, err);
+    const Type *type = read_type(arena, parsed, err);
+    return type && type_check_size(type, NOWHERE, err) ? type : NULL;
 }
 
 static const Type *with_demands(Arena *arena, const Type *type, json_object *json)

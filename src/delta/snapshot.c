@@ -61,7 +61,7 @@ bool delta_commits_since(Arena *arena, const DeltaSnapshot *snapshot, int64_t af
 int64_t log_version_of(const char *name)
 {
     bool numbered = strspn(name, G_CSET_DIGITS) == VERSION_DIGITS && name[VERSION_DIGITS] == '.';
-    return numbered ? g_ascii_strtoll(name, NULL, 10) : -1;
+    return numbered ? MIN(g_ascii_strtoll(name, NULL, 10), LOG_LARGEST_NUMBER) : -1;
 }
 
 static bool is_commit(const char *name)

@@ -12,8 +12,9 @@ typedef struct Emitter {
     Error *err; /* set by the first failure; writing goes on, and the caller checks at the end */
     VEC(struct KernelSite *) kernels;
     struct KafkaSources *kafka_sources;
-    bool drains;       /* the rows go to observers or are kept, in any order */
-    int filters_above; /* filters, joins and subqueries round the node that is being written */
+    bool drains;          /* the rows go to observers or are kept, in any order */
+    int filters_above;    /* filters, joins and subqueries round the node that is being written */
+    int subqueries_above; /* scalar and EXISTS ones */
 } Emitter;
 
 void emit(Emitter *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -9,6 +9,8 @@
 
 /* An operand that is written twice doubles the text at each level of nesting. */
 enum { SQL_BYTES_MAX = 256 << 20 };
+/* Each level doubles DuckDB's time for planning, which cannot be interrupted. */
+enum { MOST_NESTED_SUBQUERIES = 16 };
 
 static void emit_type_and_close(Emitter *out, const Type *type)
 {
@@ -227,8 +229,12 @@ static void emit_lambda(Emitter *out, const Expr *lambda)
 
 static void emit_subquery(Emitter *out, const Expr *expr)
 {
-    if (expr->kind == EXPR_IN_SUBQUERY) {
-        emit_in_subquery(out, expr, false);
+    if (expr->kind == EXPR_IN_SUBQUERY)
+        return emit_in_subquery(out, expr, false);
+    if (++out->subqueries_above > MOST_NESTED_SUBQUERIES) {
+        fail(out->err, "QUERY_TOO_COMPLEX", expr->span,
+             "scalar and EXISTS subqueries nest more than %d deep", MOST_NESTED_SUBQUERIES);
+        error_hint(out->err, "Write the inner ones as joins.");
     } else if (expr->kind == EXPR_EXISTS) {
         emit(out, "(EXISTS (");
         emit_plan(out, expr->query);
@@ -236,6 +242,7 @@ static void emit_subquery(Emitter *out, const Expr *expr)
     } else {
         emit_renamed(out, expr->query);
     }
+    out->subqueries_above--;
 }
 
 void emit_expr(Emitter *out, const Expr *expr)

@@ -2,6 +2,8 @@
 #include "parquet/decoding.h"
 
 enum { TAIL_SIZE = 8 }; /* the footer's length and the magic */
+/* Our reader takes memory for each row that a group claims, so larger ones are left to DuckDB. */
+enum { MOST_GROUP_ROWS = 1 << 21 };
 
 void *parquet_fail_damaged(const char *path, Error *err)
 {
@@ -152,7 +154,7 @@ static bool number_groups(ParquetFooter *footer, int64_t file_size)
 {
     int64_t rows = 0;
     EACH (group, footer->groups) {
-        if (group->rows < 0 || group->rows > INT32_MAX)
+        if (group->rows < 0)
             return false;
         group->first_row = rows;
         rows += group->rows;
@@ -186,6 +188,8 @@ ParquetFooter *parquet_read_footer(Arena *arena, const char *path, Error *err)
     ParquetFooter *footer = NEW(arena, ParquetFooter, path);
     Input in = { bytes.bytes, bytes.bytes + bytes.length };
     read_metadata(arena, &in, footer);
+    EACH (group, footer->groups)
+        footer->is_ours &= group->rows <= MOST_GROUP_ROWS;
     return footer->is_ours && (in.damaged || !number_groups(footer, file.size))
                ? parquet_fail_damaged(path, err)
                : footer;

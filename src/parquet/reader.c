@@ -4,7 +4,7 @@
 
 #include <snappy-c.h>
 
-enum { LARGEST_HEADER = 48, SPARSE_RATIO = 128 };
+enum { LARGEST_HEADER = 48, SPARSE_RATIO = 128, SNAPPY_BEST_RATIO = 22 };
 
 struct ColumnReader {
     const Type *type;
@@ -125,7 +125,8 @@ static bool read_body(ColumnReader *reader, Arena *arena, const PageHeader *page
     if (!stored)
         return false;
     Input in = { stored, stored + page->stored_size };
-    if (input_varint(&in) != (uint64_t)page->size)
+    if (input_varint(&in) != (uint64_t)page->size ||
+        page->size > page->stored_size * SNAPPY_BEST_RATIO)
         return damaged(reader, err);
     /* A block that is one literal needs no copy. */
     if (input_byte(&in) == SNAPPY_LONG_LITERAL && input_take(&in, sizeof(uint32_t)) &&
@@ -233,7 +234,9 @@ static bool load_page(ColumnReader *reader, const PageHeader *page, Error *err)
         decode_codes(reader, &in, items, count);
     else if (page->encoding == ENCODING_PLAIN)
         decode_plain(&in, reader->column, reader->width, items, count);
-    else if (page->encoding == ENCODING_DELTA_BINARY_PACKED && reader->width <= 8)
+    else if (page->encoding == ENCODING_DELTA_BINARY_PACKED &&
+             (reader->column->physical == PHYSICAL_INT32 ||
+              reader->column->physical == PHYSICAL_INT64))
         decode_deltas(&in, reader->width, items, count);
     else if (page->encoding == ENCODING_DELTA_BYTE_ARRAY && is_text)
         decode_suffixes(arena, &in, &reader->scratch, items, count);

@@ -1,5 +1,6 @@
 /* Opens landing files: lists them, picks those to read, and settles their schema. */
 #include "base/json.h"
+#include "base/type_limits.h"
 #include "delta/schema.h"
 #include "source/feed.h"
 #include "source/listing_cache.h"
@@ -173,6 +174,8 @@ static bool settle_schema(FileSource *source, Error *err)
         schema = with_string_column(arena, schema, options->corrupt_column);
     if (options->rescued_column)
         schema = with_string_column(arena, schema, options->rescued_column);
+    if (!type_check_size(schema, request->span, err))
+        return error_prefix(err, "in the files of %s, ", request->shown_path);
     source->schema = schema;
     assign_roles(source);
     for (int i = 0; source->footers && i < source->files.len; i++)

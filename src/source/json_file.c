@@ -85,14 +85,14 @@ static bool opens_with_long_value(const ReadOptions *options, const Chunk *head,
     if (line_end + 1 >= head->end || (last[-1] == '}' && line_end[1] == '{'))
         return false;
     g_autoptr(Arena) arena = arena_new();
-    JsonLexer lexer;
-    json_lexer_init(arena, &lexer, &options->json);
-    json_lexer_start(&lexer, at, head->end - at, true);
-    const char *end = json_skip(&lexer, at, 0);
+    JsonLexer *lexer = NEW_ARRAY(arena, JsonLexer, 1);
+    json_lexer_init(arena, lexer, &options->json);
+    json_lexer_start(lexer, at, head->end - at, true);
+    const char *end = json_skip(lexer, at, 0);
     if (end)
         return end > line_end;
     enum { LONGEST_TOKEN = 16 };
-    if (!head->last && head->end - lexer.problem_at < LONGEST_TOKEN)
+    if (!head->last && head->end - lexer->problem_at < LONGEST_TOKEN)
         return true;
     /* An array with a fault further on still shows itself by its first line. */
     return *at == '[' && last == at + 1;

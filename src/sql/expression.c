@@ -1,4 +1,5 @@
 /* sql/expression.c: operators and predicates, from OR, which binds least, to the unary signs. */
+#include "plan/expr_size.h"
 #include "sql/postgres_forms.h"
 
 typedef struct Operator {
@@ -204,7 +205,12 @@ static Expr *conjunction(Parser *p)
 
 Expr *sql_expression(Parser *p)
 {
-    return chain(p, "or", conjunction);
+    int first = p->at;
+    Expr *expr = chain(p, "or", conjunction);
+    Error err = { 0 };
+    if (!p->failed && !expr_check_size(expr, NOWHERE, &err))
+        sql_adopt(p, &err, sql_span_of(p, first, first));
+    return expr;
 }
 
 static Exprs list_of(Parser *p, Expr *(*item)(Parser *))

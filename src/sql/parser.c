@@ -3,7 +3,12 @@
 
 #include <stdarg.h>
 
-enum { MAX_DEPTH = 400, SHOWN_CHARACTERS = 40 };
+enum {
+    MAX_DEPTH = 400,
+    MOST_TOKENS = 5000000,
+    MOST_POSTGRES_TOKENS = 500000,
+    SHOWN_CHARACTERS = 40
+};
 
 static void fail_unclosed(Parser *p, int index)
 {
@@ -23,10 +28,16 @@ void sql_begin(Parser *p)
     GArray *tokens = g_array_new(false, false, sizeof(Token));
     g_autoptr(GArray) open = g_array_new(false, false, sizeof(int));
     Token token = { 0 };
+    int most = p->postgres ? MOST_POSTGRES_TOKENS : MOST_TOKENS;
+    bool is_too_long = false;
     do {
         token = (p->postgres ? lexer_scan_postgres : lexer_scan)(p->text, token.end);
         char symbol = token.kind == TOKEN_SYMBOL ? p->text[token.start] : 0;
         int index = tokens->len;
+        if (index == most && token.kind != TOKEN_END && token.kind != TOKEN_COMMENT) {
+            is_too_long = true;
+            token.kind = TOKEN_END;
+        }
         if (symbol == '(')
             g_array_append_val(open, index);
         if (symbol == ')' && open->len) {
@@ -38,7 +49,10 @@ void sql_begin(Parser *p)
     } while (token.kind != TOKEN_END);
     p->count = tokens->len;
     p->tokens = (Token *)g_array_free(tokens, false);
-    if (p->count > 1 && p->tokens[p->count - 2].kind == TOKEN_UNCLOSED)
+    if (is_too_long)
+        sql_fail(p, "QUERY_TOO_COMPLEX", NOWHERE, "Put long lists of values in a file or a table.",
+                 "a statement can have at most %d words and symbols", most);
+    else if (p->count > 1 && p->tokens[p->count - 2].kind == TOKEN_UNCLOSED)
         fail_unclosed(p, p->count - 2);
 }
 

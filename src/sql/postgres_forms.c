@@ -3,28 +3,13 @@
 
 #include "base/cursor.h"
 
-enum { MOST_TOKENS = 500000, MOST_PARAMETER_BYTES = 64 << 20 };
-
-static bool has_too_many_tokens(const char *text)
-{
-    int count = 0;
-    for (Token token = lexer_scan_postgres(text, 0); token.kind && count <= MOST_TOKENS;
-         token = lexer_scan_postgres(text, token.end))
-        count++;
-    return count > MOST_TOKENS;
-}
+enum { MOST_PARAMETER_BYTES = 64 << 20 };
 
 Parser postgres_begin(Arena *arena, const char *text, Exprs parameters, Error *err)
 {
-    bool is_too_long = strlen(text) > MOST_TOKENS && has_too_many_tokens(text);
-    Parser p = {
-        arena,      NEW(arena, SourceText, .text = text),      .text = is_too_long ? "" : text,
-        .err = err, .arguments = { .positional = parameters }, .postgres = true
-    };
+    Parser p = { arena,      NEW(arena, SourceText, .text = text),      .text = text,
+                 .err = err, .arguments = { .positional = parameters }, .postgres = true };
     sql_begin(&p);
-    if (is_too_long)
-        sql_fail(&p, "QUERY_TOO_COMPLEX", NOWHERE, NULL,
-                 "a statement can have at most %d words and symbols", MOST_TOKENS);
     return p;
 }
 

@@ -189,10 +189,14 @@ static Plan *limited(Parser *p, Plan *input)
 
 static Plan *common_table(Parser *p, const Plan *with)
 {
+    enum { MOST_CTES = 10000 };
     int first = p->at;
     const char *name = sql_identifier(p);
     Plan *cte = sql_node(p, PLAN_CTE, first, NULL);
     cte->name = name;
+    if (with->inputs.len == MOST_CTES)
+        sql_fail(p, "QUERY_TOO_COMPLEX", cte->span, NULL, "WITH can define at most %d names",
+                 MOST_CTES);
     EACH (earlier, with->inputs)
         if (name_equal((*earlier)->name, name))
             sql_fail(p, "DUPLICATED_CTE_NAMES", cte->span, NULL, "WITH defines `%s` twice", name);

@@ -1,0 +1,59 @@
+"""Runs the fuzzers' targets on their seeds, and holds what the fuzzers have found."""
+
+import json
+import subprocess
+from typing import Any
+
+import pytest
+from conftest import LOCHAN, Lakehouse
+from fuzz import seeds
+
+
+@pytest.mark.parametrize("target", seeds.TARGETS)
+def test_seeds(lakehouse: Lakehouse, target: str) -> None:
+    made = seeds.connect(lakehouse, 9) if target == "connect" else seeds.TARGETS[target](lakehouse)
+    paths = [str(lakehouse.write(f"seeds/{number}", seed)) for number, seed in enumerate(made)]
+    done = subprocess.run(
+        [LOCHAN.with_name("fuzz"), f"--target={target}", *paths],
+        cwd=lakehouse.root,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert paths and done.stdout.splitlines() == paths, done.stdout[-200:] + done.stderr
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_an_encoding_that_does_not_suit_its_column(lakehouse: Lakehouse) -> None:
+    lakehouse.sql("CREATE TABLE t AS SELECT id FROM range(50000)")
+    table = lakehouse.table_path("t")
+    [log], [data] = table.glob("_delta_log/*.json"), table.glob("*.parquet")
+    log.write_text(log.read_text().replace("long", "double"))
+    as_long, as_double = b"\x15\x04\x25\x02\x18\x02id", b"\x15\x0a\x25\x02\x18\x02id"
+    assert as_long in data.read_bytes()
+    data.write_bytes(data.read_bytes().replace(as_long, as_double))
+    assert "FAILED_READ_FILE" in lakehouse.sql_error("CREATE TABLE u AS SELECT id + 1 n FROM t")
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"size": 2**63 - 1},
+        {"size": -1},
+        {"stats": f'{{"numRecords":{2**63 - 1}}}'},
+        {"deletionVector": {"storageType": "i", "pathOrInlineDv": "", "cardinality": -(2**63)}},
+    ],
+)
+def test_impossible_numbers_in_a_log(lakehouse: Lakehouse, claim: dict[str, Any]) -> None:
+    lakehouse.sql("CREATE TABLE t AS SELECT 1 a")
+    commit = lakehouse.table_path("t") / f"_delta_log/{1:020}.json"
+    commit.write_text(json.dumps({"add": {"path": "a.parquet", **claim}}))
+    assert "impossible size or count" in lakehouse.sql_error("SELECT count(*) FROM t")
+
+
+def test_a_nested_value_in_replace(spark: Any) -> None:
+    frame = spark.range(1).replace(0, 1)
+    plan = frame._plan.to_proto(spark.client)
+    plan.root.replace.replacements[0].old_value.array.SetInParent()
+    with pytest.raises(Exception, match="an array, map or struct in fillna or replace"):
+        spark.client.schema(plan)
