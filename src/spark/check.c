@@ -1,6 +1,6 @@
-#include "spark/writer.h"
+#include "spark/render.h"
 
-static void note(SqlWriter *out, SparkFinding finding)
+static void note(Renderer *out, SparkFinding finding)
 {
     EACH (known, out->findings)
         if (known->is_refusal == finding.is_refusal && g_str_equal(known->what, finding.what))
@@ -8,13 +8,13 @@ static void note(SqlWriter *out, SparkFinding finding)
     PUSH(out->arena, out->findings, finding);
 }
 
-const char *write_refusal(SqlWriter *out, Span span, const char *what, const char *why)
+const char *render_refusal(Renderer *out, Span span, const char *what, const char *why)
 {
     note(out, (SparkFinding){ true, what, why, span });
     return "NULL";
 }
 
-void write_difference(SqlWriter *out, Span span, const char *what, const char *why)
+void render_difference(Renderer *out, Span span, const char *what, const char *why)
 {
     note(out, (SparkFinding){ false, what, why, span });
 }
@@ -23,8 +23,8 @@ SparkFindings spark_check(Arena *arena, Session *session, const Plan *plan)
 {
     g_autoptr(Arena) scratch = arena_new();
     g_auto(Error) none = { 0 };
-    SqlWriter out = { scratch, session, .err = &none };
-    write_query(&out, plan);
+    Renderer out = { scratch, session, .err = &none };
+    render_query(&out, plan);
     SparkFindings findings = { 0 };
     EACH (found, out.findings)
         PUSH(arena, findings,

@@ -1,4 +1,4 @@
-#include "spark/writer.h"
+#include "spark/render.h"
 
 #include <stdlib.h>
 
@@ -58,8 +58,8 @@ static bool run(SparkCluster *cluster, Session *session, const Plan *plan, Batch
     if (!spark_accept(spark_check(arena, session, plan), err))
         return false;
     Error failure = { 0 };
-    SqlWriter out = { arena, session, cluster->client, cluster->scratch, &failure };
-    const Type *schema = write_query(&out, plan);
+    Renderer out = { arena, session, cluster->client, cluster->scratch, &failure };
+    const Type *schema = render_query(&out, plan);
     if (failure.code) {
         error_move(err, &failure);
         return false;

@@ -8,7 +8,7 @@
 enum { SENT_BYTES_MAX = 2 << 20 };
 
 /* Spark makes an input a temporary view for a moment, in a session that other queries share. */
-const char *input_add(SqlWriter *out, SparkInput input)
+const char *input_add(Renderer *out, SparkInput input)
 {
     static _Atomic unsigned made;
     input.name = SQL(out, "input%u", made++);
@@ -16,7 +16,7 @@ const char *input_add(SqlWriter *out, SparkInput input)
     return input.name;
 }
 
-const char *input_metadata(const SqlWriter *out, const Type *schema)
+const char *input_metadata(const Renderer *out, const Type *schema)
 {
     const char *name = "_metadata";
     while (type_find_field(schema, name) >= 0)
@@ -24,19 +24,19 @@ const char *input_metadata(const SqlWriter *out, const Type *schema)
     return name;
 }
 
-const char *input_item(const SqlWriter *out, const char *value, const Attribute *attribute)
+const char *input_item(const Renderer *out, const char *value, const Attribute *attribute)
 {
     return SQL(out, "%s AS %s", spark_cast(out->arena, value, attribute->type),
-               write_column(out, attribute));
+               render_column(out, attribute));
 }
 
-const char *input_scratch_path(const SqlWriter *out, Arena *arena)
+const char *input_scratch_path(const Renderer *out, Arena *arena)
 {
     const char *name = arena_printf(arena, "rows-%s.parquet", store_unique_name(arena));
     return store_delete_later(arena, store_join(arena, out->scratch, name));
 }
 
-const char *input_staged(SqlWriter *out, const char *path, const Type *schema)
+const char *input_staged(Renderer *out, const char *path, const Type *schema)
 {
     return input_add(out, (SparkInput){ .format = "parquet",
                                         .paths = VEC_OF(out->arena, Names, path),
@@ -44,7 +44,7 @@ const char *input_staged(SqlWriter *out, const char *path, const Type *schema)
                                         .columns = VEC_OF(out->arena, Names, "*") });
 }
 
-static const char *stage_rows(SqlWriter *out, const Type *schema, const Batch *rows)
+static const char *stage_rows(Renderer *out, const Type *schema, const Batch *rows)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *path = input_scratch_path(out, out->arena);
@@ -55,7 +55,7 @@ static const char *stage_rows(SqlWriter *out, const Type *schema, const Batch *r
                : "";
 }
 
-const char *input_rows(SqlWriter *out, const Type *schema, const Batch *rows)
+const char *input_rows(Renderer *out, const Type *schema, const Batch *rows)
 {
     schema = spark_stored_type(out->arena, schema, false);
     IpcEncoder *encoder = ipc_encoder_new(out->arena, schema, "UTC");
@@ -80,20 +80,20 @@ Column *facts_column(Arena *arena, FileFacts *facts, const char *name, const Typ
     return column;
 }
 
-void facts_constants(const SqlWriter *out, FileFacts *facts, Attributes attributes,
+void facts_constants(const Renderer *out, FileFacts *facts, Attributes attributes,
                      const Batch *constants, const int32_t *rows, int count)
 {
     for (int i = 0; i < attributes.len; i++) {
         const Column *all = &constants->columns[i];
         Column *column =
-            facts_column(out->arena, facts, write_column(out, attributes.items[i]), all->type);
+            facts_column(out->arena, facts, render_column(out, attributes.items[i]), all->type);
         for (int row = 0; row < count; row++)
             column_append_from(column, all, rows ? rows[row] : row);
     }
 }
 
 /* A file that Spark spells otherwise than we expect fails the query, and loses no rows. */
-const char *input_with_facts(SqlWriter *out, const char *input, FileFacts facts, Names items,
+const char *input_with_facts(Renderer *out, const char *input, FileFacts facts, Names items,
                              const char *condition)
 {
     Arena *arena = out->arena;
@@ -107,6 +107,6 @@ const char *input_with_facts(SqlWriter *out, const char *input, FileFacts facts,
         " = $4 WHERE CASE WHEN $4 IS NULL THEN isnull($5) ELSE $6 END",
         names_join(arena, items, ", "), input,
         input_rows(out, type_struct(arena, facts.fields), &rows), facts.fields.items[0].name,
-        write_failure(out, "INTERNAL_ERROR", "'Spark has read the unknown file ' || " FILE_COLUMN),
+        render_failure(out, "INTERNAL_ERROR", "'Spark has read the unknown file ' || " FILE_COLUMN),
         condition);
 }

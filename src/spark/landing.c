@@ -39,7 +39,7 @@ static void number_files(Arena *arena, LandingFiles files, Division *division)
 }
 
 /* Beside `columns` it has the file, its size, and the row's arrival within it. */
-static const char *add_input(SqlWriter *out, LandingFiles files, const PlainGroup *group,
+static const char *add_input(Renderer *out, LandingFiles files, const PlainGroup *group,
                              int range_bits, Names columns)
 {
     SparkInput input = { .format = group->format,
@@ -61,10 +61,10 @@ static const char *add_input(SqlWriter *out, LandingFiles files, const PlainGrou
 }
 
 /* A row for each of the group's files that is plain: its URI, its size and its rows. */
-static const Batch *survey(const SqlWriter *from, LandingFiles files, const PlainGroup *group)
+static const Batch *survey(const Renderer *from, LandingFiles files, const PlainGroup *group)
 {
     Arena *arena = from->arena;
-    SqlWriter out = { arena, from->session };
+    Renderer out = { arena, from->session };
     const Type *string = type_of(T_STRING), *number = type_of(T_LONG);
     PlainGroup lines = { "text",
                          .schema = type_struct(arena, VEC_OF(arena, Fields, { "value", string })),
@@ -93,7 +93,7 @@ static const Batch *survey(const SqlWriter *from, LandingFiles files, const Plai
 }
 
 /* Leaves the plain files in the group, and sets their counts of rows. */
-static bool keep_plain(const SqlWriter *out, LandingFiles files, PlainGroup *group, int64_t *rows)
+static bool keep_plain(const Renderer *out, LandingFiles files, PlainGroup *group, int64_t *rows)
 {
     const Batch *found = survey(out, files, group);
     if (!found)
@@ -118,8 +118,8 @@ static bool keep_plain(const SqlWriter *out, LandingFiles files, PlainGroup *gro
     return true;
 }
 
-static bool stage_others(const SqlWriter *out, Arena *arena, FileSource *source,
-                         const int64_t *rows, Division *division)
+static bool stage_others(const Renderer *out, Arena *arena, FileSource *source, const int64_t *rows,
+                         Division *division)
 {
     LandingFiles files = file_scan_files(source), others = { 0 };
     VEC(int64_t) first_arrivals = { 0 };
@@ -144,7 +144,7 @@ static bool stage_others(const SqlWriter *out, Arena *arena, FileSource *source,
     return true;
 }
 
-static const Division *divide(const SqlWriter *out, FileSource *source)
+static const Division *divide(const Renderer *out, FileSource *source)
 {
     SourceNote *note = plain_note(source);
     if (note->data)
@@ -165,8 +165,8 @@ static const Division *divide(const SqlWriter *out, FileSource *source)
 }
 
 /* `columns` are those of file_scan_schema(). */
-static const char *write_group(SqlWriter *out, FileSource *source, const Division *division,
-                               const PlainGroup *group, Attributes columns, const Batch *constants)
+static const char *render_group(Renderer *out, FileSource *source, const Division *division,
+                                const PlainGroup *group, Attributes columns, const Batch *constants)
 {
     Arena *arena = out->arena;
     LandingFiles files = file_scan_files(source);
@@ -185,7 +185,7 @@ static const char *write_group(SqlWriter *out, FileSource *source, const Divisio
                             spark_identifier(arena, spark_field_name(arena, group->schema, field)),
                             column));
         PUSH(arena, items,
-             input_item(out, is_constant || field >= 0 ? write_column(out, column) : "NULL",
+             input_item(out, is_constant || field >= 0 ? render_column(out, column) : "NULL",
                         column));
     }
     PUSH(arena, items, input_item(out, "first_arrival + place", LAST(columns)));
@@ -203,11 +203,11 @@ static const char *write_group(SqlWriter *out, FileSource *source, const Divisio
     return input_with_facts(out, add_input(out, files, group, division->range_bits, read), facts,
                             items,
                             FILL(out, "bytes = surveyed_bytes OR isnull($1)",
-                                 write_failure(out, "FAILED_READ_FILE",
-                                               FILE_COLUMN " || ' changed while it was read'")));
+                                 render_failure(out, "FAILED_READ_FILE",
+                                                FILE_COLUMN " || ' changed while it was read'")));
 }
 
-const char *write_landing_scan(SqlWriter *out, const Plan *plan)
+const char *render_landing_scan(Renderer *out, const Plan *plan)
 {
     Arena *arena = out->arena;
     FileSource *source = plan->scan->source;
@@ -221,7 +221,7 @@ const char *write_landing_scan(SqlWriter *out, const Plan *plan)
     Names parts = { 0 }, items = { 0 };
     EACH (group, division->groups)
         if ((*group)->files.len)
-            PUSH(arena, parts, write_group(out, source, division, *group, columns, constants));
+            PUSH(arena, parts, render_group(out, source, division, *group, columns, constants));
     if (division->staged) {
         EACH (column, columns)
             PUSH(arena, items, input_item(out, SQL(out, "f%d", items.len), *column));

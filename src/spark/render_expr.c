@@ -1,14 +1,14 @@
 /* Writes bound expressions, all but the calls, and has the pieces that calls are made of. */
 #include "bind/function.h"
 #include "spark/failure.h"
-#include "spark/writer.h"
+#include "spark/render.h"
 
 /* Spark's parser and analyzer recurse on a thread's ordinary stack. */
 enum { OPERAND_DEPTH_MAX = 150, EXPRESSION_BYTES_MAX = 16 << 20 };
 
 #define EPOCH "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
 
-const char *write_template(const SqlWriter *out, const char *template, Names values)
+const char *render_template(const Renderer *out, const char *template, Names values)
 {
     GString *sql = arena_string(out->arena);
     for (const char *at = template; *at; at++) {
@@ -22,18 +22,18 @@ const char *write_template(const SqlWriter *out, const char *template, Names val
     return sql->str;
 }
 
-const char *call_row_name(const SqlWriter *out, const Expr *call)
+const char *call_row_name(const Renderer *out, const Expr *call)
 {
     const char *names = call->function->name ?: "";
     return arena_strndup(out->arena, names, strcspn(names, " "));
 }
 
-const char *write_failure(const SqlWriter *out, const char *class, const char *message)
+const char *render_failure(const Renderer *out, const char *class, const char *message)
 {
     return SQL(out, "raise_error('" OWN_FAILURE_MARK "[%s] ' || %s)", class, message);
 }
 
-const char *write_strict_cast(const SqlWriter *out, const char *value, const Type *type)
+const char *render_strict_cast(const Renderer *out, const char *value, const Type *type)
 {
     if (out->session->ansi)
         return spark_cast(out->arena, value, type);
@@ -41,16 +41,16 @@ const char *write_strict_cast(const SqlWriter *out, const char *value, const Typ
     const char *message = SQL(out, "'the value ' || CAST(%s AS STRING) || %s", value,
                               spark_string(out->arena, SQL(out, " cannot be cast to %s", name)));
     return FILL(out, "CASE WHEN $1 IS NOT NULL THEN coalesce(try_cast($1 AS $2), $3) END", value,
-                name, write_failure(out, "CAST_OVERFLOW", message));
+                name, render_failure(out, "CAST_OVERFLOW", message));
 }
 
-const char *write_as_integer(const SqlWriter *out, const char *value, const Type *type)
+const char *render_as_integer(const Renderer *out, const char *value, const Type *type)
 {
     switch (type->kind) {
     case T_TIMESTAMP:
         return FILL(out, "unix_micros($1)", value);
     case T_TIMESTAMP_NTZ:
-        return write_as_integer(out, FILL(out, "($1 - " EPOCH ")", value), type_of(T_DAY_TIME));
+        return render_as_integer(out, FILL(out, "($1 - " EPOCH ")", value), type_of(T_DAY_TIME));
     case T_YEAR_MONTH:
         return FILL(out, "CAST(CAST($1 AS INTERVAL MONTH) AS BIGINT)", value);
     case T_DAY_TIME:
@@ -60,7 +60,7 @@ const char *write_as_integer(const SqlWriter *out, const char *value, const Type
     }
 }
 
-const char *write_from_integer(const SqlWriter *out, const char *value, const Type *type)
+const char *render_from_integer(const Renderer *out, const char *value, const Type *type)
 {
     static const char *const templates[T_KIND_COUNT] = {
         [T_TIMESTAMP] = "timestamp_micros($1)",
@@ -71,67 +71,67 @@ const char *write_from_integer(const SqlWriter *out, const char *value, const Ty
     return spark_cast(out->arena, FILL(out, templates[type->kind] ?: "$1", value), type);
 }
 
-const char *write_column(const SqlWriter *out, const Attribute *attribute)
+const char *render_column(const Renderer *out, const Attribute *attribute)
 {
     return SQL(out, "c%d", attribute->id);
 }
 
-Names write_each(SqlWriter *out, Exprs exprs)
+Names render_each(Renderer *out, Exprs exprs)
 {
     Names written = { 0 };
     EACH (expr, exprs)
-        PUSH(out->arena, written, write_expr(out, *expr));
+        PUSH(out->arena, written, render_expr(out, *expr));
     return written;
 }
 
-const char *write_list(SqlWriter *out, Exprs exprs)
+const char *render_list(Renderer *out, Exprs exprs)
 {
-    return names_join(out->arena, write_each(out, exprs), ", ");
+    return names_join(out->arena, render_each(out, exprs), ", ");
 }
 
-static const char *write_subquery(SqlWriter *out, const Expr *expr)
+static const char *render_subquery(Renderer *out, const Expr *expr)
 {
     out->enclosures++;
-    const char *rows = write_outputs(out, expr->query, expr->query->outputs);
+    const char *rows = render_outputs(out, expr->query, expr->query->outputs);
     out->enclosures--;
     if (expr->kind == EXPR_IN_SUBQUERY)
-        return SQL(out, "((%s) IN (%s))", write_list(out, expr->args), rows);
+        return SQL(out, "((%s) IN (%s))", render_list(out, expr->args), rows);
     return SQL(out, expr->kind == EXPR_EXISTS ? "(EXISTS (%s))" : "(%s)", rows);
 }
 
-static const char *write_by_kind(SqlWriter *out, const Expr *expr)
+static const char *render_by_kind(Renderer *out, const Expr *expr)
 {
     switch (expr->kind) {
     case EXPR_COLUMN:
-        return write_column(out, expr->attribute);
+        return render_column(out, expr->attribute);
     case EXPR_LITERAL:
         return spark_literal(out->arena, expr->type, &expr->value)
-                   ?: write_refusal(out, expr->span, "a VARIANT constant that is nested", NULL);
+                   ?: render_refusal(out, expr->span, "a VARIANT constant that is nested", NULL);
     case EXPR_SORT:
-        return SQL(out, "%s %s NULLS %s", write_expr(out, expr->args.items[0]),
+        return SQL(out, "%s %s NULLS %s", render_expr(out, expr->args.items[0]),
                    expr->descending ? "DESC" : "ASC", expr->nulls_first ? "FIRST" : "LAST");
     case EXPR_LAMBDA:
         return SQL(out, expr->parameters.len > 1 ? "(%s) -> %s" : "%s -> %s",
-                   write_list(out, expr_columns(out->arena, expr->parameters)),
-                   write_expr(out, expr->args.items[0]));
+                   render_list(out, expr_columns(out->arena, expr->parameters)),
+                   render_expr(out, expr->args.items[0]));
     default:
-        return expr->query ? write_subquery(out, expr) : write_call(out, expr);
+        return expr->query ? render_subquery(out, expr) : render_call(out, expr);
     }
 }
 
-const char *write_expr(SqlWriter *out, const Expr *expr)
+const char *render_expr(Renderer *out, const Expr *expr)
 {
     if (out->operand_depth >= OPERAND_DEPTH_MAX)
-        return write_refusal(
+        return render_refusal(
             out, expr->span,
             SQL(out, "an expression that nests more than %d deep", OPERAND_DEPTH_MAX),
             "name its parts in a subquery");
     out->operand_depth++;
-    const char *sql = write_by_kind(out, expr);
+    const char *sql = render_by_kind(out, expr);
     out->operand_depth--;
     if (strlen(sql) <= EXPRESSION_BYTES_MAX)
         return sql;
-    return write_refusal(out, expr->span,
-                         SQL(out, "an expression of more than %d MiB", EXPRESSION_BYTES_MAX >> 20),
-                         "name its parts in a subquery");
+    return render_refusal(out, expr->span,
+                          SQL(out, "an expression of more than %d MiB", EXPRESSION_BYTES_MAX >> 20),
+                          "name its parts in a subquery");
 }

@@ -18,7 +18,7 @@ static Attributes all_columns(Arena *arena, const Plan *plan)
     return columns;
 }
 
-static const char *write_no_rows(SqlWriter *out, const Plan *plan)
+static const char *render_no_rows(Renderer *out, const Plan *plan)
 {
     Attributes columns = all_columns(out->arena, plan);
     Names items = VEC_OF(out->arena, Names, "0 AS nothing");
@@ -27,7 +27,7 @@ static const char *write_no_rows(SqlWriter *out, const Plan *plan)
     return SQL(out, "SELECT %s WHERE false", names_join(out->arena, items, ", "));
 }
 
-static const char *write_row_scan(SqlWriter *out, const Plan *plan)
+static const char *render_row_scan(Renderer *out, const Plan *plan)
 {
     Arena *arena = out->arena;
     const Scan *scan = plan->scan;
@@ -36,7 +36,7 @@ static const char *write_row_scan(SqlWriter *out, const Plan *plan)
     Fields fields = { 0 };
     Names items = { 0 };
     EACH (column, columns) {
-        PUSH(arena, fields, (Field){ write_column(out, *column), (*column)->type });
+        PUSH(arena, fields, (Field){ render_column(out, *column), (*column)->type });
         PUSH(arena, items, input_item(out, LAST(fields).name, *column));
     }
     const Type *schema = type_struct(arena, fields);
@@ -61,12 +61,12 @@ static bool reads_column(const Plan *plan, void *attribute)
     return plan_any_expr(plan, expr_is_attribute, attribute);
 }
 
-static bool is_used(const SqlWriter *out, Attribute *attribute)
+static bool is_used(const Renderer *out, Attribute *attribute)
 {
     return attribute && plan_any(out->root, reads_column, attribute);
 }
 
-static bool needs_facts(const SqlWriter *out, const ParquetScan *scan)
+static bool needs_facts(const Renderer *out, const ParquetScan *scan)
 {
     bool are_alike = true;
     EACH (file, scan->files) {
@@ -83,7 +83,7 @@ static bool needs_facts(const SqlWriter *out, const ParquetScan *scan)
 
 /* Its columns are the scan's stored ones, the file, the row's place in it and its stored arrival.
  */
-static const char *add_parquet_input(SqlWriter *out, const ParquetScan *scan, bool by_id)
+static const char *add_parquet_input(Renderer *out, const ParquetScan *scan, bool by_id)
 {
     Arena *arena = out->arena;
     const Type *stored = spark_stored_type(arena, scan->schema, by_id);
@@ -131,7 +131,7 @@ static void append_marks(Column *column, const roaring64_bitmap_t *marks)
     column_append_slice(column, first);
 }
 
-static FileFacts gather_facts(const SqlWriter *out, const ParquetScan *scan)
+static FileFacts gather_facts(const Renderer *out, const ParquetScan *scan)
 {
     Arena *arena = out->arena;
     FileFacts facts = { 0 };
@@ -153,16 +153,16 @@ static FileFacts gather_facts(const SqlWriter *out, const ParquetScan *scan)
     return facts;
 }
 
-static const char *write_parquet_scan(SqlWriter *out, const ParquetScan *scan, bool by_id)
+static const char *render_parquet_scan(Renderer *out, const ParquetScan *scan, bool by_id)
 {
     Arena *arena = out->arena;
     bool has_facts = needs_facts(out, scan);
     const char *input = add_parquet_input(out, scan, by_id);
     const ParquetScanFile *any = scan->files.items;
-    Names items = write_each(out, expr_columns(arena, scan->columns));
+    Names items = render_each(out, expr_columns(arena, scan->columns));
     EACH (column, scan->constant_columns)
         PUSH(arena, items,
-             input_item(out, has_facts ? write_column(out, *column) : "NULL", *column));
+             input_item(out, has_facts ? render_column(out, *column) : "NULL", *column));
     if (scan->address)
         PUSH(arena, items,
              input_item(out, has_facts ? "first_address + place" : "NULL", scan->address));
@@ -180,7 +180,7 @@ static const char *write_parquet_scan(SqlWriter *out, const ParquetScan *scan, b
                             "CAST(place % 64 AS INT)) = wanted_mark");
 }
 
-static const char *write_files(SqlWriter *out, const Plan *plan)
+static const char *render_files(Renderer *out, const Plan *plan)
 {
     const DeltaSnapshot *snapshot = plan->scan->snapshot;
     ParquetScan scan;
@@ -189,29 +189,29 @@ static const char *write_files(SqlWriter *out, const Plan *plan)
                                                      &chosen, out->err)
                              : parquet_rows_of_files(out->arena, plan, &scan, out->err);
     if (!is_known || !scan.files.len)
-        return write_no_rows(out, plan);
-    return write_parquet_scan(out, &scan,
-                              snapshot && delta_column_mapping(&snapshot->metadata) == MAPPING_ID);
+        return render_no_rows(out, plan);
+    return render_parquet_scan(out, &scan,
+                               snapshot && delta_column_mapping(&snapshot->metadata) == MAPPING_ID);
 }
 
-const char *write_scan(SqlWriter *out, const Plan *plan)
+const char *render_scan(Renderer *out, const Plan *plan)
 {
     const Scan *scan = plan->scan;
     if (scan->kafka || scan->rate || scan->kept)
-        write_refusal(out, plan->span,
-                      scan->kafka  ? "reading from Kafka"
-                      : scan->rate ? "the rate source"
-                                   : "a scan of rows that lochan holds",
-                      NULL);
+        render_refusal(out, plan->span,
+                       scan->kafka  ? "reading from Kafka"
+                       : scan->rate ? "the rate source"
+                                    : "a scan of rows that lochan holds",
+                       NULL);
     if (!out->client || out->err->code || !access_record_read(out->session, scan, out->err))
-        return write_no_rows(out, plan);
+        return render_no_rows(out, plan);
     if (scan->refusal)
         error_copy(out->err, scan->refusal);
     else if (scan->snapshot || (scan->source && file_scan_is_parquet(scan->source)))
-        return write_files(out, plan);
+        return render_files(out, plan);
     else if (scan->source && file_source_file_count(scan->source))
-        return write_landing_scan(out, plan);
+        return render_landing_scan(out, plan);
     else if (scan->rows && scan->rows->rows)
-        return write_row_scan(out, plan);
-    return write_no_rows(out, plan);
+        return render_row_scan(out, plan);
+    return render_no_rows(out, plan);
 }
