@@ -75,6 +75,11 @@ if(LOCHAN_THREADS)
   target_link_options(lochan PRIVATE ${names})
 endif()
 
+# What the tests preload to make the disk fail. It must not need a sanitizer's runtime.
+add_library(faulty_disk MODULE tests/faults/faulty_disk.c)
+target_compile_options(faulty_disk PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(faulty_disk PRIVATE -fno-sanitize=all)
+
 enable_testing()
 file(GLOB UNIT_TESTS CONFIGURE_DEPENDS tests/unit/*_test.c)
 add_custom_target(unit_tests)

@@ -15,7 +15,7 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(ENV)/bin/gcc -DCMAKE_PREFIX_PATH=$(ENV) \
 	--log-level=WARNING
 
-.PHONY: build demo bench bench-full-load services spark-peer test test-services test-sanitized \
+.PHONY: build demo bench bench-full-load services spark-peer test test-faults test-services test-sanitized \
 	test-threads fuzz lint format clean
 
 build: build/build.ninja $(ENV)/.package-ready $(UI)/.ready
@@ -53,6 +53,10 @@ test: build $(ENV)/.python-ready
 	cmake --build build --target unit_tests
 	ctest --test-dir build --output-on-failure -j $(JOBS)
 	python -m pytest -q -n $(JOBS)
+
+# Every call to the disk fails in turn, where `make test` tries a few.
+test-faults: build $(ENV)/.python-ready
+	LOCHAN_FAULTS=all python -m pytest -q -n $(JOBS) tests/test_faults.py tests/test_damage.py
 
 services: $(SERVICES)/.ready
 

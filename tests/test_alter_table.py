@@ -7,6 +7,7 @@ import pyarrow
 import pytest
 from conftest import Lakehouse
 from deltalake import DeltaTable, QueryBuilder
+from faults.harness import killed_at
 from flows import Pipeline, files
 
 MAPPED = "TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
@@ -191,9 +192,7 @@ def test_a_rename_that_is_killed_is_completed_by_running_it_again(lakehouse: Lak
     for point in range(1, 20):
         rename = f"ALTER TABLE t{point} RENAME TO other.u{point}"
         lakehouse.sql(f"CREATE TABLE t{point} AS SELECT 1 AS id")
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        survived = lakehouse.run("sql", "-e", rename, status=None).returncode == 0
-        del lakehouse.env["LOCHAN_KILL_AT"]
+        survived = not killed_at(lakehouse, point, "sql", "-e", rename)
         if lakehouse.sql(f"SHOW TABLES LIKE 't{point}'"):
             lakehouse.sql(rename)
         assert agreed_rows(lakehouse, f"other.u{point}") == [{"id": 1}]

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import shutil
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -264,39 +263,6 @@ def test_rows_that_another_writer_changed_do_not_double(lakehouse: Lakehouse) ->
         pipeline.run()
         events += delivery
     check_variants(pipeline, events, BOTH_TYPES)
-
-
-@pytest.mark.parametrize("table", [VECTORS, ""][:SEEDS])
-def test_a_kill_at_any_point_changes_nothing(lakehouse: Lakehouse, table: str) -> None:
-    pipeline = Pipeline(lakehouse, cdc(HISTORY, table))
-    pipeline.land(*({"id": id, "v": "a", "seq": 2} for id in range(3)))
-    pipeline.run()
-    pipeline.land({"id": 0, "v": "later", "seq": 3}, {"id": 1, "v": "late", "seq": 1})
-    saved = shutil.copytree(lakehouse.home, lakehouse.root / "saved")
-    pipeline.land({"id": 0, "v": "gone", "seq": 4}, {"id": 1, "v": "b", "seq": 4})
-    landed = lakehouse.root / "landing/in/0003.json"
-    held_back = lakehouse.root / "held_back.json"
-    for point in range(1, 1000):
-        landed.rename(held_back)
-        shutil.rmtree(lakehouse.home)
-        shutil.copytree(saved, lakehouse.home)
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        status = lakehouse.run("run", "--spec", pipeline.spec, status=None).returncode
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        assert status <= 0
-        held_back.rename(landed)
-        pipeline.run()
-        assert pipeline.rows("t") == [
-            (0, "a", 2, 3),
-            (0, "later", 3, 4),
-            (1, "a", 2, 4),
-            (1, "b", 4, None),
-            (1, "late", 1, 2),
-            (2, "a", 2, None),
-        ], f"killed at {point}"
-        if status == 0:
-            break
-    assert point > 10
 
 
 @pytest.mark.parametrize("scd", [1, 2])

@@ -4,6 +4,7 @@ import itertools
 import json
 
 from conftest import Lakehouse
+from faults.harness import killed_at
 from flows import Continuous, Pipeline, files
 
 
@@ -48,12 +49,8 @@ def test_kills_within_a_snapshot_or_commit_lose_and_double_no_row(lakehouse: Lak
     for end in 7, 14:
         lakehouse.sql(f"INSERT INTO source SELECT id, id FROM range({end - 7}, {end})")
         for point in itertools.count(5, 3):
-            lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-            done = lakehouse.run("run", "--spec", pipeline.spec, status=None)
-            del lakehouse.env["LOCHAN_KILL_AT"]
-            if done.returncode >= 0:
+            if not killed_at(lakehouse, point, "run", "--spec", pipeline.spec):
                 break
-        assert done.returncode == 0, done.stderr
         assert sorted(pipeline.rows("t")) == [(each,) for each in range(end)]
     assert batches(lakehouse, "t") == [2, 2, 2, 1] * 2
 

@@ -1,6 +1,5 @@
 """The lakehouse's folder, its names and its paths."""
 
-import itertools
 import stat
 import subprocess
 import sys
@@ -54,19 +53,6 @@ def test_files_that_the_catalog_does_not_know_are_spared(lakehouse):
     kept = lakehouse.write(lakehouse.table_path("t") / "mine.txt", "keep")
     assert "NON_EMPTY_LOCATION" in lakehouse.sql_error("CREATE TABLE t (a INT)")
     assert kept.exists()
-
-
-def test_a_killed_create_or_drop_leaves_the_name_usable(lakehouse):
-    for point in itertools.count(1):
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        script = "CREATE TABLE t AS SELECT 1 a; DROP TABLE t"
-        status = lakehouse.run("sql", "-e", script, status=None).returncode
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        again = "CREATE TABLE IF NOT EXISTS t AS SELECT 1 a; SELECT assert_true(sum(a) = 1) FROM t"
-        lakehouse.sql(f"{again}; DROP TABLE t")
-        if status == 0:
-            break
-    assert point > 10 and not lakehouse.table_path("t").exists()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """COPY INTO loads each file once."""
 
-import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 from conftest import Lakehouse
@@ -57,17 +56,3 @@ def test_a_bad_file_loads_nothing(lakehouse: Lakehouse) -> None:
     lakehouse.write("in/b.json", '{"n": 2}')
     with ThreadPoolExecutor(3) as pool:
         assert sorted(pool.map(lambda _: copy(lakehouse, "JSON"), range(3))) == [0, 0, 2]
-
-
-def test_kill_and_rerun(lakehouse: Lakehouse) -> None:
-    lakehouse.sql("CREATE TABLE t (n INT)")
-    load = f"COPY INTO t FROM '{lakehouse.root}/in' FILEFORMAT = JSON"
-    for point in itertools.count(1):
-        lakehouse.write(f"in/{point}.json", f'{{"n": {point}}}\n')
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        killed = lakehouse.run("sql", "-e", load, status=None)
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        lakehouse.sql(load)
-        if killed.returncode == 0:
-            break
-    assert column(lakehouse, "n") == list(range(1, point + 1))

@@ -3,7 +3,6 @@
 import itertools
 import json
 import shutil
-import signal
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -182,21 +181,6 @@ def test_concurrent_inserts_lose_nothing(lakehouse):
         assert writer.returncode == 0, errors
     assert sorted(row["id"] for row in lakehouse.read_table("t")) == list(range(41))
     assert lakehouse.rows("SELECT count(*) n, count(DISTINCT id) FROM t") == [(41, 41)]
-
-
-def test_a_killed_insert_is_whole_or_absent(lakehouse):
-    lakehouse.sql("CREATE TABLE t (id INT, n INT) TBLPROPERTIES (delta.checkpointInterval = 1)")
-    for point in itertools.count(1):
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        insert = f"INSERT INTO t VALUES ({point}, 1), ({point}, 2)"
-        status = lakehouse.run("sql", "-e", insert, status=None).returncode
-        if status == 0:
-            break
-        assert status == -signal.SIGKILL
-    del lakehouse.env["LOCHAN_KILL_AT"]
-    counts = dict(lakehouse.rows("SELECT id, count(*) FROM t GROUP BY id"))
-    assert set(counts.values()) == {2} and 1 < min(counts) < point == max(counts)
-    assert len(lakehouse.read_table("t")) == 2 * len(counts)
 
 
 @pytest.mark.parametrize(

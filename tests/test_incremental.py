@@ -3,7 +3,6 @@
 import json
 import shutil
 from collections import Counter
-from itertools import count
 
 import pytest
 from conftest import Lakehouse
@@ -382,21 +381,3 @@ def test_large_tables_choose_by_cost(lakehouse: Lakehouse) -> None:
     assert last_choice(pipeline, "joined").startswith("replace by key")
     assert "quarter" in last_choice(pipeline, "medians")
     lakehouse.run("verify", "--spec", pipeline.spec)
-
-
-def test_a_kill_at_any_point_loses_and_doubles_nothing(lakehouse: Lakehouse) -> None:
-    create_inputs(lakehouse)
-    views = Views(lakehouse, latest=SHAPES["latest"], chained=SHAPES["chained"])
-    views.refresh()
-    lakehouse.sql(CHANGES[0])
-    saved = shutil.copytree(lakehouse.home, lakehouse.root / "saved")
-    for step in count(1):
-        lakehouse.env["LOCHAN_KILL_AT"] = str(step)
-        killed = lakehouse.run("run", "--spec", views.spec, *ALWAYS, status=None).returncode
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        assert not recomputed(views.refresh())
-        if not killed:
-            break
-        shutil.rmtree(lakehouse.home)
-        shutil.copytree(saved, lakehouse.home)
-    assert step > 4

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import pytest
 from conftest import Lakehouse
+from faults.harness import killed_at
 from flows import Continuous, Pipeline
 from kafka_client import Message, MockKafka
 from kafka_flows import copy_topic, eventually, read_kafka, running, values
@@ -253,9 +254,7 @@ def test_a_kill_at_any_point_loses_and_doubles_nothing(
         count = chance.randrange(1, 9)
         kafka.send("pay", numbered(sent, sent + count))
         sent += count
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        lakehouse.run("run", "--spec", pipeline.spec, status=None)
-    del lakehouse.env["LOCHAN_KILL_AT"]
+        killed_at(lakehouse, point, "run", "--spec", pipeline.spec)
     pipeline.run()
     assert values(pipeline) == texts(0, sent)
 

@@ -4,9 +4,9 @@ import fcntl
 import json
 import re
 import shutil
-import signal
 
 import pytest
+from faults.harness import killed_at
 
 MV, ST = "CREATE MATERIALIZED VIEW", "CREATE STREAMING TABLE"
 STREAM = "SELECT id FROM STREAM read_files('${landing}', format => 'json')"
@@ -186,11 +186,9 @@ def test_a_kill_between_the_first_commit_and_the_catalog_row_is_made_good(lakeho
     for point in range(1, 100):
         for made in (lakehouse.home, folder):
             shutil.rmtree(made, ignore_errors=True)
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        lakehouse.run("run", "--spec", spec, status=-signal.SIGKILL)
+        assert killed_at(lakehouse, point, "run", "--spec", spec)
         if list(folder.glob("_delta_log/0*.json")):
             break
-    del lakehouse.env["LOCHAN_KILL_AT"]
     assert "TABLE_OR_VIEW_NOT_FOUND" in lakehouse.sql_error("SELECT * FROM t")
     lakehouse.run("run", "--spec", spec)
     assert lakehouse.rows("SELECT id FROM t ORDER BY id") == [(-3,), (1,), (2,)]

@@ -10,7 +10,7 @@ import pytest
 from conftest import Lakehouse
 from deltalake import DeltaTable
 from flows import Pipeline, files
-from test_upkeep import UNCHECKED, VECTORS, age, kills
+from test_upkeep import UNCHECKED, VECTORS, age
 
 TABLES = ("bronze", "copy", "firsts", "totals", "latest")
 BRONZE = f"""
@@ -129,17 +129,6 @@ def test_an_idle_reader_outlives_the_retention_of_the_log(lakehouse: Lakehouse) 
     deliver(pipeline, range(3, 4))
     assert not (lakehouse.table_path("bronze") / f"_delta_log/{0:020}.json").exists()
     assert pipeline.rows("copy", "id") == [(0,), (1,), (2,), (3,)]
-
-
-def test_a_kill_during_compaction_loses_and_doubles_nothing(lakehouse: Lakehouse) -> None:
-    pipeline = Pipeline(lakehouse, BRONZE % "")
-    deliver(pipeline, range(16), "--conf", "spark.databricks.delta.autoCompact.enabled=false")
-    pipeline.land({"id": 16, "k": 1}, {"id": 16, "k": -1})
-    counts = "SELECT count(*), sum(id), (SELECT count(*) FROM rejected_rows('bronze')) FROM bronze"
-    for _ in kills(lakehouse, "run", "--spec", pipeline.spec):
-        pipeline.run()
-        assert lakehouse.rows(counts) == [(17, sum(range(17)), 17)]
-    assert len(compactions(pipeline, "bronze")) == 1
 
 
 def test_indexes_of_removed_files_are_deleted(lakehouse: Lakehouse) -> None:

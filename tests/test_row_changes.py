@@ -2,9 +2,7 @@
 
 import json
 import random
-import shutil
 from collections import Counter
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -224,28 +222,3 @@ def test_a_flow_writes_its_changes(lakehouse: Lakehouse) -> None:
         assert "TABLE_OWNED_BY_PIPELINE" in lakehouse.sql_error(refused)
     lakehouse.run("run", "--spec", spec)
     assert sorted(lakehouse.rows("SELECT id, n FROM v")) == [(1, 2), (4, 1)]
-
-
-@pytest.mark.parametrize("properties", [FEED, f"{FEED}, {VECTORS}"])
-def test_a_kill_leaves_all_of_a_merge_or_none(lakehouse: Lakehouse, properties: str) -> None:
-    lakehouse.sql(f"CREATE TABLE t TBLPROPERTIES ({properties}) AS SELECT id, 0 AS n FROM range(9)")
-    table = lakehouse.table_path("t")
-    saved = shutil.copytree(table, lakehouse.root / "saved")
-    merge = f"MERGE INTO t USING (SELECT id, 1 AS n FROM range(7, 11)) s {UPSERT}"
-    before = [(id, 0) for id in range(9)]
-    after = [(id, int(id >= 7)) for id in range(11)]
-    outcomes = []
-    for step in count(1):
-        shutil.rmtree(table)
-        shutil.copytree(saved, table)
-        lakehouse.env["LOCHAN_KILL_AT"] = str(step)
-        status = lakehouse.run("sql", "-e", merge, status=None).returncode
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        outcomes.append(sorted((row["id"], row["n"]) for row in lakehouse.read_table("t")))
-        assert outcomes[-1] in (before, after)
-        if outcomes[-1] == before:
-            assert sorted(lakehouse.rows(f"{merge}; SELECT * FROM t")) == after
-        assert feed(table, 1).total() == 6
-        if status == 0:
-            break
-    assert outcomes[0] == before and outcomes[-1] == after

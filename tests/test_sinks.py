@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import pytest
 from conftest import Lakehouse, read_delta
+from faults.harness import killed_at
 from flows import Pipeline, files
 from kafka_client import Message, MockKafka
 from kafka_flows import eventually, kafka_sink, read_kafka, running
@@ -237,9 +238,7 @@ def test_a_kill_at_any_point_keeps_each_sinks_promise(
     points = [*range(1, 60, 2), *range(1, 36)]
     for n, point in enumerate(points):
         pipeline.land({"id": n, "card": "a"})
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        lakehouse.run("run", "--spec", pipeline.spec, status=None)
-    del lakehouse.env["LOCHAN_KILL_AT"]
+        killed_at(lakehouse, point, "run", "--spec", pipeline.spec)
     pipeline.run()
     assert sorted(pipeline.rows("archive.payments")) == [(n,) for n in range(len(points))]
     assert pipeline.rows("totals", "max(n), count(*) - count(DISTINCT n)") == [(len(points), 0)]

@@ -5,6 +5,7 @@ import random
 import time
 
 from conftest import Lakehouse
+from faults.harness import killed_at
 
 FROM_FUNCTION = """
 import json, os
@@ -106,9 +107,7 @@ def test_kills_lose_and_repeat_no_snapshot(lakehouse):
     snapshots = random_snapshots(2, 6)
     land(lakehouse, snapshots)
     for step in (7, 19, 26, 33):
-        lakehouse.env["LOCHAN_KILL_AT"] = str(step)
-        assert lakehouse.run("run", "--spec", spec, status=None).returncode < 0
-    del lakehouse.env["LOCHAN_KILL_AT"]
+        assert killed_at(lakehouse, step, "run", "--spec", spec)
     lakehouse.run("run", "--spec", spec)
     check(lakehouse, snapshots)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 from conftest import Lakehouse
+from faults.harness import killed_at
 from flows import Continuous, Pipeline, files
 from streams.cases import SCHEMA, Case, at
 from streams.operators import BOTH, NEAR, OPERATORS, joined, sessions
@@ -126,10 +127,7 @@ def test_random_streams_with_kills_lose_and_double_nothing(lakehouse: Lakehouse,
             if name == "a":
                 kept = [row for row in rows if row[0] + gap > own_watermark]
                 batches.append((kept, greatest["a"] - delay))
-        lakehouse.env["LOCHAN_KILL_AT"] = str(draw.randint(1, 60))
-        killed = lakehouse.run("run", "--spec", pipeline.spec, status=None).returncode
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        if killed:
+        if killed_at(lakehouse, draw.randint(1, 60), "run", "--spec", pipeline.spec):
             pipeline.run()
     pairs = expected_pairs(on_time["a"], on_time["b"], before, after)
     expected = {

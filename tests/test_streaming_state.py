@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 import pytest
 from conftest import Lakehouse
+from faults.harness import killed_at
 from flows import Continuous, Pipeline, files
 from streams.cases import CASES, SCHEMA, Case, at, windowed
 
@@ -138,10 +138,7 @@ def test_random_streams_with_kills_match_a_model(lakehouse: Lakehouse, seed: int
             *(at(datetime.fromtimestamp(t, UTC).isoformat(), key, n) for t, key, n in events)
         )
         model.run(events)
-        lakehouse.env["LOCHAN_KILL_AT"] = str(draw.randint(1, 25))
-        killed = lakehouse.run("run", "--spec", pipeline.spec, status=None).returncode
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        if killed:
+        if killed_at(lakehouse, draw.randint(1, 25), "run", "--spec", pipeline.spec):
             pipeline.run()
     for mode, rows in model.emitted.items():
         assert pipeline.rows(f"t_{mode}") == sorted(rows, key=repr), mode
@@ -151,28 +148,6 @@ def test_random_streams_with_kills_match_a_model(lakehouse: Lakehouse, seed: int
 
 def state_files(lakehouse: Lakehouse, table: str) -> dict[str, int]:
     return {path.name: path.stat().st_size for path in lakehouse.table_path(table).rglob("*.state")}
-
-
-def test_a_kill_at_any_point_loses_and_doubles_no_window(lakehouse: Lakehouse) -> None:
-    pipeline = Pipeline(lakehouse, SOURCE + target("t", COUNTS))
-    pipeline.land(at("12:01:00"), at("12:11:00"), at("12:20:00"))
-    pipeline.run()
-    pipeline.land(at("12:02:00"), at("12:12:00"), at("12:31:00"))
-    saved = shutil.copytree(lakehouse.home, lakehouse.root / "saved")
-    for point in range(1, 100):
-        shutil.rmtree(lakehouse.home)
-        shutil.copytree(saved, lakehouse.home)
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        killed = lakehouse.run("run", "--spec", pipeline.spec, status=None).returncode
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        pipeline.run()
-        assert lakehouse.rows(
-            "SELECT sort_array(collect_list(c)) AS counts, "
-            "(SELECT count(*) FROM rejected_rows('t')) AS late FROM t"
-        ) == [([1, 2], 1)], point
-        if not killed:
-            break
-    assert 3 < point < 99
 
 
 def test_late_rows_are_kept_and_an_idle_run_commits_nothing(lakehouse: Lakehouse) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 from conftest import Lakehouse, Server, tuples
+from faults.harness import killed_at
 from pyspark.errors import (
     AnalysisException,
     IllegalArgumentException,
@@ -349,11 +350,9 @@ def test_layers_survive_kills(lakehouse: Lakehouse) -> None:
     script = lakehouse.write("layers.py", LAYERS.replace("for part in range(3)", "for part in ()"))
     lakehouse.run("exec", lakehouse.write("land.py", LAYERS.partition("(spark.readStream")[0]))
     for kills, at in enumerate(range(9, 200, 3)):
-        lakehouse.env["LOCHAN_KILL_AT"] = str(at)
-        if (status := lakehouse.run("exec", script, status=None).returncode) != -9:
-            assert status == 0 and kills > 2
+        if not killed_at(lakehouse, at, "exec", script):
+            assert kills > 2
             break
-    del lakehouse.env["LOCHAN_KILL_AT"]
     check_layers(lakehouse)
 
 

@@ -1,12 +1,8 @@
 """OPTIMIZE, ZORDER BY, CLUSTER BY and VACUUM, and the clean-up of the log."""
 
-import itertools
 import json
 import os
-import shutil
-import signal
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -77,22 +73,6 @@ def age_table(lakehouse: Lakehouse, days: float) -> None:
                     action["remove"]["deletionTimestamp"] -= int(days * DAY * 1000)
             path.write_text("".join(json.dumps(action) + "\n" for action in actions))
         os.utime(path, (then, then))
-
-
-def kills(lakehouse: Lakehouse, *args: str | Path) -> Iterator[None]:
-    """Yields after the command was killed at each of its changes, each time from the same start."""
-    start = shutil.copytree(lakehouse.home, lakehouse.root / "start")
-    for point in itertools.count(1):
-        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
-        status = lakehouse.run(*args, status=None).returncode
-        del lakehouse.env["LOCHAN_KILL_AT"]
-        if status == 0:
-            assert point > 2
-            return
-        assert status == -signal.SIGKILL
-        yield
-        shutil.rmtree(lakehouse.home)
-        shutil.copytree(start, lakehouse.home)
 
 
 def test_many_appends_get_checkpoints_and_become_one_file(lakehouse: Lakehouse) -> None:
@@ -362,27 +342,6 @@ def test_the_log_is_cleaned_past_its_retention(
     assert logged(lakehouse, ".checkpoint.parquet") == [10, 20, 30][earliest // 20 :]
     assert ids(lakehouse, "t VERSION AS OF 28") == list(range(28))
     assert foreign_ids(lakehouse) == list(range(31))
-
-
-def test_a_kill_during_optimize_and_log_clean_up_changes_no_row(lakehouse: Lakehouse) -> None:
-    lakehouse.sql(
-        "CREATE TABLE t (id INT, p INT) PARTITIONED BY (p) TBLPROPERTIES ("
-        "'delta.checkpointInterval' = '2', 'delta.logRetentionDuration' = 'interval 0 days');"
-        + inserts(range(5), "{0}, {0} % 2")
-    )
-    for _ in kills(lakehouse, "sql", "-e", "OPTIMIZE t"):
-        assert foreign_ids(lakehouse) == list(range(5))
-        assert lakehouse.rows("OPTIMIZE t; SELECT count(*), sum(id) FROM t") == [(5, 10)]
-        assert len(live_files(lakehouse)) == 2
-
-
-def test_a_kill_during_vacuum_changes_no_row(lakehouse: Lakehouse) -> None:
-    lakehouse.sql("CREATE TABLE t (id INT);" + inserts(range(4)) + "OPTIMIZE t")
-    vacuum = f"{UNCHECKED} VACUUM t RETAIN 0 HOURS"
-    for _ in kills(lakehouse, "sql", "-e", vacuum):
-        assert foreign_ids(lakehouse) == list(range(4))
-        lakehouse.sql(vacuum)
-        assert len(stored_files(lakehouse)) == 1
 
 
 def test_optimize_beside_other_writers_loses_and_doubles_nothing(lakehouse: Lakehouse) -> None:

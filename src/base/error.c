@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include "base/remedies.h"
 #include "base/secrets.h"
 
 #include <errno.h>
@@ -76,8 +77,11 @@ void *fail_unsupported(Error *err, Span span, const char *what)
 
 void *fail_errno(Error *err, const char *action, const char *path)
 {
+    bool is_full = errno == ENOSPC || errno == EDQUOT;
     fail(err, errno == ENOENT ? "PATH_NOT_FOUND" : "IO_ERROR", NOWHERE, "cannot %s %s: %s", action,
          path, g_strerror(errno));
+    if (is_full)
+        error_hint(err, FULL_DISK_HINT);
     return error_blame_input(err);
 }
 

@@ -1,6 +1,7 @@
 /* Opening and creating a lakehouse, and running statements on its SQLite file. */
 #include "catalog/database.h"
 
+#include "base/remedies.h"
 #include "store/store.h"
 
 #include <errno.h>
@@ -67,8 +68,17 @@ enum { FORMAT_VERSION = G_N_ELEMENTS(migrations) };
 
 static bool fail_database(Catalog *catalog, Error *err)
 {
-    return fail(err, "CATALOG_ERROR", NOWHERE, "cannot use the catalog %s: %s", catalog->file,
-                sqlite3_errmsg(catalog->database));
+    int code = sqlite3_errcode(catalog->database), cause = sqlite3_system_errno(catalog->database);
+    bool has_cause = cause && code == SQLITE_IOERR;
+    fail(err, "CATALOG_ERROR", NOWHERE, "cannot use the catalog %s: %s", catalog->file,
+         has_cause ? g_strerror(cause) : sqlite3_errmsg(catalog->database));
+    if (code == SQLITE_FULL || (has_cause && cause == ENOSPC))
+        error_hint(err, FULL_DISK_HINT);
+    if (code == SQLITE_CANTOPEN)
+        error_hint(err, "Check that its folder can be written, and that the disk is not full.");
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        error_hint(err, "Check the disk. If the file is damaged, restore it from a backup.");
+    return false;
 }
 
 static bool run_script(Catalog *catalog, const char *sql, Error *err)
@@ -169,7 +179,9 @@ static bool make_home(Arena *arena, const char *home, Error *err)
         return true;
     if (!store_make_folder(store_parent(arena, home), err))
         return false;
-    return mkdir(home, 0700) == 0 || errno == EEXIST || fail_errno(err, "make the folder", home);
+    if (mkdir(home, 0700) != 0 && errno != EEXIST)
+        return fail_errno(err, "make the folder", home);
+    return store_sync_folder(store_parent(arena, home), err);
 }
 
 /* 0 for a file that is still empty, -1 on error. */

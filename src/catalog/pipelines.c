@@ -148,7 +148,8 @@ bool catalog_last_event(Arena *arena, Catalog *catalog, PipelineId pipeline, con
     Rows rows = { 0 };
     if (!database_run(arena, catalog,
                       "SELECT " COLUMNS ", sequence FROM events WHERE pipeline = ? AND "
-                      "flow_name = ? AND event_type = ? ORDER BY sequence DESC LIMIT 1",
+                      "flow_name = ? AND event_type = ? AND level <> 'ERROR' "
+                      "ORDER BY sequence DESC LIMIT 1",
                       PARAMETERS(catalog_pipeline_uuid(arena, pipeline), flow, type), &rows, err))
         return false;
     *event = rows.len ? read_event(rows.items[0]) : (Event){ 0 };

@@ -56,6 +56,7 @@ typedef struct EventSearch {
 /* Oldest first. */
 [[nodiscard]] bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline,
                                        Events *events, Error *err);
-/* The flow's newest event of that type; its event_type is NULL if there is none. */
+/* The flow's newest event of that type that is no error; its event_type is NULL if there is none.
+ */
 [[nodiscard]] bool catalog_last_event(Arena *arena, Catalog *catalog, PipelineId pipeline,
                                       const char *flow, const char *type, Event *event, Error *err);

@@ -4,6 +4,7 @@
 #include "connect/keeper.h"
 
 #include <malloc.h>
+#include <signal.h>
 #include <stdio.h>
 
 static const Command *const commands[] = { &init_command,  &run_command,    &dry_run_command,
@@ -133,6 +134,7 @@ int main(int argc, char **argv)
     /* Page faults cost as much as the work, so malloc keeps freed blocks for their next use. */
     mallopt(M_MMAP_THRESHOLD, 8 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails, as on a full disk */
     notice_set_handler(command_print_notice, NULL);
     ExitStatus status = dispatch(argc, argv, &err);
     if (fflush(stdout) != 0 && status == EXIT_DONE) {

@@ -5,11 +5,13 @@
  * Starting DuckDB takes longer than parsing a few thousand actions, so the latest small checkpoint
  * has a hidden copy in JSON. Its first line says which file it is a copy of. In place of the
  * removes, which pile up and which only checkpoints and VACUUM need, it has a summary of them. */
+#include "base/checksum.h"
 #include "base/json_text.h"
 #include "delta/log.h"
 #include "delta/retention.h"
 #include "duck/duck.h"
 #include "parquet/duck_read.h"
+#include "parquet/verify.h"
 #include "parquet/writer.h"
 #include "store/store.h"
 
@@ -149,6 +151,8 @@ static bool read_parquet_files(Arena *arena, Duck *duck, Names paths, DeltaCommi
                                Names *sidecars, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
+    if (!parquet_verify(paths, NULL, err))
+        return false;
     const ParquetRead read = { paths, checkpoint_schema(scratch, true) };
     GString *sql = arena_string(scratch);
     for (int i = 0; i < read.schema->fields.len; i++) {
@@ -183,14 +187,16 @@ static bool read_copy(Arena *arena, DeltaSnapshot *table, const char *checkpoint
 {
     g_autoptr(Arena) scratch = arena_new();
     g_auto(Error) unusable = { 0 };
-    const char *text = store_read(scratch, copy_path(scratch, table), NULL, &unusable);
-    const char *heading = text ? copy_heading(scratch, checkpoint, &unusable) : NULL;
+    size_t size;
+    const char *text = store_read(scratch, copy_path(scratch, table), &size, &unusable);
+    const char *rest = text ? checksum_check_member(text, size, "{") : NULL;
+    const char *heading = rest ? copy_heading(scratch, checkpoint, &unusable) : NULL;
     DeltaCommit copied = *commit;
-    if (!heading || !g_str_has_prefix(text, heading) ||
+    if (!heading || !g_str_has_prefix(rest, ++heading) ||
         !actions_parse(arena, checkpoint, text, &copied, NULL, &unusable))
         return false;
     *commit = copied;
-    const char *summary = text + strlen(heading);
+    const char *summary = rest + strlen(heading);
     if (g_str_has_prefix(summary, REMOVES_SUMMARY)) {
         table->unread_tombstones = arena_strdup(arena, checkpoint);
         table->unread_arrival_end = g_ascii_strtoll(summary + strlen(REMOVES_SUMMARY), NULL, 10);
@@ -213,6 +219,7 @@ static bool write_copy(const DeltaSnapshot *table, const char *checkpoint, Delta
                                delta_arrival_end(state.removes));
     state.removes = (DeltaFiles){ 0 };
     actions_print(text, &state);
+    checksum_add_member(text, "{");
     return store_replace(copy_path(arena, table), text->str, text->len, err);
 }
 
@@ -246,8 +253,14 @@ bool checkpoint_tombstones(Arena *arena, const DeltaSnapshot *snapshot, DeltaFil
         return true;
     DeltaCommit earlier = { 0 };
     if (!read_parquet_files(arena, snapshot->duck,
-                            VEC_OF(arena, Names, snapshot->unread_tombstones), &earlier, NULL, err))
-        return false;
+                            VEC_OF(arena, Names, snapshot->unread_tombstones), &earlier, NULL,
+                            err)) {
+        const DeltaSnapshot *rebuilt =
+            log_pass_checkpoint(arena, snapshot, snapshot->unread_tombstones, err);
+        if (!rebuilt)
+            return false;
+        earlier.removes = rebuilt->tombstones;
+    }
     GHashTable *known = file_set_new(arena);
     EACH (file, snapshot->files)
         g_hash_table_add(known, (void *)*file);

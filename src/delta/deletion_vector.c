@@ -2,6 +2,7 @@
  * as Z85 text, or in a file between its length and its CRC-32, both big-endian. */
 #include "delta/deletion_vector.h"
 
+#include "base/remedies.h"
 #include "delta/log.h"
 #include "store/store.h"
 
@@ -78,13 +79,16 @@ static const uint8_t *read_payload(Arena *arena, const DeltaSnapshot *snapshot,
     const char *path = deletion_vector_location(arena, snapshot, vector, err);
     size_t size = WORD + vector->size + WORD;
     uint8_t *framed = (uint8_t *)arena_bytes(arena, size), *payload = framed + WORD;
-    if (!path || !store_read_at(path, vector->offset < 0 ? 1 : vector->offset, framed, size, err))
+    if (!path)
         return NULL;
-    if (GUINT32_FROM_BE(word_at(framed)) != vector->size ||
-        GUINT32_FROM_BE(word_at(payload + vector->size)) != crc32(0, payload, vector->size))
-        return fail(err, "DELTA_DELETION_VECTOR_CHECKSUM_MISMATCH", NOWHERE,
-                    "the deletion vector in %s is damaged", path);
-    return payload;
+    if (store_read_at(path, vector->offset < 0 ? 1 : vector->offset, framed, size, err)) {
+        if (GUINT32_FROM_BE(word_at(framed)) == vector->size &&
+            GUINT32_FROM_BE(word_at(payload + vector->size)) == crc32(0, payload, vector->size))
+            return payload;
+        fail(err, "DELTA_DELETION_VECTOR_CHECKSUM_MISMATCH", NOWHERE,
+             "the deletion vector in %s is damaged", path);
+    }
+    return error_hint(err, FILE_REMEDY);
 }
 
 roaring64_bitmap_t *deletion_vector_read(Arena *arena, const DeltaSnapshot *snapshot,

@@ -5,6 +5,8 @@
 
 /* Versions and times are cut to this, so that arithmetic on them cannot overflow. */
 #define LOG_LARGEST_NUMBER (INT64_C(1) << 52)
+/* How a commit of ours starts. A checksum of the rest comes next. */
+#define COMMIT_OPENING "{\"commitInfo\":{"
 
 /* <location>/_delta_log/<version in 20 digits><suffix> */
 char *log_path(Arena *arena, const char *location, int64_t version, const char *suffix);
@@ -14,7 +16,8 @@ int64_t log_version_of(const char *name);
 Names log_checkpoint_paths(Arena *arena, const char *location, const char *name);
 /* The place of a file that the log names by a URI, which must be inside `folder`. */
 [[nodiscard]] char *log_resolve(Arena *arena, const char *folder, const char *uri, Error *err);
-/* When the commit's file was written, in microseconds, or -1 if there is none. */
+/* When the commit's file was written, in microseconds, or -1 if there is none. If the store fails
+ * to say, it is now: nothing is then taken for missing or old. */
 int64_t log_commit_time(const char *location, int64_t version);
 /* The first version whose commit the log still has. */
 int64_t log_earliest_commit(const DeltaSnapshot *table);
@@ -24,6 +27,10 @@ int64_t log_earliest_commit(const DeltaSnapshot *table);
 /* What delta_open_or_absent() gives, read from the log alone. */
 [[nodiscard]] DeltaSnapshot *log_load_latest(Arena *arena, struct Duck *duck, const char *location,
                                              Error *err);
+/* The version of a checkpoint that `failure` says cannot be read, from the log before it. If that
+ * cannot be done either, the failure stands. */
+[[nodiscard]] DeltaSnapshot *log_pass_checkpoint(Arena *arena, const DeltaSnapshot *table,
+                                                 const char *checkpoint, Error *failure);
 /* The table after further commits. */
 DeltaSnapshot *log_advance(Arena *arena, const DeltaSnapshot *base, DeltaCommits commits);
 

@@ -1,10 +1,13 @@
 /* Opening a table: the newest whole checkpoint, then the commits after it. */
+#include "base/checksum.h"
 #include "delta/history.h"
 #include "delta/log.h"
 #include "delta/protocol.h"
 #include "store/store.h"
 
 #include <roaring/roaring64.h>
+
+#define REMEDY "Restore the file from a backup. Or drop the table, and load it again."
 
 enum { VERSION_DIGITS = 20, PART_DIGITS = 10, PROBED_AHEAD = 10, PROBED_BACK = 250 };
 
@@ -14,14 +17,23 @@ char *log_path(Arena *arena, const char *location, int64_t version, const char *
                         suffix);
 }
 
-int64_t log_commit_time(const char *location, int64_t version)
+static bool find_commit_time(const char *location, int64_t version, int64_t *time, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_auto(Error) missing = { 0 };
-    StoreEntry entry;
-    return store_stat(log_path(arena, location, version, ".json"), &entry, &missing)
-               ? entry.modified
-               : -1;
+    StoreEntry entry = { .modified = -1 };
+    if (!store_stat(log_path(arena, location, version, ".json"), &entry, err) &&
+        !error_is(err, "PATH_NOT_FOUND"))
+        return false;
+    error_clear(err);
+    *time = entry.modified;
+    return true;
+}
+
+int64_t log_commit_time(const char *location, int64_t version)
+{
+    g_auto(Error) unknown = { 0 };
+    int64_t time;
+    return find_commit_time(location, version, &time, &unknown) ? time : g_get_real_time();
 }
 
 bool log_read_commit(Arena *arena, const char *location, int64_t version, DeltaCommit *commit,
@@ -29,9 +41,17 @@ bool log_read_commit(Arena *arena, const char *location, int64_t version, DeltaC
 {
     g_autoptr(Arena) scratch = arena_new();
     const char *path = log_path(scratch, location, version, ".json");
-    const char *text = store_read(scratch, path, NULL, err);
-    *commit = (DeltaCommit){ version, log_commit_time(location, version) / 1000 };
-    return text && actions_parse(arena, path, text, commit, NULL, err);
+    size_t size;
+    int64_t written;
+    const char *text = store_read(scratch, path, &size, err);
+    if (!text || !find_commit_time(location, version, &written, err))
+        return false;
+    *commit = (DeltaCommit){ version, written / 1000 };
+    if (!checksum_check_member(text, size, COMMIT_OPENING))
+        fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "%s is not as it was written", path);
+    else if (actions_parse(arena, path, text, commit, NULL, err))
+        return true;
+    return error_is(err, "DELTA_CORRUPT_LOG") && error_hint(err, REMEDY);
 }
 
 static bool read_commits(Arena *arena, const char *location, int64_t first, int64_t last,
@@ -39,14 +59,16 @@ static bool read_commits(Arena *arena, const char *location, int64_t first, int6
 {
     for (int64_t version = first; version <= last; version++) {
         DeltaCommit commit;
-        if (log_read_commit(arena, location, version, &commit, err))
+        if (log_read_commit(arena, location, version, &commit, err)) {
             PUSH(arena, *commits, commit);
-        else if (error_is(err, "PATH_NOT_FOUND"))
-            return fail(err, "DELTA_MISSING_FILES_UNEXPECTED_VERSION", NOWHERE,
-                        "version %" G_GINT64_FORMAT " is missing from the log of %s", version,
-                        location);
-        else
+            continue;
+        }
+        if (!error_is(err, "PATH_NOT_FOUND"))
             return false;
+        fail(err, "DELTA_MISSING_FILES_UNEXPECTED_VERSION", NOWHERE,
+             "version %" G_GINT64_FORMAT " is missing from the log of %s", version, location);
+        return error_hint(err, "Unless it has expired, restore %s from a backup.",
+                          log_path(arena, location, version, ".json"));
     }
     return true;
 }
@@ -138,8 +160,9 @@ static bool probe_log(Arena *arena, const char *location, Listing *listing)
     int64_t pointed = json_integer(pointer, "version", -1), latest = pointed;
     if (latest < 0 || latest > INT64_MAX / 2)
         return false;
-    while (has_commit(location, latest + 1))
-        latest++;
+    for (int64_t next = 0; next >= 0; latest += next >= 0)
+        if (!find_commit_time(location, latest + 1, &next, &missing))
+            return false;
     for (int ahead = 2; ahead <= PROBED_AHEAD; ahead++)
         if (has_commit(location, latest + ahead))
             return false;
@@ -164,7 +187,8 @@ static bool list_table(Arena *arena, const char *location, Listing *listing, Err
     return listing->latest >= 0 || fail_no_table(location, err);
 }
 
-/* Starts *commits with the last checkpoint up to that version, if there is one. */
+/* Starts *commits with the last checkpoint up to that version, if there is one. In place of one
+ * that cannot be read, *table becomes its version. */
 static bool read_last_checkpoint(Arena *arena, DeltaSnapshot *table, Names names, int64_t version,
                                  DeltaCommits *commits, Error *err)
 {
@@ -175,8 +199,12 @@ static bool read_last_checkpoint(Arena *arena, DeltaSnapshot *table, Names names
             paths = log_checkpoint_paths(arena, table->location, names.items[i]);
         if (!paths.len)
             continue;
-        if (!checkpoint_read(arena, table, paths, &state, err))
-            return error_prefix(err, "cannot read the checkpoint %s: ", paths.items[0]);
+        if (!checkpoint_read(arena, table, paths, &state, err)) {
+            const DeltaSnapshot *rebuilt = log_pass_checkpoint(arena, table, paths.items[0], err);
+            if (rebuilt)
+                *table = *rebuilt;
+            return rebuilt;
+        }
         table->checkpoint_version = state.version;
         PUSH(arena, *commits, state);
         break;
@@ -188,7 +216,9 @@ static bool read_last_checkpoint(Arena *arena, DeltaSnapshot *table, Names names
 static bool read_timestamp(const DeltaSnapshot *table, int64_t version, int64_t *timestamp,
                            Error *err)
 {
-    int64_t written = log_commit_time(table->location, version);
+    int64_t written;
+    if (!find_commit_time(table->location, version, &written, err))
+        return false;
     *timestamp = written / 1000;
     if (written < 0 || !protocol_stamps_commits(&table->protocol, &table->metadata))
         return true;
@@ -205,10 +235,10 @@ static DeltaSnapshot *load(Arena *arena, DeltaSnapshot *absent, Names names, int
 {
     DeltaCommits commits = { 0 };
     if (!read_last_checkpoint(arena, absent, names, version, &commits, err) ||
-        !read_commits(arena, absent->location, absent->checkpoint_version + 1, version, &commits,
-                      err))
+        !read_commits(arena, absent->location, MAX(absent->version, absent->checkpoint_version) + 1,
+                      version, &commits, err))
         return NULL;
-    DeltaSnapshot *snapshot = log_advance(arena, absent, commits);
+    DeltaSnapshot *snapshot = commits.len ? log_advance(arena, absent, commits) : absent;
     if (!snapshot->metadata.id || !snapshot->protocol.reader)
         return fail(err, "DELTA_STATE_RECOVER_ERROR", NOWHERE,
                     "the log of %s has no protocol or no metadata", absent->location);
@@ -217,6 +247,34 @@ static DeltaSnapshot *load(Arena *arena, DeltaSnapshot *absent, Names names, int
     bool timed = version > snapshot->checkpoint_version ||
                  read_timestamp(snapshot, version, &snapshot->timestamp, err);
     return timed ? snapshot : NULL;
+}
+
+DeltaSnapshot *log_pass_checkpoint(Arena *arena, const DeltaSnapshot *table, const char *checkpoint,
+                                   Error *failure)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    g_auto(Error) no_way = { 0 };
+    int64_t version = log_version_of(strrchr(checkpoint, '/') + 1);
+    DeltaSnapshot *rebuilt = NULL;
+    Listing log;
+    if (error_is(failure, "OPERATION_CANCELED"))
+        return NULL;
+    error_prefix(failure, "cannot read the checkpoint %s: ", checkpoint);
+    if (list_log(scratch, table->location, &log, &no_way)) {
+        Names earlier = { 0 };
+        EACH (name, log.names)
+            if (log_version_of(*name) < version)
+                PUSH(scratch, earlier, *name);
+        rebuilt = load(arena, delta_absent(arena, table->duck, table->location), earlier, version,
+                       &no_way);
+    }
+    if (!rebuilt)
+        return failure->hint ? NULL : error_hint(failure, REMEDY);
+    notice("%s. The commits before it are read in its place, until the table's next commit writes "
+           "a new one.",
+           failure->message);
+    error_clear(failure);
+    return rebuilt;
 }
 
 DeltaSnapshot *delta_absent(Arena *arena, struct Duck *duck, const char *location)

@@ -2,6 +2,7 @@
  * version after it unless the two changes conflict. */
 #include "delta/transaction.h"
 
+#include "base/checksum.h"
 #include "base/json.h"
 #include "delta/conflict.h"
 #include "delta/log.h"
@@ -186,10 +187,22 @@ static bool claim_version(DeltaTransaction *change, DeltaCommit *commit, const c
     g_autoptr(GString) text = g_string_new(NULL);
     describe_commit(change, commit);
     actions_print(text, commit);
+    checksum_add_member(text, COMMIT_OPENING);
     /* No flow of this process builds on a commit that a power cut could still undo. */
     [[maybe_unused]] g_autoptr(GMutexLocker) hold =
         follow_hold(follow_find(change->arena, change->base->location));
     return store_put_if_absent(path, text->str, text->len, err);
+}
+
+/* The commit may have appeared before the store failed. */
+static void *fail_unclaimed(const char *location, int64_t version, Error *err)
+{
+    if (log_commit_time(location, version) < 0)
+        return NULL;
+    return error_hint(err,
+                      "Version %" G_GINT64_FORMAT " may have been committed. A pipeline can just "
+                      "be run again; before repeating a statement, see DESCRIBE HISTORY.",
+                      version);
 }
 
 bool log_checkpoint_if_due(DeltaSnapshot *snapshot, int64_t interval)
@@ -232,7 +245,7 @@ DeltaSnapshot *delta_commit(DeltaTransaction *change, Error *err)
                           err))
             break;
         if (!error_is(err, "PATH_ALREADY_EXISTS"))
-            return NULL;
+            return fail_unclaimed(base->location, ours.version, err);
         error_clear(err);
         if (!log_read_commit(arena, base->location, ours.version, &last, err) ||
             !conflict_check(&check, &last, err))

@@ -2,6 +2,7 @@
 #include "duck/duck.h"
 
 #include "base/machine.h"
+#include "base/remedies.h"
 
 #include <stdatomic.h>
 
@@ -227,8 +228,12 @@ static bool read_error(const char *message, Error *err)
         { "Out of Range Error: Overflow", "ARITHMETIC_OVERFLOW",
           "Cast to a wider type, or use a try_ function." },
         { "More than one row returned by a subquery", "SCALAR_SUBQUERY_TOO_MANY_ROWS", NULL },
-        { "Out of Memory Error", "OUT_OF_MEMORY", "Raise the setting lochan.memory_limit." },
         { "INTERRUPT Error", "OPERATION_CANCELED", NULL },
+        { ": No space left on device", "IO_ERROR", FULL_DISK_HINT },
+        { ": Input/output error", "IO_ERROR", NULL },
+        { "IO Error: Could not write", "IO_ERROR", NULL },
+        { "failed to offload data block", "IO_ERROR", FULL_DISK_HINT },
+        { "Out of Memory Error", "OUT_OF_MEMORY", "Raise the setting lochan.memory_limit." },
         { "IO Error", "FAILED_READ_FILE", NULL },
     };
     if (read_own_error(message, err))

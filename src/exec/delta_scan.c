@@ -3,8 +3,10 @@
 #include "delta/schema.h"
 #include "duck/duck.h"
 #include "exec/own_scan.h"
+#include "exec/used_columns.h"
 #include "parquet/duck_read.h"
 #include "parquet/reader.h"
+#include "parquet/verify.h"
 #include "plan/terms.h"
 
 /* Appends `, (id, 'name', depth)` for each field inside the type. */
@@ -87,6 +89,24 @@ static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles fi
     return files.len && out->drains && !may_skip_row_groups(out->arena, plan->condition);
 }
 
+/* A query that may end with its first rows does not wait for a large table to be checked. */
+static bool verify_files(Emitter *out, const ParquetScan *scan, DeltaFiles files)
+{
+    enum { MOST_BYTES_FOR_A_LIMIT = 64 << 20 };
+    Names paths = { 0 }, columns = { 0 };
+    for (int64_t bytes = 0;
+         paths.len < files.len && (!out->ends_early || bytes < MOST_BYTES_FOR_A_LIMIT);) {
+        bytes += files.items[paths.len]->size;
+        PUSH(out->arena, paths, scan->files.items[paths.len].path);
+    }
+    for (int i = 0; i < scan->columns.len; i++)
+        if (used_columns_has(out->used, scan->columns.items[i]))
+            PUSH(out->arena, columns, scan->schema->fields.items[i].name);
+    if (scan->arrival && used_columns_has(out->used, scan->arrival))
+        PUSH(out->arena, columns, ARRIVAL_COLUMN);
+    return parquet_verify(paths, &columns, out->err);
+}
+
 void emit_delta_scan(Emitter *out, const Plan *plan)
 {
     const DeltaMetadata *metadata = &plan->scan->snapshot->metadata;
@@ -96,6 +116,7 @@ void emit_delta_scan(Emitter *out, const Plan *plan)
         parquet_rows_of_table(out->arena, plan, out->session->zone, &scan, &files, out->err) &&
         unmark_variants(out, &scan) &&
         (delta_column_mapping(metadata) != MAPPING_ID || choose_matching(out, &scan)) &&
-        !(suits_own_reader(out, plan, files) && emit_own_scan(out, &scan)))
+        !(suits_own_reader(out, plan, files) && emit_own_scan(out, &scan)) && !out->err->code &&
+        verify_files(out, &scan, files))
         emit_parquet_scan(out, &scan);
 }

@@ -15,6 +15,8 @@ typedef struct Emitter {
     bool drains;          /* the rows go to observers or are kept, in any order */
     int filters_above;    /* filters, joins and subqueries round the node that is being written */
     int subqueries_above; /* scalar and EXISTS ones */
+    bool ends_early;      /* it only reads, and a LIMIT may end it long before its scan */
+    const struct UsedColumns *used;
 } Emitter;
 
 void emit(Emitter *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -4,6 +4,7 @@
 #include "exec/kept_rows.h"
 #include "exec/merge_projections.h"
 #include "exec/repeated_keys.h"
+#include "exec/used_columns.h"
 
 typedef enum Purpose { TO_READ, TO_KEEP, TO_DRAIN } Purpose;
 
@@ -16,6 +17,9 @@ static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose 
     plan = merge_projections(arena, plan);
     Error failure = { 0 };
     Emitter out = { arena, session, arena_string(arena), &failure, .drains = purpose != TO_READ };
+    out.ends_early = purpose == TO_READ && plan_ends_early(plan);
+    out.used =
+        used_columns_find(arena, plan, purpose == TO_DRAIN ? (Attributes){ 0 } : plan->outputs);
     if (purpose == TO_DRAIN) {
         emit(&out, "SELECT count(*)");
         emit_from(&out, plan);

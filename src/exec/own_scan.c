@@ -211,7 +211,9 @@ bool emit_own_scan(Emitter *out, const ParquetScan *request)
     for (int i = 0; i < request->files.len; i++) {
         const ParquetScanFile *file = &request->files.items[i];
         const ParquetFooter *footer = parquet_read_footer(arena, file->path, out->err);
-        if (!footer || !is_readable(footer, request->schema, file->stored_arrival))
+        if (!footer)
+            return parquet_fail_unread(out->err);
+        if (!is_readable(footer, request->schema, file->stored_arrival))
             return false;
         EACH (group, footer->groups) {
             int64_t chosen = rows_to_read(file, group);

@@ -2,6 +2,7 @@
 
 #include "parquet/decoding.h"
 #include "parquet/encoder.h"
+#include "parquet/seal.h"
 
 /* Fewer rows and bytes than these do not make a row group by themselves. */
 enum { FEWEST_ROWS = 16 * BATCH_ROWS, FEWEST_BYTES = 8 << 20 };
@@ -68,7 +69,27 @@ static bool add_bound(Chunk *chunk, const StoredColumn *column, Input bound)
     return !bound.damaged;
 }
 
-/* Sets *copied unless the footer leaves out the bounds, as it does for NaN and for long strings. */
+static bool copy_bytes(const Load *load, int64_t offset, int64_t size, Buffer *to, Error *err)
+{
+    return store_reader_read(load->file, offset, buffer_extend(to, size), size, err);
+}
+
+static bool copy_pages(const Load *load, PageRange pages, int64_t dictionary_size, Chunk *chunk,
+                       Error *err)
+{
+    int64_t data_size = pages.size - dictionary_size;
+    if (!copy_bytes(load, pages.offset, dictionary_size, &chunk->dictionary_page, err) ||
+        !copy_bytes(load, pages.offset + dictionary_size, data_size, &chunk->data_pages, err) ||
+        !copy_bytes(load, pages.offset + pages.size, pages.seals_size, &chunk->seals, err))
+        return false;
+    Input seals = { chunk->seals.bytes, chunk->seals.bytes + pages.seals_size };
+    return (seal_pages_hold(chunk->dictionary_page.bytes, dictionary_size, &seals) &&
+            seal_pages_hold(chunk->data_pages.bytes, data_size, &seals)) ||
+           parquet_fail_damaged(store_reader_path(load->file), err);
+}
+
+/* Sets *copied unless the file has no checksums, or the footer leaves out the bounds, as it does
+ * for NaN and for long strings. */
 static bool copy_chunk(Carrier *carrier, const Load *load, const StoredColumn *column, Chunk *chunk,
                        bool *copied, Error *err)
 {
@@ -81,7 +102,7 @@ static bool copy_chunk(Carrier *carrier, const Load *load, const StoredColumn *c
     int64_t dictionary_size = facts.data_offset - pages.offset, values = load->count - facts.nulls;
     if (in.damaged || dictionary_size < 0 || dictionary_size > pages.size)
         return parquet_fail_damaged(store_reader_path(load->file), err);
-    if ((values && (!facts.min.at || !facts.max.at)) ||
+    if (!pages.seals_size || (values && (!facts.min.at || !facts.max.at)) ||
         (column->physical == PHYSICAL_FIXED && column->length != chunk->leaf->plain_size))
         return true;
     if (values && (!add_bound(chunk, column, facts.min) || !add_bound(chunk, column, facts.max)))
@@ -94,12 +115,7 @@ static bool copy_chunk(Carrier *carrier, const Load *load, const StoredColumn *c
     chunk->encodings = facts.encodings;
     chunk->dictionary_used = dictionary_size;
     *copied = chunk->is_finished = true;
-    int64_t data_size = pages.size - dictionary_size;
-    return store_reader_read(load->file, pages.offset,
-                             buffer_extend(&chunk->dictionary_page, dictionary_size),
-                             dictionary_size, err) &&
-           store_reader_read(load->file, facts.data_offset,
-                             buffer_extend(&chunk->data_pages, data_size), data_size, err);
+    return copy_pages(load, pages, dictionary_size, chunk, err);
 }
 
 /* The places of the rows among the chunk's values. */

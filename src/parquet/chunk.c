@@ -1,5 +1,7 @@
 #include "parquet/chunk.h"
 
+#include "parquet/seal.h"
+
 #include <math.h>
 
 enum {
@@ -25,6 +27,7 @@ static void release_chunk(Chunk *chunk)
     buffer_free(&chunk->staged);
     buffer_free(&chunk->dictionary_page);
     buffer_free(&chunk->data_pages);
+    buffer_free(&chunk->seals);
 }
 
 void chunk_init(Arena *arena, Chunk *chunk, const Leaf *leaf, size_t page_limit,
@@ -52,7 +55,7 @@ void chunk_reset(Chunk *chunk)
     chunk->next_review = MIN(FIRST_REVIEW, chunk->page_limit);
     chunk->dictionary_used = chunk->has_oversized_page = false;
     chunk->takes_codes = chunk->is_finished = false;
-    chunk->dictionary_page.length = chunk->data_pages.length = 0;
+    chunk->dictionary_page.length = chunk->data_pages.length = chunk->seals.length = 0;
     chunk->entries = chunk->values = chunk->uncompressed_size = 0;
     chunk->encodings = 1 << ENCODING_RLE;
 }
@@ -67,6 +70,17 @@ size_t chunk_size(const Chunk *chunk)
     return chunk->data_pages.length + page_size(chunk) + chunk->definitions.length +
            chunk->repetitions.length + 2 * chunk->suffixes.lengths.length +
            dictionary_size(&chunk->dictionary) + chunk->dictionary.slots.length;
+}
+
+/* The dictionary is made last, and stored first. */
+static void add_seal(Buffer *seals, PageType type, PageSeal seal)
+{
+    uint8_t *place = buffer_extend(seals, sizeof seal);
+    if (type == PAGE_DICTIONARY) {
+        place = seals->bytes;
+        memmove(place + sizeof seal, place, seals->length - sizeof seal);
+    }
+    memcpy(place, &seal, sizeof seal);
 }
 
 /* Compresses the scratch body and appends it to `out` under a PageHeader. */
@@ -96,10 +110,13 @@ static void write_page(Chunk *chunk, Buffer *out, PageType type, Encoding encodi
     }
     thrift_end(&thrift);
     thrift_end(&thrift);
-    chunk->uncompressed_size += out->length - start + body->length;
+    size_t header_size = out->length - start;
+    chunk->uncompressed_size += header_size + body->length;
     chunk->encodings |= 1 << encoding;
     buffer_append(out, compressed->bytes, compressed->length);
     buffer_append(out, body->bytes, left);
+    add_seal(&chunk->seals, type,
+             seal_page(out->bytes + start, header_size, compressed->length + left));
 }
 
 /* Empty `levels` stand for a page in which each is `same`. */

@@ -49,7 +49,7 @@ typedef struct Chunk {
 
     /* The result: */
     bool is_finished;
-    Buffer dictionary_page, data_pages;
+    Buffer dictionary_page, data_pages, seals;
     int64_t entries, values, uncompressed_size;
     int64_t *entries_at;     /* for each definition level below the greatest, its entries */
     unsigned encodings;      /* a bit for each Encoding used */

@@ -1,5 +1,6 @@
 /* Places row groups in a file and writes its footer. Field ids are those of parquet.thrift. */
 #include "parquet/encoder.h"
+#include "parquet/seal.h"
 #include "store/store.h"
 
 enum { MAGIC_SIZE = 4, CODEC_SNAPPY = 1, SMALL_CHUNK = 64 << 10 };
@@ -88,13 +89,14 @@ static void describe_chunk(Thrift *thrift, const Chunk *chunk, int64_t offset)
 static int64_t place_row_group(ParquetFile *file, const ParquetEncoder *encoder)
 {
     G_MUTEX_AUTO_LOCK(&file->lock, locked);
-    int64_t start = file->size, uncompressed_size = 0;
+    int64_t start = file->size, uncompressed_size = 0, size = 0;
     Thrift thrift = { &file->row_groups };
     thrift_list(&thrift, 1, THRIFT_STRUCT, file->layout->leaves.len);
     for (int i = 0; i < file->layout->leaves.len; i++) {
         const Chunk *chunk = &encoder->chunks[i];
         describe_chunk(&thrift, chunk, file->size);
-        file->size += stored_size(chunk);
+        file->size += stored_size(chunk) + chunk->seals.length;
+        size += stored_size(chunk);
         uncompressed_size += chunk->uncompressed_size;
         bounds_merge(&file->totals[i].bounds, chunk->leaf, &chunk->bounds);
         for (int level = 0; level < chunk->leaf->max_definition; level++)
@@ -103,7 +105,7 @@ static int64_t place_row_group(ParquetFile *file, const ParquetEncoder *encoder)
     thrift_i64(&thrift, 2, uncompressed_size);
     thrift_i64(&thrift, 3, encoder->rows);
     thrift_i64(&thrift, 5, start);
-    thrift_i64(&thrift, 6, file->size - start);
+    thrift_i64(&thrift, 6, size);
     thrift_end(&thrift);
     file->rows += encoder->rows;
     file->row_group_count++;
@@ -148,7 +150,8 @@ bool parquet_flush(ParquetFile *file, ParquetEncoder *encoder, Error *err)
     joined->length = 0;
     for (Chunk *chunk = encoder->chunks; chunk < end; chunk++)
         if (!write_piece(file, &offset, joined, &chunk->dictionary_page, err) ||
-            !write_piece(file, &offset, joined, &chunk->data_pages, err))
+            !write_piece(file, &offset, joined, &chunk->data_pages, err) ||
+            !write_piece(file, &offset, joined, &chunk->seals, err))
             return false;
     encoder_reset(encoder);
     return write_at(file, &offset, joined, err);
@@ -171,6 +174,7 @@ bool parquet_write(ParquetFile *file, const Batch *batch, Error *err)
 static void write_footer(const ParquetFile *file, Buffer *footer)
 {
     const ParquetLayout *layout = file->layout;
+    buffer_extend(footer, sizeof(FooterSeal));
     Thrift thrift = { footer }; /* FileMetaData */
     thrift_i32(&thrift, 1, 1);  /* version */
     thrift_list(&thrift, 2, THRIFT_STRUCT, layout->element_count);
@@ -186,7 +190,9 @@ static void write_footer(const ParquetFile *file, Buffer *footer)
         thrift_end(&thrift);
     }
     thrift_end(&thrift);
-    uint32_t size = footer->length;
+    uint32_t size = footer->length - sizeof(FooterSeal);
+    FooterSeal seal = seal_footer(footer->bytes + sizeof seal, size);
+    memcpy(footer->bytes, &seal, sizeof seal);
     buffer_append(footer, &size, sizeof size);
     buffer_append(footer, magic, MAGIC_SIZE);
 }

@@ -1,5 +1,7 @@
 /* Reads a file's footer. Field ids are those of parquet.thrift. */
+#include "base/remedies.h"
 #include "parquet/decoding.h"
+#include "parquet/seal.h"
 
 enum { TAIL_SIZE = 8 }; /* the footer's length and the magic */
 /* Our reader takes memory for each row that a group claims, so larger ones are left to DuckDB. */
@@ -7,7 +9,17 @@ enum { MOST_GROUP_ROWS = 1 << 21 };
 
 void *parquet_fail_damaged(const char *path, Error *err)
 {
-    return fail(err, "FAILED_READ_FILE", NOWHERE, "%s is damaged, or is not a Parquet file", path);
+    fail(err, "FAILED_READ_FILE", NOWHERE, "%s is damaged, or is not a Parquet file", path);
+    error_hint(err, FILE_REMEDY);
+    return error_blame_input(err);
+}
+
+void *parquet_fail_unread(Error *err)
+{
+    if (!error_is(err, "PATH_NOT_FOUND"))
+        return NULL;
+    g_set_str(&err->code, "FAILED_READ_FILE");
+    return error_hint(err, FILE_REMEDY " VACUUM deletes the files of old versions.");
 }
 
 static void read_logical_type(Arena *arena, Input *in, ParquetFooter *footer)
@@ -49,6 +61,7 @@ static void read_schema(Arena *arena, Input *in, ParquetFooter *footer)
         int children = read_element(arena, in, &column, footer);
         if (!i)
             continue;
+        column.first_leaf = leaves;
         column.leaf = children ? -1 : leaves++;
         if (descendants)
             descendants--;
@@ -112,8 +125,8 @@ static PageRange read_column_chunk(Input *in)
 {
     const uint8_t *start = in->at;
     ChunkFacts facts = parquet_read_chunk_facts(in);
-    return (PageRange){ facts.dictionary_offset ?: facts.data_offset, facts.size, start - in->end,
-                        in->at - start };
+    return (PageRange){ facts.dictionary_offset ?: facts.data_offset, facts.size, 0,
+                        start - in->end, in->at - start };
 }
 
 static RowGroup read_row_group(Arena *arena, Input *in)
@@ -132,6 +145,12 @@ static RowGroup read_row_group(Arena *arena, Input *in)
     return group;
 }
 
+static void note_writer(ParquetFooter *footer, const char *writer)
+{
+    footer->is_sealed = g_str_equal(writer, CREATED_BY_LOCHAN);
+    footer->is_ours = footer->is_sealed || g_str_equal(writer, CREATED_WITHOUT_SEALS);
+}
+
 static void read_metadata(Arena *arena, Input *in, ParquetFooter *footer)
 {
     enum { SCHEMA = 2, ROWS = 3, ROW_GROUPS = 4, CREATED_BY = 6 };
@@ -144,7 +163,7 @@ static void read_metadata(Arena *arena, Input *in, ParquetFooter *footer)
             for (int64_t left = thrift_read_list(in, &field.type); left; left--)
                 PUSH(arena, footer->groups, read_row_group(arena, in));
         else if (field.id == CREATED_BY)
-            footer->is_ours = strcmp(thrift_read_string(arena, in), CREATED_BY_LOCHAN) == 0;
+            note_writer(footer, thrift_read_string(arena, in));
         else
             thrift_skip(in, field.type);
     }
@@ -171,6 +190,20 @@ static bool number_groups(ParquetFooter *footer, int64_t file_size)
     return true;
 }
 
+/* A chunk's seals fill the gap up to the next chunk, or up to `end`. */
+static bool find_seals(ParquetFooter *footer, int64_t end)
+{
+    for (int group = footer->groups.len; group-- > 0;)
+        for (int leaf = footer->groups.items[group].leaves.len; leaf-- > 0;) {
+            PageRange *pages = &footer->groups.items[group].leaves.items[leaf];
+            pages->seals_size = end - pages->offset - pages->size;
+            if (pages->seals_size <= 0)
+                return false;
+            end = pages->offset;
+        }
+    return true;
+}
+
 ParquetFooter *parquet_read_footer(Arena *arena, const char *path, Error *err)
 {
     StoreEntry file;
@@ -182,17 +215,26 @@ ParquetFooter *parquet_read_footer(Arena *arena, const char *path, Error *err)
     if (memcmp(&tail[1], "PAR1", sizeof tail[1]) != 0 || tail[0] > file.size - TAIL_SIZE)
         return parquet_fail_damaged(path, err);
     g_auto(Buffer) bytes = { 0 };
-    if (!store_read_at(path, file.size - TAIL_SIZE - tail[0], buffer_extend(&bytes, tail[0]),
-                       tail[0], err))
+    int64_t size = MIN(tail[0] + sizeof(FooterSeal), (size_t)file.size - TAIL_SIZE);
+    int64_t start = file.size - TAIL_SIZE - size;
+    if (!store_read_at(path, start, buffer_extend(&bytes, size), size, err))
         return NULL;
+    Input in = { bytes.bytes + size - tail[0], bytes.bytes + size };
+    /* The mark and the writer's name both say that there is a seal, so one can be damaged. */
+    FooterSeal seal = seal_footer(in.at, tail[0]);
+    bool is_marked =
+        size - tail[0] == sizeof seal && !memcmp(bytes.bytes, seal.mark, sizeof seal.mark);
+    if (is_marked && memcmp(bytes.bytes, &seal, sizeof seal) != 0)
+        return parquet_fail_damaged(path, err);
     ParquetFooter *footer = NEW(arena, ParquetFooter, path);
-    Input in = { bytes.bytes, bytes.bytes + bytes.length };
     read_metadata(arena, &in, footer);
+    if (in.damaged || !footer->columns.len ||
+        (footer->is_ours && !number_groups(footer, file.size)) ||
+        (footer->is_sealed && !(is_marked && find_seals(footer, start))))
+        return parquet_fail_damaged(path, err);
     EACH (group, footer->groups)
         footer->is_ours &= group->rows <= MOST_GROUP_ROWS;
-    return footer->is_ours && (in.damaged || !number_groups(footer, file.size))
-               ? parquet_fail_damaged(path, err)
-               : footer;
+    return footer;
 }
 
 const char *parquet_unmark_variants(Arena *arena, const char *path, const char *folder, Error *err)

@@ -29,8 +29,9 @@ enum {
 };
 
 /* In the form that parquet-java parses before it trusts statistics. The reader takes on only files
- * with this text, so a writer that uses other encodings must change it. */
-#define CREATED_BY_LOCHAN "lochan version 1.0.0 (build 0)"
+ * with these texts, so a writer that uses other encodings must change it. */
+#define CREATED_BY_LOCHAN "lochan version 1.0.0 (build 1)"
+#define CREATED_WITHOUT_SEALS "lochan version 1.0.0 (build 0)"
 
 /* How a leaf's values look on their way to a page. */
 typedef enum ValueForm {

@@ -1,6 +1,8 @@
 /* A page is decoded whole, to one item a row, and the wanted rows are picked from that.
  * Where few rows are wanted, the file is mapped, and dictionary codes are read one by one. */
+#include "base/checksum.h"
 #include "parquet/decoding.h"
+#include "parquet/seal.h"
 
 #include <snappy-c.h>
 
@@ -13,6 +15,8 @@ struct ColumnReader {
     const StoredColumn *column;
     int64_t start, offset, end; /* of the pages; `offset` of the first not yet passed */
     int64_t group_rows;
+    int64_t seals_size, pages_passed;
+    Buffer seals;       /* empty until they are needed */
     const uint8_t *map; /* of the file, if few rows are wanted */
 
     Arena *dictionary_memory;
@@ -38,10 +42,12 @@ typedef struct PageHeader {
     bool is_dictionary;
     Encoding encoding;
     int64_t count, size, offset, stored_size;
+    PageSeal seal;
 } PageHeader;
 
 static void release_reader(ColumnReader *reader)
 {
+    buffer_free(&reader->seals);
     buffer_free(&reader->dictionary);
     buffer_free(&reader->items);
     buffer_free(&reader->levels);
@@ -70,6 +76,8 @@ void column_reader_start(ColumnReader *reader, StoreReader *file, const RowGroup
     reader->start = reader->offset = pages.offset;
     reader->end = pages.offset + pages.size;
     reader->group_rows = group->rows;
+    reader->seals_size = pages.seals_size;
+    reader->seals.length = reader->pages_passed = 0;
     reader->page_first = reader->page_end = reader->dictionary_count = 0;
 }
 
@@ -85,6 +93,20 @@ static const uint8_t *fetch(const ColumnReader *reader, int64_t offset, void *ro
     if (reader->map)
         return reader->map + offset;
     return store_reader_read(reader->file, offset, room, size, err) ? room : NULL;
+}
+
+static bool check_header(ColumnReader *reader, const uint8_t *header, size_t size, PageSeal *seal,
+                         Error *err)
+{
+    Buffer *seals = &reader->seals;
+    if (!seals->length &&
+        !store_reader_read(reader->file, reader->end, buffer_extend(seals, reader->seals_size),
+                           reader->seals_size, err))
+        return false;
+    if (++reader->pages_passed * sizeof *seal > seals->length)
+        return damaged(reader, err);
+    *seal = ITEMS(PageSeal, *seals)[reader->pages_passed - 1];
+    return (uint32_t)checksum_of(header, size) == seal->header || damaged(reader, err);
 }
 
 /* Reads a header, and moves past its page. */
@@ -108,6 +130,8 @@ static bool next_header(ColumnReader *reader, PageHeader *page, Error *err)
         else
             thrift_skip(&in, field.type);
     }
+    if (reader->seals_size && !check_header(reader, bytes, in.at - bytes, &page->seal, err))
+        return false;
     page->count = inner[COUNT];
     page->encoding = inner[ENCODING];
     page->offset = reader->offset + (in.at - bytes);
@@ -125,7 +149,9 @@ static bool read_body(ColumnReader *reader, Arena *arena, const PageHeader *page
     if (!stored)
         return false;
     Input in = { stored, stored + page->stored_size };
-    if (input_varint(&in) != (uint64_t)page->size ||
+    if ((reader->seals_size &&
+         (uint32_t)checksum_of(stored, page->stored_size) != page->seal.body) ||
+        input_varint(&in) != (uint64_t)page->size ||
         page->size > page->stored_size * SNAPPY_BEST_RATIO)
         return damaged(reader, err);
     /* A block that is one literal needs no copy. */
@@ -318,7 +344,7 @@ bool column_reader_take(ColumnReader *reader, const uint32_t *rows, int count, C
     *out = (Column){ reader->type, count, reader->values };
     if (rows[0] < reader->page_first) {
         reader->offset = reader->start;
-        reader->page_first = reader->page_end = 0;
+        reader->page_first = reader->page_end = reader->pages_passed = 0;
     }
     if (rows[count - 1] >= reader->page_end) {
         Arena *free_again = reader->page_memory[1];

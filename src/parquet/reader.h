@@ -8,6 +8,7 @@
 /* Where a column's pages are in the file. */
 typedef struct PageRange {
     int64_t offset, size;
+    int64_t seals_size; /* of what follows the pages; 0 in a file without checksums */
     int64_t description, description_size; /* where the footer has its ColumnChunk */
 } PageRange;
 
@@ -21,12 +22,14 @@ typedef struct StoredColumn {
     const char *name;
     int leaf; /* -1 if it is nested */
     int physical, length, scale;
+    int first_leaf;
 } StoredColumn;
 
 typedef struct ParquetFooter {
     const char *path;
     int64_t rows;
-    bool is_ours; /* if not, the lists are not to be used */
+    bool is_ours;   /* if not, the lists are not to be used */
+    bool is_sealed; /* it has checksums */
     VEC(StoredColumn) columns;
     VEC(RowGroup) groups;
     VEC(int64_t) variant_marks; /* the bytes that call a group a VARIANT, from the footer's end */
@@ -72,3 +75,5 @@ typedef struct StoredChunk {
 
 /* Fails with FAILED_READ_FILE. */
 void *parquet_fail_damaged(const char *path, Error *err);
+/* Amends the failure to read a table's file, with the remedy if it is missing. */
+void *parquet_fail_unread(Error *err);

@@ -220,7 +220,8 @@ void events_flow_stopped(const EventLog *log, const PipelineFlow *flow)
     append(arena, log, event, flow, "\"status\":\"STOPPED\"", NULL);
 }
 
-void events_recover(const EventLog *log, const PipelineFlow *flow, const Flow *resolved)
+void events_recover(const EventLog *log, const PipelineFlow *flow, const Flow *resolved,
+                    const DeltaSnapshot *table)
 {
     g_autoptr(Arena) arena = arena_new();
     g_auto(Error) err = { 0 };
@@ -228,13 +229,17 @@ void events_recover(const EventLog *log, const PipelineFlow *flow, const Flow *r
     if (!catalog_last_event(arena, log->pipeline->session->catalog, log->pipeline->spec->id,
                             flow->name, "flow_progress", &last, &err))
         return warn_unlogged(&err);
-    if (!last.event_type || !strstr(last.details, "\"status\":\"RUNNING\""))
+    if (!last.event_type)
         return;
     PipelineFlow finished = {
         .name = flow->name, .kind = flow->kind, .target = flow->target, .status = STATUS_COMPLETED
     };
-    if (!flow_last_result(arena, resolved, last.timestamp, &finished.result, &err))
-        return warn_unlogged(&err);
-    if (finished.result.committed)
-        events_flow_progress(&(EventLog){ log->pipeline, last.update_id }, &finished);
+    if (!flow_last_result(arena, resolved, table, last.timestamp, &finished.result, &err) ||
+        !finished.result.committed) /* the flow itself reports a state that cannot be read */
+        return;
+    /* A power cut can take all events of an update. */
+    bool is_same_update = strstr(last.details, "\"status\":\"RUNNING\"");
+    events_flow_progress(
+        &(EventLog){ log->pipeline, is_same_update ? last.update_id : store_unique_name(arena) },
+        &finished);
 }

@@ -18,5 +18,7 @@ void events_flow_progress(const EventLog *log, const PipelineFlow *flow);
 /* For a continuous update: the counts of some batches of a flow that goes on, and its end. */
 void events_flow_activity(const EventLog *log, const PipelineFlow *flow, const FlowResult *batches);
 void events_flow_stopped(const EventLog *log, const PipelineFlow *flow);
-/* If an earlier update died between the flow's commit and its event, writes that event. */
-void events_recover(const EventLog *log, const PipelineFlow *flow, const Flow *resolved);
+/* Writes the event of the flow's last commit, if a fault kept it from the log. A sink has no
+ * `table`. */
+void events_recover(const EventLog *log, const PipelineFlow *flow, const Flow *resolved,
+                    const struct DeltaSnapshot *table);

@@ -125,6 +125,8 @@ static FlowStatus run_flow(Update *update, PipelineFlow *flow)
     flow->seconds = (g_get_monotonic_time() - start) / (double)G_USEC_PER_SEC;
     if (done)
         return flow->result.committed ? STATUS_COMPLETED : STATUS_IDLE;
+    if (flow->result.committed)
+        events_flow_activity(&update->log, flow, &flow->result);
     error_locate(&flow->error, flow->definition->span);
     return STATUS_FAILED;
 }
@@ -179,7 +181,11 @@ static bool run_datasets(Update *update, Error *err)
     EACH (dataset, pipeline->datasets)
         EACH (flow, (*dataset)->flows) {
             Flow resolved = resolve_flow(pipeline->arena, pipeline, *flow);
-            events_recover(&update->log, *flow, &resolved);
+            g_auto(Error) unreadable = { 0 }; /* which the flow reports */
+            const DeltaSnapshot *table =
+                resolved.sink ? NULL : resolve_snapshot(pipeline, *dataset, &unreadable);
+            if (!unreadable.code)
+                events_recover(&update->log, *flow, &resolved, table);
             events_flow_definition(&update->log, *flow);
         }
     events_update_progress(&update->log, "RUNNING", NULL);

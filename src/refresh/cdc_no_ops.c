@@ -7,7 +7,7 @@
 #include "catalog/catalog.h"
 #include "exec/exec.h"
 #include "parquet/buffer.h"
-#include "store/store.h"
+#include "store/spill.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -33,25 +33,18 @@ typedef struct MarkBlock {
     Mark marks[BLOCK_MARKS];
 } MarkBlock;
 
-typedef struct Spill {
-    int64_t offset, size;
-} Spill;
-
 typedef struct ThreadMarks {
     Arena *arena, *blocks;
     MarkBlock *first[PARTS], *last[PARTS];
     int64_t held, seen;
-    const char *path;
-    StoreWriter *file;
-    int64_t file_size;
-    VEC(Spill) spills; /* one for each part, again and again */
+    VEC(Spilled) spills; /* one for each part, again and again */
 } ThreadMarks;
 
 typedef struct Finder {
     NoOpSearch search;
     uint64_t seed;
     int64_t most_held; /* by a thread */
-    const char *scratch;
+    SpillFile *file;
     GAsyncQueue *threads; /* of ThreadMarks */
     uint64_t *moments, moment_mask;
     int64_t seen, kept;
@@ -129,18 +122,12 @@ static void append_held(const ThreadMarks *thread, int part, Buffer *marks)
 
 static bool spill_marks(const Finder *finder, ThreadMarks *thread, Error *err)
 {
-    if (!thread->file) {
-        thread->path = store_join(thread->arena, finder->scratch, store_unique_name(thread->arena));
-        if (!(thread->file = store_create(thread->arena, thread->path, err)))
-            return false;
-    }
     g_auto(Buffer) marks = { 0 };
     for (int part = 0; part < PARTS; part++, marks.length = 0) {
         append_held(thread, part, &marks);
-        if (!store_write_at(thread->file, thread->file_size, marks.bytes, marks.length, err))
+        PUSH(thread->arena, thread->spills, (Spilled){ 0 });
+        if (!spill_add(finder->file, marks.bytes, marks.length, &LAST(thread->spills), err))
             return false;
-        PUSH(thread->arena, thread->spills, (Spill){ thread->file_size, marks.length });
-        thread->file_size += marks.length;
         thread->first[part] = thread->last[part] = NULL;
     }
     arena_reset(thread->blocks);
@@ -273,15 +260,15 @@ static bool is_too_large(const Buffer *marks)
 }
 
 /* Stops once the marks are too many. */
-static bool load_part(const GPtrArray *threads, int part, Buffer *marks, Error *err)
+static bool load_part(const Finder *finder, const GPtrArray *threads, int part, Buffer *marks,
+                      Error *err)
 {
     marks->length = 0;
     for (guint t = 0; t < threads->len && !is_too_large(marks); t++) {
         const ThreadMarks *thread = threads->pdata[t];
         for (int i = part; i < thread->spills.len && !is_too_large(marks); i += PARTS) {
-            Spill spill = thread->spills.items[i];
-            if (!store_read_at(thread->path, spill.offset, buffer_extend(marks, spill.size),
-                               spill.size, err))
+            Spilled spill = thread->spills.items[i];
+            if (!spill_read(finder->file, spill, buffer_extend(marks, spill.size), err))
                 return false;
         }
         append_held(thread, part, marks);
@@ -301,7 +288,7 @@ static bool find_moments(Finder *finder, Session *session, Plan *scan, bool *hel
     }
     g_auto(Buffer) marks = { 0 }, room = { 0 };
     for (int part = 0; scanned && part < PARTS; part++) {
-        if (!load_part(threads, part, &marks, err))
+        if (!load_part(finder, threads, part, &marks, err))
             return false;
         if (is_too_large(&marks))
             return true;
@@ -349,12 +336,13 @@ Plan *cdc_without_no_ops(Binder *binder, const NoOpSearch *search, int64_t *left
     if (!can_search(search))
         return search->events;
     Session *session = binder->session;
+    g_autoptr(Arena) spilling = arena_new();
     uint64_t room = duck_memory_limit(session->duck) / 100 * PERCENT_OF_LIMIT;
     uint64_t bits = UINT64_C(2) << g_bit_storage(MAX(search->most_events, 64));
     Finder *finder = NEW(
         arena, Finder, *search, .seed = (uint64_t)g_random_int() << 32 | g_random_int() | 1,
         .most_held = MAX(room / duck_threads(session->duck) / sizeof(Mark), PARTS * BLOCK_MARKS),
-        .scratch = catalog_scratch(session->catalog),
+        .file = spill_new(spilling, catalog_scratch(session->catalog)),
         .threads = OWN(arena, g_async_queue_new(), g_async_queue_unref),
         .moments = NEW_ARRAY(arena, uint64_t, bits / 64), .moment_mask = bits - 1);
     Exprs moment = VEC_OF(arena, Exprs, expr_column(arena, search->sequence));

@@ -330,11 +330,13 @@ static const char *operation_of(const FlowBatch *batch)
 }
 
 /* The reason to recompute a view after its write has failed, or NULL. The change of a query can
- * hold rows that its result never does, and read files that are gone, so no error is final. */
+ * hold rows that its result never does, and read files that are gone, so no error is final
+ * but that of the storage itself. */
 static const char *why_give_up(const FlowBatch *batch, const Error *err)
 {
     if (!batch->recomputes || batch->result->strategy == STRATEGY_RECOMPUTE ||
-        error_is(err, "OPERATION_CANCELED") || error_is(err, FILE_SCHEMA_CHANGED))
+        error_is(err, "OPERATION_CANCELED") || error_is(err, FILE_SCHEMA_CHANGED) ||
+        error_is(err, "IO_ERROR"))
         return NULL;
     if (error_is(err, RECOMPUTE_NEEDED))
         return arena_strdup(batch->arena, err->message);

@@ -143,8 +143,10 @@ typedef struct FlowResult {
                                    Error *err);
 
 /* The result of the flow's last commit, without its schema, as its state recorded it. Its
- * `committed` is false if the flow began none at or after `since`, in microseconds. */
-[[nodiscard]] bool flow_last_result(Arena *arena, const Flow *flow, int64_t since,
+ * `committed` is false if the flow began none at or after `since`, in microseconds. A sink has no
+ * `table`. */
+[[nodiscard]] bool flow_last_result(Arena *arena, const Flow *flow,
+                                    const struct DeltaSnapshot *table, int64_t since,
                                     FlowResult *result, Error *err);
 
 /* For a TableHook that has bound the query of one of the pipeline's views with the flow's binder:

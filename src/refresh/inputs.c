@@ -614,7 +614,9 @@ typedef struct RunTarget {
 static const char *write_run(void *data, const void *bytes, size_t size, Error *err)
 {
     const RunTarget *target = data;
-    return state_put_file(target->write, target->flow, "marks", bytes, size, err);
+    g_autoptr(Arena) arena = arena_new();
+    return state_put_file(target->write, target->flow, loaded_run_extension(arena, bytes, size),
+                          bytes, size, err);
 }
 
 bool inputs_save(Inputs *inputs, TableWrite *write, Names *side_files, Error *err)

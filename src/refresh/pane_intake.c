@@ -6,7 +6,7 @@
 #include "base/calendar.h"
 #include "catalog/catalog.h"
 #include "duck/duck.h"
-#include "store/store.h"
+#include "store/spill.h"
 
 #include <sys/mman.h>
 
@@ -37,9 +37,10 @@ typedef struct Partition {
     VEC(Key *) keys;
 } Partition;
 
-/* A partition's merged cells, in a thread's file. */
+/* A partition's merged cells, in the file. */
 typedef struct Spill {
-    int64_t offset, size, cell_count, last_pane;
+    Spilled place;
+    int64_t cell_count, last_pane;
 } Spill;
 
 typedef struct IntakeThread {
@@ -53,9 +54,6 @@ typedef struct IntakeThread {
     Buffer *keys;
     uint64_t *unused_cell;
 
-    const char *path;
-    StoreWriter *file;
-    int64_t file_size;
     VEC(Spill) spills; /* of each partition in turn, for each time that memory was full */
 } IntakeThread;
 
@@ -65,7 +63,7 @@ struct PaneIntake {
     PaneGrid grid;
     int key_count;
     size_t cell_size, budget; /* the latter for each thread */
-    const char *scratch;
+    SpillFile *file;
     GMutex lock; /* over the rest */
     Arena *arena;
     VEC(IntakeThread *) threads;
@@ -254,20 +252,13 @@ static bool spill_partition(IntakeThread *thread, const Partition *partition, Pa
         store_word(buffer_extend(&out, sizeof(int64_t)), panes[i].number);
         sized_write(&out, buffer_bytes(&cell));
     }
-    Spill spill = { thread->file_size, out.length, pane_set_size(set), partition->last_pane };
-    PUSH(thread->arena, thread->spills, spill);
-    thread->file_size += spill.size;
-    return !spill.size || store_write_at(thread->file, spill.offset, out.bytes, spill.size, err);
+    PUSH(thread->arena, thread->spills, (Spill){ { 0 }, pane_set_size(set), partition->last_pane });
+    return spill_add(thread->intake->file, out.bytes, out.length, &LAST(thread->spills).place, err);
 }
 
 static bool spill_thread(IntakeThread *thread, Error *err)
 {
     const PaneIntake *intake = thread->intake;
-    if (!thread->file) {
-        thread->path = store_join(thread->arena, intake->scratch, store_unique_name(thread->arena));
-        if (!(thread->file = store_create(thread->arena, thread->path, err)))
-            return false;
-    }
     g_autoptr(Arena) arena = arena_new();
     PaneSet *set = pane_set_new(arena, intake->layout);
     for (int i = 0; i < PARTITIONS; i++)
@@ -300,11 +291,11 @@ static bool take_rows(void *data, void **local, const Batch *batch, bool *keep, 
 PaneIntake *pane_intake_new(Arena *arena, Session *session, const CellLayout *layout, PaneGrid grid,
                             int key_count)
 {
-    PaneIntake *intake =
-        NEW(arena, PaneIntake, .layout = layout, .grid = grid, .key_count = key_count,
-            .cell_size = sizeof(CellHead) + layout->words * sizeof(uint64_t),
-            .budget = duck_memory_limit(session->duck) / duck_threads(session->duck) / 4 * 3,
-            .scratch = catalog_scratch(session->catalog), .arena = arena_child(arena));
+    PaneIntake *intake = NEW(
+        arena, PaneIntake, .layout = layout, .grid = grid, .key_count = key_count,
+        .cell_size = sizeof(CellHead) + layout->words * sizeof(uint64_t),
+        .budget = duck_memory_limit(session->duck) / duck_threads(session->duck) / 4 * 3,
+        .file = spill_new(arena, catalog_scratch(session->catalog)), .arena = arena_child(arena));
     intake->observer = (Observer){ take_rows, intake };
     g_mutex_init(&intake->lock);
     OWN(arena, &intake->lock, g_mutex_clear);
@@ -330,12 +321,12 @@ int64_t pane_intake_size(const PaneIntake *intake, int partition)
 static bool read_spill(const IntakeThread *thread, Spill spill, int64_t first, int64_t last,
                        PaneSet *set, Error *err)
 {
-    if (!spill.size || spill.last_pane < first)
+    if (!spill.place.size || spill.last_pane < first)
         return true;
-    char *bytes = buffer_scratch(set->spare, spill.size);
-    if (!store_read_at(thread->path, spill.offset, bytes, spill.size, err))
+    char *bytes = buffer_scratch(set->spare, spill.place.size);
+    if (!spill_read(thread->intake->file, spill.place, bytes, err))
         return false;
-    for (const char *at = bytes, *end = at + spill.size; at < end;) {
+    for (const char *at = bytes, *end = at + spill.place.size; at < end;) {
         Bytes key, cell;
         at = sized_read(at, end, &key);
         int64_t pane = load_word(at);

@@ -36,18 +36,11 @@ void batch_note_result(FlowBatch *batch)
     json_object_object_add(batch->state, "result", record);
 }
 
-static const FlowState *last_state(Arena *arena, const Flow *flow, Error *err)
+bool flow_last_result(Arena *arena, const Flow *flow, const DeltaSnapshot *table, int64_t since,
+                      FlowResult *result, Error *err)
 {
-    if (flow->sink)
-        return sink_state(arena, flow->location, err);
-    const DeltaSnapshot *table =
-        delta_open_or_absent(arena, flow->session->duck, flow->location, err);
-    return table ? state_load(arena, table, flow->name, err) : NULL;
-}
-
-bool flow_last_result(Arena *arena, const Flow *flow, int64_t since, FlowResult *result, Error *err)
-{
-    const FlowState *state = last_state(arena, flow, err);
+    const FlowState *state =
+        table ? state_load(arena, table, flow->name, err) : sink_state(arena, flow->location, err);
     if (!state)
         return false;
     const json_object *record = json_member(state->content, "result");

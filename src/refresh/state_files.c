@@ -82,10 +82,12 @@ static bool load_file(StateStore *store, const char *root, const char *name, Err
     const char *path = store_join(arena, root, name);
     size_t size;
     const char *bytes = store_read(arena, path, &size, err);
-    if (!bytes)
-        return fail(err, "FLOW_STATE_DAMAGED", NOWHERE, "%s", err->message);
-    if (!g_str_has_prefix(bytes, magic) || !load_blocks(store, bytes + strlen(magic), bytes + size))
-        return fail(err, "FLOW_STATE_DAMAGED", NOWHERE, "%s is damaged", path);
+    if (!bytes && !error_is(err, "PATH_NOT_FOUND"))
+        return false;
+    if (!bytes || !g_str_has_prefix(bytes, magic) ||
+        !load_blocks(store, bytes + strlen(magic), bytes + size))
+        return fail(err, "FLOW_STATE_DAMAGED", NOWHERE, "%s is %s", path,
+                    bytes ? "damaged" : "missing");
     state_store_seal(store, name, size);
     return true;
 }

@@ -1,7 +1,9 @@
 /* Compares a listing with what was loaded before. */
 #include "source/loaded.h"
 
+#include "base/checksum.h"
 #include "base/json.h"
+#include "base/remedies.h"
 #include "store/store.h"
 
 #define XXH_INLINE_ALL
@@ -71,15 +73,42 @@ Names loaded_runs(Arena *arena, json_object *memory)
     return names;
 }
 
-static bool map_run(Arena *arena, const char *table, const char *name, Marks *marks)
+char *loaded_run_extension(Arena *arena, const void *bytes, size_t size)
+{
+    return arena_printf(arena, "%016" G_GINT64_MODIFIER "x.marks", checksum_of(bytes, size));
+}
+
+/* A name with one dot is from before they had a checksum. */
+static bool is_whole_run(Arena *arena, const char *path, const StoreEntry *file, const void *bytes)
+{
+    uint64_t key = checksum_key(path, file->size, file->modified, "");
+    const char *extension = strchrnul(file->name, '.');
+    if (!checksum_has_passed(key) && *extension && strchr(extension + 1, '.') &&
+        !g_str_equal(extension + 1, loaded_run_extension(arena, bytes, file->size)))
+        return false;
+    checksum_note_passed(key);
+    return file->size && file->size % sizeof(Mark) == 0;
+}
+
+static bool map_run(Arena *arena, const char *table, const char *name, Marks *marks, Error *err)
 {
     const char *path = store_join(arena, table, name);
-    g_auto(Error) missing = { 0 };
     StoreEntry file;
-    if (!store_stat(path, &file, &missing) || file.size % sizeof(Mark))
+    bool exists = store_stat(path, &file, err);
+    if (!exists && !error_is(err, "PATH_NOT_FOUND"))
         return false;
-    *marks = (Marks){ (Mark *)store_map(arena, path, file.size), file.size / sizeof(Mark) };
-    return marks->items;
+    if (exists) {
+        size_t size = file.size;
+        const void *bytes = store_map(arena, path, size) ?: store_read(arena, path, &size, err);
+        if (!bytes)
+            return false;
+        *marks = (Marks){ (Mark *)bytes, size / sizeof(Mark) };
+        if (size == (size_t)file.size && is_whole_run(arena, path, &file, bytes))
+            return true;
+    }
+    fail(err, "FLOW_STATE_DAMAGED", NOWHERE, "%s, which lists files that were loaded, is %s", path,
+         exists ? "damaged" : "missing");
+    return error_hint(err, FILE_REMEDY);
 }
 
 typedef VEC(Marks) MarkRuns;
@@ -90,10 +119,10 @@ static bool read_runs(Arena *arena, const char *table, json_object *memory, Mark
 {
     Names names = loaded_runs(arena, memory);
     *runs = (MarkRuns){ NEW_ARRAY(arena, Marks, names.len + 1), names.len + 1 };
-    bool whole = read_marks(arena, memory, &LAST(*runs));
-    for (int i = 0; whole && i < names.len; i++)
-        whole = map_run(arena, table, names.items[i], &runs->items[i]);
-    if (whole)
+    for (int i = 0; i < names.len; i++)
+        if (!map_run(arena, table, names.items[i], &runs->items[i], err))
+            return false;
+    if (read_marks(arena, memory, &LAST(*runs)))
         return true;
     fail(err, "FLOW_STATE_DAMAGED", NOWHERE,
          "the record of the files that were loaded from %s is damaged",

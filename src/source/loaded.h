@@ -34,3 +34,5 @@ typedef const char *RunWriter(void *data, const void *bytes, size_t size, Error 
                                 void *data, Error *err);
 /* The names point into the memory, which may be NULL. */
 Names loaded_runs(Arena *arena, struct json_object *memory);
+/* What the name of a run with these bytes must end with, after its first dot. */
+char *loaded_run_extension(Arena *arena, const void *bytes, size_t size);

@@ -1,5 +1,6 @@
 /* The store on a POSIX file system. A name is durable once its folder has been synced. */
 #include "store/backend.h"
+#include "store/descriptor.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,20 +12,6 @@
 
 #include <glib/gstdio.h>
 
-static bool read_range(int file, const char *path, int64_t offset, char *data, size_t size,
-                       Error *err)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pread(file, data + done, size - done, offset + done);
-        if (count == 0)
-            return fail(err, "IO_ERROR", NOWHERE, "%s is shorter than it should be", path);
-        if (count < 0 && errno != EINTR)
-            return fail_errno(err, "read", path);
-        done += MAX(count, 0);
-    }
-    return true;
-}
-
 static char *local_read(Arena *arena, const char *path, size_t *size, Error *err)
 {
     g_autofd int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -35,7 +22,7 @@ static char *local_read(Arena *arena, const char *path, size_t *size, Error *err
     data[status.st_size] = '\0';
     if (size)
         *size = status.st_size;
-    return read_range(file, path, 0, data, status.st_size, err) ? data : NULL;
+    return descriptor_read(file, path, 0, data, status.st_size, err) ? data : NULL;
 }
 
 static bool local_read_at(const char *path, int64_t offset, void *data, size_t size, Error *err)
@@ -43,7 +30,7 @@ static bool local_read_at(const char *path, int64_t offset, void *data, size_t s
     g_autofd int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return fail_errno(err, "read", path);
-    return read_range(file, path, offset, data, size, err);
+    return descriptor_read(file, path, offset, data, size, err);
 }
 
 typedef struct LocalReader {
@@ -69,7 +56,8 @@ static StoreReader *local_open(Arena *arena, const char *path, Error *err)
 static bool local_reader_read(const StoreReader *reader, int64_t offset, void *data, size_t size,
                               Error *err)
 {
-    return read_range(((const LocalReader *)reader)->file, reader->path, offset, data, size, err);
+    return descriptor_read(((const LocalReader *)reader)->file, reader->path, offset, data, size,
+                           err);
 }
 
 static const uint8_t *local_reader_map(StoreReader *base)
@@ -110,9 +98,10 @@ static bool local_stat(const char *path, StoreEntry *entry, Error *err)
     return find_entry(AT_FDCWD, path, entry) || fail_errno(err, "read", path);
 }
 
+/* A failing disk must not make things seem absent. Whoever reads it next reports the failure. */
 static bool local_exists(const char *path)
 {
-    return access(path, F_OK) == 0;
+    return access(path, F_OK) == 0 || errno == EIO || errno == ESTALE;
 }
 
 bool store_is_link(const char *path)
@@ -192,7 +181,10 @@ static bool local_make_folder(const char *path, Error *err)
     store_crash_point();
     if (mkdir(path, 0777) != 0 && (errno != EEXIST || !g_file_test(path, G_FILE_TEST_IS_DIR)))
         return fail_errno(err, "make the folder", path);
-    return sync_parent(path, err);
+    if (sync_parent(path, err))
+        return true;
+    rmdir(path); /* or the next writer would take it for durable */
+    return false;
 }
 
 static int open_with_folder(const char *path, int flags, Error *err)
@@ -282,12 +274,8 @@ static bool local_write_at(StoreWriter *base, int64_t offset, const void *data, 
     enum { WORTH_A_HEAD_START = 64 << 10 };
     LocalWriter *writer = (LocalWriter *)base;
     store_crash_point();
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pwrite(writer->file, (const char *)data + done, size - done, offset + done);
-        if (count < 0 && errno != EINTR)
-            return fail_errno(err, "write", writer->base.path);
-        done += MAX(count, 0);
-    }
+    if (!descriptor_write(writer->file, writer->base.path, offset, data, size, err))
+        return false;
     if (store_is_durable() && size >= WORTH_A_HEAD_START)
         sync_file_range(writer->file, offset, size, SYNC_FILE_RANGE_WRITE);
     if (store_is_durable())

@@ -1,9 +1,9 @@
 /* An index file covers one segment of a data file's rows, which bounds the memory to build it.
- * It is three arrays of uint32_t:
- *     starts[buckets + 1]   where each bucket begins in the other two
+ * It is three arrays:
+ *     buckets[count + 1]    where each begins in the other two, and sums of what it has there
  *     tags[rows]            the bits of each hash that follow those that choose its bucket
  *     rows[rows]            counted from the segment's first
- * Most searches find nothing, and read only the first two. */
+ * Most searches find nothing, and read only the first two. They check just what they read. */
 #include "write/key_index.h"
 
 #include "delta/schema.h"
@@ -24,6 +24,10 @@ typedef struct Segment {
     int bucket_bits;
     uint64_t *hashes; /* while it is built */
 } Segment;
+
+typedef struct Bucket {
+    uint32_t start, tag_sum, row_sum;
+} Bucket;
 
 bool key_index_suits(const DeltaFile *file)
 {
@@ -47,7 +51,7 @@ static size_t start_count(const Segment *segment)
 
 static size_t index_size(const Segment *segment)
 {
-    return (start_count(segment) + 2 * segment->count) * sizeof(uint32_t);
+    return start_count(segment) * sizeof(Bucket) + 2 * segment->count * sizeof(uint32_t);
 }
 
 static bool note_hashes(void *data, [[maybe_unused]] void **local, const Batch *batch,
@@ -74,38 +78,66 @@ static bool read_hashes(Arena *arena, Session *session, const Plan *scan, const 
                       err);
 }
 
-/* A counting sort by bucket. */
-static uint32_t *arrange(Arena *arena, const Segment *segment)
+/* Of the bucket's tags or rows. It starts from its place and bounds, so zeros do not pass. */
+static uint32_t sum_of(const Bucket *buckets, uint32_t bucket, const uint32_t *words)
 {
-    size_t buckets = start_count(segment) - 1;
-    uint32_t *starts = arena_alloc(arena, index_size(segment));
-    uint32_t *tags = starts + buckets + 1, *rows = tags + segment->count;
+    uint32_t start = buckets[bucket].start, end = buckets[bucket + 1].start;
+    uint32_t sum = ~bucket + start * 0x9e3779b1U + end * 0x85ebca6bU;
+    for (uint32_t at = start; at < end; at++)
+        sum += words[at];
+    return sum;
+}
+
+/* A counting sort by bucket. */
+static Bucket *arrange(Arena *arena, const Segment *segment)
+{
+    size_t count = start_count(segment) - 1;
+    Bucket *buckets = arena_alloc(arena, index_size(segment));
+    uint32_t *tags = (uint32_t *)(buckets + count + 1), *rows = tags + segment->count;
+    uint32_t *starts = NEW_ARRAY(arena, uint32_t, count + 1);
     for (int64_t row = 0; row < segment->count; row++)
         starts[bucket_of(segment, segment->hashes[row])]++;
-    for (size_t bucket = 1; bucket <= buckets; bucket++)
+    for (size_t bucket = 1; bucket <= count; bucket++) {
+        buckets[bucket].start = starts[bucket - 1];
         starts[bucket] += starts[bucket - 1];
+    }
     for (int64_t row = segment->count - 1; row >= 0; row--) {
         uint32_t at = --starts[bucket_of(segment, segment->hashes[row])];
         tags[at] = tag_of(segment, segment->hashes[row]);
         rows[at] = row;
     }
-    return starts;
+    for (size_t bucket = 0; bucket < count; bucket++) {
+        buckets[bucket].tag_sum = sum_of(buckets, bucket, tags);
+        buckets[bucket].row_sum = sum_of(buckets, bucket, rows);
+    }
+    return buckets;
 }
 
-static void search(const Segment *segment, const uint32_t *starts, KeyHashes hashes,
+/* False if the index is damaged. What it has found by then is right. */
+static bool search(const Segment *segment, const Bucket *buckets, KeyHashes hashes,
                    roaring64_bitmap_t *found)
 {
-    const uint32_t *tags = starts + start_count(segment), *rows = tags + segment->count;
+    const uint32_t *tags = (const uint32_t *)(buckets + start_count(segment));
+    const uint32_t *rows = tags + segment->count;
     for (int i = 0; i < hashes.len; i++) {
         if (i + PREFETCH_AHEAD < hashes.len)
-            __builtin_prefetch(tags + starts[bucket_of(segment, hashes.items[i + PREFETCH_AHEAD])]);
+            __builtin_prefetch(tags +
+                               buckets[bucket_of(segment, hashes.items[i + PREFETCH_AHEAD])].start);
         uint32_t bucket = bucket_of(segment, hashes.items[i]),
-                 tag = tag_of(segment, hashes.items[i]);
-        for (uint32_t at = starts[bucket], end = MIN(starts[bucket + 1], segment->count); at < end;
-             at++)
-            if (G_UNLIKELY(tags[at] == tag))
-                roaring64_bitmap_add(found, segment->first + rows[at]);
+                 tag = tag_of(segment, hashes.items[i]), end = buckets[bucket + 1].start;
+        if (end > segment->count || sum_of(buckets, bucket, tags) != buckets[bucket].tag_sum)
+            return false;
+        bool is_checked = false;
+        for (uint32_t at = buckets[bucket].start; at < end; at++) {
+            if (G_LIKELY(tags[at] != tag))
+                continue;
+            if (!is_checked && sum_of(buckets, bucket, rows) != buckets[bucket].row_sum)
+                return false;
+            is_checked = true;
+            roaring64_bitmap_add(found, segment->first + rows[at]);
+        }
     }
+    return true;
 }
 
 /* Covers all that decides the hashes: which columns they are, as what type, and who hashes them. */
@@ -113,7 +145,7 @@ static const char *index_path(Arena *arena, const DeltaSnapshot *table, const ch
                               Attributes columns, const Segment *segment)
 {
     GString *text = arena_string(arena);
-    g_string_printf(text, "1 %s %s %" G_GINT64_FORMAT, duckdb_library_version(),
+    g_string_printf(text, "2 %s %s %" G_GINT64_FORMAT, duckdb_library_version(),
                     file + (g_str_has_prefix(file, table->location) ? strlen(table->location) : 0),
                     segment->first);
     EACH (column, columns) {
@@ -142,16 +174,16 @@ roaring64_bitmap_t *key_index_find(Binder *binder, const Plan *scan, const Delta
         Segment segment = { first, MIN(file->rows - first, SEGMENT_ROWS) };
         segment.bucket_bits = g_bit_storage(segment.count / BUCKET_ROWS);
         const char *path = index_path(arena, table, location, columns, &segment);
-        const uint32_t *index = store_map(arena, path, index_size(&segment));
-        if (!index) {
-            if (!read_hashes(arena, binder->session, scan, file, columns, &segment, err))
-                return NULL;
-            index = arrange(arena, &segment);
-            /* It is only a cache, and the table may be one that we can only read. */
-            g_auto(Error) unsaved = { 0 };
-            if (!store_replace(path, index, index_size(&segment), &unsaved))
-                g_debug("%s", unsaved.message);
-        }
+        const Bucket *index = store_map(arena, path, index_size(&segment));
+        if (index && search(&segment, index, hashes, found))
+            continue;
+        if (!read_hashes(arena, binder->session, scan, file, columns, &segment, err))
+            return NULL;
+        index = arrange(arena, &segment);
+        /* It is only a cache, and the table may be one that we can only read. */
+        g_auto(Error) unsaved = { 0 };
+        if (!store_replace(path, index, index_size(&segment), &unsaved))
+            g_debug("%s", unsaved.message);
         search(&segment, index, hashes, found);
     }
     return location ? found : NULL;

@@ -3,7 +3,9 @@
  * that it was made for, and that says when it can no longer be committed. */
 #include "write/state.h"
 
+#include "base/checksum.h"
 #include "base/json.h"
+#include "base/remedies.h"
 #include "store/store.h"
 #include "write/table_write.h"
 
@@ -60,17 +62,19 @@ const char *state_put_file(TableWrite *write, const char *flow, const char *exte
 
 static bool parse_state(Arena *arena, const char *path, FlowState *state, Error *err)
 {
-    const char *text = store_read(arena, path, NULL, err);
+    size_t size;
+    const char *text = store_read(arena, path, &size, err);
     if (!text)
         return false;
     json_object *document = OWN(arena, json_tokener_parse(text), json_object_put);
     int format = json_integer(document, "format", 0);
     json_object *files = json_member(document, "side_files");
-    if (format > STATE_FORMAT)
+    bool is_whole = checksum_check_member(text, size, "{");
+    if (is_whole && format > STATE_FORMAT)
         return fail(err, "FLOW_STATE_TOO_NEW", NOWHERE,
                     "%s has format %d, and this lochan reads up to format %d", path, format,
                     STATE_FORMAT);
-    bool valid = format >= 1 && json_object_is_type(files, json_type_array);
+    bool valid = is_whole && format >= 1 && json_object_is_type(files, json_type_array);
     for (size_t i = 0; valid && i < json_object_array_length(files); i++) {
         PUSH(arena, state->side_files, json_object_get_string(json_object_array_get_idx(files, i)));
         valid = LAST(state->side_files);
@@ -112,9 +116,11 @@ FlowState *state_load(Arena *arena, const DeltaSnapshot *snapshot, const char *f
                            : parse_state(arena, path, state, err))
         return state;
     error_prefix(err, "cannot load the state of the flow %s: ", flow);
+    if (error_is(err, "IO_ERROR"))
+        return NULL;
     return error_hint(err, error_is(err, "FLOW_STATE_TOO_NEW")
                                ? "Use the newer lochan that wrote it."
-                               : "Restore the file, or rebuild the table with a full refresh.");
+                               : FILE_REMEDY);
 }
 
 int64_t state_commit_time(const DeltaSnapshot *snapshot, const char *flow)
@@ -150,10 +156,12 @@ static const char *state_text(Arena *arena, const char *flow, json_object *conte
     json_set_string(document, "flow", flow);
     json_object_object_add(document, "side_files", files);
     json_object_object_add(document, "content", json_object_get(content));
-    const char *text = arena_printf(
-        arena, "%s\n", json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE));
+    GString *text = arena_string(arena);
+    g_string_printf(text, "%s\n",
+                    json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(document);
-    return text;
+    checksum_add_member(text, "{");
+    return text->str;
 }
 
 bool state_save(TableWrite *write, const char *flow, json_object *content, Names side_files,

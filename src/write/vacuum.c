@@ -68,10 +68,15 @@ static bool sweep_folder(Sweep *sweep, const char *folder, int depth, Error *err
         return true;
     EACH (name, names) {
         const char *path = store_join(arena, folder, *name);
-        g_auto(Error) gone = { 0 };
         StoreEntry entry;
-        if (is_spared(sweep, *name, path) || !store_stat(path, &entry, &gone))
+        if (is_spared(sweep, *name, path))
             continue;
+        if (!store_stat(path, &entry, err)) {
+            if (!error_is(err, "PATH_NOT_FOUND"))
+                return false;
+            error_clear(err);
+            continue;
+        }
         if (entry.is_folder && !sweep_folder(sweep, path, depth + 1, err))
             return false;
         if (entry.modified <= sweep->cutoff)
@@ -100,9 +105,15 @@ bool vacuum_find(Arena *arena, const DeltaSnapshot *table, Vacuum request, Names
 
 bool vacuum_delete(const DeltaSnapshot *table, Names files, Names folders, Error *err)
 {
-    EACH (file, files)
-        if (!store_delete(*file, err))
+    g_autoptr(Arena) arena = arena_new();
+    for (int i = 0; i < files.len; i++) {
+        const char *folder = store_parent(arena, files.items[i]);
+        bool ends_folder =
+            i + 1 == files.len || !g_str_equal(folder, store_parent(arena, files.items[i + 1]));
+        /* What was deleted for its contents must not come back with a power cut. */
+        if (!store_delete(files.items[i], err) || (ends_folder && !store_sync_folder(folder, err)))
             return false;
+    }
     EACH (folder, folders) {
         g_auto(Error) not_empty = { 0 };
         if (!store_delete(*folder, &not_empty))
