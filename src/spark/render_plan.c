@@ -58,7 +58,9 @@ const char *render_outputs(Renderer *out, const Plan *plan, Attributes names)
 
 static bool is_computed(const Expr *expr, [[maybe_unused]] void *data)
 {
-    return expr->kind != EXPR_LITERAL;
+    static const char *const constructors[] = { "array", "map", "struct", "named_struct", "cast" };
+    Names known = { (const char **)constructors, G_N_ELEMENTS(constructors) };
+    return expr->kind != EXPR_LITERAL && (!expr->function || names_find(known, expr->name) < 0);
 }
 
 /* Spark's VALUES takes constants only. */
