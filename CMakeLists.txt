@@ -80,6 +80,9 @@ add_library(faulty_disk MODULE tests/faults/faulty_disk.c)
 target_compile_options(faulty_disk PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(faulty_disk PRIVATE -fno-sanitize=all)
 
+add_executable(spark_sql EXCLUDE_FROM_ALL tests/services/spark_sql.c)
+target_link_libraries(spark_sql PRIVATE engine)
+
 enable_testing()
 file(GLOB UNIT_TESTS CONFIGURE_DEPENDS tests/unit/*_test.c)
 add_custom_target(unit_tests)

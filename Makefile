@@ -63,6 +63,7 @@ services: $(SERVICES)/.ready
 spark-peer: $(SPARK)/.ready
 
 test-services: build services spark-peer $(SUPERSET)/.ready $(ENV)/.python-ready
+	cmake --build build --target spark_sql
 	python -m pytest -q tests/services
 
 # A process that is killed reports nothing, so those tests would only take long.

@@ -9,7 +9,7 @@ static const char *render_frame_bound(Renderer *out, const Window *window, Frame
                                          " FOLLOWING", "UNBOUNDED FOLLOWING" };
     const char *offset = bound.offset ? render_expr(out, bound.offset) : "";
     if (bound.offset && window->frame == FRAME_ROWS)
-        offset = FILL(out, "CAST(least($1, 2147483647) AS INT)", offset);
+        offset = SQL(out, "%d", (int)CLAMP(bound.offset->value.integer, -INT32_MAX, INT32_MAX));
     return SQL(out, "%s%s", offset, words[bound.kind]);
 }
 
@@ -237,7 +237,7 @@ static const char *render_mean(Renderer *out, const Expr *call, Names args)
                                      MIN(type->scale, DECIMAL_MAX_PRECISION - 1));
     const char *name = spark_type_sql(out->arena, exact),
                *last_place = SQL(out, "E-%d", exact->scale);
-    total = render_strict_cast(out, total, exact);
+    total = render_strict_cast(out, total, exact, "ARITHMETIC_OVERFLOW");
     const char *step = FILL(out, "CAST($1 || '$2' AS $3)", rows, last_place, name);
     const char *rest = FILL(out, "($1 % $2)", total, step);
     return render_total(out, call,
@@ -256,9 +256,9 @@ static const char *render_change(const Renderer *out, const Expr *call, Names ar
         type = type_decimal(out->arena, MAX(DECIMAL_MAX_PRECISION - 2, type->scale), type->scale);
     EACH (arg, args)
         *arg = FILL(out, "coalesce($1, $2)",
-                    type == call->type ? *arg : render_strict_cast(out, *arg, type),
+                    type == call->type ? *arg : render_strict_cast(out, *arg, type, "ARITHMETIC_OVERFLOW"),
                     spark_cast(out->arena, "0", type));
-    return render_strict_cast(out, render_template(out, "($1 + ($2 - $3))", args), call->type);
+    return render_strict_cast(out, render_template(out, "($1 + ($2 - $3))", args), call->type, "ARITHMETIC_OVERFLOW");
 }
 
 /* One of Spark's aggregates, of the elements `v` of an array. */
