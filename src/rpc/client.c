@@ -27,7 +27,7 @@ typedef struct Outgoing {
     Link link;
     GString *question, *answer;
     size_t sent;
-    const char *http_status, *status, *status_text;
+    const char *http_status, *status, *status_text, *status_details;
     bool greeted, closed;
     int64_t started, ping_due, answer_due; /* the last is 0 unless the server owes one */
 } Outgoing;
@@ -57,10 +57,11 @@ static int note_header([[maybe_unused]] nghttp2_session *http,
                        [[maybe_unused]] uint8_t flags, void *data)
 {
     Outgoing *call = data;
-    const char **kept = g_str_equal(name, ":status")        ? &call->http_status
-                        : g_str_equal(name, "grpc-status")  ? &call->status
-                        : g_str_equal(name, "grpc-message") ? &call->status_text
-                                                            : NULL;
+    const char **kept = g_str_equal(name, ":status")                   ? &call->http_status
+                        : g_str_equal(name, "grpc-status")             ? &call->status
+                        : g_str_equal(name, "grpc-message")            ? &call->status_text
+                        : g_str_equal(name, "grpc-status-details-bin") ? &call->status_details
+                                                                       : NULL;
     if (kept)
         *kept = arena_strndup(call->arena, (const char *)value, length);
     return 0;
@@ -184,6 +185,15 @@ static bool converse(Outgoing *call, Error *err)
     return true;
 }
 
+/* gRPC may leave out the padding, which GLib needs. */
+static void decode_details(const char *text, GString *details)
+{
+    g_autofree char *padded = g_strdup_printf("%s%.*s", text, (int)(-strlen(text) % 4), "===");
+    gsize length;
+    g_autofree guchar *bytes = g_base64_decode(padded, &length);
+    g_string_append_len(details, (const char *)bytes, (gssize)length);
+}
+
 static bool read_status(const Outgoing *call, Error *err)
 {
     if (!call->status && call->http_status && !g_str_equal(call->http_status, "200"))
@@ -193,6 +203,8 @@ static bool read_status(const Outgoing *call, Error *err)
         return fail_connection(call, err);
     if (g_str_equal(call->status, "0"))
         return true;
+    if (call->status_details && call->request->details)
+        decode_details(call->status_details, call->request->details);
     const char *written = call->status_text ?: arena_printf(call->arena, "status %s", call->status);
     g_autofree char *plain = g_uri_unescape_string(written, NULL);
     g_autofree char *text = g_utf8_make_valid(plain ?: written, -1);

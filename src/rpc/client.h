@@ -26,7 +26,8 @@ typedef struct RpcRequest {
     /* Or NULL. Is asked several times a second, and may fail the call. */
     bool (*may_go_on)(void *data, Error *err);
     void *data;
-    int seconds; /* that the whole call may take; with 0, as long as the server shows life */
+    int seconds;      /* that the whole call may take; with 0, as long as the server shows life */
+    GString *details; /* or NULL; gets the google.rpc.Status of a failure, if it has one */
 } RpcRequest;
 
 [[nodiscard]] bool rpc_call(const RpcTarget *target, const RpcRequest *request, Error *err);

@@ -5,6 +5,9 @@
 #include "spark/message.h"
 #include "spark/settings.h"
 
+#include <google/rpc/error_details.upb.h>
+#include <google/rpc/status.upb.h>
+
 #define METHOD(name) "/spark.connect.SparkConnectService/" name
 
 enum { SECONDS_TO_OPEN = 120, SECONDS_TO_END = 5 };
@@ -87,7 +90,7 @@ static bool ask(Exchange *exchange, const char *method, RpcMessage message, int 
 {
     const SparkAddress *address = exchange->client->address;
     RpcRequest request = { method, message, keep_answer, is_wanted, exchange, seconds };
-    return rpc_call(&address->target, &request, err) || spark_explain(address, err);
+    return rpc_call(&address->target, &request, err) || spark_explain(address, NULL, err);
 }
 
 static const char *new_id(Arena *arena)
@@ -252,6 +255,44 @@ static void interrupt(const Exchange *execution, const RemoteSession *session,
         SECONDS_TO_END, &ignored);
 }
 
+static bool find_error_id(upb_Arena *messages, const GString *details, upb_StringView *id)
+{
+    const google_rpc_Status *status = google_rpc_Status_parse(details->str, details->len, messages);
+    size_t count = 0;
+    const google_protobuf_Any *const *items =
+        status ? google_rpc_Status_details(status, &count) : NULL;
+    if (!count)
+        return false;
+    upb_StringView bytes = google_protobuf_Any_value(items[0]);
+    const google_rpc_ErrorInfo *info = google_rpc_ErrorInfo_parse(bytes.data, bytes.size, messages);
+    return info && google_rpc_ErrorInfo_metadata_get(info, VIEW("errorId"), id);
+}
+
+/* Spark tells what led to an exception only when it is asked. NULL if nothing did. */
+static const char *find_cause(const Exchange *execution, const RemoteSession *session,
+                              const GString *details)
+{
+    g_auto(Error) ignored = { 0 };
+    Exchange exchange = exchange_new(execution->arena, execution->client);
+    upb_StringView id;
+    if (!find_error_id(exchange.messages, details, &id))
+        return NULL;
+    PB(FetchErrorDetailsRequest) *request = REQUEST(&exchange, FetchErrorDetailsRequest, session);
+    PB(FetchErrorDetailsRequest_set_error_id)(request, id);
+    if (!ask(&exchange, METHOD("FetchErrorDetails"),
+             ENCODE(&exchange, FetchErrorDetailsRequest, request), SECONDS_TO_END, &ignored))
+        return NULL;
+    const PB(FetchErrorDetailsResponse) *response =
+        LAST_ANSWER(&exchange, FetchErrorDetailsResponse);
+    size_t count = 0;
+    const PB(FetchErrorDetailsResponse_Error) *const *chain =
+        response ? PB(FetchErrorDetailsResponse_errors)(response, &count) : NULL;
+    if (count < 2)
+        return NULL;
+    upb_StringView text = PB(FetchErrorDetailsResponse_Error_message)(chain[count - 1]);
+    return text.size ? arena_strndup(exchange.arena, text.data, text.size) : NULL;
+}
+
 static bool execute_in(Exchange *exchange, const RemoteSession *session, PB(Plan) * plan,
                        Error *err)
 {
@@ -263,13 +304,17 @@ static bool execute_in(Exchange *exchange, const RemoteSession *session, PB(Plan
     if (session->server_id)
         PB(ExecutePlanRequest_set_client_observed_server_side_session_id)(request,
                                                                           VIEW(session->server_id));
-    RpcRequest call = { METHOD("ExecutePlan"), ENCODE(exchange, ExecutePlanRequest, request),
-                        take_result, is_wanted, exchange };
+    RpcRequest call = { METHOD("ExecutePlan"),
+                        ENCODE(exchange, ExecutePlanRequest, request),
+                        take_result,
+                        is_wanted,
+                        exchange,
+                        .details = arena_string(exchange->arena) };
     if (rpc_call(&address->target, &call, err))
         return true;
     if (!error_is(err, RPC_FAILED) && !error_is(err, RPC_NO_CONNECTION))
         interrupt(exchange, session, operation);
-    return spark_explain(address, err);
+    return spark_explain(address, find_cause(exchange, session, call.details), err);
 }
 
 /* A server that was restarted, or has dropped an idle session, refuses before it runs anything. */

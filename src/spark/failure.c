@@ -23,18 +23,22 @@ static void cut_details(char *text)
     }
 }
 
-static void *explain_refusal(char *text, Error *err)
+static void *explain_refusal(char *text, char *cause, Error *err)
 {
     const char *class = find_class(text);
+    if (!class || g_str_has_prefix(class, "[TASK_WRITE_FAILED]"))
+        class = find_class(cause) ?: class;
     const char *own = class ? strchr(class, ' ') + 1 : "";
     if (g_str_has_prefix(own, OWN_FAILURE_MARK "["))
         class = find_class(own) ?: class;
+    cut_details(cause);
+    bool adds_cause = *cause && !strstr(text, cause) && !(class && strstr(cause, class));
     cut_details(class ? (char *)class : text);
-    if (!class)
-        return fail(err, "EXECUTION_ERROR", NOWHERE, "Spark failed: %s", text);
-    g_autofree char *name = g_strndup(class + 1, strcspn(class + 1, "]"));
-    fail(err, name, NOWHERE, "%s", strchr(class, ' ') + 1);
-    if (error_is(err, "PATH_NOT_FOUND") || error_is(err, "FAILED_READ_FILE")) {
+    g_autofree char *name = class ? g_strndup(class + 1, strcspn(class + 1, "]")) : NULL;
+    fail(err, name ?: "EXECUTION_ERROR", NOWHERE, "%s%s%s%s",
+         class ? "" : "Spark failed: ", g_strstrip(class ? strchr(class, ' ') + 1 : text),
+         adds_cause ? " The cause: " : "", adds_cause ? cause : "");
+    if (error_is(err, "PATH_NOT_FOUND") || error_is(err, "FAILED_READ_FILE.FILE_NOT_EXIST")) {
         error_blame_input(err);
         error_hint(err, "Spark's driver and workers must see each file under the path that it has "
                         "here.");
@@ -42,13 +46,20 @@ static void *explain_refusal(char *text, Error *err)
     return NULL;
 }
 
-void *spark_explain(const SparkAddress *address, Error *err)
+static GString *without_token(const SparkAddress *address, const char *text)
 {
-    g_autoptr(GString) text = g_string_new(err->message);
+    GString *safe = g_string_new(text);
     if (address->token)
-        g_string_replace(text, address->token, "***", 0);
+        g_string_replace(safe, address->token, "***", 0);
+    return safe;
+}
+
+void *spark_explain(const SparkAddress *address, const char *cause, Error *err)
+{
+    g_autoptr(GString) text = without_token(address, err->message);
+    g_autoptr(GString) first = without_token(address, cause);
     if (error_is(err, RPC_FAILED))
-        return explain_refusal(text->str, err);
+        return explain_refusal(text->str, first->str, err);
     if (error_is(err, RPC_NOT_ADMITTED)) {
         fail(err, RPC_NOT_ADMITTED, NOWHERE, "Spark at %s refuses the connection: %s",
              address->name, text->str);

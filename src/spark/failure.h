@@ -6,5 +6,6 @@
 #define OWN_FAILURE_MARK "lochan raises "
 
 /* Rewrites an error of rpc_call(): with Spark's class, without the SQL that we wrote, Java's stack
- * or the token. Returns NULL, like fail(). */
-void *spark_explain(const SparkAddress *address, Error *err);
+ * or the token. `cause` is the message of the first exception in the chain, or NULL. Returns NULL,
+ * like fail(). */
+void *spark_explain(const SparkAddress *address, const char *cause, Error *err);

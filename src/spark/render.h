@@ -52,7 +52,8 @@ const char *call_row_name(const Renderer *out, const Expr *call);
 /* An expression that fails the query with one of our errors; `message` is SQL. */
 const char *render_failure(const Renderer *out, const char *class, const char *message);
 /* A cast that fails on a value that does not fit, in any ANSI mode. */
-const char *render_strict_cast(const Renderer *out, const char *value, const Type *type, const char *class);
+const char *render_strict_cast(const Renderer *out, const char *value, const Type *type,
+                               const char *class);
 /* Between a time or an interval, and the BIGINT that we keep it as. */
 const char *render_as_integer(const Renderer *out, const char *value, const Type *type);
 const char *render_from_integer(const Renderer *out, const char *value, const Type *type);

@@ -256,9 +256,11 @@ static const char *render_change(const Renderer *out, const Expr *call, Names ar
         type = type_decimal(out->arena, MAX(DECIMAL_MAX_PRECISION - 2, type->scale), type->scale);
     EACH (arg, args)
         *arg = FILL(out, "coalesce($1, $2)",
-                    type == call->type ? *arg : render_strict_cast(out, *arg, type, "ARITHMETIC_OVERFLOW"),
+                    type == call->type ? *arg
+                                       : render_strict_cast(out, *arg, type, "ARITHMETIC_OVERFLOW"),
                     spark_cast(out->arena, "0", type));
-    return render_strict_cast(out, render_template(out, "($1 + ($2 - $3))", args), call->type, "ARITHMETIC_OVERFLOW");
+    return render_strict_cast(out, render_template(out, "($1 + ($2 - $3))", args), call->type,
+                              "ARITHMETIC_OVERFLOW");
 }
 
 /* One of Spark's aggregates, of the elements `v` of an array. */

@@ -42,7 +42,8 @@ static const char *render_cast(Renderer *out, const Expr *call, Names args)
     if (!can_fail || is_always_strict || (call->cast_mode == CAST_LEGACY) != out->session->ansi)
         return spark_cast(out->arena, value, to);
     if (call->cast_mode != CAST_LEGACY && !type_is_nested(to))
-        return render_strict_cast(out, value, to, from->kind == T_STRING ? "CAST_INVALID_INPUT" : "CAST_OVERFLOW");
+        return render_strict_cast(out, value, to,
+                                  from->kind == T_STRING ? "CAST_INVALID_INPUT" : "CAST_OVERFLOW");
     return render_refusal(out, call->span, "a cast in another ANSI mode than the session's", NULL);
 }
 

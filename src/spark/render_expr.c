@@ -33,9 +33,10 @@ const char *render_failure(const Renderer *out, const char *class, const char *m
     return SQL(out, "raise_error('" OWN_FAILURE_MARK "[%s] ' || %s)", class, message);
 }
 
-const char *render_strict_cast(const Renderer *out, const char *value, const Type *type, const char *class)
+const char *render_strict_cast(const Renderer *out, const char *value, const Type *type,
+                               const char *class)
 {
-if (out->session->ansi)
+    if (out->session->ansi)
         return spark_cast(out->arena, value, type);
     const char *name = spark_type_sql(out->arena, type);
     const char *message = SQL(out, "'the value ' || CAST(%s AS STRING) || %s", value,

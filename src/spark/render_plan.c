@@ -148,21 +148,25 @@ static const char *render_bound(Renderer *out, const char *keyword, const Expr *
 /* Without a lateral view, where the generator has no input: it may then read an outer query. */
 static const char *render_generate(Renderer *out, const Plan *plan)
 {
-    static const char *const own[] = { "explode", "posexplode", "inline", "stack", "json_tuple", "variant_explode" };
+    static const char *const own[] = { "explode", "posexplode", "inline",
+                                       "stack",   "json_tuple", "variant_explode" };
     const Plan *input = plan->inputs.items[0];
     const Expr *call = plan->exprs.items[0];
-    Attributes made = { plan->outputs.items + input->outputs.len, plan->outputs.len - input->outputs.len };
+    Attributes made = { plan->outputs.items + input->outputs.len,
+                        plan->outputs.len - input->outputs.len };
     const char *row = call->function ? call_row_name(out, call) : "", *name = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         if (g_str_has_prefix(row, own[i]))
             name = own[i];
     const char *template = "SELECT * FROM $4 LATERAL VIEW $5 $1($2) made AS $3";
     if (input->kind == PLAN_VALUES && input->rows.len == 1 && !input->outputs.len)
-        template = plan->outer ? "SELECT * FROM $1_outer($2) AS made($3)" : "SELECT * FROM $1($2) AS made($3)";
+        template = plan->outer ? "SELECT * FROM $1_outer($2) AS made($3)"
+                               : "SELECT * FROM $1($2) AS made($3)";
     else if (g_strcmp0(name, "variant_explode") == 0)
         template = plan->outer ? "SELECT * FROM $4 LEFT JOIN LATERAL $1($2) AS made($3) ON true"
                                : "SELECT * FROM $4, LATERAL $1($2) AS made($3)";
-    return FILL(out, template, name ?: "inline", name ? render_list(out, call->args) : render_expr(out, call),
+    return FILL(out, template, name ?: "inline",
+                name ? render_list(out, call->args) : render_expr(out, call),
                 names_join(out->arena, columns_of(out, made), ", "), render_relation(out, input),
                 plan->outer ? "OUTER" : "");
 }

@@ -25,6 +25,7 @@ static const Option required[] = {
     { "spark.sql.parquet.writeLegacyFormat", "false" },
     { "spark.sql.parquet.variant.annotateLogicalType.enabled", "false" },
     { "spark.sql.variant.writeShredding.enabled", "false" },
+    { "spark.sql.variant.pushVariantIntoScan", "false" },
     /* Results: */
     { "spark.sql.execution.arrow.useLargeVarTypes", "false" },
     { "spark.sql.execution.arrow.compression.codec", "none" },
