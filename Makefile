@@ -27,6 +27,7 @@ demo: build
 bench: export JAVA_HOME := $(SERVICES)/lib/jvm
 bench: build services spark-peer $(ENV)/.python-ready bench-full-load
 	python bench/scaling.py
+	python bench/cluster.py
 	python bench/peers/race.py alerts --goal 8
 	python bench/peers/race.py cards --update --goal 20
 	python bench/peers/race.py upi --update --goal 20

@@ -26,11 +26,6 @@ def test_init_never_overwrites(lakehouse):
     lakehouse.run("init", status=2)
 
 
-def test_missing_features_are_refused_by_name(lakehouse):
-    error = lakehouse.run("run", "--engine", "sc://spark", status=1).stderr
-    assert "UNSUPPORTED_FEATURE" in error and "--engine" in error
-
-
 def test_dry_run_shows_schemas_and_strategies_and_writes_nothing(lakehouse):
     lakehouse.run("init", "p")
     shown = lakehouse.run("dry-run", "--spec", "p").stdout

@@ -8,7 +8,12 @@
 
 static ProjectOptions given = { .traces = true };
 
-static const GOptionEntry options[] = { PROJECT_OPTION_ENTRIES(given), G_OPTION_ENTRY_NULL };
+static const GOptionEntry options[] = {
+    PROJECT_OPTION_ENTRIES(given),
+    { "engine", 0, 0, G_OPTION_ARG_FILENAME, &given.engine,
+      "Check that the flows can run on a Spark cluster, which is not contacted", "sc://HOST:PORT" },
+    G_OPTION_ENTRY_NULL,
+};
 
 static const char *flow_outlook(Arena *arena, const PipelineFlow *flow)
 {
@@ -64,6 +69,9 @@ static ExitStatus dry_run(Arena *arena, [[maybe_unused]] Names arguments, Error 
         return status;
     EACH (dataset, project.pipeline->datasets)
         print_dataset(arena, *dataset);
+    EACH (flow, project.pipeline->flows)
+        EACH (caveat, (*flow)->caveats)
+            notice("%s", *caveat);
     if (!print_exposures(arena, project.pipeline, err))
         return EXIT_FAILED;
     putchar('\n');

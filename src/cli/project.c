@@ -2,6 +2,7 @@
 #include "cli/project.h"
 #include "connect/loader.h"
 #include "pipeline/check.h"
+#include "pipeline/engine.h"
 #include "pipeline/survey.h"
 
 /* An option's lists, joined. */
@@ -66,6 +67,8 @@ ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *proj
         return EXIT_FAILED;
     session->stand_ins = given->stand_ins;
     if (!(project->pipeline = pipeline_load(arena, session, spec, selection, load_python, err)))
+        return EXIT_FAILED;
+    if (given->engine && !engine_choose(project->pipeline, given->engine, err))
         return EXIT_FAILED;
     project->pipeline->traces = given->traces;
     if (project->pipeline->faults.len)

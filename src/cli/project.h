@@ -4,7 +4,7 @@
 #include "pipeline/selection.h"
 
 typedef struct ProjectOptions {
-    char *spec, *pipeline, *target;
+    char *spec, *pipeline, *target, *engine;
     char **conf, **parameters, **variables, **refresh, **full_refresh;
     gboolean full_refresh_all;
     /* Not from the command line: */

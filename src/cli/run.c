@@ -6,7 +6,6 @@
 
 static ProjectOptions given;
 static gboolean continuous, triggered;
-static char *engine;
 
 static const GOptionEntry options[] = {
     PROJECT_OPTION_ENTRIES(given),
@@ -15,7 +14,8 @@ static const GOptionEntry options[] = {
     { "triggered", 0, 0, G_OPTION_ARG_NONE, &triggered,
       "End once the tables are up to date, though the bundle says continuous", NULL },
     { "param", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &given.parameters },
-    { "engine", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &engine, NULL, NULL },
+    { "engine", 0, 0, G_OPTION_ARG_FILENAME, &given.engine,
+      "Compute on a Spark cluster that shares the lakehouse's storage", "sc://HOST:PORT" },
     G_OPTION_ENTRY_NULL,
 };
 
@@ -23,10 +23,6 @@ static ExitStatus run(Arena *arena, [[maybe_unused]] Names arguments, Error *err
 {
     if (continuous && triggered)
         return command_misused(err, "--continuous cannot go with --triggered");
-    if (engine) {
-        fail_unsupported(err, NOWHERE, "run --engine");
-        return EXIT_FAILED;
-    }
     gint64 start = g_get_monotonic_time();
     progress_reserve_signals();
     Project project = { 0 };
@@ -37,6 +33,11 @@ static ExitStatus run(Arena *arena, [[maybe_unused]] Names arguments, Error *err
     if (status != EXIT_DONE)
         return status;
     bool goes_on = continuous || (project.pipeline->spec->continuous && !triggered);
+    if (given.engine && goes_on) {
+        fail_unsupported(err, NOWHERE, "a continuous update on a Spark cluster");
+        error_hint(err, "Catch up there with --triggered, and then go on without --engine.");
+        return EXIT_FAILED;
+    }
     PipelineWatch *watch = pipeline_watch_start(project.pipeline, goes_on, err);
     if (!watch)
         return EXIT_FAILED;

@@ -99,7 +99,9 @@ static bool append_section(GString *out, Fields fields, const ParquetStats *stat
         }
         --*budget;
         const ParquetBound *bound = section == MINIMA ? &stats[i].min : &stats[i].max;
-        if (section == NULL_COUNTS)
+        if (section == NULL_COUNTS && stats[i].nulls < 0)
+            g_string_truncate(out, start);
+        else if (section == NULL_COUNTS)
             g_string_append_printf(out, "%" G_GINT64_FORMAT, stats[i].nulls);
         else if (stats[i].has_nan)
             return false;

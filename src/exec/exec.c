@@ -3,6 +3,7 @@
 #include "exec/emit.h"
 #include "exec/kept_rows.h"
 #include "exec/merge_projections.h"
+#include "exec/remote.h"
 #include "exec/repeated_keys.h"
 #include "exec/used_columns.h"
 
@@ -44,6 +45,9 @@ static void *conceal_error(const Plan *plan, Error *err)
 bool exec_stream(Session *session, Plan *plan, BatchHandler *handle, void *data, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
+    if (remote_runs(session, plan))
+        return (plan = remote_lower(arena, session, plan, err)) &&
+               spark_stream(session->remote->spark, session, plan, handle, data, err);
     const char *sql = plan_sql(arena, session, plan, TO_READ, err);
     return sql && (duck_query(session->duck, sql, plan_schema(arena, plan), handle, data, err) ||
                    conceal_error(plan, err));
@@ -52,6 +56,10 @@ bool exec_stream(Session *session, Plan *plan, BatchHandler *handle, void *data,
 Batch *exec_collect(Arena *arena, Session *session, Plan *plan, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
+    if (remote_runs(session, plan))
+        return (plan = remote_lower(scratch, session, plan, err))
+                   ? spark_collect(arena, session->remote->spark, session, plan, err)
+                   : NULL;
     const char *sql = plan_sql(scratch, session, plan, TO_READ, err);
     return sql ? duck_collect(arena, session->duck, sql, plan_schema(arena, plan), err)
                      ?: conceal_error(plan, err)
@@ -60,6 +68,8 @@ Batch *exec_collect(Arena *arena, Session *session, Plan *plan, Error *err)
 
 bool exec_drain(Session *session, Plan *plan, Error *err)
 {
+    if (remote_runs(session, plan))
+        return remote_drain(session, plan, err);
     g_autoptr(Arena) arena = arena_new();
     const char *sql = plan_sql(arena, session, plan, TO_DRAIN, err);
     return sql &&
@@ -74,14 +84,11 @@ static void drop_kept_rows(KeptRows *kept)
         notice("%s", err.message);
 }
 
-Plan *exec_materialize(Arena *arena, Session *session, Plan *plan, int64_t *count, Error *err)
+static KeptRows *keep_in_table(Arena *arena, Session *session, Plan *rows, int number,
+                               int64_t *count, Error *err)
 {
-    Plan *with_arrival = plan_with_arrival(arena, plan), *rows = with_arrival ? with_arrival : plan;
-    Plan *scan =
-        plan_scan(arena, type_struct(arena, (Fields){ 0 }), NEW(arena, Scan, .name = "rows"));
-    KeptRows *kept = NEW(arena, KeptRows, duck_root(session->duck),
-                         arena_printf(arena, "kept%d", scan->scan->arrival->id));
-
+    KeptRows *kept =
+        NEW(arena, KeptRows, duck_root(session->duck), arena_printf(arena, "kept%d", number));
     g_autoptr(Arena) scratch = arena_new();
     const char *select = plan_sql(scratch, session, rows, TO_KEEP, err);
     if (!select)
@@ -95,12 +102,23 @@ Plan *exec_materialize(Arena *arena, Session *session, Plan *plan, int64_t *coun
         type_struct(scratch, VEC_OF(scratch, Fields, { "count", type_of(T_LONG) }));
     const Batch *made = duck_collect(scratch, session->duck, sql->str, result, err);
     if (!made)
-        return conceal_error(plan, err);
+        return conceal_error(rows, err);
     if (count)
         *count = column_integer(made->columns, 0);
-    scan->outputs = VEC_COPY(arena, plan->outputs);
-    scan->scan->kept = OWN(arena, kept, drop_kept_rows);
+    return OWN(arena, kept, drop_kept_rows);
+}
+
+Plan *exec_materialize(Arena *arena, Session *session, Plan *plan, int64_t *count, Error *err)
+{
+    Plan *with_arrival = plan_with_arrival(arena, plan), *rows = with_arrival ? with_arrival : plan;
+    Scan *scan = NEW(arena, Scan, .name = "rows");
+    Plan *reading = plan_scan(arena, type_struct(arena, (Fields){ 0 }), scan);
+    if (!remote_runs(session, rows))
+        scan->kept = keep_in_table(arena, session, rows, scan->arrival->id, count, err);
+    else if ((rows = remote_keep(arena, session, rows, count, err)))
+        scan->kept = NEW(arena, KeptRows, .shared = rows);
+    reading->outputs = VEC_COPY(arena, plan->outputs);
     if (!with_arrival)
-        scan->scan->arrival = NULL;
-    return scan;
+        scan->arrival = NULL;
+    return scan->kept ? reading : NULL;
 }

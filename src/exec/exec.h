@@ -1,4 +1,4 @@
-/* exec/exec.h: runs bound plans on DuckDB. */
+/* exec/exec.h: runs bound plans: on DuckDB, or on the session's cluster (exec/remote.h). */
 #pragma once
 #include "bind/session.h"
 #include "duck/duck.h"

@@ -8,6 +8,7 @@ typedef struct KeptRows {
     Duck *duck;
     const char *table;
     const BatchSource *source; /* in place of a table; it has no arrival */
+    Plan *shared;              /* or a plan that reads those columns where a cluster has put them */
 } KeptRows;
 
 void emit_kept_rows(Emitter *out, const Plan *plan);

@@ -39,6 +39,9 @@ static void keep_strategy(Arena *arena, PipelineFlow *flow, const FlowCheck *che
 {
     flow->strategy = check->strategy;
     flow->reason = arena_strdup(arena, check->reason);
+    flow->caveats = (Names){ 0 };
+    EACH (caveat, check->caveats)
+        PUSH(arena, flow->caveats, arena_strdup(arena, *caveat));
     if (check->strategy == STRATEGY_SKIP && pending.len && !flow->definition->once) {
         flow->strategy = flow->kind == FLOW_CDC ? STRATEGY_REPLACE_BY_KEY : STRATEGY_APPEND;
         flow->reason = arena_printf(arena, "%s is refreshed first", pending.items->shown_name);

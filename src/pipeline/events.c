@@ -6,6 +6,7 @@
 #include "base/secrets.h"
 #include "catalog/pipelines.h"
 #include "delta/schema.h"
+#include "pipeline/engine.h"
 #include "store/store.h"
 
 #include <inttypes.h>
@@ -56,7 +57,18 @@ void events_update_progress(const EventLog *log, const char *state, const Error 
     g_autoptr(Arena) arena = arena_new();
     Event event = { .event_type = "update_progress",
                     .message = arena_printf(arena, "Update %.6s is %s.", log->update_id, state) };
-    append(arena, log, event, NULL, arena_printf(arena, "\"state\":\"%s\"", state), failure);
+    append(arena, log, event, NULL,
+           arena_printf(arena, "\"state\":\"%s\",\"engine\":%s", state,
+                        quoted(arena, engine_name(log->pipeline))),
+           failure);
+}
+
+void events_engine_caveat(const EventLog *log, const PipelineFlow *flow, const char *caveat)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Event event = { .event_type = "engine_caveat", .level = "WARN", .message = caveat };
+    append(arena, log, event, flow,
+           arena_printf(arena, "\"engine\":%s", quoted(arena, engine_name(log->pipeline))), NULL);
 }
 
 static void append_schema(Arena *arena, GString *members, const Type *schema)

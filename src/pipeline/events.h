@@ -12,6 +12,8 @@ EventLog events_open(const Pipeline *pipeline);
 
 /* `state` is Databricks' word, such as RUNNING. `failure` may be NULL. Any thread may call it. */
 void events_update_progress(const EventLog *log, const char *state, const Error *failure);
+/* Something that differs because the flow was to run on a cluster. */
+void events_engine_caveat(const EventLog *log, const PipelineFlow *flow, const char *caveat);
 void events_flow_definition(const EventLog *log, const PipelineFlow *flow);
 /* The flow's status, and for one that has finished its strategy, counts or error. */
 void events_flow_progress(const EventLog *log, const PipelineFlow *flow);

@@ -244,6 +244,7 @@ Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow)
         .full_refresh = target->full_refresh &&
                         (pipeline->checking || target->sink || flow == target->flows.items[0]),
         .infer_fully = flow->infer_fully,
+        .remote = target->excluded ? NULL : pipeline->remote,
         .session = flow->query.session,
         .tables = (TableHook){ find_table, pipeline },
         .table_functions = pipeline_own_table_functions(pipeline),

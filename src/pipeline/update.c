@@ -5,6 +5,7 @@
 #include "catalog/pipelines.h"
 #include "pipeline/check.h"
 #include "pipeline/continuous.h"
+#include "pipeline/engine.h"
 #include "pipeline/policies.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
@@ -150,6 +151,7 @@ static void run_dataset(void *data, Dataset *dataset)
     Update *update = data;
     EACH (flow, dataset->flows)
         set_status(update, *flow, run_flow(update, *flow));
+    engine_tidy(update->pipeline, dataset);
     upkeep_table(update->pipeline, dataset);
     g_auto(Error) err = { 0 };
     if (!update_publish_view(update->pipeline, dataset, &err))
@@ -213,8 +215,8 @@ bool update_run(Update *update, const Selection *selection, UpdateListener liste
     update->listener = listener;
     events_update_progress(&update->log, "INITIALIZING", NULL);
     bool ran = check_pipeline(update->pipeline, selection, err) &&
-               govern_tables(update->pipeline, err) && publish_event_log(update->pipeline, err) &&
-               run_datasets(update, err);
+               engine_prepare(&update->log, err) && govern_tables(update->pipeline, err) &&
+               publish_event_log(update->pipeline, err) && run_datasets(update, err);
     const Error *failure = ran ? first_failure(update->pipeline) : err;
     events_update_progress(&update->log,
                            failure              ? "FAILED"

@@ -2,6 +2,7 @@
  * cdc_memory.h says what a table remembers of them, and cdc_apply.c how a batch changes it. */
 #include "refresh/cdc.h"
 
+#include "exec/remote_observer.h"
 #include "refresh/cdc_memory.h"
 #include "refresh/cdc_snapshot.h"
 #include "refresh/target.h"
@@ -190,8 +191,9 @@ static Plan *checked_events(FlowBatch *batch, Plan *events, Error *err)
                          CALL(arena, "not", is_keyed(arena, flow->cdc)));
     if (!events || !(invalid = bind_expression(batch->binder, events, invalid, err)))
         return NULL;
-    return observe_faults(batch->binder, events, VEC_OF(arena, Exprs, operation, invalid), invalid,
-                          shown, NEW(arena, Observer, check_events, batch->cdc), err);
+    return observe_faults(
+        batch->binder, events, VEC_OF(arena, Exprs, operation, invalid), invalid, shown,
+        NEW(arena, Observer, check_events, batch->cdc, .by_plans = observer_by_counts), err);
 }
 
 bool cdc_bind(FlowBatch *batch, Plan *source, Error *err)

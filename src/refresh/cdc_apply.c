@@ -140,9 +140,10 @@ static bool read_events(Apply *apply)
     const Type *entry = apply->model->entry;
     Plan *events = apply->batch->rows;
     int64_t expected = gather_streamed_rows(arena, events);
-    Gathering *gathering = gather_parts(apply->session, entry, expected) == 1
-                               ? gather_new(arena_child(arena), apply->session, entry)
-                               : NULL;
+    Gathering *gathering =
+        !apply->session->remote && gather_parts(apply->session, entry, expected) == 1
+            ? gather_new(arena_child(arena), apply->session, entry)
+            : NULL;
     for (int i = 0; gathering && i < gathering->rows->width; i++)
         column_reserve(&gathering->rows->columns[i], expected);
     if (apply->memory->cut.len &&
@@ -325,7 +326,7 @@ static bool replay(Apply *apply, Arena *part, Plan *keys)
 {
     int64_t count = 0;
     Plan *past = look_up(apply, whole_past(apply, &count), apply->model->spec->keys, keys);
-    if (count > MANY_EVENTS) {
+    if (count > MANY_EVENTS && !apply->session->remote) {
         past = materialize(apply, part, past, &count);
         past = cdc_thin(apply->binder, apply->model, past, &count, apply->err);
     }
@@ -403,8 +404,8 @@ static Expr *part_number(const Apply *apply, Plan *entries, int parts)
                 expr_integer(arena, type_of(T_LONG), parts));
 }
 
-/* By plans alone, which spill. */
-static bool apply_oversized(Apply *apply, Plan *events)
+/* Plans spill, and can run on a cluster. */
+static bool apply_by_plans(Apply *apply, Plan *events)
 {
     g_autoptr(Arena) part = arena_new();
     if (apply->step.starts_afresh)
@@ -422,7 +423,7 @@ static bool apply_part(Apply *apply, Plan *events, int parts, int remainder, int
     if (!events || !advance(apply, events, &fits))
         return false;
     if (!fits && halvings == MOST_HALVINGS)
-        return apply_oversized(apply, events);
+        return apply_by_plans(apply, events);
     for (int half = remainder; !fits && half < 2 * parts; half += parts) {
         Expr *is_in_half = CALL(arena, "=", part_number(apply, events, 2 * parts),
                                 expr_integer(arena, type_of(T_LONG), half));
@@ -458,6 +459,8 @@ static bool apply_entries(Apply *apply)
         apply->model->spec->scd_type == 2 &&
         (apply->count > MANY_EVENTS ||
          !options_flag(properties, "delta.enableDeletionVectors", false));
+    if (apply->session->remote)
+        return apply_by_plans(apply, apply->entries);
     if (apply->held && apply->entries == apply->held->scan)
         return apply_part(apply, apply->entries, 1, 0, 0);
     if (apply->count > MANY_EVENTS &&

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "bind/function.h"
+#include "exec/remote_observer.h"
 #include "refresh/cdc_advance.h"
 #include "refresh/cdc_memory.h"
 #include "write/conform.h"
@@ -130,9 +131,10 @@ static Plan *with_unique_keys(FlowBatch *batch, Plan *events, Error *err)
     if (!counted)
         return NULL;
     Expr *repeated = column_of(arena, counted, COPIES);
-    return observe_faults(batch->binder, counted, VEC_OF(arena, Exprs, repeated), repeated,
-                          cdc_columns(arena, counted, keys)->outputs,
-                          NEW(arena, Observer, check_unique, batch->cdc), err);
+    return observe_faults(
+        batch->binder, counted, VEC_OF(arena, Exprs, repeated), repeated,
+        cdc_columns(arena, counted, keys)->outputs,
+        NEW(arena, Observer, check_unique, batch->cdc, .by_plans = observer_by_counts), err);
 }
 
 Plan *cdc_snapshot_changes(FlowBatch *batch, Plan *events, Error *err)

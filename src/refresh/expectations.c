@@ -3,6 +3,11 @@
 #include "refresh/expectations.h"
 
 #include "base/json_text.h"
+#include "exec/exec.h"
+#include "exec/remote_observer.h"
+
+/* A cluster sends up to so many dropped rows here, and writes more than that itself. */
+enum { FEW_DROPPED = 100000 };
 
 typedef struct Rule {
     const char *dataset;
@@ -145,6 +150,104 @@ static bool check_rows(void *data, [[maybe_unused]] void **local, const Batch *b
     return !drops || drop_rows(point, batch, keep, err);
 }
 
+static bool drop_all(void *point, [[maybe_unused]] void **local, const Batch *batch, bool *keep,
+                     Error *err)
+{
+    return drop_rows(point, batch, memset(keep, false, batch->rows), err);
+}
+
+/* An unbound condition: the row passes every rule with that action. */
+static Expr *passes_all(Arena *arena, const Plan *check, ViolationAction action)
+{
+    const Checkpoint *point = check->observer->data;
+    Expr *passes = expr_boolean(arena, true);
+    for (int i = 0; i < point->rules.len; i++)
+        if (point->rules.items[i]->expectation->action == action)
+            passes = CALL(arena, "and", passes, check->exprs.items[i]);
+    return passes;
+}
+
+static Expr *text_pairs(Arena *arena, Names texts)
+{
+    Exprs items = { 0 };
+    EACH (text, texts)
+        PUSH(arena, items, expr_string(arena, *text));
+    return expr_call(arena, "map", items);
+}
+
+/* What drop_rows() does, as a plan. */
+static bool reject_by_plan(Binder *binder, const Plan *check, Expr *dropped, Error *err)
+{
+    Arena *arena = binder->arena;
+    const Checkpoint *point = check->observer->data;
+    Exprs broken = VEC_OF(arena, Exprs, expr_string(arena, ", ")), members = { 0 };
+    for (int i = 0; i < point->rules.len; i++) {
+        const Expectation *rule = point->rules.items[i]->expectation;
+        const char *name =
+            point->view ? arena_printf(arena, "%s.%s", point->view, rule->name) : rule->name;
+        if (rule->action == VIOLATION_DROP)
+            PUSH(arena, broken,
+                 CALL(arena, "case", observer_unless(arena, check->exprs.items[i]),
+                      expr_string(arena, name)));
+    }
+    for (int i = 0; i < point->shown->fields.len; i++) {
+        PUSH(arena, members, expr_string(arena, point->shown->fields.items[i].name));
+        PUSH(arena, members, check->exprs.items[point->rules.len + i]);
+    }
+    Names style = VEC_OF(arena, Names, "ignoreNullFields", "false", "timestampFormat",
+                         "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX", "timestampNTZFormat",
+                         "yyyy-MM-dd'T'HH:mm:ss.SSSSSS");
+    Expr *record =
+        CALL(arena, "to_json", expr_call(arena, "named_struct", members), text_pairs(arena, style));
+    Plan select = { PLAN_SELECT, .inputs = check->inputs, .condition = dropped,
+                    .exprs = VEC_OF(arena, Exprs, expr_call(arena, "concat_ws", broken), record) };
+    Plan *rows = bind_query(binder, &select, err);
+    return rows && rejected_add_all(point->quality->rejected, rows, err);
+}
+
+/* One row: how many rows there are, are dropped and fail the update, and break each rule. */
+static const Batch *count_verdicts(Binder *binder, const Plan *check, Expr *dropped, Expr *fails,
+                                   Error *err)
+{
+    Arena *arena = binder->arena;
+    const Checkpoint *point = check->observer->data;
+    Exprs calls = VEC_OF(arena, Exprs, observer_count(arena), CALL(arena, "count_if", dropped),
+                         CALL(arena, "count_if", fails));
+    for (int i = 0; i < point->rules.len; i++)
+        PUSH(arena, calls, CALL(arena, "count_if", observer_unless(arena, check->exprs.items[i])));
+    Plan *counts = observer_groups(binder, check->inputs.items[0], (Exprs){ 0 }, calls, err);
+    return counts ? exec_collect(arena, binder->session, counts, err) : NULL;
+}
+
+static Plan *check_by_plans(Binder *binder, const Plan *check, Error *err)
+{
+    enum { ROWS, DROPPED, FAILING, FIRST_RULE };
+    Arena *arena = binder->arena;
+    const Checkpoint *point = check->observer->data;
+    Expr *dropped = observer_unless(arena, passes_all(arena, check, VIOLATION_DROP));
+    Expr *fails = observer_unless(arena, passes_all(arena, check, VIOLATION_FAIL));
+    const Batch *counts = count_verdicts(binder, check, dropped, fails, err);
+    if (!counts ||
+        (column_integer(&counts->columns[FAILING], 0) && !observer_show(binder, check, fails, err)))
+        return NULL;
+    int64_t rows = column_integer(&counts->columns[ROWS], 0);
+    int64_t drops = column_integer(&counts->columns[DROPPED], 0);
+    for (int i = 0; i < point->rules.len; i++) {
+        point->rules.items[i]->seen += rows;
+        point->rules.items[i]->failed += column_integer(&counts->columns[FIRST_RULE + i], 0);
+    }
+    if (!point->view)
+        point->quality->passed(point->quality->data, rows);
+    if (drops > FEW_DROPPED)
+        point->quality->dropped += drops;
+    Plan dropping = *check;
+    dropping.observer = &(Observer){ drop_all, (void *)point, check->observer->details };
+    return !drops || (drops > FEW_DROPPED ? reject_by_plan(binder, check, dropped, err)
+                                          : observer_show(binder, &dropping, dropped, err))
+               ? quality_silence(binder, check, err)
+               : NULL;
+}
+
 /* A view that is read twice counts toward the same rules. */
 static Rule *rule_for(Quality *quality, const char *dataset, const Expectation *expectation)
 {
@@ -188,8 +291,9 @@ Plan *observe_faults(Binder *binder, Plan *rows, Exprs exprs, Expr *faulty, Attr
     PUSH_ALL(arena, exprs, expr_columns(arena, shown));
     if (shown.len)
         PUSH(arena, exprs, faulty);
-    return plan_observe(arena, rows, exprs,
-                        NEW(arena, Observer, observer->see, observer->data, shown.len));
+    return plan_observe(
+        arena, rows, exprs,
+        NEW(arena, Observer, observer->see, observer->data, shown.len, observer->by_plans));
 }
 
 static Plan *observe(Checkpoint *point, Binder *binder, Expectations expectations, Plan *rows,
@@ -217,7 +321,7 @@ static Plan *observe(Checkpoint *point, Binder *binder, Expectations expectation
             faulty = faulty ? CALL(arena, "or", faulty, broken) : broken;
         }
     point->shown = plan_schema(arena, &(Plan){ .outputs = shown });
-    const Observer *observer = NEW(arena, Observer, check_rows, point);
+    const Observer *observer = NEW(arena, Observer, check_rows, point, .by_plans = check_by_plans);
     rows = faulty ? observe_faults(binder, rows, verdicts, faulty, shown, observer, err)
                   : plan_observe(arena, rows, verdicts, observer);
     return !rows || rows->outputs.len == outputs.len ? rows : plan_keep(arena, rows, outputs);
@@ -241,15 +345,7 @@ Plan *quality_check_table(Quality *quality, Binder *binder, Plan *rows, Expr *ex
 
 Plan *quality_silence(Binder *binder, const Plan *check, Error *err)
 {
-    Arena *arena = binder->arena;
-    const Checkpoint *point = check->observer->data;
-    Plan *input = check->inputs.items[0];
-    Expr *kept = expr_boolean(arena, true);
-    for (int i = 0; i < point->rules.len; i++)
-        if (point->rules.items[i]->expectation->action == VIOLATION_DROP)
-            kept = CALL(arena, "and", kept, check->exprs.items[i]);
-    return (kept = bind_expression(binder, input, kept, err)) ? plan_filter(arena, input, kept)
-                                                              : NULL;
+    return observer_keep(binder, check, passes_all(binder->arena, check, VIOLATION_DROP), err);
 }
 
 const char *quality_text(const Quality *quality)

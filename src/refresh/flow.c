@@ -3,11 +3,13 @@
 
 #include "base/json.h"
 #include "delta/transaction.h"
+#include "exec/remote.h"
 #include "refresh/cdc_snapshot.h"
 #include "refresh/changes.h"
 #include "refresh/flow_lineage.h"
 #include "refresh/fold.h"
 #include "refresh/kafka_input.h"
+#include "refresh/placement.h"
 #include "refresh/shape.h"
 #include "refresh/sink.h"
 #include "refresh/stateful.h"
@@ -83,6 +85,8 @@ static const Flow *with_cache(Arena *arena, const Flow *flow)
 {
     Flow *copy = arena_copy(arena, flow, sizeof *flow);
     copy->cache = flow->cache ?: cache_new(arena, NULL);
+    if (flow->remote) /* which only this flow's session is to get */
+        copy->session = session_fork(arena, flow->session);
     return copy;
 }
 
@@ -228,7 +232,7 @@ static bool is_finished(const FlowRun *run)
     return runs_once(run->start.flow) && run->start.previous->content;
 }
 
-static bool choose(FlowBatch *batch, Error *err)
+static bool choose_strategy(FlowBatch *batch, Error *err)
 {
     if (batch->cdc && batch->flow->cdc->snapshots)
         return cdc_snapshot_choose(batch, err);
@@ -237,6 +241,11 @@ static bool choose(FlowBatch *batch, Error *err)
     /* The rows that stay may have a wider schema than this run's sample showed. */
     return view_choose(batch, err) && (batch->result->strategy != STRATEGY_SKIP ||
                                        target_define(batch, batch->schema_so_far, err));
+}
+
+static bool choose(FlowBatch *batch, Error *err)
+{
+    return choose_strategy(batch, err) && placement_choose(batch, err);
 }
 
 FlowCheck *flow_check(Arena *arena, const Flow *flow, const Type *schema, Error *err)
@@ -258,7 +267,8 @@ FlowCheck *flow_check(Arena *arena, const Flow *flow, const Type *schema, Error 
     }
     return NEW(arena, FlowCheck, batch->metadata->schema, batch->result->strategy,
                batch->result->reason, batch->rows,
-               flow->traces && batch->defined ? batch_provenance(arena, batch) : NULL);
+               flow->traces && batch->defined ? batch_provenance(arena, batch) : NULL,
+               batch->caveats);
 }
 
 static bool write_rows(FlowBatch *batch, TableWrite *write, RejectedRows *rejected, Error *err)
@@ -385,6 +395,8 @@ static bool commit_batch(FlowBatch *batch, Error *err)
     Options parameters =
         VEC_OF(batch->arena, Options, { "flow", flow->name },
                { "strategy", strategy_name(result->strategy) }, { "reason", result->reason });
+    if (flow->session->remote)
+        PUSH(batch->arena, parameters, (Option){ "engine", flow->remote->name });
     if (table_in_backlog(batch))
         PUSH(batch->arena, parameters, (Option){ BACKLOG_PARAMETER, "true" });
     batch_record_inputs(batch, write);

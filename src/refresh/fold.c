@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "bind/function.h"
 #include "exec/exec.h"
+#include "exec/remote_observer.h"
 #include "refresh/fold_partials.h"
 #include "refresh/stateful.h"
 #include "write/lookup.h"
@@ -302,7 +303,9 @@ static Plan *tally_groups(Folding *folding, Plan *groups, Error *err)
     for (int i = 0; i < GROUP_FACT_COUNT; i++)
         PUSH(arena, seen, fact(arena, groups, i));
     PUSH(arena, seen, blurred);
-    return plan_observe(arena, groups, seen, NEW(arena, Observer, count_groups, &folding->tally));
+    return plan_observe(
+        arena, groups, seen,
+        NEW(arena, Observer, count_groups, &folding->tally, .by_plans = observer_by_counts));
 }
 
 static bool merge_change(Folding *folding, Error *err)

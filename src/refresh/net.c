@@ -3,6 +3,7 @@
 #include "bind/clauses.h"
 #include "bind/function.h"
 #include "exec/exec.h"
+#include "exec/remote_observer.h"
 
 #include <stdatomic.h>
 
@@ -71,6 +72,15 @@ static bool tally_rows(void *data, [[maybe_unused]] void **local, const Batch *b
     return true;
 }
 
+static Plan *tally_by_plans(Binder *binder, const Plan *node, Error *err)
+{
+    Arena *arena = binder->arena;
+    Expr *cancels = CALL(arena, "=", node->exprs.items[0], expr_integer(arena, type_of(T_LONG), 0));
+    return observer_by_counts(binder, node, err)
+               ? observer_keep(binder, node, CALL(arena, "not", cancels), err)
+               : NULL;
+}
+
 static Expr *add_aggregate(Arena *arena, Plan *groups, const Function *function, const Type *type,
                            Attribute *column)
 {
@@ -107,7 +117,7 @@ bool net_of(Binder *binder, Plan *added, Plan *removed, const bool *compared, Ne
     Attribute *count = LAST(rows->outputs);
     Tally tally = { 0 };
     rows = plan_observe(arena, rows, VEC_OF(arena, Exprs, expr_column(arena, count)),
-                        NEW(arena, Observer, tally_rows, &tally));
+                        NEW(arena, Observer, tally_rows, &tally, .by_plans = tally_by_plans));
     rows = rows_number(arena, rows, (Exprs){ 0 }, (Exprs){ 0 });
     Attribute *number = LAST(rows->outputs);
     Attributes order = VEC_COPY(arena, rows->outputs);

@@ -214,6 +214,15 @@ bool stateful_plan(FlowBatch *batch, Error *err)
     return !batch->previous->content || match_saved(batch, stateful, err);
 }
 
+const char *stateful_needs_every_row(const FlowBatch *batch)
+{
+    if (batch->stateful)
+        EACH (stage, batch->stateful->operators)
+            if ((*stage)->op->needs_every_row)
+                return (*stage)->op->needs_every_row;
+    return NULL;
+}
+
 BatchPace stateful_pace(const FlowBatch *batch)
 {
     if (batch->sink && batch->sink->replayed)

@@ -15,6 +15,9 @@ Names stateful_files(Arena *arena, const FlowState *state);
  * its streams batch by batch, so that one whose operators were edited away is noticed too. */
 [[nodiscard]] bool stateful_plan(FlowBatch *batch, Error *err);
 
+/* After that: the operator that a cluster could not relieve of any row, or NULL. */
+const char *stateful_needs_every_row(const FlowBatch *batch);
+
 /* What comes after a batch, which decides when the watermark takes in the batch's events. */
 typedef enum BatchPace {
     /* No more input is waiting. The batch includes the empty one that Spark would run next, so it

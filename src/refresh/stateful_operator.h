@@ -43,6 +43,7 @@ struct Operator {
     /* Set by `prepare`: */
     const char *layout; /* all that the saved bytes depend on; if it changes, they no longer fit */
     void *self;
+    const char *needs_every_row; /* what keeps it from running on a cluster, or NULL */
     /* From `absorb` on: */
     StateStore *state;
     Archive archives[OPERATOR_ARCHIVES];

@@ -7,6 +7,7 @@
 #include "exec/exec.h"
 #include "refresh/accumulator_calls.h"
 #include "refresh/event_time.h"
+#include "refresh/pane_partials.h"
 #include "refresh/pane_windows.h"
 #include "refresh/stateful_operator.h"
 
@@ -218,6 +219,8 @@ static bool prepare(Operator *op, Error *err)
     }
     PUSH_ALL(arena, self->scanned, self->calls.results);
     op->layout = describe(op);
+    if (!pane_partials_suit(&self->calls.layout))
+        op->needs_every_row = "a streaming aggregate that Spark cannot compute in parts";
     return true;
 }
 
@@ -287,8 +290,18 @@ static bool absorb(Operator *op, Plans inputs, Error *err)
         int64_t open_from = first_open(self, op->late_until) * shape.slide + shape.start;
         rows = operator_drop_late(op, rows, shape.time, open_from - 1);
     }
-    PaneIntake *intake = pane_intake_new(arena, op->binder->session, &self->calls.layout,
-                                         self->grid, self->keys.len);
+    const CellLayout *layout = &self->calls.layout;
+    if (op->binder->session->remote) {
+        const PanePartials *partials =
+            pane_partials(op->binder, rows, shape.time, self->grid, self->keys, layout, err);
+        if (!partials)
+            return false;
+        rows = partials->rows;
+        values = partials->values;
+        layout = &partials->layout;
+    }
+    PaneIntake *intake =
+        pane_intake_new(arena, op->binder->session, layout, self->grid, self->keys.len);
     self->windows.intake = intake;
     self->windows.state = op->state;
     return exec_drain(op->binder->session,

@@ -133,18 +133,25 @@ static Plan *later_rows(const Operator *op, Error *err)
     return rows_by_position(op, possible_repeats(op, err), order, ">", err);
 }
 
-static Plan *archived_rows(const Operator *op, Error *err)
+/* The rows that do (JOIN_SEMI) or do not (JOIN_ANTI) have the key of a row of `known`. */
+static Plan *match_keys(const Operator *op, JoinKind join, Plan *rows, Plan *known, Error *err)
+{
+    Arena *arena = op->binder->arena;
+    Expr *same = expr_boolean(arena, true);
+    for (int i = 0; known && i < op->node->keys.len; i++)
+        same = F("and", same,
+                 F("<=>", op->node->keys.items[i], expr_column(arena, known->outputs.items[i])));
+    return known && same ? plan_join(arena, join, rows, known, same) : NULL;
+}
+
+static Plan *match_archive(const Operator *op, JoinKind join, Plan *rows, Error *err)
 {
     Arena *arena = op->binder->arena;
     const StreamDedup *self = op->self;
-    Plan *wanted = plan_rename(arena, plan_keep(arena, self->fresh.rows, self->keys));
+    Plan *wanted = plan_rename(arena, plan_keep(arena, rows, self->keys));
     Attributes names = plan_rename(arena, wanted)->outputs;
-    Plan *known = archive_find(op->binder, op->archives, names, names, wanted, err);
-    Expr *same = expr_boolean(arena, true);
-    for (int i = 0; known && i < names.len; i++)
-        same =
-            F("and", same, F("<=>", op->node->keys.items[i], expr_column(arena, names.items[i])));
-    return known && same ? plan_join(arena, JOIN_SEMI, self->fresh.rows, known, same) : NULL;
+    return match_keys(op, join, rows,
+                      archive_find(op->binder, op->archives, names, names, wanted, err), err);
 }
 
 static bool add_repeats(const Operator *op, Plans *markings, Plan *repeats)
@@ -203,10 +210,52 @@ static bool absorb_table(Operator *op, Plan *input, Plan *rows, Error *err)
     return self->has_rows = true;
 }
 
+static bool append_key(void *data, Bytes key, [[maybe_unused]] int64_t time,
+                       [[maybe_unused]] Bytes value)
+{
+    Batch *keys = data;
+    for (int i = 0; i < keys->width; i++)
+        key.data = row_bytes_read(key.data, &keys->columns[i]);
+    keys->rows++;
+    return true;
+}
+
+static Plan *keys_in_state(const Operator *op)
+{
+    Arena *arena = op->binder->arena;
+    const StreamDedup *self = op->self;
+    const Type *schema = plan_schema(arena, &(Plan){ .outputs = self->keys });
+    Batch *keys = batch_new(arena, schema);
+    state_visit_until(op->state, STATE_FOREVER, append_key, keys);
+    return plan_rows(arena, schema, keys);
+}
+
+/* For a cluster, to which the keys that have not expired are sent. */
+static bool absorb_by_plans(Operator *op, Plan *input, Error *err)
+{
+    Arena *arena = op->binder->arena;
+    StreamDedup *self = op->self;
+    Plan *rows = operator_rows_on_time(op, input, self->columns, self->event_time);
+    Attribute *arrival = plan_expose_arrival(arena, &rows);
+    int64_t count;
+    if (!(rows = rows_by_position(op, rows, VEC_OF(arena, Attributes, arrival), "=", err)) ||
+        !(rows = exec_materialize(arena, op->binder->session, plan_keep(arena, rows, self->columns),
+                                  &count, err)))
+        return false;
+    self->has_rows = count;
+    if (op->archives->files.len)
+        rows = match_archive(op, JOIN_ANTI, rows, err);
+    if (rows && !state_is_empty(op->state))
+        rows = match_keys(op, JOIN_ANTI, rows, keys_in_state(op), err);
+    return (self->firsts = rows);
+}
+
 static bool absorb(Operator *op, Plans inputs, Error *err)
 {
     Arena *arena = op->binder->arena;
     StreamDedup *self = op->self;
+    if (op->binder->session->remote)
+        return absorb_by_plans(op, inputs.items[0], err);
     Plan *source = without_watermarks(arena, op->node->inputs.items[0]);
     if (state_is_empty(op->state) && !op->archives->files.len && self->keys.len &&
         first_rows_can_be_found(source))
@@ -222,7 +271,7 @@ static bool absorb(Operator *op, Plans inputs, Error *err)
     Plans markings = { 0 };
     return (self->fresh.count < 2 || add_repeats(op, &markings, later_rows(op, err))) &&
            (!self->fresh.count || !op->archives->files.len ||
-            add_repeats(op, &markings, archived_rows(op, err))) &&
+            add_repeats(op, &markings, match_archive(op, JOIN_SEMI, self->fresh.rows, err))) &&
            held_rows_run(op->binder, markings, err);
 }
 
@@ -253,6 +302,18 @@ static bool remember_keys(void *data, const Batch *batch, [[maybe_unused]] Error
     return true;
 }
 
+/* Less the keys that remember_keys() would pass over. */
+static Plan *unexpired(const Operator *op, Plan *keys, Error *err)
+{
+    Arena *arena = op->binder->arena;
+    const StreamDedup *self = op->self;
+    Expr *time = expr_column(arena, LAST(keys->outputs));
+    Expr *lasts = F("or", F("isnull", time),
+                    F(">", F("unix_micros", time),
+                      expr_integer(arena, type_of(T_LONG), op->evict_until - self->lifetime)));
+    return lasts ? plan_filter(arena, keys, lasts) : NULL;
+}
+
 static bool settle(Operator *op, Error *err)
 {
     Arena *arena = op->binder->arena;
@@ -270,6 +331,8 @@ static bool settle(Operator *op, Error *err)
         PUSH(arena, keys->exprs, event_time_of(op->binder, self->event_time));
         PUSH(arena, keys->outputs, attribute_new(arena, "", LAST(keys->exprs)->type));
     }
+    if (self->expires && op->binder->session->remote && !(keys = unexpired(op, keys, err)))
+        return false;
     return exec_stream(op->binder->session, keys, remember_keys, op, err);
 }
 

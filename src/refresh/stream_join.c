@@ -63,6 +63,7 @@ static bool prepare(Operator *op, Error *err)
     StreamJoin *self = op->self = NEW_ARRAY(arena, StreamJoin, 1);
     if (!join_model(op, &self->model, err))
         return false;
+    op->needs_every_row = "a join of two streams";
     op->layout = arena_printf(arena, "%s; and %s", prepare_side(op, 0), prepare_side(op, 1));
     return true;
 }

@@ -71,6 +71,7 @@ static bool prepare(Operator *op, Error *err)
     Arena *arena = op->binder->arena;
     const Plan *node = op->node;
     Expr *window = node->order.items[0];
+    op->needs_every_row = "a session window";
     StreamSession *self = op->self =
         NEW(arena, StreamSession, window->attribute,
             .calls = { op->binder, node->inputs.items[0], op->batch_number },

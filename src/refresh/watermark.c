@@ -5,6 +5,7 @@
 #include "base/datetime.h"
 #include "base/json.h"
 #include "bind/function.h"
+#include "exec/remote_observer.h"
 #include "refresh/event_time.h"
 #include "refresh/expectations.h"
 
@@ -93,12 +94,26 @@ static bool see_times(void *data, [[maybe_unused]] void **local, const Batch *ba
     return true;
 }
 
+static Plan *see_times_by_plans(Binder *binder, const Plan *node, Error *err)
+{
+    Arena *arena = binder->arena;
+    Expr *time = node->exprs.items[0];
+    Expr *day = FUNCTION(binder, err, "div", FUNCTION(binder, err, "unix_micros", time),
+                         expr_integer(arena, type_of(T_LONG), MICROS_PER_DAY));
+    Exprs calls = VEC_OF(arena, Exprs, CALL(arena, "max", time), observer_count(arena));
+    Plan *input = node->inputs.items[0];
+    Plan *days = day ? observer_groups(binder, input, VEC_OF(arena, Exprs, day), calls, err) : NULL;
+    if (days)
+        days = plan_keep(arena, days, (Attributes){ days->outputs.items + 1, calls.len });
+    return days && observer_repeat(binder, node, days, err) ? input : NULL;
+}
+
 int watermarks_add(Watermarks *watermarks, const Plan *node, Exprs filters, Error *err)
 {
     Binder *binder = watermarks->binder;
     Arena *arena = binder->arena;
     Input *input = NEW(arena, Input, watermarks, .time = node->exprs.items[0]);
-    input->observer = (Observer){ see_times, input };
+    input->observer = (Observer){ see_times, input, .by_plans = see_times_by_plans };
     input->days = OWN(arena, g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
                       g_hash_table_unref);
     Expr *counts = filters.len ? filters.items[0] : NULL;
@@ -216,6 +231,17 @@ static bool drop_late_rows(void *data, [[maybe_unused]] void **local, const Batc
     return true;
 }
 
+static Plan *drop_late_by_plans(Binder *binder, const Plan *node, Error *err)
+{
+    Arena *arena = binder->arena;
+    const LateCheck *check = node->observer->data;
+    Expr *time = node->exprs.items[0];
+    Expr *is_late = CALL(arena, "<=", time, expr_integer(arena, time->type, check->until));
+    return observer_show(binder, node, is_late, err)
+               ? observer_keep(binder, node, observer_unless(arena, is_late), err)
+               : NULL;
+}
+
 Plan *watermarks_drop_late(Watermarks *watermarks, Plan *input, Expr *time, int64_t until,
                            int64_t watermark)
 {
@@ -225,7 +251,8 @@ Plan *watermarks_drop_late(Watermarks *watermarks, Plan *input, Expr *time, int6
     LateCheck *check = NEW(arena, LateCheck, watermarks, until, .reason = reason,
                            arena_printf(arena, "%s, after a jump to an event at %s", reason,
                                         time_text(watermarks, watermarks->jump.event)));
-    return check_rows(arena, input, time, NEW(arena, Observer, drop_late_rows, check));
+    return check_rows(arena, input, time,
+                      NEW(arena, Observer, drop_late_rows, check, .by_plans = drop_late_by_plans));
 }
 
 static bool drop_lost_rows(void *data, [[maybe_unused]] void **local, const Batch *batch,

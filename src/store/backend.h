@@ -22,6 +22,7 @@ typedef struct StoreBackend {
     bool (*replace)(const char *path, const void *data, size_t size, Error *err);
     bool (*overwrite)(const char *path, const void *data, size_t size, bool durable, Error *err);
     bool (*rename)(const char *from, const char *to, Error *err);
+    bool (*adopt)(const char *from, const char *to, Error *err); /* NULL if `rename` does it */
     bool (*delete_one)(const char *path, Error *err);
     bool (*delete_tree)(const char *path, Error *err);
 

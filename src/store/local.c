@@ -334,6 +334,15 @@ static bool local_rename(const char *from, const char *to, Error *err)
     return rename(from, to) == 0 ? sync_parent(to, err) : (bool)fail_errno(err, "replace", to);
 }
 
+static bool local_adopt(const char *from, const char *to, Error *err)
+{
+    g_autofree char *folder = g_path_get_dirname(to);
+    g_autofd int file = open(from, O_RDONLY | O_CLOEXEC);
+    if (file < 0 || (store_is_durable() && fdatasync(file) != 0))
+        return fail_errno(err, "sync", from);
+    return store_make_folder(folder, err) && local_rename(from, to, err);
+}
+
 static bool local_replace(const char *path, const void *data, size_t size, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -442,6 +451,7 @@ const StoreBackend local_store = {
     .replace = local_replace,
     .overwrite = local_overwrite,
     .rename = local_rename,
+    .adopt = local_adopt,
     .delete_one = local_delete,
     .delete_tree = local_delete_tree,
     .create = local_create,

@@ -139,6 +139,11 @@ bool store_rename(const char *from, const char *to, Error *err)
     return backend_of(from)->rename(from, to, err);
 }
 
+bool store_adopt(const char *from, const char *to, Error *err)
+{
+    return (backend_of(from)->adopt ?: backend_of(from)->rename)(from, to, err);
+}
+
 bool store_delete(const char *path, Error *err)
 {
     return backend_of(path)->delete_one(path, err);

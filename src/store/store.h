@@ -69,6 +69,9 @@ bool store_is_stale_draft(const char *path);
                                    Error *err);
 /* Gives a finished object another name in its folder, in place of any that has it. */
 [[nodiscard]] bool store_rename(const char *from, const char *to, Error *err);
+/* Moves an object that another program has finished to a new name in the same store, in any folder,
+ * and makes it durable. */
+[[nodiscard]] bool store_adopt(const char *from, const char *to, Error *err);
 /* Deletes an object or an empty folder; a missing one is no error. Links are removed, never
  * followed. A power cut may undo these two. */
 [[nodiscard]] bool store_delete(const char *path, Error *err);

@@ -5,6 +5,7 @@
 #include "bind/coerce.h"
 #include "bind/function.h"
 #include "delta/schema.h"
+#include "exec/remote_observer.h"
 #include "sql/parse.h"
 
 static const char check_prefix[] = CHECK_PROPERTY_PREFIX;
@@ -249,6 +250,33 @@ static bool check_rows(void *data, [[maybe_unused]] void **local, const Batch *b
     return true;
 }
 
+/* Holds for every value in which finds_null() would find one. */
+static Expr *may_lack_value(Arena *arena, const Field *field, Expr *value)
+{
+    Expr *within = expr_boolean(arena, field->type->element && demands_values(field->type));
+    EACH (inner, field->type->fields)
+        if (inner->not_null || demands_values(inner->type)) {
+            Expr *part = NEW(arena, Expr, EXPR_FIELD, .args = VEC_OF(arena, Exprs, value),
+                             .name = inner->name);
+            within = CALL(arena, "or", within, may_lack_value(arena, inner, part));
+        }
+    return CALL(arena, "if", CALL(arena, "isnull", value), expr_boolean(arena, field->not_null),
+                within);
+}
+
+static Plan *check_by_plans(Binder *binder, const Plan *node, Error *err)
+{
+    Arena *arena = binder->arena;
+    Fields fields = ((const Constraints *)node->observer->data)->schema->fields;
+    Expr *suspect = expr_boolean(arena, false);
+    for (int i = 0; i < node->exprs.len; i++)
+        suspect =
+            CALL(arena, "or", suspect,
+                 i < fields.len ? may_lack_value(arena, &fields.items[i], node->exprs.items[i])
+                                : observer_unless(arena, node->exprs.items[i]));
+    return observer_show(binder, node, suspect, err) ? node->inputs.items[0] : NULL;
+}
+
 Plan *constraints_enforce(Binder *binder, const char *table, const DeltaMetadata *metadata,
                           Plan *rows, Error *err)
 {
@@ -276,5 +304,6 @@ Plan *constraints_enforce(Binder *binder, const char *table, const DeltaMetadata
     Exprs shown = expr_columns(arena, named->outputs);
     EACH (check, constraints->checks)
         PUSH(arena, shown, check->condition);
-    return plan_observe(arena, named, shown, NEW(arena, Observer, check_rows, constraints));
+    return plan_observe(arena, named, shown,
+                        NEW(arena, Observer, check_rows, constraints, .by_plans = check_by_plans));
 }

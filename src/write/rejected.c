@@ -10,6 +10,7 @@ struct RejectedRows {
     TableWrite *write;
     const char *flow, *name;
     int64_t time;
+    Names whole_files; /* from rejected_add_all() */
 
     GMutex lock; /* over the rest */
     Arena *arena;
@@ -86,10 +87,30 @@ bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err)
            write_pending(rejected, err);
 }
 
+bool rejected_add_all(RejectedRows *rejected, Plan *rows, Error *err)
+{
+    Arena *arena = rejected->write->arena;
+    Exprs given = expr_columns(arena, rows->outputs);
+    Exprs values = VEC_OF(arena, Exprs, expr_integer(arena, type_of(T_TIMESTAMP), rejected->time),
+                          expr_string(arena, rejected->flow), given.items[0],
+                          expr_null(arena, type_of(T_STRING)), expr_null(arena, type_of(T_LONG)),
+                          given.items[1]);
+    SinkRequest request = { rows, rejected->schema, values,
+                            .prefix = state_side_prefix(rejected->write, rejected->flow) };
+    SinkFiles written;
+    if (!sink_run(rejected->write, &request, &written, err))
+        return false;
+    EACH (file, written)
+        if (!side_name_file(rejected->write, file, &rejected->whole_files, err))
+            return false;
+    return true;
+}
+
 bool rejected_finish(RejectedRows *rejected, Names *files, int64_t *count, Error *err)
 {
+    PUSH_ALL(rejected->write->arena, *files, rejected->whole_files);
     if (count)
-        *count = 0;
+        *count = side_row_count(rejected->arena, rejected->whole_files);
     if (rejected->pending->rows && !write_pending(rejected, err))
         return false;
     if (!rejected->file)
@@ -98,7 +119,7 @@ bool rejected_finish(RejectedRows *rejected, Names *files, int64_t *count, Error
     if (!summary)
         return false;
     if (count)
-        *count = summary->rows;
+        *count += summary->rows;
     return side_compact(rejected->write, rejected->flow, rejected->schema, files, err) &&
            side_name_file(rejected->write, &(SinkFile){ rejected->name, .summary = summary }, files,
                           err);

@@ -51,6 +51,8 @@ const Type *rejected_schema(Arena *arena);
 RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time);
 /* Thread-safe. */
 [[nodiscard]] bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err);
+/* Many rows at once: those of a bound plan whose outputs are the reason and the record. */
+[[nodiscard]] bool rejected_add_all(RejectedRows *rejected, Plan *rows, Error *err);
 /* If there were rows, appends the path of their file to *files, which lists the flow's earlier
  * files of rejected rows; those may be merged meanwhile. `count` may be NULL. */
 [[nodiscard]] bool rejected_finish(RejectedRows *rejected, Names *files, int64_t *count,

@@ -9,6 +9,7 @@
 #include "duck/duck.h"
 #include "exec/carried.h"
 #include "exec/exec.h"
+#include "exec/remote.h"
 #include "exec/repeated_keys.h"
 #include "parquet/buffer.h"
 #include "parquet/carry.h"
@@ -105,15 +106,32 @@ char *sink_part_name(Arena *arena, const SinkRequest *request, int number)
                         request->format->extension);
 }
 
-static const char *new_file_name(Arena *arena, const SinkRequest *request, Partition *partition)
+const char *sink_file_name(Arena *arena, const SinkRequest *request, Options partition_values)
 {
     if (request->prefix)
         return arena_printf(arena, "%s%s", request->prefix, store_unique_name(arena));
+    return arena_printf(arena, "%s%s", request->folder ?: "",
+                        delta_new_file_name(arena, partition_values));
+}
+
+SinkFile sink_file_describe(const SinkRequest *request, const ParquetSummary *summary)
+{
+    SinkFile file = { .summary = summary };
+    if (request->arrival) {
+        const ParquetStats *arrival = &summary->columns[request->schema->fields.len];
+        file.has_arrival = arrival->has_bounds;
+        file.arrival_min = arrival->min.integer;
+        file.arrival_max = arrival->max.integer;
+    }
+    return file;
+}
+
+static const char *new_file_name(Arena *arena, const SinkRequest *request, Partition *partition)
+{
     if (request->part_id)
         return arena_printf(arena, "%s%s", delta_partition_folder(arena, partition->values),
                             sink_part_name(arena, request, partition->file_count++));
-    return arena_printf(arena, "%s%s", request->folder ?: "",
-                        delta_new_file_name(arena, partition->values));
+    return sink_file_name(arena, request, partition->values);
 }
 
 static OpenFile *open_file(Sink *sink, Partition *partition, Error *err)
@@ -139,13 +157,10 @@ static bool release_file(Sink *sink, const Partition *partition, OpenFile *file,
     const ParquetSummary *summary = sink->format->finish(kept, file->part, err);
     if (!summary)
         return false;
-    SinkFile done = { file->name, partition->values, partition->part, summary };
-    if (sink->request->arrival) {
-        const ParquetStats *arrival = &summary->columns[sink->width - 1];
-        done.has_arrival = arrival->has_bounds;
-        done.arrival_min = arrival->min.integer;
-        done.arrival_max = arrival->max.integer;
-    }
+    SinkFile done = sink_file_describe(sink->request, summary);
+    done.name = file->name;
+    done.partition_values = partition->values;
+    done.part = partition->part;
     G_MUTEX_AUTO_LOCK(&sink->lock, locked);
     PUSH(sink->arena, sink->files, done);
     g_hash_table_remove(sink->open_files, file);
@@ -662,6 +677,8 @@ static bool finish_direct(Sink *sink, Error *err)
 
 bool sink_run(TableWrite *write, const SinkRequest *request, SinkFiles *files, Error *err)
 {
+    if (remote_runs(write->binder->session, request->rows))
+        return sink_run_remotely(write, request, files, err);
     Arena *arena = write->arena;
     Fields fields = VEC_COPY(arena, request->schema->fields);
     if (request->arrival)

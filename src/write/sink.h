@@ -37,5 +37,14 @@ typedef struct SinkRequest {
 [[nodiscard]] bool sink_run(TableWrite *write, const SinkRequest *request, SinkFiles *files,
                             Error *err);
 
+/* sink_remote.c: the same for a plan that goes to a cluster. */
+[[nodiscard]] bool sink_run_remotely(TableWrite *write, const SinkRequest *request,
+                                     SinkFiles *files, Error *err);
+
+/* A new name for a data or side file, from the table's folder. */
+const char *sink_file_name(Arena *arena, const SinkRequest *request, Options partition_values);
+/* A finished file, with all but its name and partition. */
+SinkFile sink_file_describe(const SinkRequest *request, const ParquetSummary *summary);
+
 /* The name of a partition's plain file with that number, without its folders. */
 char *sink_part_name(Arena *arena, const SinkRequest *request, int number);

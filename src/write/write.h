@@ -6,6 +6,9 @@
 
 typedef struct TableWrite TableWrite;
 
+/* Inside a table's folder: where a cluster writes files, which then move to their places. */
+#define STAGING_FOLDER "_lochan/_staging"
+
 /* `base` is the version that the write builds on; the table may have no commit yet. `metadata` is
  * what the table has from this commit on, or NULL to leave it as it is. `name` is for messages.
  * Refuses a table whose protocol lochan cannot write. */

@@ -1,0 +1,54 @@
+"""What `--engine` refuses and reports before it needs a cluster. See services/test_cluster.py."""
+
+import socket
+
+import pytest
+from flows import files
+
+ENGINE = ["--engine", "sc://127.0.0.1:1"]  # a dry run does not contact it
+FINE = "CREATE MATERIALIZED VIEW fine AS SELECT id FROM range(3);"
+MASKED = """
+    CREATE FUNCTION hide(x INT) RETURN 0;
+    CREATE TABLE secret (x INT MASK hide);
+"""
+
+
+@pytest.mark.parametrize(
+    ("sql", "named"),
+    [
+        ("CREATE MATERIALIZED VIEW v AS SELECT * FROM secret", "a row filter or a column mask"),
+        (
+            "CREATE STREAMING TABLE v (n BIGINT GENERATED ALWAYS AS IDENTITY, x INT)"
+            f" AS SELECT * FROM STREAM {files('x INT')}",
+            "the identity column `n`",
+        ),
+    ],
+)
+def test_a_flow_that_cannot_run_there_is_refused_or_stays_here(lakehouse, sql, named):
+    lakehouse.sql(MASKED)
+    lakehouse.write("landing/in/1.json", '{"x": 1}\n')
+    check = ["dry-run", "--spec", lakehouse.project(FINE + sql), *ENGINE]
+    error = lakehouse.run(*check, status=1).stderr
+    assert "UNSUPPORTED_FEATURE" in error and named in error and "pipeline.sql:1" in error
+    said = lakehouse.run(*check, "--conf", "lochan.engine.fallback=true").stderr
+    assert "flow v runs on this machine" in said and named in said
+    assert "flow v" not in lakehouse.run(*check, "--refresh", "fine").stderr
+
+
+def test_an_approximate_answer_is_reported(lakehouse):
+    spec = lakehouse.project(
+        "CREATE MATERIALIZED VIEW v AS SELECT approx_count_distinct(id) AS n FROM range(9)"
+    )
+    said = lakehouse.run("dry-run", "--spec", spec, *ENGINE).stderr
+    assert "flow v may answer differently" in said and "approx_count_distinct" in said
+
+
+def test_nothing_is_written_without_a_cluster_or_for_a_continuous_update(lakehouse):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"sc://127.0.0.1:{closed.getsockname()[1]}"
+        run = ["run", "--spec", lakehouse.project(FINE), "--engine", f"{address}/;token=hush"]
+        error = lakehouse.run(*run, status=1).stderr
+        assert address.removeprefix("sc://") in error and "hush" not in error
+        assert "a continuous update" in lakehouse.run(*run, "--continuous", status=1).stderr
+    assert not lakehouse.table_path("fine").exists()
