@@ -281,7 +281,8 @@ static PlainGroup *csv_group_of(const Describer *describer, LandingFile *file, G
     return g_hash_table_lookup(known, key);
 }
 
-/* Hadoop takes a colon for a scheme's, passes over some names, and unpacks by the extension. */
+/* Hadoop takes a colon for a scheme's, passes over some names, and unpacks by the extension.
+ * Whether Java finds a name beyond ASCII depends on its locale. */
 static bool has_plain_name(const LandingFile *file)
 {
     static const char *const endings[] = { ".bz2", ".deflate", ".snappy",    ".lz4",
@@ -291,7 +292,7 @@ static bool has_plain_name(const LandingFile *file)
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
         if (g_str_has_suffix(lower, endings[i]))
             return false;
-    return g_utf8_validate(file->path, -1, NULL) && !strchr(name, ':') && !strchr("._", *name) &&
+    return g_str_is_ascii(file->path) && !strchr(name, ':') && !strchr("._", *name) &&
            g_str_has_suffix(lower, ".gz") == g_str_has_suffix(name, ".gz");
 }
 

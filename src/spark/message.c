@@ -14,6 +14,15 @@ static void set_expression(Builder build, PB(Expression) * expression, const cha
         PB(Expression_mutable_expression_string)(expression, build.messages), VIEW(sql));
 }
 
+/* Spark takes each path that it is to read for a pattern. */
+static const char *as_pattern(Arena *arena, const char *path)
+{
+    GString *pattern = arena_string(arena);
+    for (const char *at = spark_path(arena, path); *at; at++)
+        g_string_append_printf(pattern, strchr("\\{}[]*?", *at) ? "\\%c" : "%c", *at);
+    return pattern->str;
+}
+
 static void set_files(Builder build, PB(Relation) * relation, const SparkInput *input)
 {
     upb_Arena *messages = build.messages;
@@ -25,14 +34,13 @@ static void set_files(Builder build, PB(Relation) * relation, const SparkInput *
     PB(Read_DataSource) *source = PB(Read_mutable_data_source)(read, messages);
     PB(Read_DataSource_set_format)(source, VIEW(input->format));
     PB(Read_DataSource_set_schema)(source, VIEW(delta_schema_to_json(build.arena, input->schema)));
-    /* A path is no pattern, and its key=value folders are no columns. */
-    Options options = VEC_OF(build.arena, Options, { "__globPaths__", "false" },
-                             { "recursiveFileLookup", "true" });
+    /* So that key=value folders are no columns. */
+    Options options = VEC_OF(build.arena, Options, { "recursiveFileLookup", "true" });
     PUSH_ALL(build.arena, options, input->options);
     EACH (option, options)
         PB(Read_DataSource_options_set)(source, VIEW(option->key), VIEW(option->value), messages);
     EACH (path, input->paths)
-        PB(Read_DataSource_add_paths)(source, VIEW(spark_path(build.arena, *path)), messages);
+        PB(Read_DataSource_add_paths)(source, VIEW(as_pattern(build.arena, *path)), messages);
 }
 
 static void set_query(Builder build, PB(Relation) * relation, const SparkQuery *query)

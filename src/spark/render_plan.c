@@ -265,6 +265,8 @@ const Type *render_query(Renderer *out, const Plan *plan)
     Names items = { 0 };
     EACH (output, plan->outputs) {
         const Type *type = (*output)->type;
+        if (type_contains(type, T_CALENDAR))
+            render_refusal(out, plan->span, "a result with a calendar interval", NULL);
         PUSH(arena, fields, (Field){ SQL(out, "r%d", fields.len), type });
         PUSH(arena, items,
              SQL(out, "%s AS %s", spark_cast(arena, render_column(out, *output), type),

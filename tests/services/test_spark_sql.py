@@ -166,7 +166,7 @@ def test_tables_are_read_as_their_log_says(lakehouse: Lakehouse, address: str) -
         INSERT INTO odd VALUES (3, NULL, 'x');
         UPDATE odd SET day = DATE '2024-01-01' WHERE _metadata = 2;
         CREATE TABLE ids (s STRUCT<a: INT>) TBLPROPERTIES (delta.columnMapping.mode = 'id');
-        INSERT INTO ids VALUES (struct(1));
+        INSERT INTO ids SELECT named_struct('a', 1);
     """)
     assert_same(
         lakehouse,
@@ -194,7 +194,7 @@ ODD_JSON = [
     '{"id": 9',
 ]
 PLAIN_CSV = 'id,amount,day,note\r\n1,1.50,2024-02-29,"a, ""b"""\r\n\r\n-2,"7",,\\ é \r\n3,,,""\r\n'
-ODD_CSV = 'Title\nid;amount;day;note\n4;1,50;31.01.2024;"two\nlines"\n;;;\n5;x;;;extra\n'
+ODD_CSV = 'Title\nid;amount;day;note\n4;1,50;2024/01/31;"two\nlines"\n;;;\n5;x;;;extra\n'
 
 
 def in_arrival_order(files: str) -> str:
@@ -213,7 +213,7 @@ def test_plain_files_are_read_by_spark(lakehouse: Lakehouse, address: str) -> No
     land(
         lakehouse,
         {
-            "json/k=2/z [1] é+%41.json": lines,
+            "json/k=2/z [1] {a}+%41.json": lines,
             "json/k=1/a.json.gz": gzip.compress(lines.encode()),
             "csv/b.csv": PLAIN_CSV,
             "csv/a.csv": "note;id\nx,y;4\n",
