@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(lochan C)
+project(lochan VERSION 0.1.0 LANGUAGES C)
 
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(LOCHAN_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
@@ -15,13 +15,12 @@ find_library(SNAPPY snappy REQUIRED)
 find_library(ROARING roaring REQUIRED)
 find_library(CMOCKA cmocka REQUIRED)
 find_path(DUCKDB_INCLUDE duckdb.h REQUIRED)
-find_path(ZONEINFO Etc/UTC PATH_SUFFIXES share/zoneinfo REQUIRED)
 
 include(cmake/connect.cmake)
 include(cmake/nanoarrow.cmake)
 
-set_source_files_properties(src/base/zone.c PROPERTIES
-  COMPILE_DEFINITIONS BUILT_ZONEINFO="${ZONEINFO}")
+set_source_files_properties(src/cli/main.c src/cli/usage.c PROPERTIES
+  COMPILE_DEFINITIONS LOCHAN_VERSION="${PROJECT_VERSION}")
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-std=gnu2x -O2 -g -Wall -Wextra -Wshadow -Werror
   -Wno-missing-field-initializers -Wno-sign-compare -ffp-contract=off)

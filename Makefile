@@ -3,6 +3,8 @@ ENV := $(CURDIR)/.env
 SERVICES := $(CURDIR)/.env-services
 SPARK := $(CURDIR)/.env-spark
 SUPERSET := $(CURDIR)/.env-superset
+PACKAGING := $(CURDIR)/.env-packaging
+PREFIX ?= $(HOME)/.local
 PEERS := $(CURDIR)/.env-peers
 FUZZ := $(CURDIR)/.env-fuzz
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
@@ -15,11 +17,28 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(ENV)/bin/gcc -DCMAKE_PREFIX_PATH=$(ENV) \
 	--log-level=WARNING
 
-.PHONY: build demo bench bench-full-load services spark-peer test test-faults test-services test-sanitized \
+.PHONY: build install package test-package demo bench bench-full-load services spark-peer test test-faults test-services test-sanitized \
 	test-threads fuzz lint format clean
 
 build: build/build.ninja $(ENV)/.package-ready $(UI)/.ready
 	cmake --build build
+
+# It gets an environment of its own, with the very libraries that it was built with.
+install: OWN = $(abspath $(PREFIX))/lib/lochan
+install: build
+	rm -rf "$(OWN)/.env"
+	$(CONDA) create -q -y -p "$(OWN)/.env" --override-channels -c conda-forge \
+		$$(python packaging/runtime.py)
+	"$(OWN)/.env/bin/python" -m pip install -q -r requirements.txt
+	packaging/install.sh build/lochan "$(abspath $(PREFIX))"
+	patchelf --force-rpath --set-rpath '$$ORIGIN/../.env/lib' "$(OWN)/bin/lochan"
+
+package: build $(PACKAGING)/bin/rattler-build
+	python packaging/recipe.py > build/recipe.yaml
+	$(PACKAGING)/bin/rattler-build build -r build/recipe.yaml -c conda-forge --output-dir build/conda
+
+test-package: $(ENV)/.python-ready
+	CONDA=$(CONDA) python -m pytest -q tests/package
 
 demo: build
 	tools/demo.sh $(EXAMPLE)
@@ -183,6 +202,9 @@ $(SPARK)/.ready: bench/peers/pom.xml tests/services/delta-pom.xml | $(ENV)/.read
 	$(call FETCH_JARS,$<,$(SPARK)/jars)
 	$(call FETCH_JARS,tests/services/delta-pom.xml,$(SPARK)/delta-jars)
 	touch $@
+
+$(PACKAGING)/bin/rattler-build:
+	$(CONDA) create -q -y -p $(PACKAGING) --override-channels -c conda-forge rattler-build
 
 $(PEERS)/.ready: bench/peers/requirements.txt | $(ENV)/.ready
 	python -m venv --clear $(PEERS)

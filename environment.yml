@@ -32,6 +32,7 @@ dependencies:
   - ninja
   - pkg-config
   - nodejs
+  - patchelf
   # Checks
   - cmocka
   - clang-tools

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import pty
+import re
 import select
 import subprocess
 from collections.abc import Iterator
@@ -169,3 +170,21 @@ def test_threads_and_memory_can_change_between_queries(lakehouse):
     resized = "SELECT 1; SET lochan.threads = 1; SET lochan.memory_limit = 16MiB;"
     assert "[OUT_OF_MEMORY]" in lakehouse.sql_error(resized + wide)
     assert lakehouse.rows(f"{resized} SET lochan.memory_limit = 1GiB; {wide}") == [(100000,)]
+
+
+def test_the_version_the_man_page_and_completions(lakehouse: Lakehouse) -> None:
+    assert re.fullmatch(r"lochan \d+\.\d+\.\d+\n", lakehouse.run("--version").stdout)
+    commands = re.findall(r"^  ([a-z][a-z-]+) ", lakehouse.run("--help").stdout, re.MULTILINE)
+    assert re.findall(r'^\.SS "lochan (\S+)', lakehouse.run("--man").stdout, re.M) == commands
+    for shell in ("zsh", "fish"):
+        assert "full-refresh-all" in lakehouse.run("--completion", shell).stdout
+    script = lakehouse.run("--completion", "bash").stdout
+    for words, offered in [
+        ("dry", "dry-run"),
+        ("run --cont", "--continuous"),
+        ("job res", "resume"),
+    ]:
+        ask = (
+            f"COMP_WORDS=(lochan {words}) COMP_CWORD={len(words.split())}; _lochan; echo $COMPREPLY"
+        )
+        assert subprocess.check_output(["bash", "-c", script + ask], text=True).strip() == offered

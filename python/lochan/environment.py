@@ -10,7 +10,8 @@ from importlib.machinery import PathFinder
 
 PACKAGES = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 HOME = os.path.dirname(PACKAGES)
-PROGRAM = os.environ.get("LOCHAN") or os.path.join(HOME, "build", "lochan")
+PROGRAM_FOLDER = "bin" if os.path.isdir(os.path.join(HOME, "bin")) else "build"
+PROGRAM = os.environ.get("LOCHAN") or os.path.join(HOME, PROGRAM_FOLDER, "lochan")
 REQUIREMENTS = os.path.join(HOME, "requirements.txt")
 OWN_PYTHON = os.path.join(HOME, ".env", "bin", "python")
 

@@ -3,6 +3,7 @@
 #include "base/calendar.h"
 #include "base/cursor.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 enum { ID_MAX = 64, OFFSET_MAX = 18 * 3600 };
@@ -119,7 +120,12 @@ static GTimeZone *load_region(const char *id)
             return NULL;
     if (strstr(id, "//"))
         return NULL;
-    const char *folders[] = { g_getenv("TZDIR"), BUILT_ZONEINFO, "/usr/share/zoneinfo" };
+    /* The environment that GLib comes from has tzdata too. */
+    Dl_info glib;
+    dladdr(g_time_zone_new_identifier, &glib);
+    g_autofree char *libraries = g_path_get_dirname(glib.dli_fname);
+    g_autofree char *installed = g_strconcat(libraries, "/../share/zoneinfo", NULL);
+    const char *folders[] = { g_getenv("TZDIR"), installed, "/usr/share/zoneinfo" };
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
         g_autofree char *path = folders[i] ? g_canonicalize_filename(id, folders[i]) : NULL;
         if (path && !g_str_has_suffix(id, "/") && is_zone_file(path))

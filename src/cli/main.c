@@ -1,5 +1,5 @@
 /* cli/main.c: picks the command, reads its options and runs it. */
-#include "cli/command.h"
+#include "cli/usage.h"
 
 #include "connect/keeper.h"
 
@@ -13,41 +13,7 @@ static const Command *const commands[] = { &init_command,  &run_command,    &dry
                                            &exec_command,  &job_command,    &path_command,
                                            &notify_command };
 
-static void print_overview(FILE *out)
-{
-    fputs("lochan runs Lakeflow and Spark Declarative Pipelines on Delta tables, without a JVM.\n\n"
-          "Usage: lochan COMMAND [OPTIONS]\n\nCommands:\n",
-          out);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n`lochan COMMAND --help` lists a command's options.\n"
-          "The lakehouse is the folder $LOCHAN_HOME, by default $XDG_DATA_HOME/lochan.\n"
-          "Exit status: 0 done, 1 failed, 2 wrong usage.\n",
-          out);
-}
-
-static void print_option(const GOptionEntry *option)
-{
-    g_autoptr(GString) form = g_string_new("    ");
-    if (option->short_name)
-        g_string_printf(form, "-%c, ", option->short_name);
-    g_string_append_printf(form, "--%s %s", option->long_name, option->arg_description ?: "");
-    printf("  %-27s %s\n", form->str, option->description);
-}
-
-static const GOptionEntry help_option = { "help", 'h', .description = "Show this help" };
-
-static void print_help(const Command *command)
-{
-    printf("%s.\n\nUsage: lochan %s [OPTIONS]%s%s\n\nOptions:\n", command->summary, command->name,
-           command->arguments ? " " : "", command->arguments ?: "");
-    for (const GOptionEntry *option = command->options; option && option->long_name; option++)
-        if (!(option->flags & G_OPTION_FLAG_HIDDEN))
-            print_option(option);
-    print_option(&help_option);
-    if (command->details)
-        printf("\n%s%s", command->details, g_str_has_suffix(command->details, "\n") ? "" : "\n");
-}
+static const Commands table = { commands, G_N_ELEMENTS(commands) };
 
 static void free_option_values(const Command *command)
 {
@@ -74,7 +40,7 @@ static ExitStatus invoke(Arena *arena, const Command *command, int argc, char **
     if (!g_option_context_parse(context, &argc, &argv, &error))
         return command_misused(err, "%s", error->message);
     if (wants_help) {
-        print_help(command);
+        usage_print_help(arena, command);
         return EXIT_DONE;
     }
     Names arguments = { 0 };
@@ -103,20 +69,36 @@ static const Command *find_command(Arena *arena, const char *name, Error *err)
                 : error_hint(err, "`lochan --help` lists the commands.");
 }
 
+static ExitStatus describe_program(Arena *arena, const char *option, const char *value, Error *err)
+{
+    if (g_str_equal(option, "--version"))
+        puts("lochan " LOCHAN_VERSION);
+    else if (g_str_equal(option, "--man"))
+        usage_print_man_page(arena, table);
+    else if (!g_str_equal(option, "--completion"))
+        return command_misused(err, "a command must come before %s; `lochan --help` lists them",
+                               option);
+    else if (!value || !usage_print_completion(arena, table, value))
+        return command_misused(err, "--completion takes bash, zsh or fish");
+    return EXIT_DONE;
+}
+
 static ExitStatus dispatch(int argc, char **argv, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     bool wants_help =
         argc > 1 && g_strv_contains((const char *[]){ "help", "--help", "-h", NULL }, argv[1]);
     if (argc < 2 + wants_help) {
-        print_overview(wants_help ? stdout : stderr);
+        usage_print_overview(wants_help ? stdout : stderr, table);
         return wants_help ? EXIT_DONE : EXIT_USAGE;
     }
+    if (!wants_help && argv[1][0] == '-')
+        return describe_program(arena, argv[1], argv[2], err);
     const Command *command = find_command(arena, argv[1 + wants_help], err);
     if (!command)
         return EXIT_USAGE;
     if (wants_help) {
-        print_help(command);
+        usage_print_help(arena, command);
         return EXIT_DONE;
     }
     ExitStatus status = invoke(arena, command, argc - 1, argv + 1, err);

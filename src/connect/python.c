@@ -7,7 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The program is build/lochan in the folder that holds python/ and .env/. */
+/* The program is build/lochan, or once installed bin/lochan, in the folder that holds python/ and
+ * .env/. */
 static const char *installed(Arena *arena, const char *path)
 {
     const char *self = process_own_program(arena);
@@ -93,7 +94,8 @@ Interpreter *interpreter_find(Arena *arena, Names dependencies, Error *err)
     const char *own = installed(arena, ".env/bin/python"), *package = installed(arena, "python");
     if (!store_exists(own) || !store_exists(package)) {
         fail(err, "PYTHON_NOT_FOUND", NOWHERE, "%s is missing", store_exists(own) ? package : own);
-        return error_hint(err, "Leave the program where `make build` put it, and link to it.");
+        return error_hint(err,
+                          "Leave the program where it was built or installed, and link to it.");
     }
     const char *active = NULL;
     if (!find_active(arena, &active, err))
