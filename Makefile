@@ -54,6 +54,7 @@ bench: build services spark-peer $(ENV)/.python-ready bench-full-load
 	python bench/python_pipeline.py
 	python bench/shapes.py
 	python bench/merge.py
+	python bench/erase.py
 	python bench/functions.py
 	python bench/many_runs.py
 	python bench/endpoint.py

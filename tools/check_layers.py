@@ -9,7 +9,7 @@ LAYERS = [
     ["web", "pgwire"],
     ["job"],
     ["connect"],
-    ["pipeline"],
+    ["pipeline", "erase"],
     ["refresh", "statement"],
     ["write"],
     ["exec"],

@@ -1,6 +1,8 @@
 /* bind/lineage.c: from a provenance to the catalog's edges. */
 #include "bind/lineage.h"
 
+#include "bind/forms.h"
+
 /* That a table's column was made from itself says nothing, and would be a cycle for readers. */
 static void add_edges(Arena *arena, LineageEdges *edges, const char *target, const char *column,
                       Origins origins)
@@ -10,7 +12,8 @@ static void add_edges(Arena *arena, LineageEdges *edges, const char *target, con
             !(g_str_equal(origin->place, target) && name_equal(origin->column, column)))
             PUSH(arena, *edges,
                  (LineageEdge){ origin->place, origin->column, column, origin->is_copy,
-                                origin->is_direct });
+                                origin->is_direct,
+                                .forms = names_join(arena, origin->forms, FORM_SEPARATOR) });
 }
 
 void lineage_record(const Session *session, const LineageWrite *write, const Provenance *rows)

@@ -1,6 +1,7 @@
 /* Goes up from the scans, and notes the origins of each attribute by its id. */
 #include "bind/provenance.h"
 
+#include "bind/forms.h"
 #include "catalog/lineage.h"
 #include "delta/snapshot.h"
 #include "source/file_source.h"
@@ -14,6 +15,19 @@ typedef struct Trace {
     int view_depth;
 } Trace;
 
+enum { MOST_FORMS = 64 };
+
+static void add_form(Arena *arena, Origin *origin, const char *form)
+{
+    EACH (known, origin->forms)
+        if (g_str_equal(*known, form))
+            return;
+    if (origin->forms.len == MOST_FORMS)
+        return;
+    origin->forms = VEC_COPY(arena, origin->forms);
+    PUSH(arena, origin->forms, form);
+}
+
 /* Returns whether that changed the list. */
 static bool add_origin(Arena *arena, Origins *origins, Origin origin)
 {
@@ -24,6 +38,8 @@ static bool add_origin(Arena *arena, Origins *origins, Origin origin)
             known->is_copy |= origin.is_copy;
             known->is_direct |= origin.is_direct;
             known->is_raw_text |= origin.is_raw_text;
+            EACH (form, origin.forms)
+                add_form(arena, known, *form);
             return changes;
         }
     PUSH(arena, *origins, origin);
@@ -36,6 +52,7 @@ static bool add_origins(Arena *arena, Origins *origins, Origins more, bool copie
     EACH (each, more) {
         Origin origin = *each;
         origin.is_copy &= copies;
+        origin.forms = copies ? origin.forms : (Names){ 0 };
         changed |= add_origin(arena, origins, origin);
     }
     return changed;
@@ -147,12 +164,36 @@ static bool gather(const Expr *expr, void *data)
     return false;
 }
 
+/* Adds the forms in which the expression's operands get through it, and then through `after`. */
+static void gather_forms(Gathering *found, const Expr *expr, const char *after)
+{
+    Arena *arena = found->trace->arena;
+    for (int i = 0; i < expr->args.len; i++) {
+        const char *step = form_step(arena, expr, i);
+        if (step)
+            gather_forms(found, expr->args.items[i], arena_printf(arena, "%s%s", step, after));
+    }
+    Origins origins =
+        expr->kind == EXPR_COLUMN ? origins_of(found->trace, expr->attribute) : (Origins){ 0 };
+    EACH (origin, origins) {
+        Origin formed = { origin->place, origin->column };
+        if (origin->is_copy)
+            add_form(arena, &formed, arena_printf(arena, FORM_START "%s", after));
+        EACH (form, origin->forms)
+            add_form(arena, &formed, arena_printf(arena, "%s%s", *form, after));
+        add_origin(arena, &found->origins, formed);
+    }
+}
+
 static Origins expr_origins(Trace *trace, const Expr *expr)
 {
+    if (expr_is_call(expr, "erased_redaction")) /* an erasure changes no lineage */
+        expr = expr->args.items[0];
     if (expr->kind == EXPR_COLUMN)
         return origins_of(trace, expr->attribute);
     Gathering found = { trace };
     expr_any(expr, gather, &found);
+    gather_forms(&found, expr, "");
     return found.origins;
 }
 
@@ -276,6 +317,9 @@ static Origins copy_origins(Arena *arena, Origins origins)
     EACH (origin, origins) {
         origin->place = arena_strdup(arena, origin->place);
         origin->column = arena_strdup(arena, origin->column);
+        origin->forms = VEC_COPY(arena, origin->forms);
+        EACH (form, origin->forms)
+            *form = arena_strdup(arena, *form);
     }
     return origins;
 }

@@ -9,6 +9,7 @@ typedef struct Origin {
     bool is_copy;
     bool is_direct;   /* not read through a stored view */
     bool is_raw_text; /* the reader of files puts rescued data or corrupt records there */
+    Names forms;      /* see bind/forms.h; none is a copy's */
 } Origin;
 typedef VEC(Origin) Origins;
 

@@ -55,6 +55,10 @@ static const char format_2[] =
     "CREATE INDEX facts_by_subject ON facts (kind, subject);";
 
 static const char format_3[] =
+    "ALTER TABLE lineage ADD COLUMN forms TEXT NOT NULL DEFAULT '';"
+    "CREATE TABLE erasures (target TEXT, path TEXT, print TEXT, PRIMARY KEY (target, path, print))"
+    "  WITHOUT ROWID;"
+    "CREATE TABLE erasure_secret AS SELECT hex(randomblob(32)) AS secret;"
     /* catalog/dropped.c describes these four. */
     "CREATE TABLE dropped (id TEXT PRIMARY KEY, time INTEGER, expires INTEGER, user TEXT,"
     "  stray TEXT) WITHOUT ROWID;"

@@ -11,7 +11,7 @@
 #define FACT_COLUMNS "object, family, kind, subject, key, value"
 #define LINEAGE_COLUMNS                                                                            \
     "target, writer, target_column, source, source_column, is_copy, is_direct, entity_type, "      \
-    "entity_id, created_by, time"
+    "entity_id, created_by, time, forms"
 #define FULL_NAME "replace(parent, '/', '.') || '.' || name"
 
 static const char *number(Arena *arena, int64_t value)

@@ -3,8 +3,8 @@
 
 #include "catalog/database.h"
 
-#define EDGE_COLUMNS "writer, target_column, source, source_column, is_copy, is_direct"
-enum { EDGE_WIDTH = 6 };
+#define EDGE_COLUMNS "writer, target_column, source, source_column, is_copy, is_direct, forms"
+enum { EDGE_WIDTH = 7 };
 
 bool lineage_is_table(const char *place)
 {
@@ -18,7 +18,8 @@ static const char **edge_row(Arena *arena, const char *writer, const LineageEdge
                                     edge->source,
                                     edge->source_column,
                                     edge->is_copy ? "1" : "0",
-                                    edge->is_direct ? "1" : "0" };
+                                    edge->is_direct ? "1" : "0",
+                                    edge->forms ?: "" };
     return arena_copy(arena, row, sizeof row);
 }
 
@@ -76,10 +77,10 @@ static bool apply_change(Arena *arena, Catalog *catalog, const char *target, Cha
     EACH (each, change.missing) {
         const char **row = *each;
         if (!database_run(NULL, catalog,
-                          "INSERT OR IGNORE INTO lineage (target, " EDGE_COLUMNS
+                          "INSERT OR REPLACE INTO lineage (target, " EDGE_COLUMNS
                           ", entity_type, entity_id, created_by, time)"
-                          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                          PARAMETERS(target, row[0], row[1], row[2], row[3], row[4], row[5],
+                          " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                          PARAMETERS(target, row[0], row[1], row[2], row[3], row[4], row[5], row[6],
                                      entity.key, entity.value, user, now),
                           NULL, err))
             return false;
@@ -141,6 +142,24 @@ bool catalog_read_lineage(Arena *arena, Catalog *catalog, bool of_columns, Linea
     return true;
 }
 
+bool catalog_all_lineage(Arena *arena, Catalog *catalog, LineageEdges *edges, Error *err)
+{
+    Rows rows = { 0 };
+    *edges = (LineageEdges){ 0 };
+    if (!database_run(arena, catalog,
+                      "SELECT " EDGE_COLUMNS ", target FROM lineage UNION SELECT " EDGE_COLUMNS
+                      ", target FROM dropped_lineage",
+                      NULL, &rows, err))
+        return false;
+    EACH (each, rows) {
+        const char **row = *each;
+        PUSH(arena, *edges,
+             (LineageEdge){ row[2], row[3], row[1], *row[4] == '1', *row[5] == '1', row[7],
+                            .forms = row[6], .writer = row[0] });
+    }
+    return true;
+}
+
 bool catalog_move_lineage(Catalog *catalog, const char *table, const char *to, Error *err)
 {
     const char *const *names = PARAMETERS(table, to);
@@ -152,7 +171,11 @@ bool catalog_move_lineage(Catalog *catalog, const char *table, const char *to, E
                         err) &&
            database_run(NULL, catalog,
                         "UPDATE OR REPLACE lineage SET source = ?2 WHERE source = ?1", names, NULL,
-                        err);
+                        err) &&
+           database_run(NULL, catalog,
+                        "INSERT OR IGNORE INTO erasures SELECT ?2, path, print FROM erasures "
+                        "WHERE target = ?1",
+                        names, NULL, err);
 }
 
 #define AS_TARGET "target = ?1 AND target_column = ?2 COLLATE NOCASE"
@@ -170,5 +193,9 @@ bool catalog_move_column_lineage(Catalog *catalog, const char *table, const char
                         NULL, err) &&
            database_run(NULL, catalog,
                         "UPDATE OR REPLACE lineage SET source_column = ?3 WHERE " AS_SOURCE, names,
-                        NULL, err);
+                        NULL, err) &&
+           database_run(NULL, catalog,
+                        "UPDATE OR REPLACE erasures SET path = json_set(path, '$[0]', ?3) "
+                        "WHERE target = ?1 AND path ->> 0 = ?2 COLLATE NOCASE",
+                        names, NULL, err);
 }

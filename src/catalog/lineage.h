@@ -18,6 +18,9 @@ typedef struct LineageEdge {
     const char *target, *user;
     Option entity;
     int64_t time; /* microseconds since 1970 */
+
+    const char *forms;  /* as in bind/forms.h, of the values that are no copies; may be NULL */
+    const char *writer; /* only from catalog_all_lineage() */
 } LineageEdge;
 typedef VEC(LineageEdge) LineageEdges;
 
@@ -44,6 +47,10 @@ bool catalog_has_lineage(Catalog *catalog, const LineageWrite *write);
 /* Of columns, or else of whole places. An edge comes once for each entity that has made it. */
 [[nodiscard]] bool catalog_read_lineage(Arena *arena, Catalog *catalog, bool of_columns,
                                         LineageEdges *edges, Error *err);
+
+/* Every edge as it is stored, those of dropped tables too, without who made it and when. */
+[[nodiscard]] bool catalog_all_lineage(Arena *arena, Catalog *catalog, LineageEdges *edges,
+                                       Error *err);
 
 /* After a table or view, or else one of its columns, is renamed. `to` is NULL if it is dropped. */
 [[nodiscard]] bool catalog_move_lineage(Catalog *catalog, const char *table, const char *to,

@@ -112,11 +112,14 @@ roaring64_bitmap_t *deletion_vector_read(Arena *arena, const DeltaSnapshot *snap
     return rows;
 }
 
-static const char *new_z85_uuid(Arena *arena)
+/* From a digest of the text. */
+static const char *z85_uuid(Arena *arena, const char *identity)
 {
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+    const char *digits = digest;
     char *text = NEW_ARRAY(arena, char, UUID_CHARACTERS + 1);
-    for (char *group = text; group < text + UUID_CHARACTERS; group += Z85_GROUP) {
-        uint32_t word = g_random_int();
+    for (char *group = text; group < text + UUID_CHARACTERS; group += Z85_GROUP, digits += 8) {
+        uint32_t word = g_ascii_strtoull(arena_strndup(arena, digits, 8), NULL, 16);
         for (int digit = Z85_GROUP; digit-- > 0; word /= 85)
             group[digit] = z85_digits[word % 85];
     }
@@ -128,11 +131,11 @@ static void append_word(GString *out, uint32_t word)
     g_string_append_len(out, (const char *)&word, WORD);
 }
 
-bool deletion_vectors_write(Arena *arena, const DeltaSnapshot *snapshot,
-                            roaring64_bitmap_t *const *rows, int count, DeletionVector *vectors,
-                            Error *err)
+static bool write_vectors(Arena *arena, const DeltaSnapshot *snapshot, const char *identity,
+                          roaring64_bitmap_t *const *rows, int count, DeletionVector *vectors,
+                          Error *err)
 {
-    const char *uuid = new_z85_uuid(arena);
+    const char *uuid = z85_uuid(arena, identity);
     g_autoptr(GString) file = g_string_new("\x01"); /* the format's version */
     for (int i = 0; i < count; i++) {
         roaring64_bitmap_run_optimize(rows[i]);
@@ -149,7 +152,23 @@ bool deletion_vectors_write(Arena *arena, const DeltaSnapshot *snapshot,
         append_word(file, GUINT32_TO_BE(crc32(0, (const uint8_t *)file->str + payload, size)));
     }
     const char *path = count ? deletion_vector_location(arena, snapshot, vectors, err) : NULL;
-    return !count || (path && store_put_if_absent(path, file->str, file->len, err));
+    return !count ||
+           (path && (store_exists(path) || store_put_if_absent(path, file->str, file->len, err)));
+}
+
+bool deletion_vectors_write(Arena *arena, const DeltaSnapshot *snapshot,
+                            roaring64_bitmap_t *const *rows, int count, DeletionVector *vectors,
+                            Error *err)
+{
+    return write_vectors(arena, snapshot, store_unique_name(arena), rows, count, vectors, err);
+}
+
+const DeletionVector *deletion_vector_write_once(Arena *arena, const DeltaSnapshot *snapshot,
+                                                 roaring64_bitmap_t *rows, const char *identity,
+                                                 Error *err)
+{
+    DeletionVector *vector = NEW_ARRAY(arena, DeletionVector, 1);
+    return write_vectors(arena, snapshot, identity, &rows, 1, vector, err) ? vector : NULL;
 }
 
 /* The text is edited in place, since printing it anew could round its numbers. */

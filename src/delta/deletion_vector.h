@@ -25,6 +25,11 @@ const DeltaFile *delta_file_rows(Arena *arena, const DeltaFile *file,
 [[nodiscard]] bool deletion_vectors_write(Arena *arena, const DeltaSnapshot *snapshot,
                                           roaring64_bitmap_t *const *rows, int count,
                                           DeletionVector *vectors, Error *err);
+/* The same for one, in a file whose name follows from `identity` and that may be there already. */
+[[nodiscard]] const DeletionVector *deletion_vector_write_once(Arena *arena,
+                                                               const DeltaSnapshot *snapshot,
+                                                               roaring64_bitmap_t *rows,
+                                                               const char *identity, Error *err);
 /* Makes such a copy ready to add. Its statistics then count its rows, which it must know, and say
  * that their bounds may be wider than the rows that are left. */
 void deletion_vector_attach(Arena *arena, DeltaFile *file, const DeletionVector *vector);

@@ -4,6 +4,7 @@
 
 #include "delta/log.h"
 #include "delta/protocol.h"
+#include "delta/revision.h"
 
 enum { COMMITS_PER_LOAD = 2048, BUSY_INTERVAL = 100, FILES_PER_COMMIT = 20 };
 
@@ -134,7 +135,8 @@ static bool catch_up(Followed *table)
     for (int64_t at = known->version + 1; log_commit_time(table->location, at) >= 0; at++) {
         DeltaCommit commit;
         if (++actions->commits > COMMITS_PER_LOAD ||
-            !log_read_commit(actions->arena, table->location, at, &commit, &err))
+            !log_read_commit(actions->arena, table->location, at, &commit, &err) ||
+            g_strcmp0(commit.operation, ERASE_OPERATION) == 0) /* the past has changed */
             return false;
         PUSH(arena, commits, commit);
     }

@@ -2,6 +2,7 @@
 #include "pipeline/update.h"
 
 #include "bind/access.h"
+#include "catalog/erasures.h"
 #include "catalog/pipelines.h"
 #include "pipeline/check.h"
 #include "pipeline/continuous.h"
@@ -26,7 +27,8 @@ Update *update_begin(Pipeline *pipeline, bool continuous, Error *err)
 {
     Arena *arena = pipeline->arena;
     PipelineId id = pipeline->spec->id;
-    if (!access_require_owner(pipeline->session, "run a pipeline", err))
+    if (!access_require_owner(pipeline->session, "run a pipeline", err) ||
+        (!continuous && !erasures_hold(arena, pipeline->session->catalog, HOLD_PROCESS, err)))
         return NULL;
     if (store_lock(arena, catalog_pipeline_lock(arena, pipeline->session->catalog, id), err)) {
         const Session *session = pipeline->session;

@@ -1,5 +1,6 @@
 /* The append strategy: a batch is whatever the flow's streams gained since its last commit.
  * AUTO CDC reads its events in the same way. */
+#include "base/json.h"
 #include "refresh/stateful.h"
 
 bool append_choose(FlowBatch *batch, Error *err)
@@ -22,6 +23,8 @@ bool append_choose(FlowBatch *batch, Error *err)
     batch->edited = edited;
     if (edited && flow->kind == FLOW_CDC && !news) /* TRACK HISTORY applies to all events */
         news = "its definition changed";
+    if (!news && json_boolean(batch->previous->content, ERASED_MEMBER))
+        news = ERASED_REASON;
     if (!news && stateful_is_due(batch))
         news = "its watermark moved";
     if (!news && inputs_are_replayed(batch->inputs))

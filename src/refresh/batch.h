@@ -16,6 +16,7 @@ typedef struct FlowBatch {
     /* From binding: */
     Binder *binder;
     Quality *quality;
+    const struct Fingerprints *erased; /* of the keys that the target must not get, or NULL */
     bool recomputes;         /* the table is to hold just what the query gives over all input */
     Plan *rows;              /* with the expectations; for AUTO CDC, the events */
     const Plan *defined;     /* the same, before any strategy has rewritten it */
@@ -33,6 +34,10 @@ typedef struct FlowBatch {
     Names rejected_files, side_files; /* that the next state keeps; the latter hold no rejects */
     FlowResult *result;
 } FlowBatch;
+
+/* In a state's content: rows have since been erased that may have counted in the table's. */
+#define ERASED_MEMBER "erased"
+#define ERASED_REASON "rows were erased from its input"
 
 /* A batch that is bound and no more, for reading only. */
 [[nodiscard]] FlowBatch *flow_bind(Arena *arena, const Flow *flow, Error *err);
@@ -75,4 +80,5 @@ const char *view_why_volatile(const FlowBatch *batch);
 #define CDC_MEMORY "_auto_cdc"
 /* Sets the batch's rows and metadata from the bound source. */
 [[nodiscard]] bool cdc_bind(FlowBatch *batch, Plan *source, Error *err);
-[[nodiscard]] bool cdc_write(FlowBatch *batch, TableWrite *write, Error *err);
+[[nodiscard]] bool cdc_write(FlowBatch *batch, TableWrite *write, RejectedRows *rejected,
+                             Error *err);

@@ -4,7 +4,9 @@
 #include "refresh/cdc_advance.h"
 #include "refresh/cdc_gather.h"
 #include "refresh/cdc_memory.h"
+#include "refresh/cdc_retention.h"
 
+#include "base/json.h"
 #include "bind/function.h"
 #include "exec/exec.h"
 #include "refresh/target.h"
@@ -482,6 +484,7 @@ static bool choose_start(Apply *apply)
     if (apply->step.starts_afresh)
         return true;
     if (batch->flow->full_refresh || batch->cdc->retracks ||
+        json_boolean(batch->previous->content, ERASED_MEMBER) ||
         (!memory->heads.len && !batch->target->files.len))
         return start_afresh(apply);
     if (!cdc_memory_find_edits(apply->batch, apply->err))
@@ -491,7 +494,7 @@ static bool choose_start(Apply *apply)
     return true;
 }
 
-bool cdc_write(FlowBatch *batch, TableWrite *write, Error *err)
+bool cdc_write(FlowBatch *batch, TableWrite *write, RejectedRows *rejected, Error *err)
 {
     CdcBatch *cdc = batch->cdc;
     Apply apply = { batch,
@@ -503,7 +506,7 @@ bool cdc_write(FlowBatch *batch, TableWrite *write, Error *err)
                     &cdc->memory,
                     err,
                     .step = { &cdc->model, cdc_head_arrival(batch->target->version) } };
-    if (!read_events(&apply))
+    if (!cdc_retention_reject(batch, rejected, err) || !read_events(&apply))
         return false;
     cdc->model.has_deletes = cdc->memory.has_deletes || cdc->counts[CDC_DELETE];
     if (!choose_start(&apply) || (apply.count && !apply_entries(&apply)))
@@ -511,5 +514,5 @@ bool cdc_write(FlowBatch *batch, TableWrite *write, Error *err)
     PUSH_ALL(batch->arena, cdc->memory.heads, apply.new_heads);
     batch->result->rows_upserted = write_counts(write).rows_added;
     batch->result->rows_deleted = cdc->counts[CDC_DELETE];
-    return cdc_memory_save(batch, write, err);
+    return cdc_retention_forget(batch, write, err) && cdc_memory_save(batch, write, err);
 }

@@ -85,6 +85,8 @@ const Type *cdc_memory_load(FlowBatch *batch, Error *err)
         .seen = json_integer(content, "seen", -1),
         .edited = json_integer(content, "edited", -1),
         .has_deletes = json_boolean(content, "has_deletes"),
+        .horizon = json_integer(content, "horizon", INT64_MIN),
+        .forgotten = json_integer(content, "forgotten", INT64_MIN),
     };
     if (!content)
         return type_struct(arena, (Fields){ 0 });
@@ -182,6 +184,10 @@ bool cdc_memory_save(FlowBatch *batch, TableWrite *write, Error *err)
     json_set_integer(content, "seen", batch->target->version);
     json_set_integer(content, "edited", memory->edited);
     json_set_boolean(content, "has_deletes", model->has_deletes);
+    if (memory->horizon > INT64_MIN) {
+        json_set_integer(content, "horizon", memory->horizon);
+        json_set_integer(content, "forgotten", memory->forgotten);
+    }
     Names files = { 0 };
     note_list(arena, content, "events", memory->events, &files);
     note_list(arena, content, "heads", memory->heads, &files);

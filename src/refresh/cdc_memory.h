@@ -12,6 +12,8 @@ typedef struct CdcMemory {
     int64_t seen;         /* the version of the table that the last batch built on, or -1 */
     int64_t edited;       /* the last version in which another writer changed rows, or -1 */
     bool has_deletes;
+    /* See cdc_retention.h. The latter is where it stood when the memory was last thinned. */
+    int64_t horizon, forgotten;
 } CdcMemory;
 
 typedef struct CdcBatch {
@@ -19,6 +21,7 @@ typedef struct CdcBatch {
     const Plan *source;
     CdcModel model;
     CdcMemory memory;
+    struct CdcRetention *retention; /* or NULL */
     bool retracks; /* TRACK HISTORY was edited, so every key's versions may differ */
     _Atomic int64_t counts[CDC_TRUNCATE + 1];
 } CdcBatch;

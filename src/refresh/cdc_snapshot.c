@@ -186,6 +186,8 @@ static bool choose_for_query(FlowBatch *batch, bool edited, Error *err)
         news = batch->flow->full_refresh ? "full refresh" : "first load";
     else if (edited)
         news = "its definition changed";
+    else if (json_boolean(batch->previous->content, ERASED_MEMBER))
+        news = ERASED_REASON;
     else if (plan_has(batch->cdc->source, CALL_RANDOM | CALL_CLOCK) || batch->binder->folded_clock)
         news = "its source may differ at any time";
     return news ? batch_choose(batch, STRATEGY_REPLACE_BY_KEY, news)

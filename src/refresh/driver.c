@@ -1,6 +1,7 @@
 /* The loop of a flow: a batch, upkeep of what it wrote, and sleep until an input wakes it. */
 #include "refresh/driver.h"
 
+#include "catalog/erasures.h"
 #include "delta/transaction.h"
 #include "duck/duck.h"
 #include "refresh/tables.h"
@@ -17,7 +18,8 @@ struct Driver {
     Trigger trigger;
     DriverHooks hooks;
     Waker *waker;
-    int failures; /* in a row */
+    int failures;    /* in a row */
+    int64_t erasure; /* the last before the cache was filled */
 
     GMutex lock; /* over the rest */
     GCond changed;
@@ -131,6 +133,14 @@ static int64_t next_start(const Driver *driver, int64_t start)
 static FlowResult *run_batch(Driver *driver, Arena *arena, Error *err)
 {
     DriverHooks hooks = driver->hooks;
+    const Catalog *catalog = driver->flow.session->catalog;
+    g_autoptr(Arena) held = arena_new();
+    if (!erasures_hold(held, catalog, HOLD_BATCH, err))
+        return NULL;
+    int64_t erasure = erasures_generation(catalog);
+    if (erasure != driver->erasure)
+        cache_drop(driver->flow.cache);
+    driver->erasure = erasure;
     cache_sweep(driver->flow.cache); /* not sooner, since what was dropped still wakes the flow */
     FlowResult *result = hooks.run_batch ? hooks.run_batch(hooks.data, arena, &driver->flow, err)
                                          : flow_run(arena, &driver->flow, NULL, err);

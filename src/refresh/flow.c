@@ -6,10 +6,12 @@
 #include "exec/remote.h"
 #include "refresh/cdc_snapshot.h"
 #include "refresh/changes.h"
+#include "refresh/erased.h"
 #include "refresh/flow_lineage.h"
 #include "refresh/fold.h"
 #include "refresh/kafka_input.h"
 #include "refresh/placement.h"
+#include "refresh/retention.h"
 #include "refresh/shape.h"
 #include "refresh/sink.h"
 #include "refresh/stateful.h"
@@ -179,7 +181,8 @@ static bool check_query_mode(FlowBatch *batch, const Plan *query, Error *err)
 static bool bind_batch(FlowBatch *batch, Error *err)
 {
     Plan *rows = bind_query(batch->binder, batch->flow->query, err);
-    if (!rows || !check_query_mode(batch, rows, err) || !batch_note_mode(batch, err))
+    if (!rows || !check_query_mode(batch, rows, err) || !batch_note_mode(batch, err) ||
+        !(rows = batch_guard(batch, rows, err)))
         return false;
     tables_note_inputs(batch->flow->followed, rows, !plan_is_streaming(rows) || batch->recomputes);
     if (batch->flow->kind == FLOW_CDC)
@@ -280,7 +283,7 @@ static bool write_rows(FlowBatch *batch, TableWrite *write, RejectedRows *reject
     if (batch->sink)
         return sink_write(batch, err);
     if (batch->cdc)
-        return cdc_write(batch, write, err);
+        return cdc_write(batch, write, rejected, err);
     if (batch->recomputes)
         return view_write(batch, write, err);
     return batch->flow->full_refresh || batch->flow->mode == OUTPUT_COMPLETE
@@ -305,6 +308,8 @@ static bool write_batch(FlowBatch *batch, TableWrite *write, Error *err)
 {
     FlowResult *result = batch->result;
     RejectedRows *rejected = rejected_begin(write, batch->flow->name, batch->binder->now);
+    rejected_keep_out(rejected, batch->erased);
+    write_trust_rows(write);
     batch->rejected_files = fold_other_files(batch->arena, batch->previous);
     quality_start(batch->quality, rejected);
     inputs_start(batch->inputs, rejected);
@@ -378,6 +383,8 @@ static bool commit_batch(FlowBatch *batch, Error *err)
     bool redefines = !batch->sink && (batch->target->version < 0 ||
                                       !metadata_equal(&batch->target->metadata, batch->metadata));
     bool advances = result->strategy != STRATEGY_SKIP || batch->edited;
+    if (!retention_expire_rejected(batch, err))
+        return false;
     if (!advances && !redefines)
         return batch_record_lineage(batch, true, err);
     TableWrite *write = write_begin(batch->arena, flow->session, flow->target, batch->target,

@@ -42,6 +42,11 @@ static const char *sink_place(Arena *arena, const Flow *flow)
     return name.len ? names_join(arena, name, ".") : NULL;
 }
 
+const char *flow_place(Arena *arena, const Flow *flow)
+{
+    return flow->sink ? sink_place(arena, flow) : flow->target;
+}
+
 static LineageWrite describe_write(Arena *arena, const Flow *flow)
 {
     if (flow->sink)

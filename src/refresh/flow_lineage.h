@@ -4,6 +4,9 @@
 #include "bind/provenance.h"
 #include "refresh/batch.h"
 
+/* What the flow writes to, as the lineage names it; NULL for a function. */
+const char *flow_place(Arena *arena, const Flow *flow);
+
 /* Of the columns of the flow's target, for a batch that is bound. */
 Provenance *batch_provenance(Arena *arena, const FlowBatch *batch);
 

@@ -119,6 +119,16 @@ Names fold_other_files(Arena *arena, const FlowState *state)
     return others;
 }
 
+Names fold_forget(Arena *arena, FlowState *state)
+{
+    Names partials = saved_files(arena, state), others = { 0 };
+    EACH (file, state->side_files)
+        if (names_find(partials, *file) < 0)
+            PUSH(arena, others, *file);
+    json_object_object_del(state->content, "partials");
+    return others;
+}
+
 static void save_files(const Fold *fold, Names files, Names *side_files)
 {
     json_object *saved = json_object_new_object(), *list = json_object_new_array();

@@ -39,3 +39,5 @@ typedef struct FoldChange {
 /* A state's side files less its partial results and its operators' state, which
  * leaves its rejected rows. */
 Names fold_other_files(Arena *arena, const FlowState *state);
+/* Takes the partial results out of a state's content, and gives the side files that are left. */
+Names fold_forget(Arena *arena, FlowState *state);

@@ -45,49 +45,63 @@ static bool holds_just(const StateStore *store, const json_object *saved)
     return true;
 }
 
-static bool load_block(StateStore *store, Bytes block)
+/* `value` has no data if the item was removed. */
+typedef void ItemVisit(void *data, Bytes key, int64_t time, Bytes value);
+
+static bool read_block(Bytes block, ItemVisit *visit, void *data)
 {
     for (const char *at = block.data, *end = at + block.length; at < end;) {
-        Bytes key, value;
+        Bytes key, value = { 0 };
         if (!(at = sized_read(at, end, &key)) || end - at <= (ptrdiff_t)sizeof(int64_t))
             return false;
         int64_t time = load_word(at);
         at += sizeof time;
-        if (!*at++)
-            state_remove(store, key, time);
-        else if ((at = sized_read(at, end, &value)))
-            state_put(store, key, time, value);
-        else
+        if (*at++ && !(at = sized_read(at, end, &value)))
             return false;
+        visit(data, key, time, value);
     }
     return true;
 }
 
 /* The last block is empty, so that a file that was cut short shows. */
-static bool load_blocks(StateStore *store, const char *at, const char *end)
+static bool read_blocks(const char *at, const char *end, ItemVisit *visit, void *data)
 {
     Bytes block;
     do {
         if (!(at = sized_read(at, end, &block)) || end - at < (ptrdiff_t)sizeof(uint64_t) ||
-            load_word(at) != key_hash(block) || !load_block(store, block))
+            load_word(at) != key_hash(block) || !read_block(block, visit, data))
             return false;
         at += sizeof(uint64_t);
     } while (block.length);
     return at == end;
 }
 
+static bool read_file(const char *path, ItemVisit *visit, void *data, size_t *size, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *bytes = store_read(arena, path, size, err);
+    if (!bytes && !error_is(err, "PATH_NOT_FOUND"))
+        return false;
+    return (bytes && g_str_has_prefix(bytes, magic) &&
+            read_blocks(bytes + strlen(magic), bytes + *size, visit, data)) ||
+           fail(err, "FLOW_STATE_DAMAGED", NOWHERE, "%s is %s", path,
+                bytes ? "damaged" : "missing");
+}
+
+static void load_item(void *store, Bytes key, int64_t time, Bytes value)
+{
+    if (value.data)
+        state_put(store, key, time, value);
+    else
+        state_remove(store, key, time);
+}
+
 static bool load_file(StateStore *store, const char *root, const char *name, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *path = store_join(arena, root, name);
     size_t size;
-    const char *bytes = store_read(arena, path, &size, err);
-    if (!bytes && !error_is(err, "PATH_NOT_FOUND"))
+    if (!read_file(store_join(arena, root, name), load_item, store, &size, err))
         return false;
-    if (!bytes || !g_str_has_prefix(bytes, magic) ||
-        !load_blocks(store, bytes + strlen(magic), bytes + size))
-        return fail(err, "FLOW_STATE_DAMAGED", NOWHERE, "%s is %s", path,
-                    bytes ? "damaged" : "missing");
     state_store_seal(store, name, size);
     return true;
 }
@@ -152,13 +166,20 @@ static void take_from_wasteful_files(StateStore *store)
     }
 }
 
+/* `value` is NULL for an item that was removed. */
+static void append_parts(Buffer *block, Bytes key, int64_t time, const Bytes *value)
+{
+    sized_write(block, key);
+    store_word(buffer_extend(block, sizeof time), time);
+    buffer_byte(block, value != NULL);
+    if (value)
+        sized_write(block, *value);
+}
+
 static void append_item(Buffer *block, const StateItem *item)
 {
-    sized_write(block, item->group->key);
-    store_word(buffer_extend(block, sizeof item->time), item->time);
-    buffer_byte(block, !item->removed);
-    if (!item->removed)
-        sized_write(block, (Bytes){ item->value, item->length });
+    append_parts(block, item->group->key, item->time,
+                 item->removed ? NULL : &(Bytes){ item->value, item->length });
 }
 
 static void end_block(Buffer *out, Buffer *block)
@@ -166,6 +187,44 @@ static void end_block(Buffer *out, Buffer *block)
     sized_write(out, buffer_bytes(block));
     store_word(buffer_extend(out, sizeof(uint64_t)), key_hash(buffer_bytes(block)));
     block->length = 0;
+}
+
+typedef struct Sifting {
+    StateSieve *sieve;
+    void *data;
+    GString *value;
+    Buffer *out, *block;
+    bool *changed;
+} Sifting;
+
+static void sift_item(void *data, Bytes key, int64_t time, Bytes value)
+{
+    Sifting *sifting = data;
+    GString *copy =
+        g_string_append_len(g_string_truncate(sifting->value, 0), value.data, value.length);
+    bool stays = sifting->sieve(sifting->data, key, value.data ? copy : NULL);
+    Bytes left = { copy->str, copy->len };
+    *sifting->changed |= !stays || (value.data && !bytes_equal(value, left));
+    if (stays)
+        append_parts(sifting->block, key, time, value.data ? &left : NULL);
+    if (sifting->block->length >= BLOCK_BYTES)
+        end_block(sifting->out, sifting->block);
+}
+
+bool state_file_sift(const char *path, StateSieve *sieve, void *data, bool saves, bool *changed,
+                     Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Sifting sifting = { sieve,  data, arena_string(arena), buffer_new(arena), buffer_new(arena),
+                        changed };
+    buffer_append(sifting.out, magic, strlen(magic));
+    *changed = false;
+    if (!read_file(path, sift_item, &sifting, &(size_t){ 0 }, err))
+        return false;
+    if (sifting.block->length)
+        end_block(sifting.out, sifting.block);
+    end_block(sifting.out, sifting.block);
+    return !saves || !*changed || store_replace(path, sifting.out->bytes, sifting.out->length, err);
 }
 
 static bool write_unsaved(StateStore *store, TableWrite *write, const char *flow, Error *err)

@@ -3,6 +3,7 @@
 #include "refresh/stateful.h"
 
 #include "base/json.h"
+#include "delta/schema.h"
 #include "exec/exec.h"
 #include "refresh/event_time.h"
 #include "refresh/operator_nodes.h"
@@ -314,7 +315,7 @@ static const char *archive_member(int position)
     return position ? "second_archive" : "archive";
 }
 
-static Names names_in(Arena *arena, const json_object *object, const char *member)
+Names json_member_names(Arena *arena, const json_object *object, const char *member)
 {
     const json_object *list = json_member(object, member);
     Names names = { 0 };
@@ -339,7 +340,7 @@ static bool load_states(Stateful *stateful, Error *err)
         for (int input = 0; input < OPERATOR_ARCHIVES; input++)
             stage->op->archives[input] =
                 (Archive){ batch->target->location,
-                           names_in(batch->arena, stage->saved, archive_member(input)) };
+                           json_member_names(batch->arena, stage->saved, archive_member(input)) };
         if (stage->is_timed)
             stage->op->late_until = json_integer(stage->saved, "watermark", 0);
     }
@@ -395,9 +396,9 @@ Names stateful_files(Arena *arena, const FlowState *state)
          json_object_is_type(operators, json_type_array) && i < json_object_array_length(operators);
          i++) {
         const json_object *saved = json_object_array_get_idx(operators, i);
-        PUSH_ALL(arena, files, names_in(arena, saved, "files"));
+        PUSH_ALL(arena, files, json_member_names(arena, saved, "files"));
         for (int input = 0; input < OPERATOR_ARCHIVES; input++)
-            PUSH_ALL(arena, files, names_in(arena, saved, archive_member(input)));
+            PUSH_ALL(arena, files, json_member_names(arena, saved, archive_member(input)));
     }
     return files;
 }
@@ -429,6 +430,12 @@ static bool save_operator(FlowBatch *batch, const Stage *stage, TableWrite *writ
 {
     Operator *op = stage->op;
     json_set_string(saved, "layout", layout_of(batch->arena, op));
+    Names columns = { 0 };
+    for (int i = 0; i < OPERATOR_ARCHIVES && (op->stored[i].len || op->stored[1].len); i++)
+        PUSH(batch->arena, columns,
+             delta_schema_to_json(batch->arena,
+                                  plan_schema(batch->arena, &(Plan){ .outputs = op->stored[i] })));
+    json_object_object_add(saved, "columns", json_of_names(columns));
     if (stage->is_timed)
         json_set_integer(saved, "watermark", op->evict_until);
     if ((op->kind->settle && !op->kind->settle(op, err)) ||

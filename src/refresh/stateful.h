@@ -7,6 +7,8 @@
 
 /* A test for plan_any(), on a plan from operator_nodes(). */
 bool stateful_is_operator(const Plan *node, void *unused);
+/* The strings of a member that is an array; they point into the document. */
+Names json_member_names(Arena *arena, const json_object *object, const char *member);
 /* The side files that hold the state of a flow's operators. */
 Names stateful_files(Arena *arena, const FlowState *state);
 

@@ -44,6 +44,9 @@ struct Operator {
     const char *layout; /* all that the saved bytes depend on; if it changes, they no longer fit */
     void *self;
     const char *needs_every_row; /* what keeps it from running on a cluster, or NULL */
+    /* For an erasure to tell whose an item is: what its key starts with, or for a join each side's
+     * rows. An archive has the same columns. */
+    Attributes stored[OPERATOR_ARCHIVES];
     /* From `absorb` on: */
     StateStore *state;
     Archive archives[OPERATOR_ARCHIVES];

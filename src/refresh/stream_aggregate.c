@@ -160,6 +160,7 @@ static bool plan_keys(Operator *op, Error *err)
             continue;
         }
         PUSH(arena, self->keys, within_sets(op, *key, *key, err));
+        PUSH(arena, op->stored[0], (*key)->attribute ?: attribute_new(arena, "", (*key)->type));
         PUSH(arena, self->scanned, attribute_new(arena, "", (*key)->type));
         PUSH(arena, self->outputs, expr_column(arena, LAST(self->scanned)));
     }

@@ -69,6 +69,7 @@ static bool prepare(Operator *op, Error *err)
     if (is_within && !keep_within_watermark(op, err))
         return false;
     self->archives = !self->expires && archive_suits(self->keys);
+    op->stored[0] = self->keys;
     op->layout = arena_printf(arena, "keys %s%s", operator_types(op, self->keys),
                               is_within       ? ", within the watermark"
                               : self->expires ? ", watermarked"

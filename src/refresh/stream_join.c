@@ -51,6 +51,7 @@ static const char *prepare_side(Operator *op, int position)
     }
     if (!model->time && !side->tracks && archive_suits(archived))
         side->archived = archived;
+    op->stored[position] = side->archived.len ? archived : model->columns;
     return arena_printf(
         arena, "rows %s by keys %s%s%s", operator_types(op, model->columns),
         operator_types(op, side->keys), side->tracks ? ", noting partners" : "",

@@ -87,6 +87,7 @@ static bool prepare(Operator *op, Error *err)
         if (!LAST(self->results))
             return false;
     }
+    op->stored[0] = self->keys;
     op->layout = arena_printf(arena, "keys %s%s%s", operator_types(op, self->keys),
                               op->mode == OUTPUT_APPEND ? ", appending" : "",
                               accumulator_calls_describe(&self->calls));

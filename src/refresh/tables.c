@@ -2,6 +2,7 @@
  * a flow that removes rows would, so it waits. A failure of upkeep loses nothing. */
 #include "refresh/tables.h"
 
+#include "catalog/erasures.h"
 #include "delta/follow.h"
 #include "delta/transaction.h"
 #include "store/store.h"
@@ -49,6 +50,10 @@ static void checkpoint(Session *session, Option table, bool busy)
 static void *keep_up(void *data)
 {
     FollowedTables *tables = data;
+    g_autoptr(Arena) held = arena_new();
+    g_auto(Error) err = { 0 };
+    if (!erasures_hold(held, tables->session->catalog, HOLD_WRITE, &err))
+        notice("%s", err.message);
     EACH (table, tables->tended) {
         if (tables->compacts)
             compact(tables->session, *table);

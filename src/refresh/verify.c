@@ -1,6 +1,7 @@
 /* Builds the plans of what a table holds and of what it should hold, and has them compared. */
 #include "refresh/verify.h"
 
+#include "base/json.h"
 #include "bind/function.h"
 #include "refresh/cdc.h"
 #include "refresh/clock.h"
@@ -157,5 +158,10 @@ Verdict *verify_flow(Arena *arena, const Flow *flow, Error *err)
     if (batch_note_definition(batch))
         return without_comparing(arena, OUTCOME_UNCHECKED,
                                  "its definition has changed since its last refresh");
-    return batch->cdc ? verify_cdc_target(batch, err) : verify_view(batch, err);
+    Verdict *verdict = batch->cdc ? verify_cdc_target(batch, err) : verify_view(batch, err);
+    return verdict && verdict->outcome == OUTCOME_DIFFERS &&
+                   json_boolean(batch->previous->content, ERASED_MEMBER)
+               ? without_comparing(arena, OUTCOME_UNCHECKED,
+                                   ERASED_REASON ", and the next run computes it again")
+               : verdict;
 }

@@ -48,6 +48,8 @@ static const char *why_afresh(FlowBatch *batch)
         return "full refresh";
     if (!batch->previous->content)
         return "first load";
+    if (json_boolean(batch->previous->content, ERASED_MEMBER))
+        return ERASED_REASON;
     return edited ? "its definition changed" : NULL;
 }
 

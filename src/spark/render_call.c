@@ -415,6 +415,8 @@ const char *render_call(Renderer *out, const Expr *call)
     const char *name = call_row_name(out, call);
     if (call->function->flags & FN_ROUTINE)
         return render_refusal(out, call->span, SQL(out, "the Python function `%s`", name), NULL);
+    if (g_str_has_prefix(name, "erased_"))
+        return render_refusal(out, call->span, "keeping erased keys out of a table", NULL);
     if (call->window || (call->flags & CALL_AGGREGATE))
         return render_aggregate(out, call);
     if (g_str_equal(name, "and") || g_str_equal(name, "or")) {

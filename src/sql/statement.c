@@ -311,7 +311,7 @@ static void any_statement(Parser *p, Statement *statement)
         return;
     sql_refuse(p, "DENY,EXPLAIN,"
                   "DECLARE,EXECUTE IMMEDIATE,BEGIN,START TRANSACTION,COMMIT,ROLLBACK,CALL,MSCK,"
-                  "REPAIR,FSCK,REORG,CONVERT TO DELTA,LOAD DATA,LIST,ADD");
+                  "REPAIR,FSCK,CONVERT TO DELTA,LOAD DATA,LIST,ADD");
     if (sql_at(p, "SELECT,WITH,VALUES,FROM,TABLE,(,INSERT,MERGE,UPDATE,DELETE,TRUNCATE")) {
         query_or_row_change(p, statement);
     } else if (sql_take(p, "CREATE") || sql_at(p, "REPLACE TABLE")) {

@@ -14,14 +14,34 @@ static void table_or_path(Parser *p, Statement *statement)
     statement->name_span = sql_span(p, first);
 }
 
+const char *upkeep_name(const Upkeep *upkeep)
+{
+    return (const char *[]){ "OPTIMIZE", "VACUUM", "REORG" }[upkeep->kind];
+}
+
+static void partition_condition(Parser *p, Upkeep *upkeep)
+{
+    if (!sql_take(p, "WHERE"))
+        return;
+    int first = p->at;
+    upkeep->where.expr = sql_expression(p);
+    upkeep->where.text = sql_text(p, first);
+}
+
+static void reorg_clauses(Parser *p, Upkeep *upkeep)
+{
+    partition_condition(p, upkeep);
+    sql_expect(p, "APPLY");
+    sql_expect(p, "(");
+    sql_refuse(p, "UPGRADE UNIFORM,CHECKPOINT");
+    sql_expect(p, "PURGE");
+    sql_expect(p, ")");
+}
+
 static void optimize_clauses(Parser *p, Upkeep *upkeep)
 {
     upkeep->full = sql_take(p, "FULL");
-    if (sql_take(p, "WHERE")) {
-        int first = p->at;
-        upkeep->where.expr = sql_expression(p);
-        upkeep->where.text = sql_text(p, first);
-    }
+    partition_condition(p, upkeep);
     if (!sql_take(p, "ZORDER BY"))
         return;
     bool bracketed = sql_take(p, "(");
@@ -72,15 +92,22 @@ static void vacuum_clauses(Parser *p, Upkeep *upkeep)
 
 bool sql_upkeep(Parser *p, Statement *statement)
 {
-    bool optimizes = sql_at(p, "OPTIMIZE");
-    if (!sql_take(p, "OPTIMIZE,VACUUM"))
+    bool optimizes = sql_at(p, "OPTIMIZE"), purges = sql_at(p, "REORG");
+    if (!sql_take(p, "OPTIMIZE,VACUUM,REORG"))
         return false;
+    if (purges)
+        sql_take(p, "TABLE");
     statement->kind = STATEMENT_UPKEEP;
-    statement->upkeep =
-        NEW(p->arena, Upkeep, optimizes ? UPKEEP_OPTIMIZE : UPKEEP_VACUUM, .retain = -1);
+    statement->upkeep = NEW(p->arena, Upkeep,
+                            optimizes ? UPKEEP_OPTIMIZE
+                            : purges  ? UPKEEP_REORG
+                                      : UPKEEP_VACUUM,
+                            .retain = -1);
     table_or_path(p, statement);
     if (optimizes)
         optimize_clauses(p, statement->upkeep);
+    else if (purges)
+        reorg_clauses(p, statement->upkeep);
     else
         vacuum_clauses(p, statement->upkeep);
     return true;

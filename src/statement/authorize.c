@@ -88,7 +88,7 @@ const char *statement_action(Arena *arena, const Session *session, const Stateme
     case STATEMENT_SAVE:
         return "WRITE";
     case STATEMENT_UPKEEP:
-        return statement->upkeep->kind == UPKEEP_VACUUM ? "VACUUM" : "OPTIMIZE";
+        return upkeep_name(statement->upkeep);
     case STATEMENT_TABLE_CHANGE:
         return statement->table_change->kind == CHANGE_RESTORE
                    ? "RESTORE"

@@ -1,5 +1,5 @@
-/* statement/upkeep.c: OPTIMIZE and VACUUM. Neither changes a row, so a pipeline's tables allow
- * them too. */
+/* statement/upkeep.c: OPTIMIZE, REORG and VACUUM. None changes a row, so a pipeline's tables
+ * allow them too. */
 #include "statement/execution.h"
 
 #include "delta/add.h"
@@ -152,7 +152,8 @@ static bool choose_partitions(Execution *run, const Target *target, DeltaFiles *
         return false;
     if (expr_any(condition, is_data_column, &target->table->metadata))
         return fail(err, "DELTA_NON_PARTITION_COLUMN_REFERENCE", written->span,
-                    "the WHERE of OPTIMIZE can name only partition columns");
+                    "the WHERE of %s can name only partition columns",
+                    upkeep_name(run->statement->upkeep));
     Plan *positions = plan_keep(arena, plan_filter(arena, rows, condition),
                                 VEC_OF(arena, Attributes, LAST(rows->outputs)));
     const Batch *found = exec_collect(arena, run->session, positions, err);
@@ -170,8 +171,8 @@ static bool run_optimize(Execution *run, const Target *target, Error *err)
     if (!check_clauses(run, target, err) ||
         (upkeep->where.expr && !choose_partitions(run, target, &request.files, err)))
         return false;
-    const Compacted *done =
-        compact_optimize(run->arena, run->session, target->label, target->table, &request, err);
+    const Compacted *done = (upkeep->kind == UPKEEP_REORG ? compact_purge : compact_optimize)(
+        run->arena, run->session, target->label, target->table, &request, err);
     if (done)
         list_metrics(run, target, request.files.len, done);
     return done;
@@ -213,14 +214,14 @@ static bool run_vacuum(Execution *run, const Target *target, int64_t start, Erro
 
 bool run_upkeep(Execution *run, Error *err)
 {
-    bool optimizes = run->statement->upkeep->kind == UPKEEP_OPTIMIZE;
+    bool optimizes = run->statement->upkeep->kind != UPKEEP_VACUUM;
     int64_t start = g_get_real_time();
     const Target *target = target_open(run, err);
     if (!target)
         return false;
     if (!target->table)
         return fail(err, "EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", NOWHERE,
-                    "%s needs a table, and %s is a view", optimizes ? "OPTIMIZE" : "VACUUM",
+                    "%s needs a table, and %s is a view", upkeep_name(run->statement->upkeep),
                     target->label);
     return optimizes ? run_optimize(run, target, err) : run_vacuum(run, target, start, err);
 }

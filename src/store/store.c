@@ -1,13 +1,23 @@
 /* The front of the store: names, and the choice of a back end by the path. */
 #include "store/backend.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 static const StoreBackend *backend_of(const char *path)
 {
     (void)path;
     return &local_store;
+}
+
+bool store_backdate(const char *path, int64_t modified, Error *err)
+{
+    struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+                                { modified / G_USEC_PER_SEC, modified % G_USEC_PER_SEC * 1000 } };
+    return backend_of(path) != &local_store || utimensat(AT_FDCWD, path, times, 0) == 0 ||
+           fail_errno(err, "set the time of", path);
 }
 
 void store_crash_point(void)

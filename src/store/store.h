@@ -67,6 +67,9 @@ bool store_is_stale_draft(const char *path);
  * a mixture, and unless it is `durable`, a power cut may undo it. */
 [[nodiscard]] bool store_overwrite(const char *path, const void *data, size_t size, bool durable,
                                    Error *err);
+/* Sets when a local file was modified. An object store keeps its own times, so there it does
+ * nothing. */
+[[nodiscard]] bool store_backdate(const char *path, int64_t modified, Error *err);
 /* Gives a finished object another name in its folder, in place of any that has it. */
 [[nodiscard]] bool store_rename(const char *from, const char *to, Error *err);
 /* Moves an object that another program has finished to a new name in the same store, in any folder,

@@ -4,7 +4,10 @@
 
 #include "base/json_text.h"
 #include "base/number.h"
+#include "delta/schema.h"
 #include "delta/transaction.h"
+#include "duck/duck.h"
+#include "parquet/duck_read.h"
 #include "store/store.h"
 #include "write/clustering.h"
 #include "write/tiers.h"
@@ -31,6 +34,7 @@ typedef struct Compaction {
     int64_t file_bytes;
     FileGroups chosen; /* each of one partition */
     Options parameters;
+    bool purges;
 } Compaction;
 
 static FileGroups group_files(Arena *arena, DeltaFiles files,
@@ -161,7 +165,8 @@ static Compacted *rewrite_chosen(const Compaction *job, Error *err)
         !write_rewrite(write, done->removed, (Layout){ .file_bytes = job->file_bytes }, err))
         return NULL;
     done->added = write_transaction(write)->adds;
-    return write_commit(write, "OPTIMIZE", job->parameters, err) < 0 ? NULL : done;
+    return write_commit(write, job->purges ? "REORG" : "OPTIMIZE", job->parameters, err) < 0 ? NULL
+                                                                                             : done;
 }
 
 static bool find_file_size(Compaction *job, Error *err)
@@ -205,6 +210,56 @@ Compacted *compact_optimize(Arena *arena, Session *session, const char *name, De
             PUSH(arena, job.chosen, chosen);
     }
     return rewrite_chosen(&job, err);
+}
+
+static void list_fields(GString *sql, const Type *type)
+{
+    EACH (field, type->fields) {
+        g_string_append(sql, ", ");
+        duck_quote(sql, field->name, strlen(field->name));
+        list_fields(sql, field->type);
+    }
+    if (type->element)
+        list_fields(sql, type->element);
+}
+
+/* Only column mapping lets a column be dropped, and then no two fields share a name in files. */
+static bool has_dropped_column(const Compaction *job, const DeltaFile *file, bool *has, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const DeltaMetadata *metadata = &job->table->metadata;
+    const char *path = delta_file_location(arena, job->table, file, err);
+    if (!path || delta_column_mapping(metadata) == MAPPING_NONE)
+        return path;
+    GString *sql = g_string_append(arena_string(arena), "SELECT count(*) > 1 FROM parquet_schema(");
+    parquet_read_paths(sql, VEC_OF(arena, Names, path));
+    g_string_append(sql, ") WHERE name NOT IN ('" ARRIVAL_COLUMN "', 'list', 'element', "
+                         "'key_value', 'key', 'value', 'metadata'");
+    list_fields(sql, delta_physical_schema(arena, metadata));
+    g_string_append_c(sql, ')');
+    const Type *result = type_struct(arena, VEC_OF(arena, Fields, { "has", type_of(T_BOOLEAN) }));
+    const Batch *found = duck_collect(arena, job->session->duck, sql->str, result, err);
+    *has = found && VALUES(bool, found->columns)[0]; /* the root is one that no field names */
+    return found;
+}
+
+Compacted *compact_purge(Arena *arena, Session *session, const char *name, DeltaSnapshot *table,
+                         const Optimize *request, Error *err)
+{
+    Compaction job = { arena, session, name, table, .purges = true };
+    job.parameters =
+        VEC_OF(arena, Options, history_parameters(arena, &table->metadata, request, false).items[0],
+               { "applyPurge", "true" });
+    DeltaFiles chosen = { 0 };
+    EACH (file, request->files) {
+        bool is_due = (*file)->deleted;
+        if (!is_due && !has_dropped_column(&job, *file, &is_due, err))
+            return NULL;
+        if (is_due)
+            PUSH(arena, chosen, *file);
+    }
+    job.chosen = group_files(arena, chosen, partition_of);
+    return find_file_size(&job, err) ? rewrite_chosen(&job, err) : NULL;
 }
 
 static bool is_allowed(Options properties, Options conf)

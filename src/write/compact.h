@@ -19,6 +19,10 @@ typedef struct Compacted {
                                           DeltaSnapshot *table, const Optimize *request,
                                           Error *err);
 
+/* Rewrites just those of the request's files that hold deleted rows or dropped columns. */
+[[nodiscard]] Compacted *compact_purge(Arena *arena, Session *session, const char *name,
+                                       DeltaSnapshot *table, const Optimize *request, Error *err);
+
 /* Merges small files where a partition has many of like size, unless a property or setting
  * forbids it. The work is bounded, however large the table. */
 [[nodiscard]] Compacted *compact_automatically(Arena *arena, Session *session, const char *name,

@@ -1,4 +1,5 @@
 /* The side file of the rows that a flow drops. */
+#include "base/fingerprints.h"
 #include "parquet/writer.h"
 #include "store/store.h"
 #include "write/side.h"
@@ -11,6 +12,7 @@ struct RejectedRows {
     const char *flow, *name;
     int64_t time;
     Names whole_files; /* from rejected_add_all() */
+    const Fingerprints *erased;
 
     GMutex lock; /* over the rest */
     Arena *arena;
@@ -69,7 +71,7 @@ static void append_valid(Column *column, const char *text, size_t length)
     }
 }
 
-bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err)
+static bool add_row(RejectedRows *rejected, const RejectedRow *row, Error *err)
 {
     G_MUTEX_AUTO_LOCK(&rejected->lock, locked);
     Column *column = rejected->pending->columns;
@@ -104,6 +106,27 @@ bool rejected_add_all(RejectedRows *rejected, Plan *rows, Error *err)
         if (!side_name_file(rejected->write, file, &rejected->whole_files, err))
             return false;
     return true;
+}
+
+void rejected_keep_out(RejectedRows *rejected, const Fingerprints *erased)
+{
+    rejected->erased = erased;
+}
+
+bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err)
+{
+    Bytes record = { row->record, row->record_length };
+    if (!rejected->erased || !fingerprints_find(rejected->erased, record, record.data).data)
+        return add_row(rejected, row, err);
+    if (row->file)
+        return true;
+    g_autofree char *text = g_memdup2(record.data, record.length), *reason = g_strdup(row->reason);
+    fingerprints_redact(rejected->erased, text, record.length);
+    fingerprints_redact(rejected->erased, reason, strlen(reason));
+    RejectedRow redacted = *row;
+    redacted.record = text;
+    redacted.reason = reason;
+    return add_row(rejected, &redacted, err);
 }
 
 bool rejected_finish(RejectedRows *rejected, Names *files, int64_t *count, Error *err)

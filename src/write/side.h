@@ -49,6 +49,10 @@ const Type *rejected_schema(Arena *arena);
 
 /* Makes no file until a row comes. `time` is in microseconds. */
 RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time);
+/* From now on a record from a file that mentions one of these is left out, and any other has the
+ * mention redacted. `erased` may be NULL. */
+struct Fingerprints;
+void rejected_keep_out(RejectedRows *rejected, const struct Fingerprints *erased);
 /* Thread-safe. */
 [[nodiscard]] bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err);
 /* Many rows at once: those of a bound plan whose outputs are the reason and the record. */

@@ -32,7 +32,7 @@ static const char *flow_folder(Arena *arena, const char *flow)
     return arena_printf(arena, "_lochan/%s-%.16s", safe, hash);
 }
 
-static const char *state_name(Arena *arena, const char *flow, int64_t version)
+const char *state_name(Arena *arena, const char *flow, int64_t version)
 {
     return arena_printf(arena, "%s/%" G_GINT64_FORMAT, flow_folder(arena, flow), version);
 }
@@ -201,6 +201,31 @@ static void keep_state(Arena *arena, GHashTable *kept, const char *flow, int64_t
     g_hash_table_add(kept, (char *)state_name(arena, flow, version));
     EACH (file, side_files)
         g_hash_table_add(kept, (char *)*file);
+}
+
+bool state_delete_others(const char *root, GHashTable *needed, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    StoreEntries folders;
+    if (!store_list(arena, store_join(arena, root, "_lochan"), &folders, err))
+        return false;
+    EACH (entry, folders) {
+        const char *folder = store_join(arena, "_lochan", entry->name);
+        Names names = { entry->is_folder ? NULL : &entry->name, !entry->is_folder };
+        if (entry->is_folder &&
+            !store_list_names(arena, store_join(arena, root, folder), &names, err))
+            return false;
+        bool is_flows = entry->is_folder && !g_str_equal(entry->name, "_queries");
+        EACH (each, names) {
+            const char *name = entry->is_folder ? store_join(arena, folder, *each) : folder;
+            bool is_spare =
+                is_flows && made_for(*each) >= 0 && !g_hash_table_contains(needed, name);
+            if ((is_spare || g_str_has_suffix(name, ".tmp")) &&
+                !store_delete(store_join(arena, root, name), err))
+                return false;
+        }
+    }
+    return true;
 }
 
 /* The state before stays too, for readers that opened the table just before the commit. */

@@ -22,6 +22,11 @@ Names state_flows(Arena *arena, const DeltaSnapshot *snapshot);
 /* When the flow last committed, in microseconds since 1970; 0 if it never has. */
 int64_t state_commit_time(const DeltaSnapshot *snapshot, const char *flow);
 
+/* The path of a state from the table's folder. */
+const char *state_name(Arena *arena, const char *flow, int64_t version);
+/* While nothing writes: deletes all states and side files but those whose paths are `needed`. */
+[[nodiscard]] bool state_delete_others(const char *root, GHashTable *needed, Error *err);
+
 /* The version that state_save() gave the flow's state in this write, or -1. */
 int64_t state_saved_version(const TableWrite *write, const char *flow);
 

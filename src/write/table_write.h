@@ -15,6 +15,7 @@ struct TableWrite {
     const char *name;
     DeltaTransaction *change;
     WriteCounts counts;
+    bool trusts_rows;
     int64_t next_arrival;
     GHashTable *removed; /* the DeltaFiles that are in change->removes */
     VEC(SavedState) states;

@@ -1,6 +1,7 @@
 /* Adding rows and whole files to a write, and its commit. */
 #include "write/table_write.h"
 
+#include "bind/erased.h"
 #include "delta/add.h"
 #include "delta/schema.h"
 #include "store/store.h"
@@ -35,7 +36,8 @@ TableWrite *write_begin(Arena *arena, Session *session, const char *name, DeltaS
                         const DeltaMetadata *metadata, Error *err)
 {
     DeltaTransaction *change = delta_begin(arena, base, "WRITE");
-    if ((metadata && !delta_set_metadata(change, *metadata, err)) ||
+    if (!erasures_hold(arena, session->catalog, HOLD_WRITE, err) ||
+        (metadata && !delta_set_metadata(change, *metadata, err)) ||
         !delta_check_writable(change, err))
         return NULL;
     return write_new(arena, session, name, change);
@@ -128,6 +130,10 @@ Plan *write_checked(TableWrite *write, Plan *rows, Error *err)
 static bool append(TableWrite *write, Plan *rows, bool keeps_order, Error *err)
 {
     Arena *arena = write->arena;
+    if (!write->trusts_rows &&
+        !(rows = erased_guard_write(write->binder, rows, write->name,
+                                    type_field_names(arena, write->change->metadata.schema), err)))
+        return false;
     const IdentityValues *numbered = identity_fill(arena, write->change->metadata.schema, &rows);
     if (!(rows = write_checked(write, rows, err)))
         return false;
@@ -178,6 +184,11 @@ DeltaTransaction *write_transaction(TableWrite *write)
 WriteCounts write_counts(const TableWrite *write)
 {
     return write->counts;
+}
+
+void write_trust_rows(TableWrite *write)
+{
+    write->trusts_rows = true;
 }
 
 void write_depends_on_table(TableWrite *write)

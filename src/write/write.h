@@ -85,6 +85,9 @@ WriteCounts write_counts(const TableWrite *write);
 /* The commit in the making, to say what it has read or to give it metrics of its own. */
 struct DeltaTransaction *write_transaction(TableWrite *write);
 
+/* For a caller that keeps erased keys out itself, as appends otherwise do (see bind/erased.h). */
+void write_trust_rows(TableWrite *write);
+
 /* Makes the commit depend on all rows of `base`, for a write whose plans read the table itself.
  * Overwrite and replace-by-key imply it. */
 void write_depends_on_table(TableWrite *write);
