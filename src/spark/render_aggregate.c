@@ -196,6 +196,9 @@ static const char *render_by_name(Renderer *out, const Expr *call, const char *n
 
 const char *render_aggregate(Renderer *out, const Expr *call)
 {
+    if (!call->window && expr_has(call, CALL_RANDOM))
+        render_refusal(out, call->span, "an aggregate of random values",
+                       "compute them in a subquery");
     Names args = render_each(out, call->args);
     return spark_cast(out->arena, render_by_name(out, call, call_row_name(out, call), args),
                       call->type);

@@ -95,6 +95,8 @@ static const char *render_join(Renderer *out, const Plan *plan)
         [JOIN_INNER] = "INNER", [JOIN_LEFT] = "LEFT",      [JOIN_RIGHT] = "RIGHT",
         [JOIN_FULL] = "FULL",   [JOIN_SEMI] = "LEFT SEMI", [JOIN_ANTI] = "LEFT ANTI",
     };
+    if (plan->condition && expr_has(plan->condition, CALL_RANDOM))
+        render_refusal(out, plan->span, "a join on random values", "compute them in a subquery");
     const char *left = render_relation(out, plan->inputs.items[0]);
     const char *right =
         (plan->lateral ? render_enclosed : render_relation)(out, plan->inputs.items[1]);
