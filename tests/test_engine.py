@@ -35,12 +35,14 @@ def test_a_flow_that_cannot_run_there_is_refused_or_stays_here(lakehouse, sql, n
     assert "flow v" not in lakehouse.run(*check, "--refresh", "fine").stderr
 
 
-def test_an_approximate_answer_is_reported(lakehouse):
+def test_answers_that_may_differ_are_reported(lakehouse):
     spec = lakehouse.project(
-        "CREATE MATERIALIZED VIEW v AS SELECT approx_count_distinct(id) AS n FROM range(9)"
+        "CREATE MATERIALIZED VIEW v AS"
+        " SELECT approx_count_distinct(id) AS n, mode(id) AS usual FROM range(9)"
     )
     said = lakehouse.run("dry-run", "--spec", spec, *ENGINE).stderr
-    assert "flow v may answer differently" in said and "approx_count_distinct" in said
+    assert "flow v may answer differently" in said and "because of mode" in said
+    assert "lochan's answer from approx_count_distinct" in said
 
 
 def test_nothing_is_written_without_a_cluster_or_for_a_continuous_update(lakehouse):

@@ -39,6 +39,21 @@ static void add_caveat(FlowBatch *batch, const char *verdict, const char *what, 
                       why ? ": " : "", why ?: ""));
 }
 
+static bool note_if_approximate(const Expr *expr, void *data)
+{
+    FlowBatch *batch = data;
+    if (!(expr->flags & CALL_AGGREGATE) || !strstr(expr->name, "approx"))
+        return false;
+    add_caveat(batch, "gets lochan's answer from", expr->name,
+               "it is the same on both engines, and can differ from Spark's own estimate");
+    return true;
+}
+
+static bool note_approximation(const Plan *plan, void *batch)
+{
+    return plan_any_expr(plan, note_if_approximate, batch);
+}
+
 static bool refuse(const Flow *flow, const SparkFinding *finding, Error *err)
 {
     fail(err, "UNSUPPORTED_FEATURE", finding->span.source ? finding->span : flow->span,
@@ -72,6 +87,7 @@ bool placement_choose(FlowBatch *batch, Error *err)
     EACH (finding, findings)
         add_caveat(batch, "may answer differently on Spark, because of", finding->what,
                    finding->why);
+    plan_any(batch->rows, note_approximation, batch);
     flow->session->remote = flow->remote;
     flow->session->indexes_keys = false;
     return true;

@@ -318,6 +318,6 @@ def test_broken_rules_commit_nothing_and_no_token_is_kept(twins):
     for part in ('low on the row {"id":7}', "`id` of", "with id = 10 violates", "DIVIDE_BY_ZERO"):
         assert part in said
     kept = [path for path in twins.there.home.rglob("*") if path.is_file()]
-    assert not [path for path in kept if path.suffix in (".parquet", ".json")]
+    assert not twins.tables(twins.there) and not any(".parquet" in path.name for path in kept)
     assert "hush" not in said and not any(b"hush" in path.read_bytes() for path in kept)
     assert any(twins.address.split("/;")[0].encode() in path.read_bytes() for path in kept)
