@@ -14,6 +14,7 @@ find_library(DUCKDB duckdb REQUIRED)
 find_library(SNAPPY snappy REQUIRED)
 find_library(ROARING roaring REQUIRED)
 find_library(CMOCKA cmocka REQUIRED)
+find_library(AWS_AUTH aws-c-auth REQUIRED) # loaded on first use, so not linked
 find_path(DUCKDB_INCLUDE duckdb.h REQUIRED)
 
 include(cmake/connect.cmake)
@@ -60,7 +61,7 @@ add_library(engine STATIC ${SOURCES})
 target_include_directories(engine PUBLIC src)
 target_include_directories(engine SYSTEM PUBLIC ${DUCKDB_INCLUDE})
 target_link_libraries(engine PUBLIC PkgConfig::LIBS ${DUCKDB} ${SNAPPY} ${ROARING} m
-  connect_protocol nanoarrow)
+  ${CMAKE_DL_LIBS} connect_protocol nanoarrow)
 
 add_executable(lochan src/cli/main.c)
 target_link_libraries(lochan PRIVATE engine)

@@ -17,6 +17,9 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 LOCHAN = Path(os.environ.get("LOCHAN", ROOT / "build" / "lochan")).resolve()
 
+# No client of S3 may ask a cloud machine's metadata service for credentials.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
 Row = dict[str, Any]
 
 # Goes before a command that is to get Ctrl-C, which a test run in the background ignores. Doing

@@ -3,8 +3,9 @@
 import os
 from typing import Any, NamedTuple
 
+from lochan import objects
 from lochan.dbutils import DBUtils, Utilities
-from lochan.paths import PathError, locate
+from lochan.paths import PathError, is_remote, locate
 
 
 class FileInfo(NamedTuple):
@@ -40,7 +41,7 @@ class Files(Utilities):
 
     def exists(self, file: str) -> bool:
         try:
-            return os.path.exists(locate(file, looking=True))
+            return objects.find(locate(file, looking=True)) is not None
         except PathError:
             return False
 
@@ -48,14 +49,16 @@ class Files(Utilities):
         return self.cp(src, dest, recurse)
 
     def mv(self, src: str, dest: str, create_path: bool = True, overwrite: bool = False) -> bool:
-        if os.path.isfile(locate(dest)) and not overwrite:
+        if not overwrite and (found := objects.find(locate(dest))) and not found.is_folder:
             raise FileExistsError(f"{dest} already exists, and overwrite is False")
         return self._files.mv(src, dest, recurse=True)
 
     def append(self, file: str, content: str, createFileIfNotExists: bool = False) -> bool:
+        if is_remote(place := locate(file)):
+            raise OSError(f"{file} is in S3, where nothing can be appended to")
         if createFileIfNotExists:
-            os.makedirs(os.path.dirname(locate(file)), exist_ok=True)
-        with open(locate(file), "ab" if createFileIfNotExists else "r+b") as opened:
+            os.makedirs(os.path.dirname(place), exist_ok=True)
+        with open(place, "ab" if createFileIfNotExists else "r+b") as opened:
             opened.seek(0, os.SEEK_END)
             opened.write(content.encode())
         return True

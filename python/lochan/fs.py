@@ -2,14 +2,10 @@
 
 import errno
 import os
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from lochan import session
-from lochan.paths import locate
+from lochan import objects, session
+from lochan.paths import is_remote, locate
 
 
 class FileInfo(NamedTuple):
@@ -31,52 +27,31 @@ class MountInfo(NamedTuple):
     encryptionType: str = ""
 
 
-@contextmanager
-def appearing_whole(target: str) -> Iterator[str]:
-    """A name to write under, which readers of landing files pass over until it is complete."""
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    draft = os.path.join(os.path.dirname(target), f".{uuid.uuid4().hex}.tmp")
-    try:
-        yield draft
-        os.replace(draft, target)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)
-
-
-def _copy_file(source: str, target: str) -> None:
-    with appearing_whole(target) as draft:
-        shutil.copyfile(source, draft)
-
-
-def _existing(path: str, looking: bool = False) -> str:
-    local = locate(path, looking)
-    if not os.path.exists(local):
+def _existing(path: str, looking: bool = False) -> tuple[str, objects.Entry]:
+    place = locate(path, looking)
+    if not (entry := objects.find(place)):
         # Notebooks tell a missing path from other failures by the name of Java's exception.
         reason = "java.io.FileNotFoundException: No such file or directory"
         raise FileNotFoundError(errno.ENOENT, reason, path)
-    return local
+    return place, entry
 
 
-def _describe(shown: str, local: str) -> FileInfo:
-    status, slash = os.stat(local), "/" * os.path.isdir(local)
-    size = 0 if slash else status.st_size
-    return FileInfo(
-        shown + slash, os.path.basename(local) + slash, size, status.st_mtime_ns // 1_000_000
-    )
+def _describe(shown: str, entry: objects.Entry) -> FileInfo:
+    slash = "/" * entry.is_folder
+    return FileInfo(shown + slash, entry.name + slash, entry.size, entry.modified)
 
 
-def _ends(source: str, dest: str, recurse: bool) -> tuple[str, str]:
-    """The local source and target of a copy or a move."""
-    local, target = _existing(source), locate(dest)
-    if not os.path.isdir(local):
-        into = os.path.isdir(target) or dest.endswith("/")
-        return local, os.path.join(target, os.path.basename(local)) if into else target
+def _ends(source: str, dest: str, recurse: bool) -> tuple[str, bool, str]:
+    """For a copy or a move: its source, whether that is a folder, and its target."""
+    (place, entry), target = _existing(source), locate(dest)
+    if not entry.is_folder:
+        into = dest.endswith("/") or ((found := objects.find(target)) and found.is_folder)
+        return place, False, os.path.join(target, entry.name) if into else target
     if not recurse:
         raise IsADirectoryError(errno.EISDIR, "It is a folder, so pass recurse=True", source)
-    if os.path.commonpath([local, target]) == local:
+    if os.path.join(target, "").startswith(os.path.join(place, "")):
         raise OSError(errno.EINVAL, f"Cannot put a folder inside itself, as {dest}", source)
-    return local, target
+    return place, True, target
 
 
 def _is_root(path: str, local: str) -> bool:
@@ -92,68 +67,62 @@ class Files:
         self._mounted: dict[str, str] = {}
 
     def ls(self, dir: str) -> list[FileInfo]:
-        local = _existing(dir, looking=True)
+        place, entry = _existing(dir, looking=True)
         shown = dir.rstrip("/")
         if f"{shown}/".startswith("/Volumes/"):
             shown = f"dbfs:{shown}"
-        elif shown == local:
+        elif shown == place and not is_remote(place):
             shown = f"file:{shown}"
-        if not os.path.isdir(local):
-            return [_describe(shown, local)]
-        found = []
-        for name in sorted(os.listdir(local)):
-            with suppress(FileNotFoundError):
-                found.append(_describe(f"{shown}/{name}", os.path.join(local, name)))
-        return found
+        if not entry.is_folder:
+            return [_describe(shown, entry)]
+        return [_describe(f"{shown}/{each.name}", each) for each in objects.entries(place)]
 
     def head(self, file: str, maxBytes: int = 65536, *, max_bytes: int | None = None) -> str:
-        with open(_existing(file), "rb") as opened:
-            return opened.read(max_bytes or maxBytes).decode(errors="replace")
+        return objects.head(_existing(file)[0], max_bytes or maxBytes).decode(errors="replace")
 
     def put(self, file: str, contents: str, overwrite: bool = False) -> bool:
-        local, data = locate(file), contents.encode()
-        if os.path.exists(local) and not overwrite:
+        place, data = locate(file), contents.encode()
+        if not overwrite and objects.find(place):
             reason = "FileAlreadyExistsException: it already exists, and overwrite is False"
             raise FileExistsError(errno.EEXIST, reason, file)
-        with appearing_whole(local) as draft, open(draft, "wb") as opened:
-            opened.write(data)
+        objects.put(place, data)
         print(f"Wrote {len(data)} bytes.")
         return True
 
     def mkdirs(self, dir: str) -> bool:
-        os.makedirs(locate(dir), exist_ok=True)
+        objects.make_folder(locate(dir))
         return True
 
     def cp(self, source: str, dest: str, recurse: bool = False) -> bool:
-        local, target = _ends(source, dest, recurse)
-        if os.path.isdir(local):
-            shutil.copytree(local, target, copy_function=_copy_file, dirs_exist_ok=True)
-        else:
-            _copy_file(local, target)
+        objects.copy(*_ends(source, dest, recurse))
         return True
 
     def mv(self, source: str, dest: str, recurse: bool = False) -> bool:
-        local, target = _ends(source, dest, recurse)
-        if local != target:
-            self.cp(source, dest, recurse)
+        place, is_folder, target = _ends(source, dest, recurse)
+        if place != target:
+            objects.copy(place, is_folder, target)
             self.rm(source, recurse)
         return True
 
     def rm(self, dir: str, recurse: bool = False) -> bool:
-        local = locate(dir)
-        if not os.path.lexists(local):
-            return False
-        if os.path.islink(local) or not os.path.isdir(local):
-            os.remove(local)
+        place = locate(dir)
+        if not is_remote(place) and os.path.islink(place):
+            os.remove(place)
             return True
-        if os.path.dirname(local) == os.sep:
-            reason = "It is a top folder of this machine, not of DBFS, so it is not removed"
-            raise PermissionError(errno.EPERM, reason, dir)
-        if os.listdir(local) and not recurse:
+        if not (entry := objects.find(place)):
+            return False
+        if entry.is_folder and os.path.dirname(place) in (os.sep, "s3:"):
+            top = (
+                "a whole bucket"
+                if is_remote(place)
+                else "a top folder of this machine, not of DBFS"
+            )
+            raise PermissionError(errno.EPERM, f"It is {top}, so it is not removed", dir)
+        if entry.is_folder and not recurse and objects.entries(place):
             raise OSError(errno.ENOTEMPTY, "The folder is not empty, so pass recurse=True", dir)
-        shutil.rmtree(local)
-        if _is_root(dir, local):
-            os.mkdir(local)
+        objects.delete_tree(place)
+        if entry.is_folder and _is_root(dir, place):
+            objects.make_folder(place)
         return True
 
     def _set_mount(self, mount_point: str, folder: str | None) -> None:

@@ -40,17 +40,22 @@ def _ask_program(*arguments: str) -> str:
     return done.stdout.removesuffix("\n")
 
 
-def _ask_session(name: str, **arguments: Any) -> Any:
+def ask_session(name: str, **arguments: Any) -> Any:
     from lochan import calls, session
 
     return calls.call(session.current(), name, **arguments)
 
 
+def is_remote(path: str) -> bool:
+    """Whether a path that `locate` gave is in an object store."""
+    return path.startswith("s3://")
+
+
 def locate(path: str, looking: bool = False) -> str:
-    """The local path for any path. Only for `looking` may it be a level above the volumes."""
+    """Where any path leads. Only for `looking` may it be a level above the volumes."""
     if os.getpid() != _connected_process:
         return _ask_program(*["--look"] * looking, "--", path)
-    answer = _ask_session("paths.resolve", path=path, looking=looking)
+    answer = ask_session("paths.resolve", path=path, looking=looking)
     if "error" in answer:
         raise PathError(errno.ENOENT, answer["error"])
     return str(answer["path"])
@@ -65,6 +70,9 @@ def redirect(path: Any, looking: bool = False) -> Any:
     if not f"{text}/".startswith(_prefixes):
         return path
     local = locate(text, looking)
+    if is_remote(local):
+        reason = "It is in S3, so use Spark, or copy it to this machine with dbutils.fs.cp"
+        raise OSError(errno.ENOTSUP, reason, text)
     return os.fsencode(local) if isinstance(given, bytes) else local
 
 
@@ -150,7 +158,7 @@ def install(prefixes: tuple[str, ...] = ("/Volumes/", "dbfs:/", "/dbfs/")) -> No
 
 def follow_settings() -> None:
     """Call when the session's mounts may have changed."""
-    install(tuple(_ask_session("paths.prefixes")))
+    install(tuple(ask_session("paths.prefixes")))
 
 
 def install_for_session() -> None:

@@ -67,12 +67,49 @@ static void hide_passwords(const char *text, char *copy)
             hide_user_clauses(text, text + end, copy);
 }
 
+static const char *const s3_names[] = { "secret.key",     "access.key", "session.token",
+                                        "encryption.key", "access_key", "access_key_id",
+                                        "session_token" };
+
+const char *secrets_shown_value(const char *key, const char *value)
+{
+    for (size_t i = 0; value && i < G_N_ELEMENTS(s3_names); i++)
+        if ((strcasestr(key, "s3") || strcasestr(key, "aws")) && strcasestr(key, s3_names[i]))
+            return "*********(redacted)";
+    return value;
+}
+
+/* SET and YAML take a value without quotes, and old URLs have the keys before the bucket. */
+static void hide_s3_keys(const char *text, char *copy)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(s3_names); i++)
+        for (const char *at = text; (at = strcasestr(at, s3_names[i]));) {
+            hide_value(text, at += strlen(s3_names[i]), copy);
+            const char *value = at + strspn(at, "`'\" \t");
+            if (*value != '=' && *value != ':')
+                continue;
+            value += strspn(value, "=:> \t");
+            memset(copy + (value - text), '*', strcspn(value, SPACE ";'\""));
+        }
+    for (const char *at = text; (at = strstr(at, "s3")); at++) {
+        const char *start = at + strspn(at, "s3an");
+        if (!g_str_has_prefix(start, "://"))
+            continue;
+        start += strlen("://");
+        size_t length = strcspn(start, SPACE "@'\"`");
+        if (start[length] == '@' && start[strcspn(start, ":/")] == ':')
+            memset(copy + (start - text), '*', length);
+    }
+}
+
 char *secrets_hide(const char *text)
 {
     static const char *const names[] = { "password", "jaas.config", "keystore.key" };
     char *copy = g_strdup(text);
     if (text && (strcasestr(text, "user") || strcasestr(text, "password")))
         hide_passwords(text, copy);
+    if (text && (strcasestr(text, "s3") || strcasestr(text, "aws")))
+        hide_s3_keys(text, copy);
     if (!text || !strcasestr(text, "kafka"))
         return copy;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)

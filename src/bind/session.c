@@ -8,6 +8,7 @@
 #include "catalog/catalog.h"
 #include "catalog/paths.h"
 #include "duck/duck.h"
+#include "store/remote.h"
 
 Session *session_open(Arena *arena, PlanEvaluator *evaluate, Error *err)
 {
@@ -67,6 +68,10 @@ static bool apply_setting(Session *session, const char *key, const char *value, 
         if (!bytes)
             return fail_value(key, value, "a size such as 2GiB", err);
         return duck_set_memory_limit(session->duck, bytes, err);
+    } else if (store_is_setting(key)) {
+        if (name_equal(key, STORE_CACHE_SETTING) && !number_parse_size(value))
+            return fail_value(key, value, "a size such as 2GiB", err);
+        store_configure(key, value);
     } else if (name_equal(key, TXN_VERSION_SETTING)) {
         if (!g_ascii_string_to_signed(value, 10, 0, INT64_MAX, NULL, NULL))
             return fail_value(key, value, "a whole number from 0 up", err);
@@ -81,9 +86,9 @@ static bool apply_setting(Session *session, const char *key, const char *value, 
 bool session_set(Session *session, const char *key, const char *value, Error *err)
 {
     /* These reach files, or hold for the whole process. */
-    if ((name_equal(key, MOUNTS_SETTING) ||
+    if ((name_equal(key, MOUNTS_SETTING) || store_is_setting(key) ||
          g_ascii_strncasecmp(key, "lochan.", strlen("lochan.")) == 0) &&
-        !access_require_owner(session, "change the settings mounts and lochan.*", err))
+        !access_require_owner(session, "change the settings mounts, fs.s3a.* and lochan.*", err))
         return false;
     if (!apply_setting(session, key, value, err))
         return false;

@@ -1,8 +1,10 @@
 /* Finding, creating and dropping the catalog's entries, and the folders that go with them. */
 #include "base/json.h"
 #include "catalog/database.h"
+#include "catalog/dropped.h"
 #include "catalog/lineage.h"
-#include "store/store.h"
+#include "catalog/places.h"
+#include "store/remote.h"
 
 enum { NAME_MAX_BYTES = 255 };
 
@@ -92,6 +94,13 @@ char *managed_folder(Arena *arena, EntryKind kind, Names name)
     return store_join(arena, kind == ENTRY_VOLUME ? "Volumes" : "Tables", name_path(arena, name));
 }
 
+/* As `leftovers` and locks know it. */
+static const char *folder_of(Arena *arena, const Catalog *catalog, const CatalogEntry *entry)
+{
+    return entry_is_placed(catalog, entry) ? entry->location
+                                           : managed_folder(arena, entry->kind, entry->name);
+}
+
 static bool has_managed_folder(const CatalogEntry *entry)
 {
     return entry->kind >= ENTRY_VOLUME && entry->kind != ENTRY_VIEW && !entry->external;
@@ -164,7 +173,7 @@ CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char **row)
         .kind = kind_named(row[3]),
         .name = path_name(arena, row[0]),
         .comment = row[4],
-        .location = row[5],
+        .location = row[5] ?: row[16],
         .external = row[5],
         .is_private = row[6],
         .owner = { row[7], row[8] },
@@ -176,7 +185,7 @@ CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char **row)
         .properties = unpack_options(arena, row[13]),
     };
     PUSH(arena, entry.name, row[2]);
-    if (has_managed_folder(&entry))
+    if (has_managed_folder(&entry) && !entry.location)
         entry.location =
             store_join(arena, catalog->home, managed_folder(arena, entry.kind, entry.name));
     return entry;
@@ -190,10 +199,11 @@ static bool write_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entr
         entry->owner.name, entry->owner.spec, entry->view_text, entry->view_catalog,
         entry->view_schema, pack_names(arena, entry->view_shape.columns),
         pack_options(arena, entry->properties), pack_names(arena, entry->view_shape.outputs),
-        pack_options(arena, entry->view_shape.settings));
+        pack_options(arena, entry->view_shape.settings),
+        entry_is_placed(catalog, entry) ? entry->location : NULL);
     return database_run(NULL, catalog,
                         "REPLACE INTO entries (" ENTRY_COLUMNS
-                        ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                        ") VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
                         values, NULL, err);
 }
 
@@ -244,8 +254,9 @@ bool catalog_external_folders(Arena *arena, Catalog *catalog, Names *folders, Er
     *folders = (Names){ 0 };
     if (!database_run(
             arena, catalog,
-            "SELECT external_location FROM entries WHERE external_location NOT NULL UNION "
-            "SELECT external_location FROM dropped_entries WHERE external_location NOT NULL",
+            "SELECT * FROM (SELECT coalesce(external_location, managed_location) f FROM entries "
+            "WHERE family = 'table' UNION SELECT coalesce(external_location, managed_location) "
+            "FROM dropped_entries) WHERE f NOT NULL",
             NULL, &rows, err))
         return false;
     EACH (row, rows)
@@ -324,10 +335,12 @@ static bool delete_folder(const char *path, Error *err)
 bool clear_leftover(Arena *arena, Catalog *catalog, const char *folder, Error *err)
 {
     Rows rows = { 0 };
+    bool is_taken;
     return database_run(arena, catalog, "SELECT 1 FROM leftovers WHERE folder = ?",
                         PARAMETERS(folder), &rows, err) &&
            (!rows.len || (dropped_rescue(arena, catalog, folder, err) &&
-                          delete_folder(store_join(arena, catalog->home, folder), err) &&
+                          place_is_taken(catalog, folder, &is_taken, err) &&
+                          (is_taken || delete_folder(folder_path(arena, catalog, folder), err)) &&
                           set_leftover(catalog, folder, false, err)));
 }
 
@@ -348,37 +361,47 @@ static void delete_empty_folders(Arena *arena, const char *path, int levels)
 static bool list_contents(Arena *arena, const char *location, Names *contents, Error *err)
 {
     enum { LEVELS = 32 };
-    if (store_exists(location))
+    if (!store_is_remote(location) && store_exists(location))
         delete_empty_folders(arena, location, LEVELS);
     return store_list_names(arena, location, contents, err);
 }
 
-char *catalog_reserve_table(Arena *arena, Catalog *catalog, Names name, Error *err)
+/* Makes sure that the folder is empty. The caller holds its lock. */
+static bool vacate(Arena *arena, Catalog *catalog, const CatalogEntry *entry, Error *err)
 {
-    char *folder = managed_folder(arena, ENTRY_TABLE, name);
-    char *location = store_join(arena, catalog->home, folder);
+    Names contents;
+    if (!clear_leftover(arena, catalog, folder_of(arena, catalog, entry), err) ||
+        !list_contents(arena, entry->location, &contents, err))
+        return false;
+    if (!contents.len)
+        return true;
+    fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", NOWHERE,
+         "cannot create the %s %s: %s holds files that the catalog does not know",
+         catalog_kind_name(entry->kind), quoted(arena, entry->name), entry->location);
+    return error_hint(err, "Move that folder away, or choose another name.");
+}
+
+bool catalog_reserve_place(Arena *arena, Catalog *catalog, Names name, const char *location,
+                           Error *err)
+{
+    const CatalogEntry table = { ENTRY_TABLE, name, .location = location };
+    const char *folder = folder_of(arena, catalog, &table);
     CatalogEntry *existing;
     if (!catalog_check_name(name, err) || !check_parent(arena, catalog, parent_of(name), err) ||
-        !lock_folder(arena, catalog, folder, err) ||
+        !lock_folder(arena, catalog, managed_folder(arena, ENTRY_TABLE, name), err) ||
+        (entry_is_placed(catalog, &table) && !lock_folder(arena, catalog, folder, err)) ||
         !catalog_find(arena, catalog, ENTRY_TABLE, name, &existing, err))
-        return NULL;
-    if (existing) {
-        fail_taken(arena, existing, err);
-        return NULL;
-    }
-    Names contents;
-    if (!clear_leftover(arena, catalog, folder, err) ||
-        !list_contents(arena, location, &contents, err))
-        return NULL;
-    if (contents.len) {
-        fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", NOWHERE,
-             "cannot create the table %s: %s holds files that the catalog does not know",
-             quoted(arena, name), location);
-        return error_hint(err, "Move that folder away, or choose another name.");
-    }
-    bool noted = database_begin(catalog, err) &&
-                 database_end(catalog, set_leftover(catalog, folder, true, err), err);
-    return noted ? location : NULL;
+        return false;
+    if (existing)
+        return fail_taken(arena, existing, err);
+    return vacate(arena, catalog, &table, err) && database_begin(catalog, err) &&
+           database_end(catalog, set_leftover(catalog, folder, true, err), err);
+}
+
+char *catalog_reserve_table(Arena *arena, Catalog *catalog, Names name, Error *err)
+{
+    char *location = catalog_table_location(arena, catalog, name);
+    return catalog_reserve_place(arena, catalog, name, location, err) ? location : NULL;
 }
 
 /* A new table's rows are written, and its raw text is marked, before it has an entry. */
@@ -422,11 +445,11 @@ static bool add_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry,
     if (existing && (if_exists == IF_EXISTS_FAIL ||
                      (existing->kind == ENTRY_VIEW) != (entry->kind == ENTRY_VIEW)))
         return fail_taken(arena, existing, err);
-    char *folder = managed_folder(arena, entry->kind, entry->name);
+    const char *folder = folder_of(arena, catalog, entry);
     if (entry->kind >= ENTRY_VOLUME && entry->kind != ENTRY_VIEW &&
         !set_leftover(catalog, folder, false, err))
         return false;
-    if (has_managed_folder(entry) &&
+    if (has_managed_folder(entry) && !entry_is_placed(catalog, entry) &&
         !store_make_folder(store_join(arena, catalog->home, folder), err))
         return false;
     if (!existing && !begin_facts(arena, catalog, entry, err))
@@ -437,6 +460,29 @@ static bool add_entry(Arena *arena, Catalog *catalog, const CatalogEntry *entry,
     return write_entry(arena, catalog, entry, err);
 }
 
+/* The entry with its location, whose folder is made unless it is the lakehouse's own. */
+static const CatalogEntry *prepare_volume(Arena *arena, Catalog *catalog, CatalogEntry volume,
+                                          Error *err)
+{
+    const char *usual = managed_folder(arena, ENTRY_VOLUME, volume.name);
+    CatalogEntry *existing;
+    if (!lock_folder(arena, catalog, usual, err) || !clear_leftover(arena, catalog, usual, err) ||
+        !check_parent(arena, catalog, parent_of(volume.name), err) ||
+        !catalog_find(arena, catalog, ENTRY_VOLUME, volume.name, &existing, err))
+        return NULL;
+    if (!existing && !volume.external &&
+        !(volume.location = catalog_place(arena, catalog, ENTRY_VOLUME, volume.name, NULL, err)))
+        return NULL;
+    bool is_placed = entry_is_placed(catalog, &volume);
+    if (!existing && is_placed &&
+        !(lock_folder(arena, catalog, volume.location, err) &&
+          vacate(arena, catalog, &volume, err)))
+        return NULL;
+    if (!existing && (is_placed || volume.external) && !store_make_folder(volume.location, err))
+        return NULL;
+    return arena_copy(arena, &volume, sizeof volume);
+}
+
 bool catalog_create(Catalog *catalog, const CatalogEntry *entry, IfExists if_exists, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -445,12 +491,8 @@ bool catalog_create(Catalog *catalog, const CatalogEntry *entry, IfExists if_exi
                     quoted(arena, entry->name), catalog_kind_name(entry->kind));
     if (!catalog_check_name(entry->name, err))
         return false;
-    if (entry->kind == ENTRY_VOLUME) {
-        char *folder = managed_folder(arena, ENTRY_VOLUME, entry->name);
-        if (!lock_folder(arena, catalog, folder, err) ||
-            !clear_leftover(arena, catalog, folder, err))
-            return false;
-    }
+    if (entry->kind == ENTRY_VOLUME && !(entry = prepare_volume(arena, catalog, *entry, err)))
+        return false;
     return database_begin(catalog, err) &&
            database_end(catalog, add_entry(arena, catalog, entry, if_exists, err), err);
 }
@@ -486,7 +528,7 @@ static bool remove_entry(Arena *arena, Catalog *catalog, const CatalogEntry *ent
         if (!remove_entry(arena, catalog, child, cascade, folders, err))
             return false;
     if (has_managed_folder(entry)) {
-        PUSH(arena, *folders, managed_folder(arena, entry->kind, entry->name));
+        PUSH(arena, *folders, folder_of(arena, catalog, entry));
         if (!set_leftover(catalog, LAST(*folders), true, err))
             return false;
     }
@@ -518,7 +560,7 @@ bool catalog_drop(Catalog *catalog, EntryKind kind, Names name, Dropping how, Er
         delete_empty_folders(arena,
                              store_join(arena, catalog->home, managed_folder(arena, held, name)),
                              kinds[held].parts - name.len);
-    return true;
+    return how.kept_for > 0 || dropped_expire(catalog, err);
 }
 
 /* A folder that is at its new place already was moved by an attempt that died. */
@@ -553,7 +595,7 @@ static bool move_entry(Arena *arena, Catalog *catalog, Names from, Names to, Err
            catalog_move_lineage(catalog, names_join(arena, from, "."), names_join(arena, to, "."),
                                 err) &&
            write_entry(arena, catalog, entry, err) &&
-           (!has_managed_folder(entry) ||
+           (!has_managed_folder(entry) || entry_is_placed(catalog, entry) ||
             move_folder(arena, entry->location, catalog_table_location(arena, catalog, to), err));
 }
 

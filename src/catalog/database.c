@@ -2,7 +2,7 @@
 #include "catalog/database.h"
 
 #include "base/remedies.h"
-#include "store/store.h"
+#include "store/remote.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -59,6 +59,9 @@ static const char format_3[] =
     "CREATE TABLE erasures (target TEXT, path TEXT, print TEXT, PRIMARY KEY (target, path, print))"
     "  WITHOUT ROWID;"
     "CREATE TABLE erasure_secret AS SELECT hex(randomblob(32)) AS secret;"
+    /* catalog/places.h describes these two. */
+    "ALTER TABLE entries ADD managed_location TEXT;"
+    "CREATE TABLE private_places (folder TEXT PRIMARY KEY, location TEXT) WITHOUT ROWID;"
     /* catalog/dropped.c describes these four. */
     "CREATE TABLE dropped (id TEXT PRIMARY KEY, time INTEGER, expires INTEGER, user TEXT,"
     "  stray TEXT) WITHOUT ROWID;"
@@ -233,12 +236,17 @@ char *catalog_default_home(Arena *arena)
     const char *home = g_getenv("LOCHAN_HOME");
     if (!home || !*home)
         home = store_join(arena, g_get_user_data_dir(), "lochan");
-    return arena_own(arena, g_canonicalize_filename(home, NULL), g_free);
+    return store_canonical(arena, home);
 }
 
 Catalog *catalog_open(Arena *arena, const char *home, Error *err)
 {
-    home = arena_own(arena, g_canonicalize_filename(home, NULL), g_free);
+    home = store_canonical(arena, home);
+    if (store_is_remote(home)) {
+        fail_unsupported(err, NOWHERE, "a LOCHAN_HOME in S3: the catalog needs a local folder");
+        return error_hint(err, "To keep tables in S3, give their catalog or schema a MANAGED "
+                               "LOCATION, or the pipeline a `storage`.");
+    }
     if (!make_home(arena, home, err))
         return NULL;
     Catalog *catalog =
@@ -256,6 +264,8 @@ Catalog *catalog_open(Arena *arena, const char *home, Error *err)
                  check_format(catalog, err) &&
                  (catalog->scratch = scratch_open(arena, store_join(arena, home, "tmp"), err)) &&
                  run_script(catalog, "PRAGMA synchronous = NORMAL", err);
+    if (ready)
+        store_set_local_folders(arena, catalog->scratch, store_join(arena, home, "locks"));
     return ready ? catalog : NULL;
 }
 

@@ -43,13 +43,20 @@ Names unpack_names(Arena *arena, const char *json);
 #define ENTRY_COLUMNS                                                                              \
     "parent, family, name, kind, comment, external_location, is_private, owner_name, owner_spec, " \
     "view_text, view_catalog, view_schema, view_columns, properties, view_outputs, "               \
-    "view_settings"
+    "view_settings, managed_location"
 CatalogEntry read_entry(Arena *arena, const Catalog *catalog, const char **row);
 bool fail_taken(Arena *arena, const CatalogEntry *existing, Error *err);
 char *managed_folder(Arena *arena, EntryKind kind, Names name);
 [[nodiscard]] bool lock_folder(Arena *arena, Catalog *catalog, const char *folder, Error *err);
 [[nodiscard]] bool clear_leftover(Arena *arena, Catalog *catalog, const char *folder, Error *err);
 [[nodiscard]] bool move_folder(Arena *arena, const char *from, const char *to, Error *err);
+
+/* places.c. A placed folder is named in full, where others are named from the home. */
+bool entry_is_placed(const Catalog *catalog, const CatalogEntry *entry);
+char *folder_path(Arena *arena, const Catalog *catalog, const char *folder);
+/* Whether an entry, or a dropped one, has that folder or one inside it. */
+[[nodiscard]] bool place_is_taken(Catalog *catalog, const char *folder, bool *is_taken, Error *err);
+char *private_place(Arena *arena, const Catalog *catalog, const char *folder);
 
 /* dropped.c: within the transaction that drops the entry, keeps the tables that go with it. */
 [[nodiscard]] bool dropped_keep(Arena *arena, Catalog *catalog, const CatalogEntry *entry,

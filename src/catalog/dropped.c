@@ -66,20 +66,23 @@ static bool keep_table(Arena *arena, Catalog *catalog, const CatalogEntry *table
                         "INSERT INTO dropped_lineage SELECT ?1, " LINEAGE_COLUMNS
                         " FROM lineage WHERE target = ?2 OR source = ?2",
                         PARAMETERS(id, names_join(arena, table->name, ".")), NULL, err) &&
-           database_run(
-               NULL, catalog, "INSERT INTO dropped VALUES (?, ?, ?, ?, ?)",
-               PARAMETERS(id, number(arena, now), number(arena, now + how.kept_for), how.user,
-                          table->external ? NULL : managed_folder(arena, ENTRY_TABLE, table->name)),
-               NULL, err);
+           database_run(NULL, catalog, "INSERT INTO dropped VALUES (?, ?, ?, ?, ?)",
+                        PARAMETERS(id, number(arena, now), number(arena, now + how.kept_for),
+                                   how.user,
+                                   table->external || entry_is_placed(catalog, table)
+                                       ? NULL
+                                       : managed_folder(arena, ENTRY_TABLE, table->name)),
+                        NULL, err);
 }
 
 bool dropped_keep(Arena *arena, Catalog *catalog, const CatalogEntry *entry, Dropping how,
                   Error *err)
 {
-    if (how.kept_for <= 0 || entry->kind == ENTRY_VIEW)
-        return true;
+    /* A placed folder stays taken until the last of it is deleted. */
+    bool is_kept = entry->kind >= ENTRY_TABLE && entry->kind != ENTRY_VIEW &&
+                   (how.kept_for > 0 || entry_is_placed(catalog, entry));
     if (entry->kind > ENTRY_SCHEMA)
-        return entry->kind < ENTRY_TABLE || keep_table(arena, catalog, entry, how, err);
+        return !is_kept || keep_table(arena, catalog, entry, how, err);
     CatalogEntries children;
     if (!catalog_list(arena, catalog, entry->kind == ENTRY_CATALOG ? ENTRY_SCHEMA : ENTRY_TABLE,
                       entry->name, &children, err))
@@ -144,9 +147,23 @@ static bool delete_table(Catalog *catalog, const char *id, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *folder = kept_folder(arena, id);
-    return lock_folder(arena, catalog, folder, err) &&
-           store_delete_tree(store_join(arena, catalog->home, folder), err) &&
-           database_begin(catalog, err) && database_end(catalog, forget(catalog, id, err), err);
+    Rows placed = { 0 };
+    if (!lock_folder(arena, catalog, folder, err) ||
+        !database_run(arena, catalog,
+                      "SELECT managed_location FROM dropped_entries WHERE id = ? AND "
+                      "managed_location NOT NULL",
+                      PARAMETERS(id), &placed, err))
+        return false;
+    const char *path = folder_path(arena, catalog, placed.len ? placed.items[0][0] : folder);
+    if (!store_lock_folder(arena, path, false, err) || !store_delete_tree(path, err)) {
+        if (!placed.len)
+            return false;
+        /* This process may have no way to that store, and others' work must go on. */
+        notice("a dropped table's files are left for later: %s", err->message);
+        error_clear(err);
+        return true;
+    }
+    return database_begin(catalog, err) && database_end(catalog, forget(catalog, id, err), err);
 }
 
 bool dropped_expire(Catalog *catalog, Error *err)
@@ -176,7 +193,8 @@ bool dropped_list(Arena *arena, Catalog *catalog, DroppedTables *tables, Error *
             arena, catalog,
             "SELECT id, time, expires, user, (SELECT subject FROM dropped_facts f WHERE "
             "f.id = dropped.id AND f.family = 'table' AND f.kind = 'owner'), " ENTRY_COLUMNS
-            " FROM dropped JOIN dropped_entries USING (id) WHERE family = 'table' "
+            " FROM dropped JOIN dropped_entries USING (id) WHERE family = 'table' AND expires > "
+            "time "
             "ORDER BY time DESC, name",
             NULL, &rows, err))
         return false;
@@ -188,7 +206,7 @@ bool dropped_list(Arena *arena, Catalog *catalog, DroppedTables *tables, Error *
                                g_ascii_strtoll(row[2], NULL, 10),
                                row[3],
                                row[4] ?: OWNER_USER };
-        if (!table.entry.external)
+        if (!table.entry.external && !entry_is_placed(catalog, &table.entry))
             table.entry.location = store_join(arena, catalog->home, kept_folder(arena, table.id));
         PUSH(arena, *tables, table);
     }
@@ -306,7 +324,8 @@ bool dropped_restore(Catalog *catalog, const DroppedTable *table, Error *err)
            catalog_reserve_table(arena, catalog, table->entry.name, err) &&
            lock_folder(arena, catalog, kept_folder(arena, table->id), err) &&
            check_still_kept(arena, catalog, table, err) &&
-           (table->entry.external || bring_files_back(arena, catalog, table, err)) &&
+           (table->entry.external || entry_is_placed(catalog, &table->entry) ||
+            bring_files_back(arena, catalog, table, err)) &&
            database_begin(catalog, err) &&
            database_end(catalog, restore_rows(arena, catalog, table, err), err);
 }

@@ -2,15 +2,8 @@
 #include "catalog/paths.h"
 
 #include "catalog/database.h"
-#include "store/store.h"
-
-static char *absolute(Arena *arena, const char *path)
-{
-    /* POSIX lets two leading slashes mean something else, so GLib would keep them. */
-    while (g_str_has_prefix(path, "//"))
-        path++;
-    return arena_own(arena, g_canonicalize_filename(path, NULL), g_free);
-}
+#include "catalog/places.h"
+#include "store/remote.h"
 
 /* What follows `prefix`, if that is whole parts of the path; else NULL. */
 static const char *after_prefix(const char *path, const char *prefix)
@@ -24,7 +17,8 @@ static const char *after_prefix(const char *path, const char *prefix)
 static char *inside(Arena *arena, const char *folder, const char *rest, const char *path,
                     Error *err)
 {
-    char *root = absolute(arena, folder), *joined = absolute(arena, store_join(arena, root, rest));
+    char *root = store_canonical(arena, folder),
+         *joined = store_canonical(arena, store_join(arena, root, rest));
     return after_prefix(joined, root)
                ? joined
                : fail(err, "INVALID_PATH", NOWHERE, "%s leads out of its volume or mount", path);
@@ -75,7 +69,7 @@ static char *resolve_volume(const Resolver *resolver, const char *rest)
     if (!volume)
         return error_blame_input(err);
     char *location = inside(arena, volume->location, rest, resolver->path, err);
-    if (!location || store_is_within(location, volume->location))
+    if (!location || store_is_remote(location) || store_is_within(location, volume->location))
         return location;
     fail(err, "INVALID_PATH", NOWHERE, "a link leads %s out of its volume", resolver->path);
     return error_hint(err, "To read files where they are, name that folder, or mount it.");
@@ -106,7 +100,10 @@ static char *resolve_tables(Resolver *resolver, Names name, const char *rest)
     if (!catalog_check_name(name, resolver->err) ||
         !catalog_find(arena, resolver->catalog, ENTRY_TABLE, name, &entry, resolver->err))
         return NULL;
-    const char *location = catalog_table_location(arena, resolver->catalog, name);
+    const char *location =
+        catalog_place(arena, resolver->catalog, ENTRY_TABLE, name, NULL, resolver->err);
+    if (!location)
+        return NULL;
     if (!*table)
         return store_parent(arena, location);
     if (!rest[strspn(rest, "/")])
@@ -179,7 +176,7 @@ static bool list_mounts(Arena *arena, Options conf, Options *mounts, Error *err)
 static const char *from_base(Arena *arena, Options conf, const char *path)
 {
     const char *base = options_get(conf, BASE_FOLDER_SETTING);
-    return base && *path != '/' ? store_join(arena, base, path) : path;
+    return base && *path != '/' && !store_is_remote(path) ? store_join(arena, base, path) : path;
 }
 
 static char *resolve_mounted(Resolver *resolver, const char *target, const char *rest)
@@ -211,6 +208,15 @@ static char *refuse_scheme(const Resolver *resolver, const char *scheme, const c
         err, "Map it to a folder with the setting " MOUNTS_SETTING ": %s=/some/folder", path);
 }
 
+static char *resolve_remote(const Resolver *resolver)
+{
+    const char *bucket = strstr(resolver->path, "//") + 2;
+    if (bucket[strcspn(bucket, ":@/")] != ':' && bucket[strcspn(bucket, "@/")] != '@')
+        return store_canonical(resolver->arena, resolver->path);
+    fail(resolver->err, "INVALID_PATH", NOWHERE, "a path in S3 cannot hold credentials or a port");
+    return error_hint(resolver->err, "Write s3://bucket/key, and give the rest as settings.");
+}
+
 /* The mount with the longest prefix, so that one of all of dbfs: does not hide the volumes. */
 static const Option *find_mount(Options mounts, const char *path)
 {
@@ -234,9 +240,9 @@ static char *resolve_confined(const Resolver *resolver)
     if ((rest = after_prefix(path, "dbfs:")) || (rest = after_prefix(path, "/dbfs")) ||
         (rest = after_prefix(path, "file:")))
         path = rest;
-    path = absolute(arena, strstr(path, ":/") ? store_join(arena, "/", path)
-                                              : from_base(arena, resolver->conf, path));
-    return absolute(arena, after_prefix(path, root) ? path : store_join(arena, root, path));
+    path = store_canonical(arena, strstr(path, ":/") ? store_join(arena, "/", path)
+                                                     : from_base(arena, resolver->conf, path));
+    return store_canonical(arena, after_prefix(path, root) ? path : store_join(arena, root, path));
 }
 
 static char *resolve(Resolver *resolver)
@@ -261,10 +267,12 @@ static char *resolve(Resolver *resolver)
     if (pinned && (after_prefix(path, "Files") || after_prefix(path, "Tables")))
         return resolve_lakehouse(resolver, pinned, path);
     if ((rest = after_prefix(path, "file://localhost")) || (rest = after_prefix(path, "file:")))
-        return absolute(arena, rest);
+        return store_canonical(arena, rest);
+    if (store_is_remote(path))
+        return resolve_remote(resolver);
     const char *scheme = g_uri_peek_scheme(path);
     if (!scheme || path[strlen(scheme) + 1] != '/')
-        return absolute(arena, from_base(arena, resolver->conf, path));
+        return store_canonical(arena, from_base(arena, resolver->conf, path));
     return refuse_scheme(resolver, scheme, path);
 }
 

@@ -14,8 +14,8 @@
 
 /* An absolute path, without a closing slash; glob characters pass through. Takes
  * /Volumes/catalog/schema/volume/... (also after dbfs:), which must stay inside a volume that
- * exists; a prefix that `conf` mounts; file: URIs; and ordinary paths, relative ones from the
- * working folder. */
+ * exists; a prefix that `conf` mounts; file: and s3: URIs; and ordinary paths, relative ones from
+ * the working folder. */
 [[nodiscard]] char *catalog_resolve_path(Arena *arena, Catalog *catalog, Options conf,
                                          const char *path, Error *err);
 /* The same, with a relative path starting at the folder of `file`. */

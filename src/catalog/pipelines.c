@@ -22,8 +22,10 @@ char *catalog_pipeline_lock(Arena *arena, const Catalog *catalog, PipelineId pip
 char *catalog_private_location(Arena *arena, const Catalog *catalog, PipelineId pipeline,
                                const char *table)
 {
-    return arena_printf(arena, "%s/Pipelines/%s/%s", catalog->home,
-                        catalog_pipeline_uuid(arena, pipeline), arena_lower(arena, table));
+    return private_place(arena, catalog,
+                         arena_printf(arena, "Pipelines/%s/%s",
+                                      catalog_pipeline_uuid(arena, pipeline),
+                                      arena_lower(arena, table)));
 }
 
 char *catalog_sink_location(Arena *arena, const Catalog *catalog, PipelineId pipeline,

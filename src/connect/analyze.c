@@ -8,6 +8,7 @@
 #include "connect/types.h"
 #include "delta/snapshot.h"
 #include "source/file_source.h"
+#include "store/remote.h"
 
 #include <xxhash.h>
 
@@ -98,7 +99,7 @@ static bool add_files(Arena *arena, const Scan *scan, Names *paths, Error *err)
         const char *path = delta_file_location(arena, scan->snapshot, *file, err);
         if (!path)
             return false;
-        PUSH(arena, *paths, arena_printf(arena, "file:%s", path));
+        PUSH(arena, *paths, store_uri(arena, path));
     }
     return true;
 }

@@ -10,7 +10,7 @@
 #define CALL_PREFIX "lochan/"
 
 static const Call *const families[] = {
-    notebook_calls, pipeline_calls, delta_calls, stream_calls, batch_calls, NULL,
+    notebook_calls, object_calls, pipeline_calls, delta_calls, stream_calls, batch_calls, NULL,
 };
 
 static const Call *find_call(const char *url)

@@ -18,6 +18,7 @@ typedef struct Call {
 /* The families, which calls.c lists. Each ends with a row of zeros. */
 extern const Call pipeline_calls[]; /* loader.c */
 extern const Call delta_calls[];
+extern const Call object_calls[];
 
 /* A DataFrame or a Column among the arguments, as the message that it was sent as. */
 [[nodiscard]] const PB(Relation) * call_relation(Request *request, json_object *value, Error *err);

@@ -7,6 +7,7 @@
 #include "connect/sql.h"
 #include "connect/types.h"
 #include "sql/parse.h"
+#include "store/remote.h"
 #include "write/clustering.h"
 
 #define DATABASE_COLUMNS "name STRING, catalog STRING, description STRING, locationUri STRING"
@@ -111,9 +112,10 @@ static Plan *list_catalogs(const Question *q, const char *pattern)
 
 static Plan *add_schema(const Question *q, Plan *answer, const CatalogEntry *entry)
 {
-    const char *folder = catalog_table_location(q->arena, q->session->catalog, entry->name);
+    const char *folder =
+        entry->location ?: catalog_table_location(q->arena, q->session->catalog, entry->name);
     return ANSWER(answer, LAST(entry->name), entry->name.items[0], entry->comment ?: "",
-                  arena_printf(q->arena, "file:%s", folder));
+                  store_uri(q->arena, folder));
 }
 
 static Plan *list_schemas(const Question *q, const char *pattern)

@@ -3,7 +3,7 @@
 #include "connect/file_sink.h"
 
 #include "bind/lineage.h"
-#include "store/store.h"
+#include "store/remote.h"
 
 typedef struct FileSink {
     FolderWrite folder;
@@ -41,9 +41,10 @@ static bool write_files(void *data, Session *session, SinkRows *rows, Error *err
     if (!sink->has_lineage)
         lineage_record_statement(session, sink->place, false, rows->plan->scan->provenance);
     sink->has_lineage = true;
-    return (store_exists(staged.path) ||
-            (store_delete_tree(hidden, err) &&
-             folder_write(binder_new(arena, session), &staged, rows->plan, err))) &&
+    bool is_whole;
+    return store_find(store_join(arena, staged.path, "_SUCCESS"), &is_whole, err) &&
+           (is_whole || (store_delete_tree(hidden, err) &&
+                         folder_write(binder_new(arena, session), &staged, rows->plan, err))) &&
            move_out(arena, staged.path, sink->folder.path, err);
 }
 

@@ -13,7 +13,7 @@
 #include "parquet/duck_read.h"
 #include "parquet/verify.h"
 #include "parquet/writer.h"
-#include "store/store.h"
+#include "store/remote.h"
 
 #define REMOVES_SUMMARY "{\"removesArrivalEnd\":"
 
@@ -151,6 +151,8 @@ static bool read_parquet_files(Arena *arena, Duck *duck, Names paths, DeltaCommi
                                Names *sidecars, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
+    if (!store_localize(scratch, &paths, err))
+        return false;
     if (!parquet_verify(paths, NULL, err))
         return false;
     const ParquetRead read = { paths, checkpoint_schema(scratch, true) };

@@ -132,6 +132,9 @@ static bool catch_up(Followed *table)
     g_autoptr(Arena) arena = arena_new();
     g_auto(Error) err = { 0 };
     DeltaCommits commits = { 0 };
+    g_autoptr(Arena) surveyed = arena_new();
+    if (!log_survey(surveyed, table->location, known->version, -1, NULL, &err))
+        return false;
     for (int64_t at = known->version + 1; log_commit_time(table->location, at) >= 0; at++) {
         DeltaCommit commit;
         if (++actions->commits > COMMITS_PER_LOAD ||

@@ -31,6 +31,9 @@ int64_t log_earliest_commit(const DeltaSnapshot *table);
  * cannot be done either, the failure stands. */
 [[nodiscard]] DeltaSnapshot *log_pass_checkpoint(Arena *arena, const DeltaSnapshot *table,
                                                  const char *checkpoint, Error *failure);
+/* store_survey() of the versions from `first` to `last`, or on if that is -1, in a remote log. */
+[[nodiscard]] bool log_survey(Arena *arena, const char *location, int64_t first, int64_t last,
+                              Names *names, Error *err);
 /* The table after further commits. */
 DeltaSnapshot *log_advance(Arena *arena, const DeltaSnapshot *base, DeltaCommits commits);
 

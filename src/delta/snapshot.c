@@ -3,7 +3,7 @@
 #include "delta/history.h"
 #include "delta/log.h"
 #include "delta/protocol.h"
-#include "store/store.h"
+#include "store/remote.h"
 
 #include <roaring/roaring64.h>
 
@@ -54,9 +54,35 @@ bool log_read_commit(Arena *arena, const char *location, int64_t version, DeltaC
     return error_is(err, "DELTA_CORRUPT_LOG") && error_hint(err, REMEDY);
 }
 
+bool log_survey(Arena *arena, const char *location, int64_t first, int64_t last, Names *names,
+                Error *err)
+{
+    return store_survey(arena, store_join(arena, location, "_delta_log"),
+                        first > 0 ? arena_printf(arena, "%020" G_GINT64_FORMAT, first) : NULL,
+                        last >= 0 ? arena_printf(arena, "%020" G_GINT64_FORMAT "~", last) : NULL,
+                        names, err);
+}
+
+/* One listing gives the commits' times, and they are fetched side by side. */
+static bool expect_commits(Arena *arena, const char *location, int64_t first, int64_t last,
+                           Error *err)
+{
+    Names names = { 0 };
+    StoreObjects commits = { 0 };
+    if (!log_survey(arena, location, first, last, &names, err))
+        return false;
+    for (int64_t version = first; version <= last && commits.len < names.len; version++)
+        PUSH(arena, commits, (StoreObject){ log_path(arena, location, version, ".json") });
+    store_expect(arena, commits);
+    return true;
+}
+
 static bool read_commits(Arena *arena, const char *location, int64_t first, int64_t last,
                          DeltaCommits *commits, Error *err)
 {
+    g_autoptr(Arena) surveyed = store_is_remote(location) && first <= last ? arena_new() : NULL;
+    if (surveyed && !expect_commits(surveyed, location, first, last, err))
+        return false;
     for (int64_t version = first; version <= last; version++) {
         DeltaCommit commit;
         if (log_read_commit(arena, location, version, &commit, err)) {
@@ -117,10 +143,11 @@ typedef struct Listing {
     int64_t latest;
 } Listing;
 
-static bool list_log(Arena *arena, const char *location, Listing *listing, Error *err)
+static bool list_log_from(Arena *arena, const char *location, int64_t first, Listing *listing,
+                          Error *err)
 {
     *listing = (Listing){ .latest = -1 };
-    if (!store_list_names(arena, store_join(arena, location, "_delta_log"), &listing->names, err))
+    if (!log_survey(arena, location, first, -1, &listing->names, err))
         return false;
     for (int i = listing->names.len; i-- > 0 && listing->latest < 0;) {
         const char *name = listing->names.items[i];
@@ -128,6 +155,11 @@ static bool list_log(Arena *arena, const char *location, Listing *listing, Error
             listing->latest = log_version_of(name);
     }
     return true;
+}
+
+static bool list_log(Arena *arena, const char *location, Listing *listing, Error *err)
+{
+    return list_log_from(arena, location, 0, listing, err);
 }
 
 static bool has_commit(const char *location, int64_t version)
@@ -148,6 +180,19 @@ static Names probe_checkpoint(Arena *arena, const char *location, int64_t versio
     return (Names){ 0 };
 }
 
+/* A remote log can be listed from any name on, which takes one request where probing takes many. */
+static bool list_from_checkpoint(Arena *arena, const char *location, int64_t version,
+                                 Listing *listing)
+{
+    g_auto(Error) met_again = { 0 };
+    if (!list_log_from(arena, location, version, listing, &met_again))
+        return false;
+    EACH (name, listing->names)
+        if (log_checkpoint_paths(arena, location, *name).len)
+            return true;
+    return false;
+}
+
 /* What opening the latest version needs of a listing, at a cost that the log's length does not
  * change. False if _last_checkpoint is of no help, or the log has a gap. */
 static bool probe_log(Arena *arena, const char *location, Listing *listing)
@@ -160,6 +205,8 @@ static bool probe_log(Arena *arena, const char *location, Listing *listing)
     int64_t pointed = json_integer(pointer, "version", -1), latest = pointed;
     if (latest < 0 || latest > INT64_MAX / 2)
         return false;
+    if (store_is_remote(location))
+        return list_from_checkpoint(arena, location, pointed, listing);
     for (int64_t next = 0; next >= 0; latest += next >= 0)
         if (!find_commit_time(location, latest + 1, &next, &missing))
             return false;
@@ -313,6 +360,8 @@ DeltaSnapshot *delta_open_version(Arena *arena, struct Duck *duck, const char *l
 {
     g_autoptr(Arena) scratch = arena_new();
     Listing log = { .latest = version };
+    if (version >= 0 && !log_survey(scratch, location, version - PROBED_BACK, version, NULL, err))
+        return NULL;
     if (has_commit(location, version))
         log.names = probe_checkpoint(scratch, location, version);
     if (!log.names.len && !list_table(scratch, location, &log, err))
@@ -405,12 +454,14 @@ char *log_resolve(Arena *arena, const char *folder, const char *uri, Error *err)
     if (!scheme && *path != '/' && !strstr(path, ".."))
         return store_join(arena, folder, path);
 
-    bool is_local = !scheme || g_str_equal(scheme, "file");
-    if (scheme)
+    bool is_known = !scheme || g_str_equal(scheme, "file") || store_is_remote(path);
+    if (scheme && !store_is_remote(path))
         path += strlen(scheme) + strspn(path + strlen(scheme) + 1, "/");
-    g_autofree char *root = g_canonicalize_filename(folder, NULL);
-    g_autofree char *resolved = g_canonicalize_filename(path, root);
-    if (is_local && g_str_has_prefix(resolved, root) && resolved[strlen(root)] == '/')
+    g_autoptr(Arena) scratch = arena_new();
+    const char *root = store_canonical(scratch, folder);
+    const char *resolved =
+        store_canonical(scratch, scheme || *path == '/' ? path : store_join(scratch, root, path));
+    if (is_known && g_str_has_prefix(resolved, root) && resolved[strlen(root)] == '/')
         return arena_strdup(arena, resolved);
     return fail_unsupported(
         err, NOWHERE,

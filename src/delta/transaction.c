@@ -8,7 +8,7 @@
 #include "delta/log.h"
 #include "delta/protocol.h"
 #include "delta/schema.h"
-#include "store/store.h"
+#include "store/remote.h"
 
 enum { SHORT_LIFE_MILLIS = 10 * 60 * 1000 };
 
@@ -182,7 +182,7 @@ static void describe_commit(DeltaTransaction *change, DeltaCommit *commit)
 static bool claim_version(DeltaTransaction *change, DeltaCommit *commit, const char *path,
                           Error *err)
 {
-    if (store_exists(path))
+    if (!store_is_remote(path) && store_exists(path))
         return fail(err, "PATH_ALREADY_EXISTS", NOWHERE, "%s exists", path);
     g_autoptr(GString) text = g_string_new(NULL);
     describe_commit(change, commit);

@@ -8,6 +8,7 @@
 #include "parquet/reader.h"
 #include "parquet/verify.h"
 #include "plan/terms.h"
+#include "store/remote.h"
 
 /* Appends `, (id, 'name', depth)` for each field inside the type. */
 static void list_fields(GString *sql, const Type *type, int depth)
@@ -38,6 +39,8 @@ static bool choose_matching(Emitter *out, ParquetScan *scan)
             PUSH(arena, paths, file->path);
     if (!fields->len || !paths.len)
         return true;
+    if (!store_localize(arena, &paths, out->err))
+        return false;
     g_string_append(sql, "SELECT max(depth)::INTEGER FROM parquet_schema(");
     parquet_read_paths(sql, paths);
     g_string_append_printf(sql,
@@ -83,9 +86,15 @@ static bool may_skip_row_groups(Arena *arena, Expr *condition)
 /* DuckDB's reader is the better one where it can skip row groups, or must keep their order. */
 static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles files)
 {
-    EACH (file, files)
+    int64_t bytes = 0;
+    EACH (file, files) {
         if ((*file)->only)
             return true;
+        bytes += (*file)->size;
+    }
+    /* It needs a local copy of every file at once. */
+    if (store_is_remote(plan->scan->snapshot->location) && bytes > store_cache_limit())
+        return true;
     return files.len && out->drains && !may_skip_row_groups(out->arena, plan->condition);
 }
 
@@ -107,6 +116,29 @@ static bool verify_files(Emitter *out, const ParquetScan *scan, DeltaFiles files
     return parquet_verify(paths, &columns, out->err);
 }
 
+static bool read_as_own(Emitter *out, const ParquetScan *scan, DeltaFiles files)
+{
+    StoreObjects footers = { 0 };
+    for (int i = 0; i < files.len && store_is_remote(scan->files.items[i].path); i++)
+        PUSH(out->arena, footers,
+             (StoreObject){ scan->files.items[i].path, files.items[i]->size - 1 });
+    store_expect(out->arena, footers);
+    return emit_own_scan(out, scan);
+}
+
+/* Points the scan at local copies of its files. */
+static bool localize_files(Emitter *out, const ParquetScan *scan)
+{
+    Names paths = { 0 };
+    EACH (file, scan->files)
+        PUSH(out->arena, paths, file->path);
+    if (!store_localize(out->arena, &paths, out->err))
+        return parquet_fail_unread(out->err);
+    for (int i = 0; i < paths.len; i++)
+        scan->files.items[i].path = paths.items[i];
+    return true;
+}
+
 void emit_delta_scan(Emitter *out, const Plan *plan)
 {
     const DeltaMetadata *metadata = &plan->scan->snapshot->metadata;
@@ -116,7 +148,7 @@ void emit_delta_scan(Emitter *out, const Plan *plan)
         parquet_rows_of_table(out->arena, plan, out->session->zone, &scan, &files, out->err) &&
         unmark_variants(out, &scan) &&
         (delta_column_mapping(metadata) != MAPPING_ID || choose_matching(out, &scan)) &&
-        !(suits_own_reader(out, plan, files) && emit_own_scan(out, &scan)) && !out->err->code &&
-        verify_files(out, &scan, files))
+        !(suits_own_reader(out, plan, files) && read_as_own(out, &scan, files)) &&
+        !out->err->code && localize_files(out, &scan) && verify_files(out, &scan, files))
         emit_parquet_scan(out, &scan);
 }

@@ -6,6 +6,7 @@
 #include "exec/remote.h"
 #include "exec/repeated_keys.h"
 #include "exec/used_columns.h"
+#include "store/remote.h"
 
 typedef enum Purpose { TO_READ, TO_KEEP, TO_DRAIN } Purpose;
 
@@ -29,6 +30,7 @@ static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose 
     }
     if (!failure.code)
         return out.sql->str;
+    store_name_originals(&failure);
     error_move(err, &failure);
     return NULL;
 }
@@ -36,6 +38,7 @@ static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose 
 /* DuckDB's own errors quote values, and do not say which call failed. Returns NULL, like fail(). */
 static void *conceal_error(const Plan *plan, Error *err)
 {
+    store_name_originals(err);
     if ((error_is(err, "ARITHMETIC_OVERFLOW") || error_is(err, "EXECUTION_ERROR")) && !err->place &&
         plan_has(plan, CALL_CONCEALED))
         fail(err, err->code, NOWHERE, "the query failed on a value that may not be shown to you");

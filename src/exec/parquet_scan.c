@@ -4,6 +4,7 @@
 
 #include "delta/schema.h"
 #include "parquet/duck_read.h"
+#include "store/remote.h"
 
 #include <roaring/roaring64.h>
 
@@ -196,6 +197,8 @@ void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
         if (file->stored_arrival && scan->arrival)
             stored = scan->schema->fields.len;
     }
+    if (out->err->code || !store_localize(out->arena, &read.paths, out->err))
+        return;
     if (stored >= 0) {
         Fields fields = VEC_COPY(out->arena, scan->schema->fields);
         PUSH(out->arena, fields, delta_arrival_field(fields));

@@ -3,6 +3,8 @@
 #include "parquet/decoding.h"
 #include "parquet/seal.h"
 
+#include "store/remote.h"
+
 enum { TAIL_SIZE = 8 }; /* the footer's length and the magic */
 /* Our reader takes memory for each row that a group claims, so larger ones are left to DuckDB. */
 enum { MOST_GROUP_ROWS = 1 << 21 };
@@ -208,7 +210,7 @@ ParquetFooter *parquet_read_footer(Arena *arena, const char *path, Error *err)
 {
     StoreEntry file;
     uint32_t tail[2] = { 0 };
-    if (!store_stat(path, &file, err) ||
+    if (!store_size(path, &file.size, err) ||
         (file.size >= TAIL_SIZE &&
          !store_read_at(path, file.size - TAIL_SIZE, tail, TAIL_SIZE, err)))
         return NULL;

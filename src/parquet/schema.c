@@ -2,6 +2,7 @@
 #include "parquet/schema.h"
 
 #include "parquet/duck_read.h"
+#include "store/remote.h"
 
 enum { FILES_AT_ONCE = 256, DEPTH_MAX = 200 };
 
@@ -169,9 +170,13 @@ static Batch *query_elements(Arena *arena, Duck *duck, Names paths, Error *err)
 static bool read_some(Arena *arena, Duck *duck, Names paths, ParquetFooter *footers, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
-    Elements elements = { arena, scratch, query_elements(scratch, duck, paths, err), .err = err };
-    if (!elements.batch)
+    if (!store_localize(scratch, &paths, err))
         return false;
+    Elements elements = { arena, scratch, query_elements(scratch, duck, paths, err), .err = err };
+    if (!elements.batch) {
+        store_name_originals(err);
+        return false;
+    }
     while (elements.next < elements.batch->rows) {
         const char *path = text_at(&elements, PATH, elements.next);
         ParquetFooter footer = { .rows = number_at(&elements, ROWS, elements.next) };

@@ -239,6 +239,7 @@ static bool read_pipeline(const Bundle *bundle, const Yaml *pipeline, Options co
     const Yaml *libraries = yaml_get(pipeline, "libraries");
     if (!yaml_expect_keys(pipeline, PIPELINE_KEYS, bundle->err) ||
         !bundle_setting(bundle, yaml_get(pipeline, "name"), &name) ||
+        !bundle_setting(bundle, yaml_get(pipeline, "storage"), &spec->storage) ||
         !bundle_setting(bundle, yaml_get(pipeline, "catalog"), &spec->catalog) ||
         !bundle_setting(bundle, yaml_get(pipeline, "target"), &spec->schema) ||
         !bundle_setting(bundle, yaml_get(pipeline, "schema"), &spec->schema) ||

@@ -5,9 +5,10 @@
 #include "bind/view.h"
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
+#include "catalog/places.h"
 #include "pipeline/policies.h"
 #include "sql/unparse.h"
-#include "store/store.h"
+#include "store/remote.h"
 #include "write/state.h"
 
 static void *advise_drop(Arena *arena, const CatalogEntry *entry, Error *err)
@@ -57,17 +58,27 @@ static bool find_entry(const Pipeline *pipeline, EntryKind kind, Names name, Spa
     return !found || check_claim(pipeline, found, kind, span, err);
 }
 
-/* A table at a LOCATION that has no row is taken over only if one of these flows wrote it. */
-static bool check_location_free(const Pipeline *pipeline, const Dataset *table, Error *err)
+typedef enum Occupant { OCCUPANT_UNKNOWN, OCCUPANT_NONE, OCCUPANT_OWN, OCCUPANT_OTHER } Occupant;
+
+/* A table that has no row is taken over only if one of these flows wrote it. */
+static Occupant find_occupant(const Pipeline *pipeline, const Dataset *table, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     const DeltaSnapshot *stored =
         delta_open_or_absent(arena, pipeline->session->duck, table->location, err);
     if (!stored || stored->version < 0)
-        return stored;
+        return stored ? OCCUPANT_NONE : OCCUPANT_UNKNOWN;
     EACH (flow, table->flows)
         if (names_find(state_flows(arena, stored), (*flow)->short_name) >= 0)
-            return true;
+            return OCCUPANT_OWN;
+    return OCCUPANT_OTHER;
+}
+
+static bool check_location_free(const Pipeline *pipeline, const Dataset *table, Error *err)
+{
+    Occupant occupant = find_occupant(pipeline, table, err);
+    if (occupant != OCCUPANT_OTHER)
+        return occupant != OCCUPANT_UNKNOWN;
     fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", table->definition->span,
          "%s holds a table that `%s` did not write", table->location, table->shown_name);
     return error_hint(err, "Choose another LOCATION.");
@@ -83,6 +94,53 @@ static bool check_location_unshared(const Pipeline *pipeline, const Dataset *tab
     return true;
 }
 
+/* The spec's `storage`, if that leads to an object store; else *storage is NULL. */
+static bool find_storage(const Pipeline *pipeline, const char **storage, Error *err)
+{
+    const Session *session = pipeline->session;
+    Setting written = pipeline->spec->storage;
+    *storage = NULL;
+    if (!written.value || !store_is_remote(written.value))
+        return true;
+    const char *path =
+        catalog_resolve_path(pipeline->arena, session->catalog, session->conf, written.value, err);
+    *storage = path && store_is_remote(path) ? path : NULL;
+    return path || error_locate(err, written.span);
+}
+
+static char *private_location(Arena *arena, const Pipeline *pipeline, const Dataset *table)
+{
+    return (table->sink ? catalog_sink_location : catalog_private_location)(
+        arena, pipeline->session->catalog, pipeline->spec->id, table->full_name);
+}
+
+/* What exists stays where it is. */
+static bool place_table(const Pipeline *pipeline, Dataset *table, Error *err)
+{
+    Arena *arena = pipeline->arena;
+    const Session *session = pipeline->session;
+    const char *storage, *schema;
+    if (!find_storage(pipeline, &storage, err))
+        return false;
+    if (!table->is_private)
+        return (table->location = table->entry && !table->entry->external
+                                      ? table->entry->location
+                                      : catalog_place(arena, session->catalog, ENTRY_TABLE,
+                                                      table->name, storage, err));
+    table->location = private_location(arena, pipeline, table);
+    if (catalog_is_placed(session->catalog, table->location) || store_exists(table->location))
+        return true;
+    if (!catalog_schema_place(
+            arena, session->catalog,
+            VEC_OF(arena, Names, session->current_catalog, session->current_schema), &schema, err))
+        return false;
+    if (schema || storage)
+        table->location = arena_printf(
+            arena, "%s/%s%s/%s", schema ?: storage, schema ? "pipeline." : "Pipelines/",
+            catalog_pipeline_uuid(arena, pipeline->spec->id), strrchr(table->location, '/') + 1);
+    return true;
+}
+
 static bool locate_table(const Pipeline *pipeline, Dataset *table, Error *err)
 {
     Arena *arena = pipeline->arena;
@@ -94,13 +152,11 @@ static bool locate_table(const Pipeline *pipeline, Dataset *table, Error *err)
         if (!table->location)
             return error_locate(err, table->definition->span);
         if (!check_location_unshared(pipeline, table, err) ||
+            (!table->entry && !catalog_check_location(session->catalog, table->location, err)) ||
             (!table->entry && !check_location_free(pipeline, table, err)))
             return false;
-    } else if (table->is_private) {
-        table->location = (table->sink ? catalog_sink_location : catalog_private_location)(
-            arena, session->catalog, pipeline->spec->id, table->full_name);
-    } else {
-        table->location = catalog_table_location(arena, session->catalog, table->name);
+    } else if (!place_table(pipeline, table, err)) {
+        return false;
     }
     if (!table->entry || g_str_equal(table->entry->location, table->location))
         return true;
@@ -150,13 +206,31 @@ bool publish_check(Pipeline *pipeline, Error *err)
     return describe_event_log(pipeline, &view, &existing, err);
 }
 
+static bool record_private(const Pipeline *pipeline, const Dataset *table, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Catalog *catalog = pipeline->session->catalog;
+    if (!catalog_is_placed(catalog, table->location))
+        return true;
+    const char *known = private_location(arena, pipeline, table);
+    return g_str_equal(known, table->location) ||
+           catalog_place_private(catalog, known, table->location, err);
+}
+
 bool publish_prepare(Arena *arena, Pipeline *pipeline, const Dataset *table, Error *err)
 {
     Catalog *catalog = pipeline->session->catalog;
-    return table->entry || table->is_private ||
-           (catalog_ensure_schema(catalog, table->name, err) &&
-            (table->definition->location ||
-             catalog_reserve_table(arena, catalog, table->name, err)));
+    if (table->entry)
+        return true;
+    if (table->is_private)
+        return table->definition->location || record_private(pipeline, table, err);
+    Occupant occupant = table->definition->location ? OCCUPANT_OWN
+                        : catalog_is_placed(catalog, table->location)
+                            ? find_occupant(pipeline, table, err)
+                            : OCCUPANT_NONE;
+    return occupant != OCCUPANT_UNKNOWN && catalog_ensure_schema(catalog, table->name, err) &&
+           (occupant == OCCUPANT_OWN ||
+            catalog_reserve_place(arena, catalog, table->name, table->location, err));
 }
 
 /* What of a row can change while its name, kind and owner stay. */

@@ -6,6 +6,7 @@
 #include "bind/policy.h"
 #include "bind/provenance.h"
 #include "bind/view.h"
+#include "catalog/places.h"
 #include "pipeline/functions.h"
 #include "pipeline/policies.h"
 #include "source/file_source.h"
@@ -15,7 +16,8 @@
  * at most what a killed run left, which the next one clears away, so readers get an empty one. */
 static const char *visible_location(Arena *arena, const Pipeline *pipeline, const Dataset *table)
 {
-    if (table->entry || table->is_private || table->definition->location)
+    if (table->entry || table->is_private || table->definition->location ||
+        catalog_is_placed(pipeline->session->catalog, table->location))
         return table->location;
     return store_join(arena, catalog_scratch(pipeline->session->catalog), "no-table");
 }

@@ -85,7 +85,6 @@ static bool read_library(Arena *arena, const Yaml *library, Spec *spec, Error *e
            libraries_add(arena, include->text, include->span, OTHER_FILES_REFUSED, spec, err);
 }
 
-/* `storage` is accepted and unused: a flow's progress is kept beside its table. */
 static bool read_spark_spec(Arena *arena, const Yaml *document, Spec *spec, Error *err)
 {
     const Yaml *configuration = yaml_get(document, "configuration"), *name, *libraries;
@@ -95,6 +94,7 @@ static bool read_spark_spec(Arena *arena, const Yaml *document, Spec *spec, Erro
                           err) ||
         !read_setting(yaml_get(document, "continuous"), &continuous, err) ||
         !(name = yaml_require(document, "name", YAML_SCALAR, err)) ||
+        !read_setting(yaml_get(document, "storage"), &spec->storage, err) ||
         !read_setting(yaml_get(document, "catalog"), &spec->catalog, err) ||
         !read_setting(yaml_get(document, "schema"), &spec->schema, err) ||
         !read_setting(yaml_get(document, "database"), &spec->schema, err) ||

@@ -13,6 +13,7 @@ typedef struct Spec {
     PipelineId id;
     const char *bundle_key;  /* what picks it from its bundle; NULL for Spark's spec */
     Setting catalog, schema; /* with a NULL value for the default */
+    Setting storage;         /* used only if it is in an object store */
     Settings configuration;  /* a later one overrides an earlier */
     Options parameters;
     bool continuous;

@@ -3,6 +3,7 @@
 #include "refresh/sink_format.h"
 
 #include "catalog/paths.h"
+#include "catalog/places.h"
 #include "delta/transaction.h"
 #include "exec/exec.h"
 #include "refresh/flow_lineage.h"
@@ -54,10 +55,11 @@ static bool locate_named(Arena *arena, const Flow *flow, SinkTable *table, Error
              table->label);
         return error_hint(err, "Name a plain table, which is created if it is missing.");
     }
-    table->location = entry ? entry->location : catalog_table_location(arena, catalog, name);
+    table->location =
+        entry ? entry->location : catalog_place(arena, catalog, ENTRY_TABLE, name, NULL, err);
     if (!entry)
         table->new_name = name;
-    return true;
+    return table->location;
 }
 
 static bool locate(Arena *arena, const Flow *flow, SinkTable *table, Error *err)
@@ -155,8 +157,9 @@ static bool check(FlowBatch *batch, Error *err)
 static bool reserve(Arena *arena, const Flow *flow, const SinkTable *table, Error *err)
 {
     Catalog *catalog = flow->session->catalog;
-    if (!table->new_name.len || (catalog_ensure_schema(catalog, table->new_name, err) &&
-                                 catalog_reserve_table(arena, catalog, table->new_name, err)))
+    if (!table->new_name.len ||
+        (catalog_ensure_schema(catalog, table->new_name, err) &&
+         catalog_reserve_place(arena, catalog, table->new_name, table->location, err)))
         return true;
     if (error_is(err, "TABLE_OR_VIEW_ALREADY_EXISTS"))
         fail(err, "DELTA_METADATA_CHANGED", flow->span, "%s was created meanwhile", table->label);

@@ -2,7 +2,7 @@
 
 #include "refresh/fold.h"
 #include "refresh/sink.h"
-#include "store/store.h"
+#include "store/remote.h"
 #include "write/journal.h"
 
 #define QUERIES_FOLDER "_lochan/_queries"
@@ -28,9 +28,10 @@ Plan *sink_rejected_rows(Binder *binder, const char *folder, Error *err)
 
 bool sink_announce(const char *table, const char *id, const char *journal, Error *err)
 {
-    g_autofree char *path = g_build_filename(table, QUERIES_FOLDER, id, NULL);
-    g_autofree char *known = NULL;
-    return (g_file_get_contents(path, &known, NULL, NULL) && g_str_equal(known, journal)) ||
+    g_autoptr(Arena) arena = arena_new();
+    g_auto(Error) unknown = { 0 };
+    const char *path = arena_printf(arena, "%s/" QUERIES_FOLDER "/%s", table, id);
+    return !g_strcmp0(store_read(arena, path, NULL, &unknown), journal) ||
            store_replace(path, journal, strlen(journal), err);
 }
 

@@ -2,7 +2,7 @@
 #include "source/chunks.h"
 
 #include "source/stream.h"
-#include "store/store.h"
+#include "store/remote.h"
 
 #include <stdlib.h>
 
@@ -113,6 +113,11 @@ Chunker *chunker_new(Arena *arena, const ReadOptions *options, const Cutter *cut
 {
     Chunker *chunker = NEW(arena, Chunker, options, cutter, files, block_size, progress,
                            .open = g_ptr_array_new_with_free_func(close_file));
+    StoreObjects remote = { 0 };
+    EACH (file, files)
+        if (store_is_remote(file->path))
+            PUSH(arena, remote, (StoreObject){ file->path });
+    store_expect(arena, remote);
     g_mutex_init(&chunker->lock);
     g_cond_init(&chunker->turn_passed);
     return OWN(arena, chunker, release_chunker);

@@ -2,7 +2,7 @@
  * the head of the backlog. */
 #include "source/feed.h"
 
-#include "store/store.h"
+#include "store/remote.h"
 #include "store/watch.h"
 
 /* In microseconds. */
@@ -120,6 +120,8 @@ static bool looks_cut_off(const ReadOptions *options, const LandingFile *file)
 
 static bool is_finished(FileFeed *feed, const ReadOptions *options, LandingFile *file)
 {
+    if (store_is_remote(file->path)) /* an object appears whole */
+        return true;
     int64_t age = ABS(g_get_real_time() - file->modified);
     Writing writing = watch_writing(feed->watch, file->path);
     if (writing == WRITING_NOW || (writing == WRITING_SEEN && age < LONG_QUIET))

@@ -1,13 +1,13 @@
 /* Expands globs, walks folders and applies the filters on names and times. */
 #include "source/listing.h"
 
-#include "store/store.h"
+#include "store/remote.h"
 #include "store/watch.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 
-enum { FOLDER_DEPTH_MAX = 32, GLOB_ALTERNATIVES_MAX = 10000 };
+enum { FOLDER_DEPTH_MAX = 32, GLOB_ALTERNATIVES_MAX = 10000, FEW_FOLDERS = 2 };
 
 typedef struct Walk {
     Arena *arena;
@@ -169,6 +169,16 @@ static bool check_link(const Walk *walk, const char *path)
     return error_blame_input(walk->err);
 }
 
+/* Whether one listing of all that is below a remote folder beats one for each folder in it. */
+static bool has_many_ways(const Walk *walk, const char *folder, StoreEntries entries)
+{
+    int ways = 0;
+    if (store_is_remote(folder))
+        EACH (entry, entries)
+            ways += entry->is_folder && !is_hidden(entry) && descends(walk, entry->name);
+    return ways > FEW_FOLDERS;
+}
+
 /* Adds what is under `folder` and matches the glob's remaining `parts`, if any remain. */
 static bool walk_folder(Walk *walk, const char *folder, char **parts, Options partition, int depth)
 {
@@ -180,6 +190,10 @@ static bool walk_folder(Walk *walk, const char *folder, char **parts, Options pa
     }
     StoreEntries entries = { 0 };
     if (!list_folder(walk, folder, &entries))
+        return false;
+    g_autoptr(Arena) surveyed =
+        !*parts && !walk->ways && has_many_ways(walk, folder, entries) ? arena_new() : NULL;
+    if (surveyed && !store_survey_tree(surveyed, folder, walk->err))
         return false;
     /* Spark takes no partition columns from the folders that a glob names. */
     bool partitioned = !*parts || walk->options->auto_loader || walk->options->listing.base_path;
@@ -370,7 +384,8 @@ bool landing_files_are_current(LandingFiles files)
     g_auto(Error) gone = { 0 };
     StoreEntry now;
     EACH (file, files)
-        if (!store_stat(file->path, &now, &gone) || now.size != file->size ||
+        if (store_is_remote(file->path) /* listing again is quicker than asking about each */ ||
+            !store_stat(file->path, &now, &gone) || now.size != file->size ||
             now.modified != file->modified)
             return false;
     return true;

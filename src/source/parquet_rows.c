@@ -5,6 +5,7 @@
 #include "delta/schema.h"
 #include "source/file_skipping.h"
 #include "source/scan.h"
+#include "store/remote.h"
 
 /* Room left in the arrival order for a file that does not say how many rows it has. */
 #define UNKNOWN_ROWS (INT64_C(1) << 32)
@@ -108,7 +109,7 @@ static void append_file_metadata(Arena *arena, Column *column, const DeltaFile *
         const char *name = column->type->fields.items[i].name;
         Column *field = &column->children[i];
         if (g_str_equal(name, "file_path"))
-            column_append_string(field, arena_printf(arena, "file:%s", path));
+            column_append_string(field, store_uri(arena, path));
         else if (g_str_equal(name, "file_name"))
             column_append_string(field, strrchr(path, '/') + 1);
         else if (g_str_equal(name, "file_size") || g_str_equal(name, "file_block_length"))

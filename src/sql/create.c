@@ -51,13 +51,23 @@ static void definition(Parser *p, Statement *statement, StatementKind kind)
     sql_table_definition(p, &statement->table);
 }
 
-static void container(Parser *p, Statement *statement)
+static void container(Parser *p, Statement *statement, bool is_external)
 {
     statement->kind = STATEMENT_CREATE_CONTAINER;
     created_name(p, statement);
-    if (sql_take(p, "COMMENT"))
-        statement->comment = sql_string(p);
-    sql_refuse(p, "LOCATION,MANAGED LOCATION,WITH DBPROPERTIES,WITH PROPERTIES,DEFAULT COLLATION");
+    const char **location = &statement->table.location;
+    bool is_volume = statement->object == OBJECT_VOLUME;
+    for (;;) {
+        if (!statement->comment && sql_take(p, "COMMENT"))
+            statement->comment = sql_string(p) ?: "";
+        else if (!*location && sql_take(p, is_volume ? "LOCATION" : "MANAGED LOCATION,LOCATION"))
+            *location = sql_string(p) ?: "";
+        else
+            break;
+    }
+    if (is_external && !*location)
+        sql_unexpected(p, "the LOCATION of the external volume");
+    sql_refuse(p, "WITH DBPROPERTIES,WITH PROPERTIES,DEFAULT COLLATION");
 }
 
 static void dataset(Parser *p, Statement *statement, StatementKind kind)
@@ -183,8 +193,8 @@ void sql_create(Parser *p, Statement *statement)
         sql_function_definition(p, statement);
     } else if (sql_take(p, "SINK")) {
         sink(p, statement);
-    } else if (p->at == 1 && sql_container_kind(p, statement)) {
-        container(p, statement);
+    } else if (p->at == 1 + modifiers.external && sql_container_kind(p, statement)) {
+        container(p, statement, modifiers.external);
     } else if (sql_take(p, "PROCEDURE,GLOBAL,USER,GROUP,INDEX,WIDGET,VARIABLE,"
                            "CONNECTION,SHARE,LOCATION,VOLUME")) {
         sql_unsupported(p, 0, sql_text(p, 0));

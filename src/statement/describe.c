@@ -153,6 +153,8 @@ static bool describe_container(Execution *run, Error *err)
     if (kind == ENTRY_SCHEMA)
         LIST_ROW(run, "Namespace Name", name.items[1]);
     LIST_ROW(run, "Comment", entry->comment ?: "");
+    if (entry->location)
+        LIST_ROW(run, "Location", entry->location);
     LIST_ROW(run, "Owner", owner);
     return true;
 }

@@ -4,9 +4,24 @@
 #include "base/interval.h"
 #include "catalog/dropped.h"
 #include "catalog/pipelines.h"
+#include "catalog/places.h"
 #include "store/store.h"
 
 #define UNDROP_RETENTION_SETTING "lochan.undrop.retention"
+
+static bool locate_container(Execution *run, CatalogEntry *entry, Error *err)
+{
+    Catalog *catalog = run->session->catalog;
+    entry->external = entry->kind == ENTRY_VOLUME;
+    if (!(entry->location = target_location(run, run->statement->table.location, err)) ||
+        !catalog_check_location(catalog, entry->location, err))
+        return false;
+    const char *folder = store_join(run->arena, entry->location, "");
+    return (catalog_is_placed(catalog, entry->location) &&
+            !g_str_has_prefix(catalog_home(catalog), folder)) ||
+           fail(err, "LOCATION_OVERLAP", NOWHERE,
+                "%s is in the lakehouse's own folder, or holds it", entry->location);
+}
 
 bool run_create_container(Execution *run, Error *err)
 {
@@ -14,7 +29,7 @@ bool run_create_container(Execution *run, Error *err)
     EntryKind kind = target_kind(statement->object);
     CatalogEntry entry = { kind, target_name(run, kind, err), statement->comment,
                            .creator = run->session->user };
-    return entry.name.len &&
+    return entry.name.len && (!statement->table.location || locate_container(run, &entry, err)) &&
            catalog_create(run->session->catalog, &entry,
                           statement->if_exists ? IF_EXISTS_KEEP : IF_EXISTS_FAIL, err);
 }

@@ -6,6 +6,7 @@
 #include "bind/policy.h"
 #include "delta/history.h"
 #include "sql/parse.h"
+#include "store/remote.h"
 #include "write/clustering.h"
 #include "write/identity.h"
 #include "write/record.h"
@@ -85,7 +86,7 @@ static json_object *detail_of(Arena *arena, const Target *target)
     json_set_string(detail, "id", metadata->id);
     json_set_string(detail, "name", target->entry ? target->label : metadata->name);
     json_set_string(detail, "description", metadata->description);
-    json_set_string(detail, "location", arena_printf(arena, "file:%s", table->location));
+    json_set_string(detail, "location", store_uri(arena, table->location));
     json_set_integer(detail, "createdAt", metadata->created);
     json_set_integer(detail, "lastModified", table->timestamp);
     json_object_object_add(detail, "partitionColumns", json_of_names(metadata->partition_columns));

@@ -7,7 +7,7 @@
 #include "sql/parse.h"
 #include "sql/row_change.h"
 #include "statement/execution.h"
-#include "store/store.h"
+#include "store/remote.h"
 #include "write/clustering.h"
 #include "write/folder.h"
 #include "write/kafka_writer.h"
@@ -72,7 +72,10 @@ static bool check_folder(Execution *run, const char *path, Error *err)
     const char *home = catalog_home(run->session->catalog);
     if (g_str_has_prefix(store_join(run->arena, home, ""), store_join(run->arena, path, "")))
         return fail(err, "LOCATION_OVERLAP", NOWHERE, "%s holds the lakehouse", path);
-    if (!store_exists(store_join(run->arena, path, "_delta_log")))
+    bool is_table;
+    if (!store_find(store_join(run->arena, path, "_delta_log"), &is_table, err))
+        return false;
+    if (!is_table)
         return true;
     fail(err, "DELTA_INCOMPATIBLE_FORMAT", NOWHERE,
          "%s is a Delta table, which plain files would damage", path);

@@ -1,7 +1,9 @@
 /* statement/setting.c: USE, SET and RESET, which change only the session. */
 #include "statement/execution.h"
 
+#include "base/secrets.h"
 #include "bind/settings.h"
+#include "store/remote.h"
 
 /* `USE name` means a schema, or else the catalog of that name. */
 bool run_use(Execution *run, Error *err)
@@ -48,12 +50,12 @@ bool run_set(Execution *run, Error *err)
     Options conf = run->session->conf;
     listing_begin(run, "key STRING, value STRING");
     if (key) {
-        LIST_ROW(run, key, options_get(conf, key) ?: setting_default(key) ?: "<undefined>");
+        LIST_ROW(run, key, secrets_shown_value(key, options_get(conf, key)) ?: setting_default(key) ?: "<undefined>");
         return true;
     }
     conf = options_sorted(run->arena, conf);
     EACH (setting, conf)
-        LIST_ROW(run, setting->key, setting->value);
+        LIST_ROW(run, setting->key, secrets_shown_value(setting->key, setting->value));
     return true;
 }
 
@@ -71,6 +73,8 @@ bool run_reset(Execution *run, Error *err)
     EACH (setting, session->conf)
         if (key && !name_equal(key, setting->key))
             PUSH(session->arena, kept, *setting);
+        else if (access_is_unlimited(session))
+            store_configure(setting->key, NULL);
     session->conf = kept;
     return true;
 }

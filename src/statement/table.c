@@ -4,6 +4,7 @@
 #include "bind/lineage.h"
 #include "bind/policy.h"
 #include "bind/raw_text.h"
+#include "catalog/places.h"
 #include "write/conform.h"
 #include "write/metadata.h"
 #include "write/record.h"
@@ -148,12 +149,13 @@ static bool choose_location(Execution *run, CatalogEntry *entry, const CatalogEn
         entry->external = existing->external;
         return true;
     }
-    const char *managed =
-        catalog_reserve_table(run->arena, run->session->catalog, entry->name, err);
-    entry->external = given;
-    if (!given)
-        entry->location = managed;
-    return managed;
+    Catalog *catalog = run->session->catalog;
+    if ((entry->external = given))
+        return catalog_check_location(catalog, entry->location, err) &&
+               catalog_reserve_table(run->arena, catalog, entry->name, err);
+    entry->location = catalog_place(run->arena, catalog, ENTRY_TABLE, entry->name, NULL, err);
+    return entry->location &&
+           catalog_reserve_place(run->arena, catalog, entry->name, entry->location, err);
 }
 
 static bool create_at_path(Execution *run, const char *location, Error *err)

@@ -7,6 +7,7 @@
 #include "delta/schema.h"
 #include "exec/exec.h"
 #include "sql/upkeep.h"
+#include "store/remote.h"
 #include "write/clustering.h"
 #include "write/compact.h"
 #include "write/vacuum.h"
@@ -21,11 +22,6 @@ static const char OPTIMIZE_COLUMNS[] =
     "STRUCT<numDeletionVectorsRemoved: BIGINT, numDeletionVectorRowsRemoved: BIGINT>>";
 
 enum { MAX_ZORDER_COLUMNS = 16 };
-
-static const char *shown_path(Execution *run, const char *path)
-{
-    return arena_printf(run->arena, "file:%s", path);
-}
 
 static void append_sizes(Column *sizes, DeltaFiles files)
 {
@@ -59,7 +55,7 @@ static void list_metrics(Execution *run, const Target *target, int considered,
         }
     listing_begin(run, OPTIMIZE_COLUMNS);
     Column *path = run->listed->columns, *metrics = path + 1, *field = metrics->children;
-    column_append_string(path, shown_path(run, target->table->location));
+    column_append_string(path, store_uri(run->arena, target->table->location));
     column_append_row(metrics);
     column_append_integer(field++, done->added.len);
     column_append_integer(field++, done->removed.len);
@@ -204,11 +200,11 @@ static bool run_vacuum(Execution *run, const Target *target, int64_t start, Erro
         return false;
     listing_begin(run, "path STRING");
     if (!upkeep->dry_run) {
-        LIST_ROW(run, shown_path(run, target->table->location));
+        LIST_ROW(run, store_uri(run->arena, target->table->location));
         return vacuum_delete(target->table, files, folders, err);
     }
     EACH (file, files)
-        LIST_ROW(run, shown_path(run, *file));
+        LIST_ROW(run, store_uri(run->arena, *file));
     return true;
 }
 

@@ -45,4 +45,4 @@ struct StoreWriter {
     const char *path;
 };
 
-extern const StoreBackend local_store;
+extern const StoreBackend local_store, s3_store;

@@ -1,6 +1,8 @@
 #include "store/staging.h"
 
-#include "store/store.h"
+#include "store/remote.h"
+#include "store/s3/cache.h"
+#include "store/s3/listing.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,18 +46,24 @@ static bool is_fixed(const char *target, const char *parent)
              working.st_ino == own.st_ino));
 }
 
+static const char *hide_nearby(Staging *staging)
+{
+    Arena *arena = staging->arena;
+    staging->target = arena_own(arena, realpath(staging->target, NULL), free) ?: staging->target;
+    const char *parent = store_parent(arena, staging->target);
+    if ((staging->is_inside = is_fixed(staging->target, parent)))
+        parent = staging->target;
+    remove_stale(arena, parent);
+    return arena_printf(arena, "%s/" HIDDEN_PREFIX "%s.tmp", parent, store_unique_name(arena));
+}
+
 Staging *staging_begin(Arena *arena, const char *target, Error *err)
 {
-    target = arena_own(arena, realpath(target, NULL), free) ?: target;
-    const char *parent = store_parent(arena, target);
-    bool is_inside = is_fixed(target, parent);
-    remove_stale(arena, is_inside ? target : parent);
     Staging *staging =
         NEW(arena, Staging, arena, target,
-            arena_printf(arena, "%s/" HIDDEN_PREFIX "%s.tmp", is_inside ? target : parent,
-                         store_unique_name(arena)),
-            is_inside, OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
-    if (!store_make_folder(staging->folder, err))
+            .replaced = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
+    staging->folder = store_is_remote(target) ? cache_new_file(arena, err) : hide_nearby(staging);
+    if (!staging->folder || !store_make_folder(staging->folder, err))
         return NULL;
     store_delete_later(arena, staging->folder);
     return staging;
@@ -169,10 +177,71 @@ static bool exchange(Staging *staging, bool *done, Error *err)
                       carry_over(staging, staging->folder, staging->target, err));
 }
 
+static bool is_replaced(Staging *staging, StagingMode mode, const char *folder)
+{
+    for (; mode != STAGING_REPLACE && !strchr("./", *folder);
+         folder = store_parent(staging->arena, folder))
+        if (g_hash_table_contains(staging->replaced, folder))
+            return true;
+    return mode == STAGING_REPLACE;
+}
+
+typedef struct Sending {
+    const Staging *staging;
+    Names names, paths;
+} Sending;
+
+static bool send_nth(void *data, int index, Error *err)
+{
+    const Sending *sending = data;
+    g_autofree char *local =
+        g_build_filename(sending->staging->folder, sending->names.items[index], NULL);
+    return store_copy(local, sending->paths.items[index], err);
+}
+
+/* The mark goes last. A failure takes back the new files, so that a second try doubles no rows. */
+static bool send_to_remote(Staging *staging, Names names, StagingMode mode, const char *mark,
+                           Error *err)
+{
+    Arena *arena = staging->arena;
+    StoreEntry entry;
+    bool exists = store_stat(staging->target, &entry, err);
+    if (!exists && !error_is(err, "PATH_NOT_FOUND"))
+        return false;
+    error_clear(err);
+    if (exists && (mode == STAGING_CREATE || (mode != STAGING_REPLACE && !entry.is_folder)))
+        return fail(err, "PATH_ALREADY_EXISTS", NOWHERE, "%s exists", staging->target);
+    Sending sending = { staging, names };
+    EACH (name, names) {
+        PUSH(arena, sending.paths, store_join(arena, staging->target, *name));
+        if (mode == STAGING_REPLACE_FOLDERS)
+            g_hash_table_add(staging->replaced, store_parent(arena, *name));
+    }
+    Names all = { 0 }, old = { 0 };
+    if (exists && !entry.is_folder)
+        PUSH(arena, old, staging->target);
+    else if (exists && mode != STAGING_ADD &&
+             !s3_list_below(arena, staging->target, true, &all, err))
+        return false;
+    EACH (path, all)
+        if (is_replaced(staging, mode, store_parent(arena, *path + strlen(staging->target) + 1)))
+            PUSH(arena, old, *path);
+    g_auto(Error) left = { 0 };
+    if (store_in_parallel(names.len, send_nth, &sending, err))
+        return store_delete_all(old, err) &&
+               store_replace(store_join(arena, staging->target, mark), "", 0, err);
+    if (!store_delete_all(sending.paths, &left))
+        notice("some of the new files may be left in %s.", staging->target);
+    return false;
+}
+
 bool staging_commit(Staging *staging, Names names, StagingMode mode, const char *mark, Error *err)
 {
     Arena *arena = staging->arena;
     g_autoptr(Arena) locked = arena_new();
+    if (store_is_remote(staging->target))
+        return store_lock_folder(locked, staging->target, false, err) &&
+               send_to_remote(staging, names, mode, mark, err);
     StoreWriter *marked = store_create(arena, store_join(arena, staging->folder, mark), err);
     if (!marked || !store_finish(marked, err) ||
         !store_lock_folder(locked, store_parent(arena, staging->folder), false, err))

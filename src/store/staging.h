@@ -1,7 +1,8 @@
 /* store/staging.h: changes many files of a folder at once. They are written to a hidden folder,
  * which then trades places with the real one, so a kill leaves the folder as it was or as it is
  * meant to be. Where that cannot be done (the folder is a mount point, or its file system cannot
- * exchange names), the new files are moved in one by one before any old one is deleted. */
+ * exchange names), the new files are moved in one by one before any old one is deleted. For
+ * a remote folder the hidden one is local, and its files are sent in the same way. */
 #pragma once
 #include "base/error.h"
 #include "base/names.h"

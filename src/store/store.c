@@ -1,6 +1,8 @@
 /* The front of the store: names, and the choice of a back end by the path. */
 #include "store/backend.h"
 
+#include "store/remote.h"
+
 #include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -8,8 +10,7 @@
 
 static const StoreBackend *backend_of(const char *path)
 {
-    (void)path;
-    return &local_store;
+    return store_is_remote(path) ? &s3_store : &local_store;
 }
 
 bool store_backdate(const char *path, int64_t modified, Error *err)

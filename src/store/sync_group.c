@@ -19,7 +19,9 @@ struct SyncGroup {
 };
 
 typedef struct Job {
-    int file; /* -1 for a folder */
+    int file;                               /* -1 for a folder */
+    bool (*finish)(void *data, Error *err); /* if set, in place of the file */
+    void *data;
     char path[];
 } Job;
 
@@ -28,10 +30,11 @@ static void run_job(void *handle, void *data)
     g_autofree Job *job = handle;
     SyncGroup *group = data;
     g_auto(Error) err = { 0 };
-    bool synced = job->file < 0 ? store_sync_folder(job->path, &err)
-                                : ((!store_is_durable() || fdatasync(job->file) == 0) &&
-                                   g_clear_fd(&job->file, NULL)) ||
-                                      fail_errno(&err, "write", job->path);
+    bool synced = job->finish     ? job->finish(job->data, &err)
+                  : job->file < 0 ? store_sync_folder(job->path, &err)
+                                  : ((!store_is_durable() || fdatasync(job->file) == 0) &&
+                                     g_clear_fd(&job->file, NULL)) ||
+                                        fail_errno(&err, "write", job->path);
     g_clear_fd(&job->file, NULL);
     G_MUTEX_AUTO_LOCK(&group->lock, locked);
     if (!synced && !group->failure.code)
@@ -40,13 +43,13 @@ static void run_job(void *handle, void *data)
     g_cond_signal(&group->one_done);
 }
 
-static void start_job(SyncGroup *group, const char *path, int file)
+static void start_job(SyncGroup *group, const char *path, Job wanted)
 {
     Job *job = g_malloc(sizeof *job + strlen(path) + 1);
-    job->file = file;
+    *job = wanted;
     memcpy(job->path, path, strlen(path) + 1);
     G_MUTEX_AUTO_LOCK(&group->lock, locked);
-    while (file >= 0 && group->waiting >= THREADS)
+    while ((job->file >= 0 || job->finish) && group->waiting >= THREADS)
         g_cond_wait(&group->one_done, &group->lock);
     group->waiting++;
     g_thread_pool_push(group->pool, job, NULL);
@@ -86,10 +89,15 @@ bool sync_group_make_folders(SyncGroup *group, const char *path, Error *err)
 
 void sync_group_add(SyncGroup *group, const char *path, int file)
 {
-    start_job(group, path, file);
+    start_job(group, path, (Job){ file });
     G_MUTEX_AUTO_LOCK(&group->lock, locked);
     for (const char *end = path + strlen(group->root) - 1; (end = strchr(end, '/')); end++)
         g_hash_table_add(group->folders, g_strndup(path, MAX(end - path, 1)));
+}
+
+void sync_group_run(SyncGroup *group, bool (*finish)(void *file, Error *err), void *file)
+{
+    start_job(group, "", (Job){ -1, finish, file });
 }
 
 bool sync_group_finish(SyncGroup *group, Error *err)
@@ -97,7 +105,7 @@ bool sync_group_finish(SyncGroup *group, Error *err)
     GHashTableIter each;
     g_hash_table_iter_init(&each, group->folders);
     for (void *folder; g_hash_table_iter_next(&each, &folder, NULL);)
-        start_job(group, folder, -1);
+        start_job(group, folder, (Job){ -1 });
     await_jobs(group);
     if (!group->failure.code)
         return true;

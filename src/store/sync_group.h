@@ -16,5 +16,7 @@ SyncGroup *sync_group_new(Arena *arena, const char *root);
 [[nodiscard]] bool sync_group_make_folders(SyncGroup *group, const char *path, Error *err);
 /* Takes over the descriptor of a finished file. Any thread may call it. */
 void sync_group_add(SyncGroup *group, const char *path, int file);
+/* Has the group call finish(file), which makes an object durable in a way of its own. */
+void sync_group_run(SyncGroup *group, bool (*finish)(void *file, Error *err), void *file);
 /* Returns when the files and their names are durable. Nothing may be added afterwards. */
 [[nodiscard]] bool sync_group_finish(SyncGroup *group, Error *err);

@@ -2,6 +2,8 @@
  * A folder that does not exist is awaited in the nearest folder above it that does. */
 #include "store/watch.h"
 
+#include "store/remote.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -23,11 +25,13 @@ enum {
     BLIND_POLL = G_USEC_PER_SEC,     /* between listings, without events */
     IDLE_POLL = 30 * G_USEC_PER_SEC, /* with them: a link's target or a mount may change unseen */
     POLL_PER_LISTING_TIME = 100,
+    POLL_PER_REMOTE_LISTING_TIME = 10, /* which is spent waiting, not working */
 };
 
 struct Watch {
     Waker *waker;
     bool blind; /* some folder may change without an event */
+    bool is_remote;
     int64_t quiet_since, listing_time;
     GHashTable *closed_before; /* `closed`, as it was last taken */
 
@@ -251,14 +255,18 @@ static void add_folder(Watch *watch, const char *folder, const char *awaited)
 
 static int64_t next_poll(const Watch *watch)
 {
+    int factor = watch->is_remote ? POLL_PER_REMOTE_LISTING_TIME : POLL_PER_LISTING_TIME;
     return watch->quiet_since +
-           MAX(watch->blind ? BLIND_POLL : IDLE_POLL, watch->listing_time * POLL_PER_LISTING_TIME);
+           MAX(watch->blind ? BLIND_POLL : IDLE_POLL, watch->listing_time * factor);
 }
 
 void watch_folder(Watch *watch, const char *folder)
 {
     G_MUTEX_AUTO_LOCK(&hub.lock, locked);
-    add_folder(watch, folder, NULL);
+    if (store_is_remote(folder))
+        watch->blind = watch->is_remote = true;
+    else
+        add_folder(watch, folder, NULL);
     waker_wake_at(watch->waker, next_poll(watch));
 }
 

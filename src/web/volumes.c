@@ -2,7 +2,7 @@
 #include "web/volumes.h"
 
 #include "bind/access.h"
-#include "store/store.h"
+#include "store/remote.h"
 #include "web/query.h"
 
 #include <errno.h>
@@ -126,6 +126,13 @@ bool upload_write(Upload *upload, const char *data, size_t size, Error *err)
 /* Of two uploads under one name, only one can make the link. */
 static bool publish_new(const Exchange *exchange, const Upload *upload, Error *err)
 {
+    bool is_taken;
+    if (store_is_remote(upload->target))
+        return store_lock_folder(exchange->arena, store_parent(exchange->arena, upload->target),
+                                 false, err) &&
+               store_find(upload->target, &is_taken, err) &&
+               (is_taken ? fail_taken(exchange, err)
+                         : store_rename(upload->draft, upload->target, err));
     if (link(upload->draft, upload->target) == 0)
         return store_delete(upload->draft, err) &&
                store_sync_folder(store_parent(exchange->arena, upload->target), err);
@@ -171,7 +178,10 @@ static bool query_csv(Exchange *exchange, const char *opening, Error *err)
     const char *hints = file ? schema_hints(exchange, err) : NULL;
     if (!hints)
         return false;
-    if (!g_file_test(file, G_FILE_TEST_IS_REGULAR)) /* else it would be taken for a glob */
+    StoreEntry entry;
+    if (!store_stat(file, &entry, err) && !error_is(err, "PATH_NOT_FOUND"))
+        return false;
+    if (err->code || entry.is_folder) /* else it would be taken for a glob */
         return fail(err, "PATH_NOT_FOUND", NOWHERE, "there is no such file");
     Options parameters =
         VEC_OF(arena, Options, { "path", exchange_text(exchange, "path") },

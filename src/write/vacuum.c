@@ -2,7 +2,7 @@
 
 #include "delta/retention.h"
 #include "delta/transaction.h"
-#include "store/store.h"
+#include "store/remote.h"
 #include "write/lookup.h"
 #include "write/state.h"
 
@@ -17,16 +17,11 @@ typedef struct Sweep {
     Names *files, *folders;
 } Sweep;
 
-static const char *canonical(Arena *arena, const char *path)
-{
-    return OWN(arena, g_canonicalize_filename(path, NULL), g_free);
-}
-
 static GHashTable *path_set(Arena *arena, Names paths, bool with_folders)
 {
     GHashTable *set = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
     EACH (each, paths) {
-        const char *path = canonical(arena, *each);
+        const char *path = store_canonical(arena, *each);
         while (g_hash_table_add(set, (char *)path) && with_folders)
             path = store_parent(arena, path);
     }
@@ -88,8 +83,10 @@ static bool sweep_folder(Sweep *sweep, const char *folder, int depth, Error *err
 bool vacuum_find(Arena *arena, const DeltaSnapshot *table, Vacuum request, Names *files,
                  Names *folders, Error *err)
 {
+    g_autoptr(Arena) surveyed = arena_new();
     DeltaHistoryFiles history;
-    if (!delta_check_writable(delta_begin(arena, table, "VACUUM"), err) ||
+    if (!store_survey_tree(surveyed, table->location, err) ||
+        !delta_check_writable(delta_begin(arena, table, "VACUUM"), err) ||
         !delta_history_files(arena, table, request.cutoff, request.lite, &history, err))
         return false;
     *files = *folders = (Names){ 0 };
@@ -100,13 +97,16 @@ bool vacuum_find(Arena *arena, const DeltaSnapshot *table, Vacuum request, Names
                     request.lite ? path_set(arena, history.past, true) : NULL,
                     files,
                     folders };
-    return sweep_folder(&sweep, canonical(arena, table->location), 0, err);
+    return sweep_folder(&sweep, store_canonical(arena, table->location), 0, err);
 }
 
 bool vacuum_delete(const DeltaSnapshot *table, Names files, Names folders, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    for (int i = 0; i < files.len; i++) {
+    bool is_remote = store_is_remote(table->location);
+    if (is_remote && !store_delete_all(files, err))
+        return false;
+    for (int i = 0; !is_remote && i < files.len; i++) {
         const char *folder = store_parent(arena, files.items[i]);
         bool ends_folder =
             i + 1 == files.len || !g_str_equal(folder, store_parent(arena, files.items[i + 1]));
