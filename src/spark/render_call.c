@@ -296,7 +296,7 @@ static const Translation listed[] = {
     { "variant_get", .render = render_variant_get },
     { "try_variant_get", .render = render_variant_get },
     { ":", "get_json_object($1, $2)",
-      .difference = "Spark matches the keys of JSON text in their exact case only" },
+      .difference = "Spark matches keys in their exact case only, and writes 1.50 as 1.5" },
     { "monotonically_increasing_id", "monotonically_increasing_id()",
       .difference = "its values depend on how Spark partitions the rows" },
     { "spark_partition_id" },

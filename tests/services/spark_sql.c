@@ -6,6 +6,13 @@
 #include "spark/cluster.h"
 #include "sql/parse.h"
 
+static Duck *cancellable;
+
+static void cancel([[maybe_unused]] int signal)
+{
+    duck_cancel(cancellable);
+}
+
 static bool compute_on_spark(Arena *arena, SparkCluster *cluster, Session *session,
                              Statement *statement, Error *err)
 {
@@ -47,6 +54,8 @@ int main([[maybe_unused]] int count, char **arguments)
         command_print_error(&err);
         return EXIT_FAILED;
     }
+    cancellable = session->duck;
+    command_handle_stops(cancel);
     notice_set_handler(command_print_notice, NULL);
     while (!script_at_end(script))
         if (!run_next(arena, cluster, session, script, &err)) {

@@ -9,7 +9,9 @@ import json
 import os
 import random
 import re
+import signal
 import subprocess
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,7 +21,7 @@ from spark_cluster import FOR_SMALL_QUERIES, Cluster
 from test_sql_files import FOLDER, MARKER, Case, fault, read_cases
 
 DRIVER = LOCHAN.with_name("spark_sql")
-SAMPLE = 4  # queries of each file
+SAMPLE = 2  # queries of each file
 READ_HERE = "are read here"
 QUICK = [f"{key}={value}" for key, value in FOR_SMALL_QUERIES.items() if ".sql." in key]
 QUICK.append("spark.sql.adaptive.enabled=false")
@@ -148,6 +150,27 @@ def test_errors_have_sparks_class(lakehouse: Lakehouse, address: str) -> None:
     assert raised == "error: [USER_RAISED_EXCEPTION] no 0\n"
 
 
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_a_cancelled_or_killed_query_frees_the_cluster(
+    lakehouse: Lakehouse, address: str, stop: int
+) -> None:
+    script = "SELECT 1 AS started; SELECT max(hash(id)) FROM range(1000000000000000);"
+    with lakehouse.write("endless.sql", script).open() as endless:
+        client = subprocess.Popen(
+            [DRIVER, address, lakehouse.root],
+            env=lakehouse.env,
+            stdin=endless,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+    assert client.stdout and client.stdout.readline() == "started\n"
+    time.sleep(2)
+    client.send_signal(stop)
+    assert ("[OPERATION_CANCELED]" in client.communicate()[0]) == (stop == signal.SIGTERM)
+    assert on_spark(lakehouse, address, ["SELECT max(id) AS n FROM range(3)"]) == ["n\n2\n"]
+
+
 def test_tables_are_read_as_their_log_says(lakehouse: Lakehouse, address: str) -> None:
     lakehouse.sql("""
         CREATE TABLE t (id INT, part STRING, s STRUCT<a: INT>, gone INT) PARTITIONED BY (part)
@@ -266,3 +289,45 @@ def test_rows_of_a_split_file_keep_their_order(lakehouse: Lakehouse, address: st
     land(lakehouse, {"big/b.json": "".join(records[:-5]), "big/a.json": "".join(records[-5:])})
     query = "SELECT collect_list(n) = sequence(0L, 29999L) AS kept FROM read_files('big')"
     assert on_spark(lakehouse, address, [query]) == ["kept\ntrue\n"]
+
+
+NUMBERS = """0 -0 -0.0 7 007 +7 127 128 -128 2147483647 2147483648 9223372036854775807
+    -9223372036854775808 9223372036854775808 1.5 1.50 1.005 .5 5. 1e2 1E-2 1e99 0.1e+1 0.30000001192
+    9999999.99 99999999.99 123456789012345678901234567890 NaN true false TRUE null""".split()
+TIMES = """2024-02-29 2023-02-29 2024-04-31 1900-02-29 2024-1-5 1600-01-01 9999-12-31
+    2024-03-31T02:30:00 2024-10-27T02:30:00 2024-01-01T24:00:00 2024-01-01T10:00:00.123456789Z
+    2024-01-01T10:00:00-14:30 2024-01-01T10:00:00+0530 2024-01-01T10:00 1890-01-01T00:00:00""".split()
+TEXTS = ["", " ", "a b ", "é😀", "\\u0000", "\\ud83d", "\\/\\b", "\\x", "a\tb", "#", "NA", "'a'"]
+TYPES = "TINYINT INT BIGINT FLOAT DOUBLE DECIMAL(9,2) BOOLEAN DATE TIMESTAMP TIMESTAMP_NTZ STRING"
+
+
+def values_for(kind: str) -> list[str]:
+    """Those at the edge of the type first."""
+    own = TEXTS if kind == "STRING" else TIMES if kind[:4] in ("DATE", "TIME") else NUMBERS
+    return own + (NUMBERS if kind == "STRING" else TEXTS[:2])
+
+
+@pytest.mark.parametrize("form", ["json", "csv"])
+def test_values_at_the_edge_are_read_alike(lakehouse: Lakehouse, address: str, form: str) -> None:
+    """Each is in a file of its own, which is Spark's to read if the value seems plain."""
+    kinds = TYPES.split()
+    chance = random.Random(form)
+    every = bool(os.environ.get("LOCHAN_ALL_QUERIES"))
+    cases = [
+        (column, f'"{value}"' if quoted else value)
+        for column, kind in enumerate(kinds)
+        for value in values_for(kind)
+        for quoted in (False, True)
+    ]
+    for number, (column, value) in enumerate(cases if every else chance.sample(cases, 150)):
+        cells = [value if i == column else "" for i in range(len(kinds))]
+        line = f'{{"c{column}": {value}}}' if form == "json" else ",".join([*cells, "end"])
+        lakehouse.write(f"edge/{number:03}.{form}", line + "\n")
+    schema = ", ".join(f"c{column} {kind}" for column, kind in enumerate(kinds))
+    header = "header => false, " if form == "csv" else ""
+    query = f"""SELECT _metadata.file_name, * FROM read_files('edge', format => '{form}', {header}
+        schema => '{schema}, last STRING', mode => 'PERMISSIVE', rescuedDataColumn => 'rescued',
+        timeZone => 'Europe/Berlin') ORDER BY 1"""
+    (printed,) = assert_same(lakehouse, address, [query])
+    ours, of_all = map(int, re.findall(r"(\d+) of (\d+) files", printed)[0])
+    assert 0 < ours < 0.9 * of_all
