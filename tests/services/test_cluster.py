@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from functools import partial
 
 import pytest
 from conftest import ROOT, Lakehouse, comparable
@@ -31,6 +32,11 @@ def cluster(tmp_path_factory):
 def rounded(value):
     """Sums of doubles differ in their last digits, with the order in which they are added."""
     return float(f"{value:.11g}") if isinstance(value, float) else value
+
+
+def bag(lakehouse, query):
+    rows = lakehouse.rows(query)
+    return Counter(repr(comparable([rounded(value) for value in row])) for row in rows)
 
 
 class Twins:
@@ -81,10 +87,7 @@ class Twins:
         return sorted(".".join(log.parts[-4:-1]) for log in logs)
 
     def contents(self, lakehouse):
-        def rows(query):
-            found = lakehouse.rows(query)
-            return Counter(repr(comparable([rounded(value) for value in row])) for row in found)
-
+        rows = partial(bag, lakehouse)
         found = {}
         for table in self.tables(lakehouse):
             found[table] = rows(f"SELECT * FROM {table}")
@@ -201,7 +204,7 @@ def test_layouts_new_columns_and_the_change_feed(twins):
     twins.verify()
     for table in ("latest", "cities"):
         query = f"SELECT * EXCEPT (_commit_timestamp) FROM table_changes('{table}', 1)"
-        assert sorted(map(repr, twins.there.rows(query))) == sorted(map(repr, twins.here.rows(query)))
+        assert bag(twins.there, query) == bag(twins.here, query)
 
     def bounds(lakehouse):
         added = DeltaTable(lakehouse.table_path("raw")).get_add_actions(flatten=True)
@@ -277,7 +280,7 @@ def hourly():
 @dp.table
 def visits():
     timed = payments().withWatermark("at", "1 hour")
-    return timed.groupBy(F.session_window("at", "20 minutes").alias("span")).count()
+    return timed.groupBy("id", F.session_window("at", "20 minutes").alias("span")).count()
 """
 
 
