@@ -172,10 +172,23 @@ Plan *remote_lower(Arena *arena, Session *session, Plan *plan, Error *err)
     return lower(&(Lowering){ arena, session, plan, .err = err }, plan);
 }
 
+static bool keeps_calendar_interval(const Plan *plan, [[maybe_unused]] void *data)
+{
+    EACH (column, plan->outputs)
+        if (plan->kind == PLAN_OBSERVE && type_contains((*column)->type, T_CALENDAR))
+            return true;
+    return false;
+}
+
 SparkFindings remote_check(Arena *arena, Session *session, Plan *plan)
 {
-    return spark_check(arena, session,
-                       lower(&(Lowering){ arena, session, plan, .only_checks = true }, plan));
+    Plan *lowered = lower(&(Lowering){ arena, session, plan, .only_checks = true }, plan);
+    SparkFindings findings = spark_check(arena, session, lowered);
+    if (plan_any(plan, keeps_calendar_interval, NULL))
+        PUSH(arena, findings,
+             (SparkFinding){ true, "a calendar interval in a view with expectations",
+                             "Parquet has no such type" });
+    return findings;
 }
 
 bool remote_drain(Session *session, Plan *plan, Error *err)

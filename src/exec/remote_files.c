@@ -56,6 +56,8 @@ bool remote_write(Arena *arena, Session *session, Plan *plan, SparkOutput output
     output.options =
         VEC_OF(arena, Options, { "mapreduce.fileoutputcommitter.algorithm.version", "1" },
                { "mapreduce.fileoutputcommitter.marksuccessfuljobs", "true" });
+    int64_t missing = -1;
+    output.written = &missing;
     store_delete_later(arena, output.folder);
     if (!spark_write(session->remote->spark, session, plan, &output, err))
         return false;
@@ -64,8 +66,14 @@ bool remote_write(Arena *arena, Session *session, Plan *plan, SparkOutput output
     Fields stored = output.schema->fields;
     stored.len -= output.partition_columns.len;
     *files = (RemoteFiles){ 0 };
-    return find_files(&(Search){ arena, type_struct(arena, stored), files }, output.folder,
-                      (Names){ 0 }, err);
+    if (!find_files(&(Search){ arena, type_struct(arena, stored), files }, output.folder,
+                    (Names){ 0 }, err))
+        return false;
+    if (missing < 0)
+        return true;
+    EACH (file, *files)
+        missing -= file->summary->rows;
+    return !missing || remote_fail_unshared(session->remote, output.folder, err);
 }
 
 /* Rows on their way into the scratch folder. */

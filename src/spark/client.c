@@ -37,6 +37,7 @@ typedef struct Exchange {
     BatchHandler *handle;
     void *data;
     bool has_answered;
+    int64_t *written; /* or NULL */
 } Exchange;
 
 static Exchange exchange_new(Arena *arena, const SparkClient *client)
@@ -224,6 +225,17 @@ static bool hand_over(Exchange *exchange, const Batch *sent, Error *err)
     return true;
 }
 
+static void note_written(const PB(ExecutePlanResponse) * response, int64_t *written)
+{
+    size_t count;
+    const PB(ExecutePlanResponse_ObservedMetrics) *const *metrics =
+        PB(ExecutePlanResponse_observed_metrics)(response, &count);
+    const PB(Expression_Literal) *const *values =
+        count ? PB(ExecutePlanResponse_ObservedMetrics_values)(metrics[0], &count) : NULL;
+    if (count && PB(Expression_Literal_has_long)(values[0]))
+        *written = PB(Expression_Literal_long)(values[0]);
+}
+
 static bool take_result(void *data, RpcMessage message, Error *err)
 {
     Exchange *exchange = data;
@@ -233,6 +245,8 @@ static bool take_result(void *data, RpcMessage message, Error *err)
     exchange->has_answered = true;
     if (!response)
         return fail_answer(err);
+    if (exchange->written)
+        note_written(response, exchange->written);
     if (!exchange->handle || !PB(ExecutePlanResponse_has_arrow_batch)(response))
         return true;
     upb_StringView stream =
@@ -361,6 +375,7 @@ bool spark_client_write(SparkClient *client, const Session *session, const Spark
 {
     g_autoptr(Arena) arena = arena_new();
     Exchange exchange = exchange_new(arena, client);
+    exchange.written = output->written;
     g_debug("%s", query->sql);
     return execute(
         client, &exchange, session,

@@ -24,11 +24,6 @@ SparkCluster *spark_open(Arena *arena, const char *address, const char *scratch,
                 cluster->version, OLDEST_SPARK);
 }
 
-const char *spark_name(const SparkCluster *cluster)
-{
-    return cluster->address->name;
-}
-
 const char *spark_version(const SparkCluster *cluster)
 {
     return cluster->version;

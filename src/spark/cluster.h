@@ -18,8 +18,6 @@ typedef struct SparkCluster SparkCluster;
  * there is deleted again. Spark's sessions are released with the arena. */
 [[nodiscard]] SparkCluster *spark_open(Arena *arena, const char *address, const char *scratch,
                                        Error *err);
-/* sc://HOST:PORT, without the parameters, which may be secret. */
-const char *spark_name(const SparkCluster *cluster);
 const char *spark_version(const SparkCluster *cluster);
 
 /* Hands the rows to `handle` in order, on the calling thread, up to BATCH_ROWS at a time. */
@@ -36,7 +34,8 @@ typedef struct SparkOutput {
     const Type *schema;
     /* Of those fields, the ones that become name=value folders and are left out of the files. */
     Names partition_columns;
-    Options options; /* of Spark's Parquet writer, such as maxRecordsPerFile */
+    Options options;  /* of Spark's Parquet writer, such as maxRecordsPerFile */
+    int64_t *written; /* gets the number of rows, if Spark tells it; may be NULL */
 } SparkOutput;
 
 /* Has Spark write the rows as part-*.parquet files under the folder, beside which it leaves files

@@ -78,13 +78,40 @@ static void set_field(Builder build, PB(Expression) * expression, const char *co
     set_expression(build, PB(Expression_Cast_mutable_expr)(cast, messages), column);
 }
 
+/* Each of these makes the relation a step over another, and returns that one. */
+
+static PB(Relation) * count_rows(Builder build, PB(Relation) * relation)
+{
+    upb_Arena *messages = build.messages;
+    PB(CollectMetrics) *metrics = PB(Relation_mutable_collect_metrics)(relation, messages);
+    PB(CollectMetrics_set_name)(metrics, VIEW(OWN(build.arena, g_uuid_string_random(), g_free)));
+    PB(RelationCommon_set_plan_id)(PB(Relation_mutable_common)(relation, messages), g_random_int());
+    set_expression(build, PB(CollectMetrics_add_metrics)(metrics, messages), "count(1) AS written");
+    return PB(CollectMetrics_mutable_input)(metrics, messages);
+}
+
+/* Or else every task would make a file in every partition. */
+static PB(Relation) * gather_partitions(Builder build, PB(Relation) * relation, Names columns,
+                                        const SparkOutput *output)
+{
+    if (!output->partition_columns.len)
+        return relation;
+    PB(Hint) *hint = PB(Relation_mutable_hint)(relation, build.messages);
+    PB(Hint_set_name)(hint, VIEW("rebalance"));
+    EACH (name, output->partition_columns)
+        set_expression(build, PB(Hint_add_parameters)(hint, build.messages),
+                       columns.items[type_find_field(output->schema, *name)]);
+    return PB(Hint_mutable_input)(hint, build.messages);
+}
+
 static void set_write(Builder build, PB(WriteOperation) * write, const SparkQuery *query,
                       Names columns, const SparkOutput *output)
 {
     upb_Arena *messages = build.messages;
     PB(Project) *project =
         PB(Relation_mutable_project)(PB(WriteOperation_mutable_input)(write, messages), messages);
-    set_query(build, PB(Project_mutable_input)(project, messages), query);
+    PB(Relation) *counted = count_rows(build, PB(Project_mutable_input)(project, messages));
+    set_query(build, gather_partitions(build, counted, columns, output), query);
     const Type *schema = spark_stored_type(build.arena, output->schema, true);
     for (int i = 0; i < columns.len; i++)
         set_field(build, PB(Project_add_expressions)(project, messages), columns.items[i],

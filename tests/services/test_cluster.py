@@ -62,7 +62,9 @@ class Twins:
     def land(self, *records, folder="in"):
         """Later files have earlier names, so that only their times give their order."""
         self.deliveries += 1
-        text = "".join(f"{json.dumps(each) if isinstance(each, dict) else each}\n" for each in records)
+        text = "".join(
+            f"{json.dumps(each) if isinstance(each, dict) else each}\n" for each in records
+        )
         path = self.here.write(f"landing/{folder}/{999 - self.deliveries}.json", text)
         os.utime(path, (1_700_000_000 + self.deliveries,) * 2)
 
@@ -70,7 +72,9 @@ class Twins:
         return ["run", *self.arguments, "--engine", self.address, *more]
 
     def run(self, engine="spark", *more):
-        said = self.there.run(*self.on_spark(*more) if engine == "spark" else ["run", *self.arguments])
+        said = self.there.run(
+            *self.on_spark(*more) if engine == "spark" else ["run", *self.arguments]
+        )
         self.catch_up()
         return said.stderr
 
@@ -80,7 +84,9 @@ class Twins:
         assert ours.keys() == theirs.keys()
         for name in ours:
             assert (name, theirs[name]) == (name, ours[name])
-        assert not list(self.there.home.glob("**/_staging")) + list(self.there.home.glob("*/*/cluster"))
+        assert not list(self.there.home.glob("**/_staging")) + list(
+            self.there.home.glob("*/*/cluster")
+        )
 
     def tables(self, lakehouse):
         logs = lakehouse.home.glob("Tables/*/*/*/_delta_log")
@@ -107,7 +113,9 @@ class Twins:
         """The parameters of the flows' commits, oldest first."""
         log = sorted(lakehouse.table_path(table).glob("_delta_log/[0-9]*.json"))
         actions = [json.loads(line) for path in log for line in path.read_text().splitlines()]
-        infos = [each["commitInfo"]["operationParameters"] for each in actions if "commitInfo" in each]
+        infos = [
+            each["commitInfo"]["operationParameters"] for each in actions if "commitInfo" in each
+        ]
         return [each for each in infos if "strategy" in each]
 
     def engines(self, table):
@@ -209,7 +217,11 @@ def test_layouts_new_columns_and_the_change_feed(twins):
     def bounds(lakehouse):
         added = DeltaTable(lakehouse.table_path("raw")).get_add_actions(flatten=True)
         return [
-            pick(value for value in added[f"{pick.__name__}.{column}"].to_pylist() if value is not None)
+            pick(
+                value
+                for value in added[f"{pick.__name__}.{column}"].to_pylist()
+                if value is not None
+            )
             for pick in (min, max)
             for column in ("id", "city", "amount")
         ]
@@ -286,8 +298,12 @@ def visits():
 
 def test_python_streams_keep_their_state_across_engines(twins):
     def land(*payments):
-        twins.land(*({"id": id_, "at": f"2024-01-01T{at}:00Z", "amount": twins.deliveries + n / 4}
-                     for n, (id_, at) in enumerate(payments)))
+        twins.land(
+            *(
+                {"id": id_, "at": f"2024-01-01T{at}:00Z", "amount": twins.deliveries + n / 4}
+                for n, (id_, at) in enumerate(payments)
+            )
+        )
 
     twins.define({"streams.py": STREAMS})
     land((1, "01:00"), (1, "01:10"), (2, "02:30"), (3, "05:00"), (None, "04:40"))
