@@ -17,8 +17,8 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 CONFIGURE = cmake -S . -G Ninja -DCMAKE_C_COMPILER=$(ENV)/bin/gcc -DCMAKE_PREFIX_PATH=$(ENV) \
 	--log-level=WARNING
 
-.PHONY: build install package test-package demo bench bench-full-load services spark-peer test test-faults test-services test-sanitized \
-	test-threads fuzz lint format clean
+.PHONY: build install package demo bench bench-full-load services spark-peer test test-faults \
+	test-package test-services test-sanitized test-threads fuzz lint format clean
 
 build: build/build.ninja $(ENV)/.package-ready $(UI)/.ready
 	cmake --build build

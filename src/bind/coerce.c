@@ -265,7 +265,7 @@ static const Type *compared_as(const Binder *binder, const Expr *expr, const Typ
     if (binder->session->ansi || type_is_nested(other) || other->kind == T_VOID)
         return type;
     if (type->kind == T_STRING)
-        return other->kind == T_DECIMAL ? type_of(T_DOUBLE) : other;
+        return other->kind == T_DECIMAL && other->scale ? type_of(T_DOUBLE) : other;
     return type->kind == T_BOOLEAN && type_is_numeric(other) ? type_of(T_BYTE) : type;
 }
 

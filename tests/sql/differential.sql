@@ -409,3 +409,10 @@ SELECT array(5)[0.5];
 SET spark.sql.ansi.enabled = true;
 SELECT ~'1';
 --! DATATYPE_MISMATCH
+SELECT element_at(map('3', 1), 3);
+--! DATATYPE_MISMATCH
+SELECT element_at(map(3, 1), 3.0);
+--! DATATYPE_MISMATCH
+SET spark.sql.ansi.enabled = false;
+SELECT '7.4' = 7BD AS a, '7.4' = 7.0 AS b, '70' > 7BD AS c, map('3', 1)[3] AS d;
+--> true | false | NULL | 1

@@ -183,9 +183,24 @@ static Expr *unify_keys(Binder *binder, Expr *call, Error *err)
                : NULL;
 }
 
+/* Unlike `[]`, element_at does not convert between a string or a decimal and another kind of key.
+ */
+static bool check_key_kind(Binder *binder, Expr *call, Error *err)
+{
+    const Type *key = type_map_key(call->args.items[0]->type), *given = LAST(call->args)->type;
+    bool is_apart = key->kind == T_STRING || given->kind == T_STRING ||
+                    (key->kind == T_DECIMAL) != (given->kind == T_DECIMAL);
+    return key->kind == given->kind || key->kind == T_VOID || given->kind == T_VOID || !is_apart ||
+           function_mismatch(binder, call, "MAP_FUNCTION_DIFF_TYPES", err,
+                             "the key must be %s, not %s", type_name(binder->arena, key),
+                             type_name(binder->arena, given));
+}
+
 Expr *map_lookup(Binder *binder, Expr *call, Error *err)
 {
     static const Function row = { "[]", .row = lookup_row };
+    if (g_str_has_suffix(call->function->name, "element_at") && !check_key_kind(binder, call, err))
+        return NULL;
     call->function = &row;
     call->type = type_map_value(call->args.items[0]->type);
     return unify_keys(binder, call, err);
