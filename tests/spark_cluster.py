@@ -49,7 +49,7 @@ class Cluster:
             "SPARK_HOME": str(self.home),
             "SPARK_SCALA_VERSION": "2.13",
             "SPARK_LOCAL_DIRS": str(self.folder),
-            "SPARK_DAEMON_MEMORY": "256m",
+            "SPARK_DAEMON_MEMORY": "256m" if program == "spark-class" else "1g",
             "SPARK_DAEMON_JAVA_OPTS": f"{QUICK_START} -Dspark.master.rest.enabled=false",
         }
         with (self.folder / f"{len(self.processes)}.log").open("w") as log:
