@@ -62,6 +62,9 @@ static const char format_3[] =
     /* catalog/places.h describes these two. */
     "ALTER TABLE entries ADD managed_location TEXT;"
     "CREATE TABLE private_places (folder TEXT PRIMARY KEY, location TEXT) WITHOUT ROWID;"
+    /* plan/aside.h describes these. */
+    "CREATE TABLE asides (pipeline TEXT, place TEXT, line INTEGER, size INTEGER, modified INTEGER,"
+    "  digest TEXT, rest TEXT, is_undone INTEGER, UNIQUE (pipeline, place, line, size, modified));"
     /* catalog/dropped.c describes these four. */
     "CREATE TABLE dropped (id TEXT PRIMARY KEY, time INTEGER, expires INTEGER, user TEXT,"
     "  stray TEXT) WITHOUT ROWID;"

@@ -20,6 +20,7 @@ typedef struct Command {
 } Command;
 
 /* Each is defined in the file of its name, and listed in the table of main.c. */
+extern const Command set_aside_command, replay_command;
 extern const Command init_command, run_command, dry_run_command, graph_command, verify_command,
     test_command, diff_command, sql_command, exec_command, path_command, serve_command, job_command,
     erase_command, notify_command;

@@ -11,7 +11,8 @@ static const Command *const commands[] = { &init_command,  &run_command,    &dry
                                            &graph_command, &verify_command, &test_command,
                                            &diff_command,  &sql_command,    &serve_command,
                                            &exec_command,  &job_command,    &path_command,
-                                           &erase_command, &notify_command };
+                                           &erase_command, &notify_command, &set_aside_command,
+                                           &replay_command };
 
 static const Commands table = { commands, G_N_ELEMENTS(commands) };
 

@@ -1,6 +1,7 @@
 /* cli/project.c: from the command line to a loaded pipeline. */
 #include "cli/project.h"
 #include "connect/loader.h"
+#include "pipeline/blame.h"
 #include "pipeline/check.h"
 #include "pipeline/engine.h"
 #include "pipeline/survey.h"
@@ -46,6 +47,27 @@ ExitStatus project_read_spec(Arena *arena, const ProjectOptions *given, const Sp
                : EXIT_USAGE;
 }
 
+/* An error prints them and the event log keeps it, so what looks like a credential is left out. */
+static void add_arguments(Arena *arena, GString *text, const char *option, char *const *values)
+{
+    for (; values && *values; values++)
+        if (!g_regex_match_simple(
+                "^[^=]*(password|secret|token|credential|jaas|(access|api|private).?key)[^=]*=",
+                *values, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            g_string_append_printf(text, " %s %s", option, shell_word(arena, *values));
+}
+
+static const char *arguments_of(Arena *arena, const ProjectOptions *given)
+{
+    GString *text = arena_string(arena);
+    add_arguments(arena, text, "--pipeline", (char *[]){ given->pipeline, NULL });
+    add_arguments(arena, text, "--target", (char *[]){ given->target, NULL });
+    add_arguments(arena, text, "--var", given->variables);
+    add_arguments(arena, text, "--conf", given->conf);
+    add_arguments(arena, text, "--param", given->parameters);
+    return text->str;
+}
+
 ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *project, Error *err)
 {
     Selection *selection = &project->selection;
@@ -71,6 +93,7 @@ ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *proj
     if (given->engine && !engine_choose(project->pipeline, given->engine, err))
         return EXIT_FAILED;
     project->pipeline->traces = given->traces;
+    project->pipeline->arguments = arguments_of(arena, given);
     if (project->pipeline->faults.len)
         return report_faults(project->pipeline, err);
     session = project->pipeline->session;

@@ -5,6 +5,7 @@
 
 #include "base/interval.h"
 #include "duck/duck.h"
+#include "pipeline/blame.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
 #include "pipeline/upkeep.h"
@@ -171,9 +172,10 @@ static FlowResult *run_batch(void *data, Arena *arena, const Flow *flow, Error *
     if (!take_turn(runner, err))
         return NULL;
     int64_t start = g_get_monotonic_time();
-    FlowResult *result = publish_prepare(arena, run->pipeline, runner->flow->target, err)
-                             ? flow_run(arena, flow, &runner->flow->progress, err)
-                             : NULL;
+    FlowResult *result =
+        publish_prepare(arena, run->pipeline, runner->flow->target, err)
+            ? blame_flow_run(arena, run->pipeline, flow, &runner->flow->progress, err)
+            : NULL;
     G_MUTEX_AUTO_LOCK(&run->pipeline->lock, locked);
     runner->ticket = 0;
     if (load_of(runner))

@@ -1,6 +1,7 @@
 /* pipeline/pipeline.c: sets a pipeline up from its spec, and finds its datasets by name. */
 #include "pipeline/pipeline.h"
 
+#include "catalog/asides.h"
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
 #include "pipeline/graph.h"
@@ -51,7 +52,8 @@ Pipeline *pipeline_load(Arena *arena, const Session *session, const Spec *spec,
         NEW(arena, Pipeline, arena, spec, pipeline_session(arena, session, spec, err),
             .left_out = selection->left_out);
     pipeline->by_name = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
-    if (!pipeline->session)
+    if (!pipeline->session ||
+        !catalog_read_asides(arena, session->catalog, spec->id, &pipeline->asides.list, err))
         return NULL;
     EACH (file, spec->files)
         sql_source_read(pipeline, *file);

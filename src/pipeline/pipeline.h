@@ -3,6 +3,7 @@
 #pragma once
 #include "delta/snapshot.h"
 #include "pipeline/spec.h"
+#include "plan/aside.h"
 #include "refresh/flow.h"
 
 typedef struct Dataset Dataset;
@@ -76,6 +77,7 @@ struct Dataset {
     const Type *previewed; /* the schema, or NULL */
 
     bool excluded, full_refresh;
+    bool replays;                  /* its rejected rows */
     const CatalogEntry *entry;     /* its row in the catalog, if it has one */
     const char *location;          /* of a table */
     const Type *schema;            /* that the check expects; NULL if it could not tell */
@@ -94,9 +96,12 @@ typedef struct Pipeline {
     int faults_in_files;   /* so many of them were found before any Python function ran */
     struct Remote *remote; /* the cluster of `run --engine`, or NULL */
     Names left_out;        /* as the Selection has it */
-    bool traces;           /* the check is to keep each table's provenance */
-    bool checking;         /* readers see each table's expected schema, not only what is stored */
-    bool continuous;       /* tables change while their readers run */
+    Asides asides;         /* if it `holds_files`, flows also run after one that has failed */
+    const char
+        *arguments;  /* that load it so, other than --spec, as shell words after a space; or NULL */
+    bool traces;     /* the check is to keep each table's provenance */
+    bool checking;   /* readers see each table's expected schema, not only what is stored */
+    bool continuous; /* tables change while their readers run */
     /* While flows run, guards the arena and whatever changes in datasets and flows. */
     GMutex lock;
 } Pipeline;

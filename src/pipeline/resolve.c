@@ -99,10 +99,12 @@ static Plan *bind_view_query(Binder *binder, const Dataset *view, Error *err)
 }
 
 /* Opens the files of a view that is bound outside any flow. */
-static FileSource *sample_files([[maybe_unused]] void *data, Binder *binder,
-                                const FileRequest *request, Error *err)
+static FileSource *sample_files(void *asides, Binder *binder, const FileRequest *request,
+                                Error *err)
 {
-    return file_source_resume(binder->arena, request, NULL, err);
+    FileRequest own = *request;
+    own.asides = asides;
+    return file_source_resume(binder->arena, &own, NULL, err);
 }
 
 static Plan *apply_expectations(Binder *binder, const Dataset *view, Plan *rows, Error *err)
@@ -201,7 +203,7 @@ Binder *resolve_binder(Arena *arena, Pipeline *pipeline, Session *session)
     binder->allow_streams = true;
     binder->tables = (TableHook){ find_table, pipeline };
     binder->table_functions = pipeline_own_table_functions(pipeline);
-    binder->files = (FileHook){ sample_files };
+    binder->files = (FileHook){ sample_files, &pipeline->asides };
     return binder;
 }
 
@@ -222,7 +224,7 @@ static const char *flow_location(Arena *arena, const Pipeline *pipeline, const P
     return pipeline->checking ? visible_location(arena, pipeline, target) : target->location;
 }
 
-Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow)
+static Flow resolve_alone(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow)
 {
     const Dataset *target = flow->target;
     Names others = { 0 };
@@ -247,8 +249,23 @@ Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow)
                         (pipeline->checking || target->sink || flow == target->flows.items[0]),
         .infer_fully = flow->infer_fully,
         .remote = target->excluded ? NULL : pipeline->remote,
+        .asides = &pipeline->asides,
+        .replays = target->replays,
         .session = flow->query.session,
         .tables = (TableHook){ find_table, pipeline },
         .table_functions = pipeline_own_table_functions(pipeline),
     };
+}
+
+Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow)
+{
+    Flow resolved = resolve_alone(arena, pipeline, flow);
+    VEC(Flow) siblings = { 0 };
+    EACH (other, flow->target->flows)
+        if (*other != flow && flow->kind == FLOW_CDC) {
+            PUSH(arena, siblings, resolve_alone(arena, pipeline, *other));
+            LAST(siblings).full_refresh = false;
+        }
+    resolved.siblings = siblings.items;
+    return resolved;
 }

@@ -2,8 +2,10 @@
 #include "pipeline/update.h"
 
 #include "bind/access.h"
+#include "catalog/asides.h"
 #include "catalog/erasures.h"
 #include "catalog/pipelines.h"
+#include "pipeline/blame.h"
 #include "pipeline/check.h"
 #include "pipeline/continuous.h"
 #include "pipeline/engine.h"
@@ -32,6 +34,8 @@ Update *update_begin(Pipeline *pipeline, bool continuous, Error *err)
         return NULL;
     if (store_lock(arena, catalog_pipeline_lock(arena, pipeline->session->catalog, id), err)) {
         const Session *session = pipeline->session;
+        if (!catalog_read_asides(arena, session->catalog, id, &pipeline->asides.list, err))
+            return NULL;
         audit_note(session->catalog, (AuditEvent){ session->user,
                                                    session->way_in,
                                                    "RUN PIPELINE",
@@ -85,7 +89,7 @@ static FlowResult *run_batch(void *data, Arena *arena, const Flow *resolved, Err
     Pipeline *pipeline = ((Refresh *)data)->pipeline;
     PipelineFlow *flow = ((Refresh *)data)->flow;
     FlowResult *result = publish_prepare(arena, pipeline, flow->target, err)
-                             ? flow_run(arena, resolved, &flow->progress, err)
+                             ? blame_flow_run(arena, pipeline, resolved, &flow->progress, err)
                              : NULL;
     if (!result)
         return NULL;
@@ -118,7 +122,8 @@ static FlowStatus run_flow(Update *update, PipelineFlow *flow)
     /* In a full refresh the first flow empties the table, and the others must not run without. */
     flow->held_up_by = table->full_refresh ? failure_of(table->flows.items[0]) : NULL;
     if (flow->held_up_by ||
-        (flow->held_up_by = failed_input(update->pipeline->arena, &flow->query)))
+        (!update->pipeline->asides.holds_files &&
+         (flow->held_up_by = failed_input(update->pipeline->arena, &flow->query))))
         return STATUS_SKIPPED;
 
     set_status(update, flow, STATUS_RUNNING);

@@ -1,6 +1,7 @@
 /* The append strategy: a batch is whatever the flow's streams gained since its last commit.
  * AUTO CDC reads its events in the same way. */
 #include "base/json.h"
+#include "refresh/replay.h"
 #include "refresh/stateful.h"
 
 bool append_choose(FlowBatch *batch, Error *err)
@@ -11,7 +12,8 @@ bool append_choose(FlowBatch *batch, Error *err)
                                                : STRATEGY_APPEND;
     bool edited = batch_note_definition(batch);
     const char *news = NULL;
-    if (!inputs_advance(batch->inputs, batch->rows, batch->state, &news, err))
+    if (!inputs_advance(batch->inputs, batch->rows, batch->state, &news, err) ||
+        !replay_choose(batch, &news, err))
         return false;
     batch->scans = plan_scans(batch->arena, batch->rows);
     batch->only_starts =

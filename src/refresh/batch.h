@@ -25,6 +25,8 @@ typedef struct FlowBatch {
     struct ViewRefresh *view;
     struct Stateful *stateful; /* NULL unless the query has stateful operators */
     struct SinkBatch *sink;    /* NULL unless the flow writes to a sink */
+    struct OriginNotes *notes; /* NULL unless its rows are numbered */
+    struct Replay *replay;     /* NULL unless it reads rejected rows again */
     bool edited;               /* since its last commit, whose rows stay */
     Scans scans;               /* of a flow that reads its streams batch by batch */
     Names caveats;             /* see refresh/placement.h */

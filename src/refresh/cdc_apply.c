@@ -494,10 +494,10 @@ static bool choose_start(Apply *apply)
     return true;
 }
 
-bool cdc_write(FlowBatch *batch, TableWrite *write, RejectedRows *rejected, Error *err)
+static Apply apply_new(FlowBatch *batch, TableWrite *write, Error *err)
 {
     CdcBatch *cdc = batch->cdc;
-    Apply apply = { batch,
+    return (Apply){ batch,
                     batch->arena,
                     batch->binder,
                     batch->flow->session,
@@ -506,6 +506,12 @@ bool cdc_write(FlowBatch *batch, TableWrite *write, RejectedRows *rejected, Erro
                     &cdc->memory,
                     err,
                     .step = { &cdc->model, cdc_head_arrival(batch->target->version) } };
+}
+
+bool cdc_write(FlowBatch *batch, TableWrite *write, RejectedRows *rejected, Error *err)
+{
+    CdcBatch *cdc = batch->cdc;
+    Apply apply = apply_new(batch, write, err);
     if (!cdc_retention_reject(batch, rejected, err) || !read_events(&apply))
         return false;
     cdc->model.has_deletes = cdc->memory.has_deletes || cdc->counts[CDC_DELETE];
@@ -515,4 +521,70 @@ bool cdc_write(FlowBatch *batch, TableWrite *write, RejectedRows *rejected, Erro
     batch->result->rows_upserted = write_counts(write).rows_added;
     batch->result->rows_deleted = cdc->counts[CDC_DELETE];
     return cdc_retention_forget(batch, write, err) && cdc_memory_save(batch, write, err);
+}
+
+/* Withdrawing events. */
+
+/* Takes out of some of the memory's files the rows that agree with one of `rows` in the columns. */
+static bool forget(const Apply *apply, const Type *schema, Names *files, Plan *rows, Names columns)
+{
+    Plan *others = cdc_match(apply->binder, JOIN_ANTI,
+                             cdc_memory_scan(apply->batch, schema, *files, NULL, apply->err), rows,
+                             columns, apply->err);
+    *files = (Names){ 0 };
+    return others && side_write(apply->write, CDC_MEMORY, others, *files, files, NULL, apply->err);
+}
+
+/* A table without history needs all events of the keys whose heads were lost. Any other needs just
+ * those that tied with a lost one. */
+static bool replace_events(Apply *apply, Plan *lost, Plan *kept)
+{
+    Arena *arena = apply->arena;
+    const CdcModel *model = apply->model;
+    CdcMemory *memory = apply->memory;
+    Names keys = model->spec->keys, moment = VEC_COPY(arena, keys), added = { 0 };
+    PUSH(arena, moment, CDC_SEQUENCE);
+    bool has_history = cdc_needs_history(model->spec);
+    lost = cdc_match(apply->binder, JOIN_SEMI, lost,
+                     cdc_memory_past(apply->batch, NULL, apply->err), moment, apply->err);
+    lost = materialize(apply, arena, lost, NULL);
+    kept = filter(apply, kept, CALL(arena, "not", cdc_is_operation(arena, CDC_TRUNCATE)));
+    if (memory->cut.len)
+        kept = cdc_after(apply->binder, kept, scan_cut(apply), apply->err);
+    kept = cdc_match(apply->binder, JOIN_SEMI, kept, lost, has_history ? moment : keys, apply->err);
+    if (!kept || !(apply->entries =
+                       materialize(apply, arena, cdc_entries(arena, model, kept), &apply->count)))
+        return false;
+    memory->merged_heads = 0;
+    return (!has_history || (forget(apply, model->event, &memory->events, lost, moment) &&
+                             remember(apply, apply->entries, &added))) &&
+           forget(apply, model->entry, &memory->heads, lost, keys) && replay(apply, arena, lost);
+}
+
+bool cdc_withdraw(FlowBatch *batch, TableWrite *write, Plan *lost, Plan *kept, Error *err)
+{
+    CdcBatch *cdc = batch->cdc;
+    Apply apply = apply_new(batch, write, err);
+    int64_t truncates;
+    if (!materialize(&apply, batch->arena,
+                     filter(&apply, lost, cdc_is_operation(batch->arena, CDC_TRUNCATE)),
+                     &truncates))
+        return false;
+    if (truncates || cdc->retracks) { /* any key may differ */
+        cdc->memory = (CdcMemory){ .seen = cdc->memory.seen,
+                                   .edited = -1,
+                                   .has_deletes = true,
+                                   .horizon = INT64_MIN,
+                                   .forgotten = INT64_MIN };
+        cdc->retracks = true;
+        cdc->counts[CDC_TRUNCATE] = batch->flow->cdc->truncate_when != NULL;
+        batch->rows = kept;
+        return cdc_write(batch, write, NULL, err);
+    }
+    cdc->model.has_deletes = cdc->memory.has_deletes || batch->flow->cdc->delete_when;
+    write_pair_changes(write, cdc_row_key(batch->arena, cdc->model.spec));
+    if (!cdc_memory_find_edits(batch, err) || !replace_events(&apply, lost, kept))
+        return false;
+    PUSH_ALL(batch->arena, cdc->memory.heads, apply.new_heads);
+    return cdc_memory_save(batch, write, err);
 }

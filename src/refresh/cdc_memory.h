@@ -48,3 +48,8 @@ static inline int64_t cdc_head_arrival(int64_t version)
 
 /* Merges files where that is due, and saves the state. */
 [[nodiscard]] bool cdc_memory_save(FlowBatch *batch, TableWrite *write, Error *err);
+
+/* cdc_apply.c: makes the table and its memory what they would be had `lost` events never come.
+ * `kept` are all the other events that it has read; it is run once. */
+[[nodiscard]] bool cdc_withdraw(FlowBatch *batch, TableWrite *write, Plan *lost, Plan *kept,
+                                Error *err);

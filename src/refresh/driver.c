@@ -227,6 +227,8 @@ void flow_result_add(Arena *arena, FlowResult *total, const FlowResult *batch)
     }
     if (!total->warning)
         total->warning = arena_strdup(arena, batch->warning);
+    total->rows_withdrawn += batch->rows_withdrawn;
+    total->rows_replayed = MAX(total->rows_replayed, batch->rows_replayed);
     total->rows_late += batch->rows_late;
     total->rows_read += batch->rows_read;
     total->rows_written += batch->rows_written;

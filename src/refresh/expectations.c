@@ -5,6 +5,7 @@
 #include "base/json_text.h"
 #include "exec/exec.h"
 #include "exec/remote_observer.h"
+#include "refresh/row_sets.h"
 
 /* A cluster sends up to so many dropped rows here, and writes more than that itself. */
 enum { FEW_DROPPED = 100000 };
@@ -22,6 +23,7 @@ struct Quality {
     Rules rules;
     RejectedRows *rejected;
     _Atomic int64_t dropped;
+    bool is_relaxed;
     RowsPassed *passed;
     void *data;
 };
@@ -31,6 +33,8 @@ typedef struct Checkpoint {
     const char *view; /* NULL at the table */
     Rules rules;
     const Type *shown;
+    bool has_numbers; /* a last column, plus this: */
+    int64_t first_number;
 } Checkpoint;
 
 Quality *quality_new(Arena *arena, const Flow *flow, RowsPassed *passed, void *data)
@@ -120,6 +124,9 @@ static bool drop_rows(const Checkpoint *point, const Batch *batch, const bool *k
         list_broken(names, point, batch, row, VIOLATION_DROP);
         show_row(record, point, batch, row);
         RejectedRow rejected = { names->str, .record = record->str, .record_length = record->len };
+        if ((rejected.has_number = point->has_numbers))
+            rejected.number =
+                point->first_number + VALUES(int64_t, &batch->columns[batch->width - 1])[row];
         if (!rejected_add(point->quality->rejected, &rejected, err))
             return false;
     }
@@ -137,7 +144,8 @@ static bool check_rows(void *data, [[maybe_unused]] void **local, const Batch *b
         int64_t failed = count_violations(&batch->columns[i], batch->rows);
         rule->seen += batch->rows;
         rule->failed += failed;
-        if (!failed || rule->expectation->action == VIOLATION_WARN)
+        if (!failed || rule->expectation->action == VIOLATION_WARN ||
+            (rule->expectation->action == VIOLATION_FAIL && point->quality->is_relaxed))
             continue;
         if (rule->expectation->action == VIOLATION_FAIL)
             return fail_update(point, batch, err);
@@ -346,6 +354,56 @@ Plan *quality_check_table(Quality *quality, Binder *binder, Plan *rows, Expr *ex
 Plan *quality_silence(Binder *binder, const Plan *check, Error *err)
 {
     return observer_keep(binder, check, passes_all(binder->arena, check, VIOLATION_DROP), err);
+}
+
+typedef struct Numbering {
+    Arena *arena;
+    int64_t first;
+    bool (*is_numbered)(const Plan *, void *data);
+    void *data;
+} Numbering;
+
+static bool drops_rows(const Plan *node)
+{
+    const Checkpoint *point =
+        node->observer && node->observer->see == check_rows ? node->observer->data : NULL;
+    for (int i = 0; point && node->observer->details && i < point->rules.len; i++)
+        if (point->rules.items[i]->expectation->action == VIOLATION_DROP)
+            return true;
+    return false;
+}
+
+static Plan *number_checkpoint(Plan *node, void *data)
+{
+    const Numbering *numbering = data;
+    Arena *arena = numbering->arena;
+    if (!drops_rows(node) || !numbering->is_numbered(node->inputs.items[0], numbering->data))
+        return NULL;
+    Checkpoint *point = arena_copy(arena, node->observer->data, sizeof *point);
+    point->has_numbers = true;
+    point->first_number = numbering->first;
+    Observer *observer = arena_copy(arena, node->observer, sizeof *observer);
+    observer->data = point;
+    observer->details++;
+    node = plan_copy(arena, node);
+    node->observer = observer;
+    node->inputs.items[0] = rows_rewrite(arena, node->inputs.items[0], number_checkpoint, data);
+    Expr *faulty = LAST(node->exprs);
+    LAST(node->exprs) = expr_column(arena, plan_expose_arrival(arena, &node->inputs.items[0]));
+    PUSH(arena, node->exprs, faulty);
+    return node;
+}
+
+Plan *quality_number_rows(Quality *quality, Plan *rows, int64_t first,
+                          bool (*is_numbered)(const Plan *, void *data), void *data)
+{
+    return rows_rewrite(quality->arena, rows, number_checkpoint,
+                        &(Numbering){ quality->arena, first, is_numbered, data });
+}
+
+void quality_relax(Quality *quality)
+{
+    quality->is_relaxed = true;
 }
 
 const char *quality_text(const Quality *quality)

@@ -21,6 +21,13 @@ Quality *quality_new(Arena *arena, const Flow *flow, RowsPassed *passed, void *d
 /* For an observer that these made: a node with the same rows, which counts and keeps none. */
 [[nodiscard]] Plan *quality_silence(Binder *binder, const Plan *check, Error *err);
 
+/* The plan with rules that give each row that they drop its arrival plus `first` for a number,
+ * wherever `is_numbered` holds for the rows that they see. */
+Plan *quality_number_rows(Quality *quality, Plan *rows, int64_t first,
+                          bool (*is_numbered)(const Plan *, void *data), void *data);
+/* From now on a rule that would fail the flow only counts. */
+void quality_relax(Quality *quality);
+
 /* Every rule so far, for noticing edits. */
 const char *quality_text(const Quality *quality);
 

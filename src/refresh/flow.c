@@ -4,13 +4,17 @@
 #include "base/json.h"
 #include "delta/transaction.h"
 #include "exec/remote.h"
+#include "refresh/aside_rows.h"
 #include "refresh/cdc_snapshot.h"
 #include "refresh/changes.h"
 #include "refresh/erased.h"
 #include "refresh/flow_lineage.h"
 #include "refresh/fold.h"
 #include "refresh/kafka_input.h"
+#include "refresh/mend.h"
+#include "refresh/origin_notes.h"
 #include "refresh/placement.h"
+#include "refresh/replay.h"
 #include "refresh/retention.h"
 #include "refresh/shape.h"
 #include "refresh/sink.h"
@@ -20,6 +24,7 @@
 #include "refresh/tables.h"
 #include "refresh/target.h"
 #include "write/metadata.h"
+#include "write/withdrawal.h"
 
 /* What all attempts at a batch share, and what the binder's hooks need. */
 typedef struct FlowRun {
@@ -66,21 +71,6 @@ Plan *flow_read_view(Binder *binder, const char *view, const char *text, Expecta
     FlowRun *run = binder->files.data;
     PUSH(binder->arena, binder->view_texts, text);
     return quality_check_view(run->batch.quality, binder, view, expectations, rows, err);
-}
-
-Plan *flow_rejected_rows(Binder *binder, const DeltaSnapshot *table, Error *err)
-{
-    Arena *arena = binder->arena;
-    Names flows = state_flows(arena, table), files = { 0 };
-    EACH (flow, flows) {
-        if (strcmp(*flow, CDC_MEMORY) == 0)
-            continue;
-        const FlowState *state = state_load(arena, table, *flow, err);
-        if (!state)
-            return NULL;
-        PUSH_ALL(arena, files, fold_other_files(arena, state));
-    }
-    return side_scan(binder, table->location, rejected_schema(arena), files, err);
 }
 
 static const Flow *with_cache(Arena *arena, const Flow *flow)
@@ -278,17 +268,22 @@ static bool write_rows(FlowBatch *batch, TableWrite *write, RejectedRows *reject
 {
     if (batch->result->strategy == STRATEGY_SKIP)
         return true;
+    notes_begin(batch);
     if (!stateful_run(batch, stateful_pace(batch), rejected, err))
         return false;
+    notes_follow(batch);
     if (batch->sink)
         return sink_write(batch, err);
     if (batch->cdc)
         return cdc_write(batch, write, rejected, err);
-    if (batch->recomputes)
-        return view_write(batch, write, err);
-    return batch->flow->full_refresh || batch->flow->mode == OUTPUT_COMPLETE
-               ? write_overwrite(write, batch->rows, err)
-               : write_append(write, batch->rows, err);
+    int64_t start = write_next_arrival(write);
+    bool overwrites = batch->flow->full_refresh || batch->flow->mode == OUTPUT_COMPLETE;
+    if (batch->recomputes ? !view_write(batch, write, err)
+                          : !(overwrites ? write_overwrite : write_append)(write, batch->rows, err))
+        return false;
+    if (batch->notes)
+        notes_place(batch, write, start, notes_first_number(batch));
+    return true;
 }
 
 /* Those of flows that are no longer defined too. */
@@ -314,7 +309,8 @@ static bool write_batch(FlowBatch *batch, TableWrite *write, Error *err)
     quality_start(batch->quality, rejected);
     inputs_start(batch->inputs, rejected);
     if (!write_rows(batch, write, rejected, err) || !stateful_save(batch, write, err) ||
-        !inputs_finish(batch->inputs, err) ||
+        !replay_write(batch, write, rejected, err) || !aside_rows_write(batch, rejected, err) ||
+        !notes_save(batch, write, err) || !inputs_finish(batch->inputs, err) ||
         !rejected_finish(rejected, &batch->rejected_files, &result->rows_rejected, err))
         return false;
     if (!batch->recomputes && !inputs_save(batch->inputs, write, &batch->side_files, err))
@@ -418,6 +414,21 @@ static bool commit_batch(FlowBatch *batch, Error *err)
     return result->committed;
 }
 
+/* A flow that has run once is bound again only for what its pipeline has set aside. */
+static FlowResult *run_finished(FlowRun *run, Error *err)
+{
+    FlowBatch *batch = &run->batch;
+    const Asides *asides = run->start.flow->asides;
+    g_auto(Error) gone = { 0 };
+    if (asides && asides->list.len && bind_with_retry(run, &gone)) {
+        if (!mend_flow(batch, err))
+            return NULL;
+        if (batch->result->committed)
+            return batch->result;
+    }
+    return skip_finished(run, err) && commit_batch(batch, err) ? batch->result : NULL;
+}
+
 static FlowResult *run_from_snapshot(Arena *arena, const Flow *flow, FlowProgress *progress,
                                      Error *err)
 {
@@ -426,10 +437,13 @@ static FlowResult *run_from_snapshot(Arena *arena, const Flow *flow, FlowProgres
         return NULL;
     FlowBatch *batch = &run->batch;
     if (is_finished(run))
-        return skip_finished(run, err) && commit_batch(batch, err) ? batch->result : NULL;
+        return run_finished(run, err);
     /* This ends, since a source asks for another schema only once, and a view gives up once. */
-    while (bind_with_retry(run, err) && inputs_stop_to_evolve(batch->inputs, err) &&
-           choose(batch, err)) {
+    while (bind_with_retry(run, err) && mend_flow(batch, err)) {
+        if (batch->result->committed)
+            return batch->result;
+        if (!inputs_stop_to_evolve(batch->inputs, err) || !choose(batch, err))
+            break;
         if (commit_batch(batch, err)) {
             batch->result->report = flow->is_query ? stream_report(batch) : NULL;
             return batch->result;

@@ -77,7 +77,8 @@ typedef struct Flow {
     const struct Remote *remote; /* the cluster that is to compute it, or NULL */
     /* See refresh/mend.h. */
     const struct Asides *asides; /* what its pipeline has set aside, or NULL */
-    bool holds_files;            /* its streams take no new landing files */
+    const struct Flow *siblings; /* for AUTO CDC: one for each of `other_flows` */
+    bool rereads;                /* it is bound only to be read, beside a run */
     bool replays;                /* it tries its rejected rows again */
 
     Session *session;
@@ -128,6 +129,7 @@ typedef struct FlowResult {
     int64_t rows_dropped;   /* by expectations, each row once */
     int64_t rows_rejected;  /* those, late rows, and records that could not be read */
     int64_t rows_withdrawn; /* since their input was set aside */
+    int64_t rows_replayed;  /* taken from its rejected rows, and tried again */
     /* Of a flow with stateful operators: */
     int64_t rows_late;
     int64_t state_rows;  /* that they hold afterwards */
@@ -155,6 +157,6 @@ typedef struct FlowResult {
 [[nodiscard]] Plan *flow_read_view(Binder *binder, const char *view, const char *text,
                                    Expectations expectations, Plan *rows, Error *err);
 
-/* A bound plan of the rows that were kept out of the table, as rejected_schema() describes. */
+/* A bound plan of the rows that were kept out of the table, as rejected_scan() gives them. */
 [[nodiscard]] Plan *flow_rejected_rows(Binder *binder, const struct DeltaSnapshot *table,
                                        Error *err);

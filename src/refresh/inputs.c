@@ -7,7 +7,6 @@
 #include "delta/schema.h"
 #include "refresh/kafka_input.h"
 #include "refresh/rate_input.h"
-#include "refresh/table_stream.h"
 #include "source/feed.h"
 #include "source/loaded.h"
 #include "source/rate.h"
@@ -169,7 +168,8 @@ FileSource *inputs_open_files(Inputs *inputs, const FileRequest *request, Error 
         input.entry = claim_entry(inputs, &input);
     FileRequest own = *request;
     own.replayed = replayed_memory(inputs, input.entry);
-    if (inputs->replayed)
+    own.asides = inputs->flow->asides;
+    if (inputs->replayed || inputs->flow->rereads)
         own.listings = NULL;
     else
         own.feed = feed_of(inputs, &input);
@@ -179,6 +179,14 @@ FileSource *inputs_open_files(Inputs *inputs, const FileRequest *request, Error 
         return NULL;
     PUSH(arena, inputs->files, input);
     return input.source;
+}
+
+FileSources inputs_file_sources(const Inputs *inputs)
+{
+    FileSources sources = { 0 };
+    EACH (input, inputs->files)
+        PUSH(inputs->arena, sources, input->source);
+    return sources;
 }
 
 void inputs_add_unversioned(Inputs *inputs, const char *name)
@@ -300,6 +308,11 @@ static StreamPosition position_in(const json_object *state, const Scan *scan)
     return (StreamPosition){ json_string(saved, "id"), json_integer(saved, "version", -1),
                              json_integer(saved, "files", 0), json_boolean(saved, "in_snapshot"),
                              json_boolean(saved, "in_backlog") };
+}
+
+StreamPosition inputs_position(const Inputs *inputs, const Scan *scan)
+{
+    return position_in(inputs->previous, scan);
 }
 
 static bool advance_table(Inputs *inputs, Scans scans, Scan *scan, json_object *tables, Error *err)

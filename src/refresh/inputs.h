@@ -2,6 +2,7 @@
 #pragma once
 #include "refresh/flow.h"
 #include "refresh/history.h"
+#include "refresh/table_stream.h"
 #include "source/file_source.h"
 #include "write/side.h"
 
@@ -20,6 +21,11 @@ bool inputs_are_replayed(const Inputs *inputs);
 
 /* For the FileHook. Equal requests share a source. */
 [[nodiscard]] FileSource *inputs_open_files(Inputs *inputs, const FileRequest *request, Error *err);
+typedef VEC(FileSource *) FileSources;
+/* Those that it has opened. */
+FileSources inputs_file_sources(const Inputs *inputs);
+/* How far the last state had read the scan's table. */
+StreamPosition inputs_position(const Inputs *inputs, const Scan *scan);
 /* Whether a source that was given out since the last call had the memory of another stream. */
 bool inputs_need_rebinding(Inputs *inputs);
 /* Notes an input that has no version, such as the event log. */

@@ -25,7 +25,7 @@ static bool is_watermark(const Plan *plan, void *data)
            (plan->kind == PLAN_CTE_READ && plan_any(plan->cte, is_watermark, data));
 }
 
-static bool aggregates_stream(const Plan *plan, [[maybe_unused]] void *data)
+bool shape_aggregates_stream(const Plan *plan, [[maybe_unused]] void *data)
 {
     return plan->kind == PLAN_AGGREGATE && streams(plan);
 }
@@ -95,7 +95,7 @@ static const char *obstacle(const Plan *plan)
 
 static bool is_watermarked_aggregate(const Plan *plan, [[maybe_unused]] void *data)
 {
-    return aggregates_stream(plan, NULL) && plan_any(plan, is_watermark, NULL);
+    return shape_aggregates_stream(plan, NULL) && plan_any(plan, is_watermark, NULL);
 }
 
 bool shape_streams_unaggregated(const Plan *plan)
@@ -130,7 +130,7 @@ static bool check_nodes(const Plan *plan, const Flow *flow, Error *err)
 
 bool shape_of(const Flow *flow, const Plan *plan, StreamShape *shape, Error *err)
 {
-    bool aggregates = plan_any(plan, aggregates_stream, NULL);
+    bool aggregates = plan_any(plan, shape_aggregates_stream, NULL);
     if (aggregates && !flow->sink && flow->mode == OUTPUT_APPEND &&
         !plan_any(plan, is_watermarked_aggregate, NULL)) {
         *shape = SHAPE_AGGREGATE;

@@ -13,3 +13,5 @@ typedef enum StreamShape {
 
 /* Whether some stream reaches the plan's rows without passing through an aggregate. */
 bool shape_streams_unaggregated(const Plan *plan);
+/* A test for plan_any(). */
+bool shape_aggregates_stream(const Plan *plan, void *data);

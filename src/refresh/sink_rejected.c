@@ -23,7 +23,7 @@ Plan *sink_rejected_rows(Binder *binder, const char *folder, Error *err)
         EACH (file, own)
             PUSH(arena, files, store_join(arena, escaped, *file));
     }
-    return side_scan(binder, folder, rejected_schema(arena), files, err);
+    return rejected_scan(binder, folder, files, err);
 }
 
 bool sink_announce(const char *table, const char *id, const char *journal, Error *err)
@@ -54,7 +54,7 @@ Plan *sink_add_rejected_rows(Binder *binder, const char *table, Plan *rows, Erro
         if (!g_str_equal(journal_id(journal), *id))
             continue;
         Names files = fold_other_files(arena, journal_state(arena, journal));
-        PUSH(arena, parts, side_scan(binder, path, rejected_schema(arena), files, err));
+        PUSH(arena, parts, rejected_scan(binder, path, files, err));
         if (!LAST(parts))
             return NULL;
     }

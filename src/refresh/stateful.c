@@ -53,6 +53,33 @@ bool stateful_is_operator(const Plan *node, [[maybe_unused]] void *unused)
     return kind_of(node);
 }
 
+bool stateful_merges_node(const Plan *node, [[maybe_unused]] void *unused)
+{
+    return kind_of(node) && kind_of(node) != &dedup_operator;
+}
+
+bool stateful_merges_rows(const FlowBatch *batch)
+{
+    return batch->stateful && plan_any(batch->rows, stateful_merges_node, NULL);
+}
+
+void stateful_forget(FlowBatch *batch)
+{
+    json_object *saved = json_member(batch->previous->content, "stateful");
+    json_object *operators = json_member(saved, "operators");
+    for (size_t i = 0;
+         json_object_is_type(operators, json_type_array) && i < json_object_array_length(operators);
+         i++) {
+        json_object *empty = json_object_new_object();
+        json_set_string(empty, "layout",
+                        json_string(json_object_array_get_idx(operators, i), "layout"));
+        json_object_array_put_idx(operators, i, empty);
+    }
+    if (json_member(saved, "watermark"))
+        json_set_integer(json_member(saved, "watermark"), "next",
+                         json_integer(saved, "applied", 0));
+}
+
 Plan *operator_drop_late(Operator *op, Plan *input, Expr *time, int64_t until)
 {
     return watermarks_drop_late(op->watermarks, input, time, until, op->late_until);

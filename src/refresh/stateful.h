@@ -9,6 +9,12 @@
 bool stateful_is_operator(const Plan *node, void *unused);
 /* The strings of a member that is an array; they point into the document. */
 Names json_member_names(Arena *arena, const json_object *object, const char *member);
+/* The same for one whose rows are not just some of its input's, and whether a batch has one. */
+bool stateful_merges_node(const Plan *node, void *unused);
+bool stateful_merges_rows(const FlowBatch *batch);
+/* Before stateful_plan(): the operators start empty, and with PACE_BACKLOG close just what the last
+ * batch did. */
+void stateful_forget(FlowBatch *batch);
 /* The side files that hold the state of a flow's operators. */
 Names stateful_files(Arena *arena, const FlowState *state);
 

@@ -337,8 +337,12 @@ static bool cut_block(ChunkReader *reader, Block *block, Error *err)
     if (!open->opened && !open_file(chunker, open, chunk, err))
         return false;
     chunk->line += bytes_survey(text, chunk->start - text, chunk->line_end).count;
-    if (chunk->last)
+    if (chunk->last) {
+        chunk->line_ends = chunk->line_end == '\n'
+                               ? block->survey.count - (chunk->line - open->next.line)
+                               : bytes_survey(chunk->start, chunk->end - chunk->start, '\r').count;
         return true;
+    }
 
     Chunk *next = &open->next;
     const char *border =
@@ -353,6 +357,7 @@ static bool cut_block(ChunkReader *reader, Block *block, Error *err)
     next->arrival += border - text;
     next->line += chunk->line_end == '\n' ? block->survey.count - open->rest_survey.count
                                           : bytes_survey(text, border - text, '\r').count;
+    chunk->line_ends = next->line - chunk->line;
     chunk->end = memset(text + (border - text), 0, PADDING);
     if (chunk->start == chunk->end)
         chunk->file = NULL;

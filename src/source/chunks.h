@@ -16,7 +16,8 @@ typedef struct Chunk {
     const char *start, *end; /* valid UTF-8 unless the format is binary; PADDING follows */
     int64_t arrival;         /* of its first row; rises with the offset in the file */
     int64_t line;
-    char line_end; /* the byte by which lines are counted */
+    int64_t line_ends; /* how many it holds */
+    char line_end;     /* the byte by which lines are counted */
     bool first, last;
     const void *layout;        /* what Cutter.open learnt about the file */
     int state;                 /* as Cutter.border left it for this chunk; 0 in the first */

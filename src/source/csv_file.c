@@ -40,7 +40,7 @@ static bool begin_chunk(void *handle, Error *err)
     /* csv_split_plain writes straight into this list. */
     while (parser->record.cells.cap < layout->columns.len)
         PUSH(parser->record.arena, parser->record.cells, (Cell){ 0 });
-    return rows_settle(rows, chunk->start, chunk->start, err);
+    return !rows->flawed || rows_settle_flawed(rows, chunk->start, chunk->start, err);
 }
 
 static void note_quoting(const Rows *rows, bool doubled_quote, bool line_break)
@@ -74,7 +74,8 @@ static G_NO_INLINE bool parse_any_record(CsvParser *parser, Error *err)
         READ_NOTE(rows->options, NOTE_OPEN_QUOTE,
                   "%s: a quote is not closed, so its field ends with the line.",
                   rows_place(rows, start));
-    csv_decode_record(parser->decoder, record);
+    if (!rows->shape || !rows_skips(rows, start))
+        csv_decode_record(parser->decoder, record);
     return rows->shape || rows_settle(rows, start, record->end, err);
 }
 
@@ -142,7 +143,8 @@ static bool parse_chunk(void *handle, Error *err)
             complete_cells(parser, record, cells);
         for (int i = 0; (options.trim_left || options.trim_right) && i < dialect.width; i++)
             csv_trim(&options, &cells[i]);
-        csv_decode_cells(parser->decoder, cells);
+        if (G_LIKELY(!rows->shape) || !rows_skips(rows, start))
+            csv_decode_cells(parser->decoder, cells);
         rows->at = pass_line_end(record.end);
         if (!rows->shape && !rows_settle(rows, start, record.end, err))
             return false;

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "base/type_limits.h"
 #include "delta/schema.h"
+#include "source/aside.h"
 #include "source/feed.h"
 #include "source/listing_cache.h"
 #include "source/loaded.h"
@@ -321,8 +322,10 @@ static bool find_files(FileSource *source, bool for_flow, Error *err)
     const FileRequest *request = &source->request;
     bool is_fed = feed_is_ready(request->feed);
     if (source->memory && request->listings && !is_fed) {
-        if (!listing_cache_read(source->arena, request, source->options, &source->listing, err) ||
-            !choose_new(source, err))
+        if (!listing_cache_read(source->arena, request, source->options, &source->listing, err))
+            return false;
+        aside_mark_listing(source);
+        if (!choose_new(source, err))
             return false;
         if (landing_files_are_current(source->files))
             return true;
@@ -335,6 +338,7 @@ static bool find_files(FileSource *source, bool for_flow, Error *err)
         return false;
     if (request->admits)
         keep_admitted(source);
+    aside_mark_listing(source);
     source->files = source->listing.files;
     return !for_flow || !request->streaming || choose_new(source, err);
 }
@@ -347,19 +351,25 @@ static void mind_writers(FileSource *source)
         source->listing.files = VEC_COPY(source->arena, source->files);
 }
 
+FileSource *source_new(Arena *arena, const FileRequest *request, json_object *memory)
+{
+    FileSource *source =
+        NEW(arena, FileSource, arena, copy_request(arena, request),
+            .memory = request->streaming ? json_object_get(memory) : NULL,
+            .map_arena = arena_child(arena), .rejected = roaring64_bitmap_create());
+    g_mutex_init(&source->reject_lock);
+    return OWN(arena, source, release_source);
+}
+
 static FileSource *open_source(Arena *arena, const FileRequest *request, json_object *memory,
                                bool for_flow, Error *err)
 {
-    FileSource *source = NEW(arena, FileSource, arena, copy_request(arena, request),
-                             .memory = request->streaming ? json_object_get(memory) : NULL,
-                             .rejected = roaring64_bitmap_create());
-    g_mutex_init(&source->reject_lock);
-    OWN(arena, source, release_source);
+    FileSource *source = source_new(arena, request, memory);
     if (request->schema && request->hints.len)
         return fail(err, "CF_INVALID_SCHEMA_HINTS_OPTION", request->span,
                     "schemaHints are for a schema that is inferred, and here one is given");
     const ReadOptions *options = source->options = read_options_new(arena, &source->request, err);
-    if (!options || !find_files(source, for_flow, err))
+    if (!options || !find_files(source, for_flow, err) || !aside_sift_files(source, err))
         return NULL;
     if (!feed_is_ready(request->feed) && !request->listing && !request->replayed &&
         (for_flow || !request->streaming))
@@ -462,8 +472,8 @@ static void reject_once(void *data, int64_t place, const RejectedRecord *record)
 
 RowRules source_rules(FileSource *source, const bool *wanted)
 {
-    RowRules rules = { source->options, source->schema,        source->roles,
-                       wanted,          .reject = reject_once, .data = source };
+    RowRules rules = { source->options,       source->schema, source->roles,   wanted,
+                       .reject = reject_once, .data = source, source->listener };
     if (is_unchecked(source)) {
         rules.new_column = NEW_COLUMN_CHANGES_SCHEMA;
         rules.widening = source->kept && source->options->evolution == EVOLVE_ADD_AND_WIDEN;

@@ -139,6 +139,7 @@ static bool begin_chunk(void *handle, Error *err)
         json_decoder_forget(parser->decoder);
     json_lexer_start(&parser->lexer, chunk->start, chunk->end - chunk->start, multi_line);
     parser->in_array = chunk->state;
+    parser->rows->shares_lines = multi_line;
     return true;
 }
 
@@ -149,7 +150,7 @@ static bool pass_malformed(JsonParser *parser, int64_t first_row, const char *st
     const JsonLexer *lexer = &parser->lexer;
     if (!lexer->multi_line) {
         rows->at = find_line_end(start, lexer->end);
-    } else if (rows->options->auto_loader) {
+    } else if (rows->options->auto_loader || rows_skips(rows, start)) {
         rows->at = find_item_end(lexer->options, &lexer->marks, start, lexer->end, parser->in_array)
                        ?: lexer->end;
         parser->in_array &= rows->at < lexer->end;
@@ -169,6 +170,7 @@ static void finish_line(JsonParser *parser)
     if (*at == ',')
         at = json_space(lexer, at + 1);
     rows->at = *at == '{' && rows->options->auto_loader ? at : find_line_end(at, lexer->end);
+    rows->shares_lines |= rows->at == at && *at == '{';
     if (rows->at != at)
         rows_reject(rows, at, rows->at, "text follows the record on its line");
 }
@@ -181,8 +183,10 @@ static inline bool parse_record(JsonParser *parser, const char *start, Error *er
     if (G_UNLIKELY(*start != '{'))
         end = json_fail(&parser->lexer, start, "a record must be a JSON object");
     else if (G_UNLIKELY(rows->shape))
-        end = json_describe(&parser->lexer, rows->options, start, rows->shape,
-                            rows->chunk->arrival + (start - rows->chunk->start));
+        end = rows_skips(rows, start)
+                  ? json_skip(&parser->lexer, start, 0)
+                  : json_describe(&parser->lexer, rows->options, start, rows->shape,
+                                  rows->chunk->arrival + (start - rows->chunk->start));
     else
         end = json_decode_record(parser->decoder, start);
     if (G_UNLIKELY(!end))
@@ -236,7 +240,7 @@ static bool step(JsonParser *parser, Error *err)
     /* A line is one record to Spark, so all of it must be sound before any row is made. */
     if (!lexer->multi_line && !holds_only_objects(lexer, at))
         return pass_malformed(parser, rows->root.rows, at, err);
-    parser->in_array = true;
+    parser->in_array = rows->shares_lines = true;
     return true;
 }
 

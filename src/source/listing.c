@@ -379,6 +379,16 @@ bool landing_files_mind_writers(LandingFiles *files, bool leave_out)
     return kept < count;
 }
 
+LandingFile landing_file_part(Arena *arena, const LandingFile *file, Ranges lines)
+{
+    LandingFile part = *file;
+    part.skipped = ranges_invert(arena, lines);
+    PUSH_ALL(arena, part.skipped, file->skipped);
+    ranges_settle(&part.skipped);
+    part.is_part = true;
+    return part;
+}
+
 bool landing_files_are_current(LandingFiles files)
 {
     g_auto(Error) gone = { 0 };
@@ -446,5 +456,7 @@ void landing_file_digest(GChecksum *checksum, const LandingFile *file)
 {
     int64_t stamp[] = { file->size, file->modified };
     g_checksum_update(checksum, (const guchar *)file->shown, strlen(file->shown) + 1);
+    EACH (lines, file->skipped)
+        g_checksum_update(checksum, (const guchar *)lines, sizeof *lines);
     g_checksum_update(checksum, (const guchar *)stamp, sizeof stamp);
 }

@@ -1,5 +1,6 @@
 /* source/listing.h: the files that a path or glob stands for, in the order of their arrival. */
 #pragma once
+#include "base/ranges.h"
 #include "source/options.h"
 
 typedef struct LandingFile {
@@ -8,6 +9,9 @@ typedef struct LandingFile {
     int64_t size, modified;
     Options partition; /* from its key=value folders; a value may be NULL */
     int64_t first_arrival;
+    Ranges skipped;            /* the lines whose records are left out */
+    bool is_part;              /* its other lines were loaded before */
+    bool has_asides, is_aside; /* see source/aside.h */
 } LandingFile;
 typedef VEC(LandingFile) LandingFiles;
 
@@ -34,6 +38,9 @@ typedef struct ListingScope {
 /* Gives a notice for each file that a process has open for writing. With `leave_out`, such a file
  * is taken from the list, to wait for a later run. Returns whether any was. */
 bool landing_files_mind_writers(LandingFiles *files, bool leave_out);
+
+/* For reading just those lines of a file that was loaded before. */
+LandingFile landing_file_part(Arena *arena, const LandingFile *file, Ranges lines);
 
 /* Whether the files are still as they were listed. */
 bool landing_files_are_current(LandingFiles files);

@@ -130,12 +130,17 @@ static bool read_runs(Arena *arena, const char *table, json_object *memory, Mark
     return error_hint(err, "Rebuild the table with a full refresh.");
 }
 
+static bool is_forgotten(const Mark *mark)
+{
+    return memcmp(&mark->version, &(XXH64_canonical_t){ 0 }, sizeof mark->version) == 0;
+}
+
 static const Mark *find_latest(MarkRuns runs, const Mark *mark)
 {
     const Mark *found = NULL;
     for (int i = runs.len; !found && i-- > 0;)
         found = find_mark(runs.items[i], mark);
-    return found;
+    return found && !is_forgotten(found) ? found : NULL;
 }
 
 bool loaded_choose_new(Arena *arena, const char *table, json_object *memory, const Listing *listing,
@@ -161,7 +166,7 @@ bool loaded_choose_new(Arena *arena, const char *table, json_object *memory, con
             continue;
         if (!known || options->listing.allow_overwrites)
             PUSH(arena, *chosen, *file);
-        else if (changed++ < CHANGED_FILES_NAMED)
+        else if (!file->has_asides && changed++ < CHANGED_FILES_NAMED)
             notice("%s has changed since it was loaded, and is not read again. %s reads it afresh.",
                    file->shown, options->listing.how_to_reload);
     }
@@ -186,8 +191,25 @@ void loaded_keep_known(json_object *memory, const Listing *listing, LandingFiles
     files->len = kept;
 }
 
-bool loaded_keep_all_known(const char *table, json_object *memory, Listing *listing,
-                           int64_t *altered, Error *err)
+bool loaded_find(const char *table, json_object *memory, const Listing *listing,
+                 const LandingFile *file, Loading *loading, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    MarkRuns loaded = { 0 };
+    *loading = LOADED_NEVER;
+    if (!memory)
+        return true;
+    if (!read_runs(arena, table, memory, &loaded, err))
+        return false;
+    Mark mark = mark_of(arena_string(arena), remembered_root(memory, listing), listing, file);
+    const Mark *known = find_latest(loaded, &mark);
+    if (known)
+        *loading = memcmp(known, &mark, sizeof mark) == 0 ? LOADED_AS_IT_IS : LOADED_OTHERWISE;
+    return true;
+}
+
+static bool keep_known(const char *table, json_object *memory, Listing *listing, bool keeps_changed,
+                       int64_t *altered, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     MarkRuns loaded;
@@ -195,19 +217,33 @@ bool loaded_keep_all_known(const char *table, json_object *memory, Listing *list
         return false;
     *altered = 0;
     EACH (run, loaded)
-        *altered += run->len;
+        EACH (mark, *run)
+            *altered += find_latest(loaded, mark) == mark;
     const char *root = remembered_root(memory, listing);
     GString *path = arena_string(arena);
     int kept = 0;
     EACH (file, listing->files) {
         Mark mark = mark_of(path, root, listing, file);
         const Mark *known = find_latest(loaded, &mark);
-        *altered -= known && memcmp(known, &mark, sizeof mark) == 0;
-        if (known)
+        bool is_same = known && memcmp(known, &mark, sizeof mark) == 0;
+        *altered -= is_same;
+        if (is_same || (known && keeps_changed))
             listing->files.items[kept++] = *file;
     }
     listing->files.len = kept;
     return true;
+}
+
+bool loaded_keep_all_known(const char *table, json_object *memory, Listing *listing,
+                           int64_t *altered, Error *err)
+{
+    return keep_known(table, memory, listing, true, altered, err);
+}
+
+bool loaded_keep_unchanged(const char *table, json_object *memory, Listing *listing,
+                           int64_t *altered, Error *err)
+{
+    return keep_known(table, memory, listing, false, altered, err);
 }
 
 /* Of two marks of one path, that of `added` is kept. */
@@ -241,6 +277,18 @@ void loaded_remember(json_object *updated, json_object *memory, const Listing *l
     write_marks(updated, merge_marks(arena, before, added));
     if (json_member(memory, "runs"))
         json_object_object_add(updated, "runs", json_object_get(json_member(memory, "runs")));
+}
+
+void loaded_forget(json_object *memory, const Listing *listing, const char *path)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Marks before;
+    if (!read_marks(arena, memory, &before))
+        return;
+    Mark mark = mark_of(arena_string(arena), remembered_root(memory, listing), listing,
+                        &(LandingFile){ path });
+    mark.version = (XXH64_canonical_t){ 0 };
+    write_marks(memory, merge_marks(arena, before, (Marks){ &mark, 1 }));
 }
 
 bool loaded_spill(json_object *memory, const char *table, RunWriter *write, void *data, Error *err)

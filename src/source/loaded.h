@@ -20,6 +20,19 @@ void loaded_keep_known(struct json_object *memory, const Listing *listing, Landi
 [[nodiscard]] bool loaded_keep_all_known(const char *table, struct json_object *memory,
                                          Listing *listing, int64_t *altered, Error *err);
 
+/* The same, but drops those that have changed too. */
+[[nodiscard]] bool loaded_keep_unchanged(const char *table, struct json_object *memory,
+                                         Listing *listing, int64_t *altered, Error *err);
+
+typedef enum Loading { LOADED_NEVER, LOADED_AS_IT_IS, LOADED_OTHERWISE } Loading;
+
+/* For a file below the listing's root. The memory may be NULL. */
+[[nodiscard]] bool loaded_find(const char *table, struct json_object *memory,
+                               const Listing *listing, const LandingFile *file, Loading *loading,
+                               Error *err);
+/* From now on it was never loaded: its mark gets zeros for its size and time. */
+void loaded_forget(struct json_object *memory, const Listing *listing, const char *path);
+
 /* Sets those members of `updated`, to say that `files`, which are of the listing, are loaded too.
  */
 void loaded_remember(struct json_object *updated, struct json_object *memory,

@@ -193,7 +193,9 @@ bool parquet_rows_of_files(Arena *arena, const Plan *plan, ParquetScan *scan, Er
     PUSH(arena, scan->constant_columns, file_scan_metadata(arena, plan->scan));
     scan->schema = type_struct(arena, stored);
     LandingFiles files = file_scan_files(source);
-    EACH (file, files)
-        PUSH(arena, scan->files, (ParquetScanFile){ file->path, file->first_arrival });
+    for (int i = 0; i < files.len; i++)
+        PUSH(arena, scan->files,
+             (ParquetScanFile){ files.items[i].path, files.items[i].first_arrival,
+                                .deleted = file_scan_skipped_rows(arena, source, i) });
     return scan->constants;
 }

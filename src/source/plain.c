@@ -319,7 +319,7 @@ PlainGroups plain_groups(Arena *arena, FileSource *source)
     g_autoptr(GHashTable) layouts = g_hash_table_new(g_str_hash, g_str_equal);
     for (int i = 0; i < source->files.len; i++) {
         LandingFile *file = &source->files.items[i];
-        PlainGroup *group = !has_plain_name(file) ? NULL
+        PlainGroup *group = !has_plain_name(file) || file->skipped.len ? NULL
                             : options->format == FORMAT_CSV
                                 ? csv_group_of(&describer, file, layouts)
                                 : only;

@@ -132,6 +132,8 @@ bool rows_begin(Rows *rows, const Syntax *syntax, void *parser, const Chunk *chu
     rows->at = rows->counted_to = chunk->start;
     rows->counted_line = chunk->line;
     rows->repairs_passed = 0;
+    rows->sifts = chunk->file->skipped.len;
+    rows->shares_lines = false;
     rows->file_first_row = chunk->first ? rows->root.rows : -1;
     g_string_truncate(rows->rescued_ending, 0);
     pass_repairs(rows, chunk->start);
@@ -153,9 +155,14 @@ const char *rows_place(Rows *rows, const char *at)
                         line_of(rows, at));
 }
 
+bool rows_skips(Rows *rows, const char *start)
+{
+    return rows->sifts && ranges_contain(rows->chunk->file->skipped, line_of(rows, start));
+}
+
 void rows_reject(Rows *rows, const char *start, const char *end, const char *reason)
 {
-    if (!rows->rules->reject)
+    if (!rows->rules->reject || rows_skips(rows, start))
         return;
     const Chunk *chunk = rows->chunk;
     g_autofree char *text = g_utf8_make_valid(start, end - start);
@@ -215,7 +222,7 @@ void rows_mismatch(Rows *rows, const char *name, const Type *type)
 {
     rows->flawed = true;
     if (rows->rescued_column && !rows->is_refused) {
-        if (!rows->outgrown)
+        if (!rows->outgrown && !rows_skips(rows, rows->at))
             READ_NOTE(rows->options, rows->doubt ? NOTE_RESCUED_DOUBT : NOTE_RESCUED,
                       "%s: %s. Such values are kept in `%s`.", rows_place(rows, rows->at),
                       mismatch_reason(rows, name, type), rows->options->rescued_column);
@@ -371,10 +378,36 @@ bool rows_settle_flawed(Rows *rows, const char *start, const char *end, Error *e
     return settled;
 }
 
+static void skip_record(Rows *rows, int64_t first_row, const char *start, const char *end)
+{
+    const SkipListener *listener = &rows->rules->listener;
+    int64_t line = line_of(rows, start);
+    column_truncate(&rows->root, first_row);
+    forget_record(rows, end);
+    if (!ranges_contain(listener->lines, line))
+        return;
+    g_autofree char *text = g_utf8_make_valid(start, end - start);
+    listener->handler(listener->data,
+                      &(RejectedRecord){ rows->chunk->file->shown, line, "", text });
+}
+
+bool rows_settle_unusual(Rows *rows, const char *start, const char *end, Error *err)
+{
+    if (!rows_skips(rows, start))
+        return (!rows->flawed && end <= rows->next_repair) ||
+               rows_settle_flawed(rows, start, end, err);
+    skip_record(rows, rows->root.rows - 1, start, end);
+    return true;
+}
+
 bool rows_malformed(Rows *rows, int64_t first_row, const char *start, const char *end,
                     const char *reason, Error *err)
 {
     ParseMode mode = rows->options->mode;
+    if (rows_skips(rows, start)) {
+        skip_record(rows, first_row, start, end);
+        return true;
+    }
     column_truncate(&rows->root, first_row);
     forget_record(rows, end);
     rows->saw_malformed = true;
@@ -386,7 +419,7 @@ bool rows_malformed(Rows *rows, int64_t first_row, const char *start, const char
         return fail_changed(rows, start, err);
     bool keeps_text = rows->corrupt_column && mode != MODE_DROP_MALFORMED;
     if (keeps_text || mode == MODE_PERMISSIVE) {
-        column_append_row(&rows->root);
+        rows->starts[column_append_row(&rows->root) & (BATCH_ROWS - 1)] = start;
         for (int i = 0; i < rows->root.type->fields.len; i++)
             if (rows_role(rows, i) == ROLE_DATA)
                 rows_pad_column(&rows->root.children[i], rows->root.rows);

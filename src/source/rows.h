@@ -8,6 +8,13 @@
 
 typedef enum ColumnRole { ROLE_DATA, ROLE_PARTITION, ROLE_RESCUED, ROLE_CORRUPT } ColumnRole;
 
+/* Is told of the records on some of the lines that are skipped. */
+typedef struct SkipListener {
+    Ranges lines;
+    RejectHandler *handler;
+    void *data;
+} SkipListener;
+
 /* Shared by the threads of one scan. */
 typedef struct RowRules {
     const ReadOptions *options;
@@ -22,6 +29,7 @@ typedef struct RowRules {
     /* Optional. `place` is the same each time that the record is read. */
     void (*reject)(void *data, int64_t place, const RejectedRecord *record);
     void *data;
+    SkipListener listener;
 } RowRules;
 
 typedef struct Rows {
@@ -42,6 +50,10 @@ typedef struct Rows {
     bool has_semicolons; /* between fields, which leaves the comma free for fractions */
     int64_t counted_line;
     GString *rescued_ending; /* names the file; empty until it is needed */
+
+    bool sifts;                     /* the chunk's file has lines to skip */
+    bool shares_lines;              /* two of the chunk's records may start on one line */
+    const char *starts[BATCH_ROWS]; /* of each row's record */
 
     /* About the record being parsed: */
     bool flawed, outgrown, has_new_column, is_refused;
@@ -96,13 +108,17 @@ GString *rows_rescue(Rows *rows, const char *name);
 void rows_rescue_text(Rows *rows, const char *name, const char *text, size_t length);
 
 bool rows_settle_flawed(Rows *rows, const char *start, const char *end, Error *err);
+bool rows_settle_unusual(Rows *rows, const char *start, const char *end, Error *err);
+/* Whether the record that starts there is left out. Only a parser that describes need ask. */
+bool rows_skips(Rows *rows, const char *start);
 
 /* Ends the record whose text this is, and which made the last row. */
 [[nodiscard]] static inline bool rows_settle(Rows *rows, const char *start, const char *end,
                                              Error *err)
 {
-    return G_LIKELY(!rows->flawed && end <= rows->next_repair) ||
-           rows_settle_flawed(rows, start, end, err);
+    rows->starts[(rows->root.rows - 1) & (BATCH_ROWS - 1)] = start;
+    return G_LIKELY(!rows->flawed && !rows->sifts && end <= rows->next_repair) ||
+           rows_settle_unusual(rows, start, end, err);
 }
 
 /* Ends a record that cannot be read, and takes back any rows from `first_row` on. */

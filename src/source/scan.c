@@ -1,6 +1,7 @@
 /* Fills batches from chunks, and adds the columns that come from a file's name and place. */
 #include "source/scan.h"
 
+#include "source/line_map.h"
 #include "source/partitions.h"
 #include "source/source_state.h"
 
@@ -20,6 +21,7 @@ typedef struct Scanner {
     void *parser;
     Column metadata, arrival;
     int64_t next_arrival;
+    GArray *starts; /* of the chunk's rows so far; NULL unless their lines are noted */
     Batch batch;
 } Scanner;
 
@@ -105,6 +107,8 @@ static Scanner *scanner_new(Arena *arena, const FileScan *scan)
     scanner->parser = scan->syntax->parser_new(arena, scanner->rows);
     column_init(arena, &scanner->metadata, file_metadata_type());
     column_init(arena, &scanner->arrival, type_of(T_LONG));
+    if (scan->source->line_maps && scan->wanted[width - 1])
+        scanner->starts = OWN(arena, g_array_new(false, false, sizeof(char *)), g_array_unref);
     return scanner;
 }
 
@@ -157,6 +161,22 @@ static bool add_file_columns(Scanner *scanner, int64_t first, Error *err)
     return true;
 }
 
+static void note_lines(Scanner *scanner, int64_t first)
+{
+    const Rows *rows = scanner->rows;
+    GArray *starts =
+        g_array_append_vals(scanner->starts, rows->starts + first, rows->root.rows - first);
+    if (rows->at)
+        return;
+    FileSource *source = scanner->scan->source;
+    g_autoptr(GString) runs = g_string_new(NULL);
+    line_map_add(runs, rows->chunk, (const char **)starts->data, starts->len, rows->shares_lines);
+    g_array_set_size(starts, 0);
+    G_MUTEX_AUTO_LOCK(&source->reject_lock, locked);
+    GString **map = &source->line_maps[rows->chunk->file - source->files.items];
+    *map = g_string_append(*map ?: arena_string(source->map_arena), runs->str);
+}
+
 /* Small chunks share a batch. The text of all of them stays until the batch is done with. */
 static bool fill_batch(Scanner *scanner, Error *err)
 {
@@ -186,6 +206,8 @@ static bool fill_batch(Scanner *scanner, Error *err)
         }
         if (!syntax->parse(scanner->parser, err) || !add_file_columns(scanner, first, err))
             return false;
+        if (scanner->starts)
+            note_lines(scanner, first);
     }
     return true;
 }
@@ -218,6 +240,18 @@ bool file_scan_is_parquet(const FileSource *source)
 LandingFiles file_scan_files(const FileSource *source)
 {
     return source->files;
+}
+
+const void *file_scan_skipped_rows(Arena *arena, const FileSource *source, int file)
+{
+    Ranges lines = source->files.items[file].skipped, rows = { 0 };
+    if (!lines.len)
+        return NULL;
+    roaring64_bitmap_t *skipped = OWN(arena, roaring64_bitmap_create(), roaring64_bitmap_free);
+    ranges_move(arena, &rows, lines, (Range){ 1, source->footers[file].rows + 1 }, -1);
+    EACH (range, rows)
+        roaring64_bitmap_add_range(skipped, range->start, range->end);
+    return skipped;
 }
 
 bool file_scan_is_stored(const FileSource *source, int column)

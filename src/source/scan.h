@@ -23,6 +23,8 @@ FileScan *file_scan_start_of(Arena *arena, FileSource *source, LandingFiles file
 /* For Parquet, which DuckDB reads. */
 bool file_scan_is_parquet(const FileSource *source);
 LandingFiles file_scan_files(const FileSource *source);
+/* A roaring64_bitmap_t of the rows to leave out of the file at that position, or NULL. */
+const void *file_scan_skipped_rows(Arena *arena, const FileSource *source, int file);
 /* Whether a column of the source is in the files, and not the same all through each. */
 bool file_scan_is_stored(const FileSource *source, int column);
 /* A row for each file, of the columns that are not stored and then `_metadata`. */

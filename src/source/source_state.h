@@ -11,6 +11,7 @@ struct FileSource {
     FileRequest request;
     ReadOptions *options;
     Listing listing;
+    LandingFiles all_files;       /* of the listing, with those that are set aside */
     LandingFiles files;           /* to read */
     const ParquetFooter *footers; /* of those, if they are Parquet */
 
@@ -26,10 +27,16 @@ struct FileSource {
     int64_t bytes_read, rows_read;
     int outgrown, rejects_noticed;
     GMutex reject_lock;
+    GString **line_maps; /* of the files to read; NULL until source_number_rows() */
+    Arena *map_arena;
+    SkipListener listener;
     roaring64_bitmap_t *rejected; /* by place */
     RejectHandler *on_reject;
     void *reject_data;
 };
+
+/* One that has yet to find its options, files and schema. */
+FileSource *source_new(Arena *arena, const FileRequest *request, struct json_object *memory);
 
 /* What a scan must check and do. */
 RowRules source_rules(FileSource *source, const bool *wanted);

@@ -32,6 +32,7 @@ static bool begin_chunk(void *handle, Error *err)
     (void)err;
     TextParser *parser = handle;
     const Chunk *chunk = parser->rows->chunk;
+    parser->rows->shares_lines = parser->rows->options->line_separator;
     marks_find(&parser->marks, chunk->start, chunk->end - chunk->start, '\n', '\n', '\n');
     return true;
 }
@@ -75,7 +76,6 @@ static bool parse_text(void *handle, Error *err)
 
 static bool parse_binary(void *handle, Error *err)
 {
-    (void)err;
     Rows *rows = ((TextParser *)handle)->rows;
     const Chunk *chunk = rows->chunk;
     Column *columns = rows->root.children;
@@ -85,7 +85,7 @@ static bool parse_binary(void *handle, Error *err)
     column_append_integer(&columns[2], chunk->file->size);
     APPEND(Text, &columns[3], text_view(chunk->start, chunk->end - chunk->start));
     rows->at = NULL;
-    return true;
+    return rows_settle(rows, chunk->start, chunk->start, err);
 }
 
 const Type *syntax_fixed_schema(Arena *arena, FileFormat format)

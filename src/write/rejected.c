@@ -25,9 +25,43 @@ struct RejectedRows {
 const Type *rejected_schema(Arena *arena)
 {
     const Type *string = type_of(T_STRING);
-    return type_struct(arena, VEC_OF(arena, Fields, { "time", type_of(T_TIMESTAMP) },
-                                     { "flow", string }, { "reason", string }, { "file", string },
-                                     { "line", type_of(T_LONG) }, { "record", string }));
+    return type_struct(arena,
+                       VEC_OF(arena, Fields, { "time", type_of(T_TIMESTAMP) }, { "flow", string },
+                              { "reason", string }, { "file", string }, { "line", type_of(T_LONG) },
+                              { "record", string }, { "origin", type_of(T_LONG) }));
+}
+
+static const char *text_at(Arena *arena, const Column *column, int64_t row)
+{
+    const Text *text = &VALUES(Text, column)[row];
+    return column_is_null(column, row) ? NULL : arena_strndup(arena, text_data(text), text->length);
+}
+
+static int64_t number_at(const Column *column, int64_t row)
+{
+    return column_is_null(column, row) ? 0 : VALUES(int64_t, column)[row];
+}
+
+RejectedRow rejected_row_at(Arena *arena, const Batch *batch, int64_t row)
+{
+    enum { TIME, FLOW, REASON, PLACE, LINE, RECORD, ORIGIN };
+    const Column *columns = batch->columns;
+    const char *record = text_at(arena, &columns[RECORD], row);
+    return (RejectedRow){ text_at(arena, &columns[REASON], row) ?: "",
+                          text_at(arena, &columns[PLACE], row),
+                          number_at(&columns[LINE], row),
+                          record,
+                          record ? VALUES(Text, &columns[RECORD])[row].length : 0,
+                          !column_is_null(&columns[ORIGIN], row),
+                          number_at(&columns[ORIGIN], row),
+                          number_at(&columns[TIME], row) };
+}
+
+Plan *rejected_scan(Binder *binder, const char *root, Names files, Error *err)
+{
+    Fields fields = rejected_schema(binder->arena)->fields;
+    fields.len--;
+    return side_scan(binder, root, type_struct(binder->arena, fields), files, err);
 }
 
 RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time)
@@ -75,7 +109,7 @@ static bool add_row(RejectedRows *rejected, const RejectedRow *row, Error *err)
 {
     G_MUTEX_AUTO_LOCK(&rejected->lock, locked);
     Column *column = rejected->pending->columns;
-    column_append_integer(column++, rejected->time);
+    column_append_integer(column++, row->time ?: rejected->time);
     column_append_string(column++, rejected->flow);
     append_valid(column++, row->reason, strlen(row->reason));
     append_valid(column++, row->file, row->file ? strlen(row->file) : 0);
@@ -83,7 +117,11 @@ static bool add_row(RejectedRows *rejected, const RejectedRow *row, Error *err)
         column_append_integer(column++, row->line);
     else
         column_append_null(column++);
-    append_valid(column, row->record, row->record_length);
+    append_valid(column++, row->record, row->record_length);
+    if (row->has_number)
+        column_append_integer(column, row->number);
+    else
+        column_append_null(column);
     rejected->pending_bytes += row->record_length;
     return (++rejected->pending->rows < BATCH_ROWS && rejected->pending_bytes < PENDING_BYTES) ||
            write_pending(rejected, err);
@@ -96,7 +134,7 @@ bool rejected_add_all(RejectedRows *rejected, Plan *rows, Error *err)
     Exprs values = VEC_OF(arena, Exprs, expr_integer(arena, type_of(T_TIMESTAMP), rejected->time),
                           expr_string(arena, rejected->flow), given.items[0],
                           expr_null(arena, type_of(T_STRING)), expr_null(arena, type_of(T_LONG)),
-                          given.items[1]);
+                          given.items[1], expr_null(arena, type_of(T_LONG)));
     SinkRequest request = { rows, rejected->schema, values,
                             .prefix = state_side_prefix(rejected->write, rejected->flow) };
     SinkFiles written;
@@ -116,7 +154,10 @@ void rejected_keep_out(RejectedRows *rejected, const Fingerprints *erased)
 bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err)
 {
     Bytes record = { row->record, row->record_length };
-    if (!rejected->erased || !fingerprints_find(rejected->erased, record, record.data).data)
+    if (!rejected)
+        return true;
+    if (!rejected->erased || !record.data ||
+        !fingerprints_find(rejected->erased, record, record.data).data)
         return add_row(rejected, row, err);
     if (row->file)
         return true;

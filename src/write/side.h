@@ -42,10 +42,18 @@ typedef struct RejectedRow {
     int64_t line;     /* 0 if unknown */
     const char *record;
     size_t record_length; /* bytes that are not UTF-8 are replaced */
+    bool has_number;
+    int64_t number; /* of its input: see refresh/origins.h */
+    int64_t time;   /* of a row that was rejected before, else 0 */
 } RejectedRow;
 
-/* struct<time timestamp, flow string, reason string, file string, line bigint, record string> */
+/* As they are stored: time timestamp, flow string, reason string, file string, line bigint, record
+ * string and origin bigint, which is the number. */
 const Type *rejected_schema(Arena *arena);
+/* A row of a batch of that schema. */
+RejectedRow rejected_row_at(Arena *arena, const Batch *batch, int64_t row);
+/* side_scan() of such files, without their last column. */
+[[nodiscard]] Plan *rejected_scan(Binder *binder, const char *root, Names files, Error *err);
 
 /* Makes no file until a row comes. `time` is in microseconds. */
 RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time);
@@ -53,7 +61,7 @@ RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time);
  * mention redacted. `erased` may be NULL. */
 struct Fingerprints;
 void rejected_keep_out(RejectedRows *rejected, const struct Fingerprints *erased);
-/* Thread-safe. */
+/* Thread-safe. Does nothing if `rejected` is NULL. */
 [[nodiscard]] bool rejected_add(RejectedRows *rejected, const RejectedRow *row, Error *err);
 /* Many rows at once: those of a bound plan whose outputs are the reason and the record. */
 [[nodiscard]] bool rejected_add_all(RejectedRows *rejected, Plan *rows, Error *err);

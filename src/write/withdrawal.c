@@ -17,6 +17,31 @@ void write_withdraws(TableWrite *write, bool passes_on)
                     "true");
 }
 
+bool write_delete_rows(TableWrite *write, DeltaFiles files, Error *err)
+{
+    g_autoptr(GHashTable) parts = g_hash_table_new(g_str_hash, g_str_equal);
+    DeltaFiles whole = { 0 }, base = write->change->base->files;
+    EACH (file, files) {
+        if ((*file)->only)
+            g_hash_table_insert(parts, (char *)(*file)->path, (void *)(*file)->only);
+        else
+            PUSH(write->arena, whole, *file);
+    }
+    if (files.len && !write->deleted)
+        write->deleted = row_set_new(write);
+    for (int i = 0; i < base.len; i++) {
+        const roaring64_bitmap_t *rows = g_hash_table_lookup(parts, base.items[i]->path);
+        if (rows)
+            roaring64_bitmap_or_inplace(row_set_file(write->deleted, i), rows);
+    }
+    return !files.len || write_delete_files(write, whole, err);
+}
+
+int64_t write_next_arrival(const TableWrite *write)
+{
+    return write->next_arrival;
+}
+
 int64_t withdrawal_last(const DeltaSnapshot *table)
 {
     return delta_txn_version(table, APPLICATION);

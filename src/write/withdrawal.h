@@ -10,6 +10,11 @@
  * far; else they get none. */
 void write_withdraws(TableWrite *write, bool passes_on);
 
+/* write_delete() of rows of the base that files_by_arrival() has found. */
+[[nodiscard]] bool write_delete_rows(TableWrite *write, DeltaFiles files, Error *err);
+/* What the next append adds to its rows' arrival. */
+int64_t write_next_arrival(const TableWrite *write);
+
 /* A number that rises with each withdrawal, and is at most its version; -1 for none. */
 int64_t withdrawal_last(const DeltaSnapshot *table);
 /* That number if the commit is one, else -1. */

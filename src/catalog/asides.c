@@ -1,0 +1,46 @@
+#include "catalog/asides.h"
+
+#include "catalog/database.h"
+#include "catalog/pipelines.h"
+
+bool catalog_read_asides(Arena *arena, Catalog *catalog, PipelineId pipeline, AsideList *asides,
+                         Error *err)
+{
+    Rows rows = { 0 };
+    *asides = (AsideList){ 0 };
+    if (!database_run(arena, catalog,
+                      "SELECT place, line, size, modified, digest, rest, is_undone FROM asides "
+                      "WHERE pipeline = ? ORDER BY rowid",
+                      PARAMETERS(catalog_pipeline_uuid(arena, pipeline)), &rows, err))
+        return false;
+    EACH (each, rows) {
+        const char **row = *each;
+        PUSH(arena, *asides,
+             (Aside){ row[0], g_ascii_strtoll(row[1], NULL, 10), g_ascii_strtoll(row[2], NULL, 10),
+                      g_ascii_strtoll(row[3], NULL, 10), row[4], row[5], *row[6] == '1' });
+    }
+    return true;
+}
+
+static const char *number_text(Arena *arena, int64_t number)
+{
+    return arena_printf(arena, "%" G_GINT64_FORMAT, number);
+}
+
+bool catalog_save_asides(Catalog *catalog, PipelineId pipeline, AsideList asides, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (!database_begin(catalog, err))
+        return false;
+    bool saved = true;
+    EACH (aside, asides)
+        saved = saved && database_run(NULL, catalog,
+                                      "INSERT OR REPLACE INTO asides VALUES (?,?,?,?,?,?,?,?)",
+                                      PARAMETERS(catalog_pipeline_uuid(arena, pipeline),
+                                                 aside->place, number_text(arena, aside->line),
+                                                 number_text(arena, aside->size),
+                                                 number_text(arena, aside->modified), aside->digest,
+                                                 aside->rest, aside->is_undone ? "1" : "0"),
+                                      NULL, err);
+    return database_end(catalog, saved, err);
+}
