@@ -7,7 +7,7 @@
 #include "delta/deletion_vector.h"
 #include "delta/log.h"
 #include "delta/protocol.h"
-#include "store/store.h"
+#include "store/remote.h"
 
 #define PENDING_FILE "_lochan/_revision"
 #define OLD_PATH_TAG "old"
@@ -120,8 +120,9 @@ bool revision_load(Arena *arena, const DeltaSnapshot *table, Replacements *repla
 {
     *replacements = (Replacements){ 0 };
     const char *path = store_join(arena, table->location, PENDING_FILE);
-    if (!store_exists(path))
-        return true;
+    bool is_pending;
+ if (!store_find(path, &is_pending, err) || !is_pending)
+ return !err->code;
     const char *text = store_read(arena, path, NULL, err);
     DeltaCommit all = { 0 };
     if (!text || !actions_parse(arena, path, text, &all, NULL, err))
@@ -171,7 +172,8 @@ static const DeletionVector *moved_vector(const Revision *revision, const Replac
     Arena *arena = revision->arena;
     const char *location =
         old->storage == 'i' ? NULL : deletion_vector_location(arena, revision->table, old, err);
-    if (err->code || (location && !store_exists(location)))
+    bool is_there = true;
+ if (err->code || (location && !store_find(location, &is_there, err)) || !is_there)
         return err->code ? NULL : old;
     const roaring64_bitmap_t *before = deletion_vector_read(arena, revision->table, old, err);
     if (!before)

@@ -9,7 +9,7 @@
 #include "delta/schema.h"
 #include "parquet/reader.h"
 #include "refresh/fold.h"
-#include "store/store.h"
+#include "store/remote.h"
 
 #define CHANGES_FOLDER "_change_data/"
 
@@ -201,9 +201,10 @@ static bool finish_earlier(Erasure *erasure, Site *site, Error *err)
         g_hash_table_add(live, (char *)(*file)->path);
     EACH (each, saved) {
         const char *path = delta_file_location(arena, site->table, each->file, err);
-        if (!path)
-            return false;
-        if (store_exists(path) || !g_hash_table_contains(live, each->old_path))
+        bool is_there;
+ if (!path || !store_find(path, &is_there, err))
+ return false;
+ if (is_there || !g_hash_table_contains(live, each->old_path))
             PUSH(arena, usable, *each);
     }
     if (saved.len && !erasure->removes)
@@ -229,7 +230,10 @@ bool table_search(Erasure *erasure, const Stop *stop, Site *site, Error *err)
     site->logged = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
     EACH (past, files) {
         g_hash_table_add(site->logged, (char *)past->location);
-        if (g_hash_table_contains(present, past->location) || store_exists(past->location))
+        bool is_there = g_hash_table_contains(present, past->location);
+ if (!is_there && !store_find(past->location, &is_there, err))
+ return false;
+ if (is_there)
             add_file(arena, site, past);
         else
             PUSH(arena, site->vacuumed, *past);

@@ -9,7 +9,7 @@
 #include "catalog/dropped.h"
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
-#include "store/store.h"
+#include "store/remote.h"
 
 void erasure_note(Erasure *erasure, Names *list, const char *format, ...)
 {
@@ -264,7 +264,7 @@ static void follow_edges(Erasure *erasure, int position)
         if (!g_str_equal(edge->target, stop->name))
             continue;
         add_name(arena, &stop->derived, edge->target_column);
-        if (edge->writer[0] == '/' && store_exists(edge->writer))
+        if (store_is_remote(edge->writer) || (edge->writer[0] == '/' && store_exists(edge->writer)))
             add_name(arena, &stop->journals, edge->writer);
         for (int i = 0; i <= position; i++) {
             Stop *source = erasure->stops.items[i], as_it_was = *source;

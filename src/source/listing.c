@@ -7,7 +7,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-enum { FOLDER_DEPTH_MAX = 32, GLOB_ALTERNATIVES_MAX = 10000, FEW_FOLDERS = 2 };
+enum { FOLDER_DEPTH_MAX = 32, GLOB_ALTERNATIVES_MAX = 10000, FEW_FOLDERS = 2, FEW_FILES = 2 };
 
 typedef struct Walk {
     Arena *arena;
@@ -393,8 +393,9 @@ bool landing_files_are_current(LandingFiles files)
 {
     g_auto(Error) gone = { 0 };
     StoreEntry now;
-    EACH (file, files)
-        if (store_is_remote(file->path) /* listing again is quicker than asking about each */ ||
+    if (files.len > FEW_FILES && store_is_remote(files.items->path))
+        return false; /* listing again is quicker than asking about each */
+    EACH (file, files) if (
             !store_stat(file->path, &now, &gone) || now.size != file->size ||
             now.modified != file->modified)
             return false;

@@ -54,6 +54,18 @@ bool store_size(const char *path, int64_t *size, Error *err)
     return found;
 }
 
+char *store_read_settled(Arena *arena, const char *path, size_t *size, Error *err)
+{
+    if (!store_is_remote(path))
+        return store_read(arena, path, size, err);
+    int64_t length;
+    if (!cache_size_of(path, &length, err))
+        return NULL;
+    char *data = arena_bytes(arena, (*size = length) + 1);
+    data[length] = '\0';
+    return cache_read(path, 0, data, length, err) ? data : NULL;
+}
+
 static bool copy_to_disk(Arena *arena, const char *from, const char *to, Error *err)
 {
     const char *draft =

@@ -25,6 +25,9 @@ void store_set_local_folders(Arena *arena, const char *scratch, const char *lock
 /* Of an object that is about to be read. */
 [[nodiscard]] bool store_size(const char *path, int64_t *size, Error *err);
 
+/* store_read() of an object that is never replaced, and so may come from memory. */
+[[nodiscard]] char *store_read_settled(Arena *arena, const char *path, size_t *size, Error *err);
+
 /* Lists a remote folder's names from `first` to `last`; NULL is no bound. Until the arena is freed,
  * by this thread, this thread asks no more about them: they are as the listing found them. `names`
  * may be NULL. */

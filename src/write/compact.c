@@ -8,7 +8,7 @@
 #include "delta/transaction.h"
 #include "duck/duck.h"
 #include "parquet/duck_read.h"
-#include "store/store.h"
+#include "store/remote.h"
 #include "write/clustering.h"
 #include "write/tiers.h"
 #include "write/zorder.h"
@@ -231,8 +231,11 @@ static bool has_dropped_column(const Compaction *job, const DeltaFile *file, boo
     const char *path = delta_file_location(arena, job->table, file, err);
     if (!path || delta_column_mapping(metadata) == MAPPING_NONE)
         return path;
-    GString *sql = g_string_append(arena_string(arena), "SELECT count(*) > 1 FROM parquet_schema(");
-    parquet_read_paths(sql, VEC_OF(arena, Names, path));
+    Names local = VEC_OF(arena, Names, path);
+ if (!store_localize(arena, &local, err))
+ return false;
+ GString *sql = g_string_append(arena_string(arena), "SELECT count(*) > 1 FROM parquet_schema(");
+    parquet_read_paths(sql, local);
     g_string_append(sql, ") WHERE name NOT IN ('" ARRIVAL_COLUMN "', 'list', 'element', "
                          "'key_value', 'key', 'value', 'metadata'");
     list_fields(sql, delta_physical_schema(arena, metadata));

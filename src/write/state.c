@@ -6,7 +6,7 @@
 #include "base/checksum.h"
 #include "base/json.h"
 #include "base/remedies.h"
-#include "store/store.h"
+#include "store/remote.h"
 #include "write/table_write.h"
 
 /* Format 2 has side files that are not Parquet. */
@@ -63,7 +63,7 @@ const char *state_put_file(TableWrite *write, const char *flow, const char *exte
 static bool parse_state(Arena *arena, const char *path, FlowState *state, Error *err)
 {
     size_t size;
-    const char *text = store_read(arena, path, &size, err);
+    const char *text = store_read_settled(arena, path, &size, err);
     if (!text)
         return false;
     json_object *document = OWN(arena, json_tokener_parse(text), json_object_put);

@@ -86,8 +86,11 @@ def test_workloads_give_the_same_tables(
     assert len(tables) > 1
     for table in tables:
         mine, other = f"bench.{workload}.{table.name}", f"delta.`{table}`"
-        columns = [row["col_name"] for row in lakehouse.sql(f"DESCRIBE {mine}")]
-        kept = ", ".join(name for name in columns if name.isidentifier() and "file" not in name)
+        kept = ", ".join(
+            f"float({name})" if kind == "double" else name  # sums depend on their order
+            for name, kind, _ in lakehouse.rows(f"DESCRIBE {mine}")
+            if name.isidentifier() and "file" not in name
+        )
         counts = lakehouse.rows(f"""SELECT (SELECT count(*) FROM {mine}) a,
           (SELECT count(*) FROM {other}) b,
           (SELECT count(*) FROM (SELECT {kept} FROM {mine} EXCEPT ALL SELECT {kept} FROM {other})) c
@@ -177,7 +180,6 @@ def test_a_run_makes_few_requests(lakehouse: Lakehouse, bucket: Bucket, proxy: P
         proxy.requests.clear()
         lakehouse.run("run", "--spec", spec)
         counts.append(len(proxy.requests))
-    print(counts)
     assert total(bucket) == [{"n": 26, "amount": 39}]
     assert {request.method for request in proxy.requests} == {"GET"}
     assert counts[-1] <= 50 and max(counts) <= 150
@@ -327,7 +329,7 @@ def test_large_files(lakehouse: Lakehouse, bucket: Bucket, proxy: Proxy) -> None
     assert not bucket.keys()
     proxy.spoil = spoil_once
     lakehouse.sql(create)
-    assert bucket.table("t").to_pyarrow_table().num_rows == 900_000
+    assert bucket.table("t").to_pyarrow_dataset().count_rows() == 900_000
     proxy.spoil = lambda request: "cut" if len(proxy.requests) % 3 == 0 else None
     summary = "SELECT count(*), bit_xor(a ^ b ^ c) FROM"
     wanted = lakehouse.rows(f"{summary} ({rows})")

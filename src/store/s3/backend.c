@@ -13,23 +13,13 @@
 
 #include <glib/gstdio.h>
 
-/* A survey has vouched for whatever the cache holds of it. */
-static char *read_surveyed(Arena *arena, const char *path, size_t *size, Error *err)
-{
-    StoreEntry entry;
-    if (!s3_stat(path, &entry, err))
-        return NULL;
-    char *data = arena_bytes(arena, (*size = entry.size) + 1);
-    data[entry.size] = '\0';
-    return cache_read(path, 0, data, entry.size, err) ? data : NULL;
-}
-
 static char *s3_read(Arena *arena, const char *path, size_t *size, Error *err)
 {
     size_t unwanted;
     size = size ?: &unwanted;
-    if (s3_is_surveyed(path))
-        return read_surveyed(arena, path, size, err);
+    /* A survey has vouched for whatever the cache holds of it. */
+ if (s3_is_surveyed(path))
+ return s3_stat(path, &(StoreEntry){ 0 }, err) ? store_read_settled(arena, path, size, err) : NULL;
     g_autoptr(Arena) scratch = arena_new();
     S3Reply reply;
     if (!s3_send(scratch, (S3Request){ "GET", path, "read" }, &reply, err))
