@@ -121,8 +121,8 @@ bool revision_load(Arena *arena, const DeltaSnapshot *table, Replacements *repla
     *replacements = (Replacements){ 0 };
     const char *path = store_join(arena, table->location, PENDING_FILE);
     bool is_pending;
- if (!store_find(path, &is_pending, err) || !is_pending)
- return !err->code;
+    if (!store_find(path, &is_pending, err) || !is_pending)
+        return !err->code;
     const char *text = store_read(arena, path, NULL, err);
     DeltaCommit all = { 0 };
     if (!text || !actions_parse(arena, path, text, &all, NULL, err))
@@ -173,7 +173,7 @@ static const DeletionVector *moved_vector(const Revision *revision, const Replac
     const char *location =
         old->storage == 'i' ? NULL : deletion_vector_location(arena, revision->table, old, err);
     bool is_there = true;
- if (err->code || (location && !store_find(location, &is_there, err)) || !is_there)
+    if (err->code || (location && !store_find(location, &is_there, err)) || !is_there)
         return err->code ? NULL : old;
     const roaring64_bitmap_t *before = deletion_vector_read(arena, revision->table, old, err);
     if (!before)

@@ -202,9 +202,9 @@ static bool finish_earlier(Erasure *erasure, Site *site, Error *err)
     EACH (each, saved) {
         const char *path = delta_file_location(arena, site->table, each->file, err);
         bool is_there;
- if (!path || !store_find(path, &is_there, err))
- return false;
- if (is_there || !g_hash_table_contains(live, each->old_path))
+        if (!path || !store_find(path, &is_there, err))
+            return false;
+        if (is_there || !g_hash_table_contains(live, each->old_path))
             PUSH(arena, usable, *each);
     }
     if (saved.len && !erasure->removes)
@@ -231,9 +231,9 @@ bool table_search(Erasure *erasure, const Stop *stop, Site *site, Error *err)
     EACH (past, files) {
         g_hash_table_add(site->logged, (char *)past->location);
         bool is_there = g_hash_table_contains(present, past->location);
- if (!is_there && !store_find(past->location, &is_there, err))
- return false;
- if (is_there)
+        if (!is_there && !store_find(past->location, &is_there, err))
+            return false;
+        if (is_there)
             add_file(arena, site, past);
         else
             PUSH(arena, site->vacuumed, *past);

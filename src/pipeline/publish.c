@@ -6,11 +6,11 @@
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
 #include "catalog/places.h"
+#include "delta/follow.h"
 #include "pipeline/policies.h"
 #include "sql/unparse.h"
 #include "store/remote.h"
 #include "write/state.h"
-#include "delta/follow.h"
 
 static void *advise_drop(Arena *arena, const CatalogEntry *entry, Error *err)
 {
@@ -160,9 +160,9 @@ static bool locate_table(const Pipeline *pipeline, Dataset *table, Error *err)
         return false;
     }
     /* An update opens a table several times, and each time would cost several requests. */
- if (store_is_remote(table->location) && !table->sink)
- delta_follow(arena, table->location, false);
- if (!table->entry || g_str_equal(table->entry->location, table->location))
+    if (store_is_remote(table->location) && !table->sink)
+        delta_follow(arena, table->location, false);
+    if (!table->entry || g_str_equal(table->entry->location, table->location))
         return true;
     fail(err, "CANNOT_CHANGE_TABLE_LOCATION", table->definition->span,
          "`%s` is stored at %s, and cannot move to %s", table->shown_name, table->entry->location,

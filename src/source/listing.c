@@ -395,8 +395,8 @@ bool landing_files_are_current(LandingFiles files)
     StoreEntry now;
     if (files.len > FEW_FILES && store_is_remote(files.items->path))
         return false; /* listing again is quicker than asking about each */
-    EACH (file, files) if (
-            !store_stat(file->path, &now, &gone) || now.size != file->size ||
+    EACH (file, files)
+        if (!store_stat(file->path, &now, &gone) || now.size != file->size ||
             now.modified != file->modified)
             return false;
     return true;

@@ -22,6 +22,7 @@
 
 enum {
     MOST_PATHS = 100000,
+    REMOTE = -2,                     /* in place of a descriptor, for all remote folders */
     BLIND_POLL = G_USEC_PER_SEC,     /* between listings, without events */
     IDLE_POLL = 30 * G_USEC_PER_SEC, /* with them: a link's target or a mount may change unseen */
     POLL_PER_LISTING_TIME = 100,
@@ -263,11 +264,28 @@ static int64_t next_poll(const Watch *watch)
 void watch_folder(Watch *watch, const char *folder)
 {
     G_MUTEX_AUTO_LOCK(&hub.lock, locked);
-    if (store_is_remote(folder))
+    if (store_is_remote(folder)) {
         watch->blind = watch->is_remote = true;
-    else
+        add_interest(REMOTE, watch, folder, NULL);
+    } else {
         add_folder(watch, folder, NULL);
+    }
     waker_wake_at(watch->waker, next_poll(watch));
+}
+
+void watch_tell(const char *folder)
+{
+    G_MUTEX_AUTO_LOCK(&hub.start_lock, started);
+    G_MUTEX_AUTO_LOCK(&hub.lock, locked);
+    const GPtrArray *list =
+        hub.watches ? g_hash_table_lookup(hub.interests, GINT_TO_POINTER(REMOTE)) : NULL;
+    for (guint i = 0; list && i < list->len; i++) {
+        const Interest *interest = list->pdata[i];
+        if (g_str_equal(interest->folder, folder)) {
+            interest->watch->unknown = true;
+            waker_wake(interest->watch->waker);
+        }
+    }
 }
 
 WatchNews watch_take(Arena *arena, Watch *watch)

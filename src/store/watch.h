@@ -13,6 +13,9 @@ Watch *watch_new(Arena *arena, Waker *waker);
 /* Adds a folder, without those inside it. It need not exist yet. Call this before listing it. */
 void watch_folder(Watch *watch, const char *folder);
 
+/* Tells its watches that this process has changed a remote folder, which gives no events. */
+void watch_tell(const char *folder);
+
 typedef struct WatchNews {
     bool unknown; /* anything may have changed: list the folders, and add them again */
     Names paths;  /* made, written, renamed or removed, in that order; none starts with a dot */

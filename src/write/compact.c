@@ -232,9 +232,9 @@ static bool has_dropped_column(const Compaction *job, const DeltaFile *file, boo
     if (!path || delta_column_mapping(metadata) == MAPPING_NONE)
         return path;
     Names local = VEC_OF(arena, Names, path);
- if (!store_localize(arena, &local, err))
- return false;
- GString *sql = g_string_append(arena_string(arena), "SELECT count(*) > 1 FROM parquet_schema(");
+    if (!store_localize(arena, &local, err))
+        return false;
+    GString *sql = g_string_append(arena_string(arena), "SELECT count(*) > 1 FROM parquet_schema(");
     parquet_read_paths(sql, local);
     g_string_append(sql, ") WHERE name NOT IN ('" ARRIVAL_COLUMN "', 'list', 'element', "
                          "'key_value', 'key', 'value', 'metadata'");

@@ -3,8 +3,8 @@
 
 #include "delta/deletion_vector.h"
 #include "parquet/reader.h"
-#include "write/table_write.h"
 #include "store/remote.h"
+#include "write/table_write.h"
 
 #define APPLICATION "lochan-withdrawal"
 #define PASSED_ON_TAG "lochan.passedOn"
@@ -159,12 +159,12 @@ static bool add_former_file(Arena *arena, const DeltaSnapshot *table, const Delt
 {
     const char *path = delta_file_location(arena, table, file, err);
     bool is_there;
- if (!path || !store_find(path, &is_there, err))
- return false;
- if (is_there)
+    if (!path || !store_find(path, &is_there, err))
+        return false;
+    if (is_there)
         return visit_arrivals(table, file, note_arrival, &(Search){ arena, arrivals }, err);
     ranges_add(arena, arrivals, file->arrival_min, file->arrival_max + 1);
- return true;
+    return true;
 }
 
 bool withdrawal_apply(Arena *arena, const DeltaSnapshot *table, DeltaFiles *files, Error *err)

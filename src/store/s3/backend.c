@@ -18,8 +18,9 @@ static char *s3_read(Arena *arena, const char *path, size_t *size, Error *err)
     size_t unwanted;
     size = size ?: &unwanted;
     /* A survey has vouched for whatever the cache holds of it. */
- if (s3_is_surveyed(path))
- return s3_stat(path, &(StoreEntry){ 0 }, err) ? store_read_settled(arena, path, size, err) : NULL;
+    if (s3_is_surveyed(path))
+        return s3_stat(path, &(StoreEntry){ 0 }, err) ? store_read_settled(arena, path, size, err)
+                                                      : NULL;
     g_autoptr(Arena) scratch = arena_new();
     S3Reply reply;
     if (!s3_send(scratch, (S3Request){ "GET", path, "read" }, &reply, err))

@@ -24,7 +24,7 @@ enum {
     OBJECTS_AHEAD = 16,
     TRUSTED_FOR = 60 * G_USEC_PER_SEC, /* without asking whether the object is still there */
     SIDE_FILES_TRUSTED_FOR = 2 * G_USEC_PER_SEC, /* erasing rewrites those in place */
-IDLE_LIFE = 120 * G_USEC_PER_SEC,
+    IDLE_LIFE = 120 * G_USEC_PER_SEC,
 };
 
 typedef struct Object {
@@ -385,7 +385,8 @@ static Object *get_object(const char *path, Error *err)
 {
     g_mutex_lock(&cache.lock);
     g_autoptr(Object) object = hold_object(path);
-    bool is_trusted = g_get_monotonic_time() - object->checked_at < (strstr(path, "/_lochan/") ? SIDE_FILES_TRUSTED_FOR : TRUSTED_FOR);
+    bool is_trusted = g_get_monotonic_time() - object->checked_at <
+                      (strstr(path, "/_lochan/") ? SIDE_FILES_TRUSTED_FOR : TRUSTED_FOR);
     g_mutex_unlock(&cache.lock);
     if (is_trusted)
         return g_steal_pointer(&object);

@@ -4,6 +4,7 @@
 
 #include "store/remote.h"
 #include "store/s3/cache.h"
+#include "store/watch.h"
 
 #include <fcntl.h>
 
@@ -187,6 +188,7 @@ bool upload_if_absent(const char *path, const void *data, size_t size, Error *er
         return fail(err, "PATH_ALREADY_EXISTS", NOWHERE, "%s exists", path);
     error_clear(err);
     cache_keep_bytes(path, upload.etag, data, size);
+    watch_tell(store_parent(arena, path));
     store_crash_point();
     return true;
 }
