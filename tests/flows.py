@@ -1,11 +1,13 @@
 """A pipeline with a landing folder, for the tests of how flows refresh their tables."""
 
+import itertools
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +58,24 @@ def wait_for(condition: Callable[[], Any], explain: Callable[[], Any] = str) -> 
     while not condition():
         assert time.monotonic() < deadline, explain()
         time.sleep(0.02)
+
+
+def kill_points(lakehouse: Lakehouse, *args: str | Path, step: int = 1) -> Iterator[int]:
+    """Runs a command on the lakehouse as it is now, killed ever later. Yields after each attempt
+    where that was, and 0 after the last, which ran to its end."""
+    saved = lakehouse.root / "home.saved"
+    shutil.copytree(lakehouse.home, saved)
+    for point in itertools.count(step, step):
+        lakehouse.env["LOCHAN_KILL_AT"] = str(point)
+        done = lakehouse.run(*args, status=None)
+        del lakehouse.env["LOCHAN_KILL_AT"]
+        assert done.returncode in (0, -signal.SIGKILL), done.stderr
+        yield point if done.returncode else 0
+        if not done.returncode:
+            break
+        shutil.rmtree(lakehouse.home)
+        shutil.copytree(saved, lakehouse.home)
+    shutil.rmtree(saved)
 
 
 class Continuous:

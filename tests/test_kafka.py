@@ -288,3 +288,27 @@ def test_a_stop_does_not_wait_for_a_dead_broker(lakehouse: Lakehouse, kafka: Moc
     with Continuous(lakehouse, lakehouse.project(copy_topic(source))) as run:
         run.wait_for_output("Waiting for it")
         assert run.stop() == 0
+
+
+def test_adoption_backfill_and_a_guarded_full_refresh(lakehouse: Lakehouse, kafka: MockKafka) -> None:
+    kafka.send("pay", numbered(0, 9))
+    source = read_kafka(kafka.servers, subscribe="pay")  # which starts at the latest offsets
+    lakehouse.sql(f"CREATE TABLE t AS SELECT string(value) AS value FROM {source} WHERE offset < 2")
+    sql = f"CREATE STREAMING TABLE t AS SELECT string(value) %s AS value FROM STREAM {source}"
+    pipeline = Pipeline(lakehouse, sql % "")
+
+    def adopt(status: int, **offsets: int) -> str:
+        stated = json.dumps({"pay": {name[1]: offset for name, offset in offsets.items()}})
+        return lakehouse.run("adopt", "t", "--spec", pipeline.spec, "--offsets", stated, status=status).stderr
+
+    assert "must list just the partitions" in adopt(1, p0=2)
+    assert "ends at 3" in adopt(1, p0=2, p1=2, p2=9)
+    adopt(0, p0=2, p1=2, p2=2)
+    pipeline.run()
+    assert values(pipeline) == texts(0, 9)
+    assert "offsets 0 to 2 of pay-1 are gone" in pipeline.fail("--full-refresh-all")
+
+    kafka.send("pay", numbered(9, 12))
+    pipeline.edit(sql % "|| '!'")
+    lakehouse.run("backfill", "t", "--spec", pipeline.spec, "--column", "value", "--from", "000007", "--to", "9")
+    assert values(pipeline) == [*texts(0, 7), "000007!", "000008!"]

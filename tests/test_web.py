@@ -238,6 +238,12 @@ def test_a_pipeline_is_shown_started_and_stopped(shop, owner):
     labels += ',flow="main.default.clean",table="main.default.clean"'
     assert figures[f"lochan_flow_rows_dropped_total{{{labels}}}"] == 3
 
+    next(shop.lakehouse.home.rglob("second.csv")).unlink()
+    owner.post("pipeline/start", id=listed["id"], full_refresh_all=True)
+    assert "EARLIER_INPUT_IS_GONE" in str(reach("FAILED", 4))
+    owner.post("pipeline/start", id=listed["id"], full_refresh_all=True, force=True)
+    assert reach("COMPLETED", 5)["datasets"][1]["rows"] == 3
+
 
 def test_a_killed_run_of_another_project_shows_as_interrupted(lakehouse):
     spec = lakehouse.project("CREATE MATERIALIZED VIEW one AS SELECT 1 AS n")

@@ -10,7 +10,7 @@ LAYERS = [
     ["job"],
     ["connect"],
     ["pipeline", "erase"],
-    ["refresh", "statement"],
+    ["refresh", "statement", "backup"],
     ["write"],
     ["exec"],
     ["spark"],

@@ -2,6 +2,8 @@
 #include "catalog/database.h"
 
 #include "base/remedies.h"
+#include "catalog/moves.h"
+#include "store/gate.h"
 #include "store/remote.h"
 
 #include <errno.h>
@@ -65,6 +67,9 @@ static const char format_3[] =
     /* plan/aside.h describes these. */
     "CREATE TABLE asides (pipeline TEXT, place TEXT, line INTEGER, size INTEGER, modified INTEGER,"
     "  digest TEXT, rest TEXT, is_undone INTEGER, UNIQUE (pipeline, place, line, size, modified));"
+    /* See catalog/moves.h. */
+    "CREATE TABLE checkpoints (folder TEXT PRIMARY KEY) WITHOUT ROWID;"
+    "CREATE TABLE moves (old TEXT PRIMARY KEY, new TEXT) WITHOUT ROWID;"
     /* catalog/dropped.c describes these four. */
     "CREATE TABLE dropped (id TEXT PRIMARY KEY, time INTEGER, expires INTEGER, user TEXT,"
     "  stray TEXT) WITHOUT ROWID;"
@@ -134,6 +139,15 @@ bool database_run(Arena *arena, Catalog *catalog, const char *sql, const char *c
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
     return done;
+}
+
+bool database_run_all(Catalog *catalog, const char *const *statements,
+                      const char *const *parameters, Error *err)
+{
+    for (; *statements; statements++)
+        if (!database_run(NULL, catalog, *statements, parameters, NULL, err))
+            return false;
+    return true;
 }
 
 static bool begin(Catalog *catalog, const char *script, Error *err)
@@ -252,8 +266,9 @@ Catalog *catalog_open(Arena *arena, const char *home, Error *err)
     }
     if (!make_home(arena, home, err))
         return NULL;
+    gate_place(home);
     Catalog *catalog =
-        NEW(arena, Catalog, .home = home, .file = store_join(arena, home, "catalog.db"));
+        NEW(arena, Catalog, .home = home, .file = store_join(arena, home, CATALOG_FILE));
     catalog->prepared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
     catalog->proofs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_rec_mutex_init(&catalog->lock);

@@ -21,6 +21,9 @@ typedef VEC(const char **) Rows;
 [[nodiscard]] bool database_run(Arena *arena, Catalog *catalog, const char *sql,
                                 const char *const *parameters, Rows *rows, Error *err);
 #define PARAMETERS(...) ((const char *const[]){ __VA_ARGS__ })
+/* Runs statements that share their parameters. The list ends with NULL. */
+[[nodiscard]] bool database_run_all(Catalog *catalog, const char *const *statements,
+                                    const char *const *parameters, Error *err);
 
 /* Starts a transaction that excludes other writers. If this succeeds, call database_end. */
 [[nodiscard]] bool database_begin(Catalog *catalog, Error *err);

@@ -24,16 +24,6 @@ static const char *kept_folder(Arena *arena, const char *id)
     return store_join(arena, "Dropped", id);
 }
 
-/* Runs statements that share their parameters. The list ends with NULL. */
-static bool run_all(Catalog *catalog, const char *const *statements, const char *const *parameters,
-                    Error *err)
-{
-    for (; *statements; statements++)
-        if (!database_run(NULL, catalog, *statements, parameters, NULL, err))
-            return false;
-    return true;
-}
-
 static bool keep_rows(Arena *arena, Catalog *catalog, const char *id, EntryKind kind, Names name,
                       Error *err)
 {
@@ -44,10 +34,10 @@ static bool keep_rows(Arena *arena, Catalog *catalog, const char *id, EntryKind 
         " FROM facts WHERE object = ?2 || '/' || ?4 AND family = ?3",
         NULL,
     };
-    return run_all(catalog, statements,
-                   PARAMETERS(id, name_path(arena, name_start(name, 2)),
-                              catalog_kind_name(catalog_family(kind)), LAST(name)),
-                   err);
+    return database_run_all(catalog, statements,
+                            PARAMETERS(id, name_path(arena, name_start(name, 2)),
+                                       catalog_kind_name(catalog_family(kind)), LAST(name)),
+                            err);
 }
 
 static bool keep_table(Arena *arena, Catalog *catalog, const CatalogEntry *table, Dropping how,
@@ -139,7 +129,7 @@ static bool forget(Catalog *catalog, const char *id, Error *err)
         "DELETE FROM dropped_lineage WHERE id = ?",
         NULL,
     };
-    return run_all(catalog, statements, PARAMETERS(id), err);
+    return database_run_all(catalog, statements, PARAMETERS(id), err);
 }
 
 /* The rows go last, so that a kill leaves a table that is still due to be deleted. */
@@ -292,10 +282,10 @@ static bool restore_rows(Arena *arena, Catalog *catalog, const DroppedTable *tab
         return false;
     if (existing)
         return fail_taken(arena, existing, err);
-    return run_all(catalog, statements,
-                   PARAMETERS(table->id, names_join(arena, name, "."),
-                              managed_folder(arena, ENTRY_TABLE, name)),
-                   err) &&
+    return database_run_all(catalog, statements,
+                            PARAMETERS(table->id, names_join(arena, name, "."),
+                                       managed_folder(arena, ENTRY_TABLE, name)),
+                            err) &&
            forget(catalog, table->id, err);
 }
 

@@ -2,6 +2,7 @@
 #include "catalog/paths.h"
 
 #include "catalog/database.h"
+#include "catalog/moves.h"
 #include "catalog/places.h"
 #include "store/remote.h"
 
@@ -245,7 +246,7 @@ static char *resolve_confined(const Resolver *resolver)
     return store_canonical(arena, after_prefix(path, root) ? path : store_join(arena, root, path));
 }
 
-static char *resolve(Resolver *resolver)
+static char *resolve_written(Resolver *resolver)
 {
     Arena *arena = resolver->arena;
     const char *path = resolver->path, *rest;
@@ -274,6 +275,14 @@ static char *resolve(Resolver *resolver)
     if (!scheme || path[strlen(scheme) + 1] != '/')
         return store_canonical(arena, from_base(arena, resolver->conf, path));
     return refuse_scheme(resolver, scheme, path);
+}
+
+static char *resolve(Resolver *resolver)
+{
+    const char *path = resolve_written(resolver);
+    return path
+               ? (char *)catalog_moved_path(resolver->arena, resolver->catalog, path, resolver->err)
+               : NULL;
 }
 
 char *catalog_resolve_path(Arena *arena, Catalog *catalog, Options conf, const char *path,

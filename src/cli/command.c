@@ -125,6 +125,17 @@ void command_print_line(const char *text)
     print_message("", text);
 }
 
+void command_say(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autoptr(GString) line = g_string_new(NULL);
+    command_append_visible(line, text, strlen(text));
+    puts(line->str);
+}
+
 int command_text_width(const char *text)
 {
     int width = 0;

@@ -23,7 +23,11 @@ typedef struct Command {
 extern const Command set_aside_command, replay_command;
 extern const Command init_command, run_command, dry_run_command, graph_command, verify_command,
     test_command, diff_command, sql_command, exec_command, path_command, serve_command, job_command,
-    erase_command, notify_command;
+    backup_command, restore_command, adopt_command, backfill_command, delete_pipeline_command,
+    move_pipeline_command, erase_command, notify_command;
+
+#define DRY_RUN_ENTRY(flag)                                                                        \
+    { "dry-run", 0, 0, G_OPTION_ARG_NONE, &(flag), "Only show what it would do", NULL }
 
 /* On the lakehouse that the environment names, computing with DuckDB. */
 [[nodiscard]] Session *command_open_session(Arena *arena, Error *err);
@@ -48,6 +52,9 @@ void command_print_error(const Error *err);
 void command_print_notice(void *data, const char *text);
 /* The same for a line of progress. */
 void command_print_line(const char *text);
+
+/* A line on stdout, with control characters made visible. */
+void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Appends text for a terminal: control characters become escapes such as \n and \x1b. */
 void command_append_visible(GString *out, const char *text, size_t length);

@@ -2,6 +2,7 @@
 #include "cli/columns.h"
 #include "cli/project.h"
 #include "pipeline/exposure.h"
+#include "pipeline/guard.h"
 #include "pipeline/survey.h"
 
 #include <stdio.h>
@@ -67,6 +68,8 @@ static ExitStatus dry_run(Arena *arena, [[maybe_unused]] Names arguments, Error 
     ExitStatus status = project_open_checked(arena, &given, &project, err);
     if (status != EXIT_DONE)
         return status;
+    if (!guard_full_refresh(project.pipeline, &project.selection, false, err))
+        return EXIT_FAILED;
     EACH (dataset, project.pipeline->datasets)
         print_dataset(arena, *dataset);
     EACH (flow, project.pipeline->flows)

@@ -7,12 +7,19 @@
 #include <signal.h>
 #include <stdio.h>
 
-static const Command *const commands[] = { &init_command,  &run_command,    &dry_run_command,
-                                           &graph_command, &verify_command, &test_command,
-                                           &diff_command,  &sql_command,    &serve_command,
-                                           &exec_command,  &job_command,    &path_command,
-                                           &erase_command, &notify_command, &set_aside_command,
-                                           &replay_command };
+static const Command *const commands[] = {
+    &init_command,          &run_command,
+    &dry_run_command,       &graph_command,
+    &verify_command,        &test_command,
+    &diff_command,          &sql_command,
+    &serve_command,         &exec_command,
+    &job_command,           &path_command,
+    &erase_command,         &notify_command,
+    &set_aside_command,     &replay_command,
+    &adopt_command,         &backfill_command,
+    &backup_command,        &restore_command,
+    &move_pipeline_command, &delete_pipeline_command,
+};
 
 static const Commands table = { commands, G_N_ELEMENTS(commands) };
 

@@ -71,7 +71,7 @@ static const char *arguments_of(Arena *arena, const ProjectOptions *given)
 ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *project, Error *err)
 {
     Selection *selection = &project->selection;
-    *selection = (Selection){ .full_refresh_all = given->full_refresh_all };
+    *selection = (Selection){ .full_refresh_all = given->full_refresh_all, .force = given->force };
     if (!parse_tables(arena, "--refresh", given->refresh, &selection->refresh, err) ||
         !parse_tables(arena, "--full-refresh", given->full_refresh, &selection->full_refresh, err))
         return EXIT_USAGE;

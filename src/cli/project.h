@@ -6,7 +6,7 @@
 typedef struct ProjectOptions {
     char *spec, *pipeline, *target, *engine;
     char **conf, **parameters, **variables, **refresh, **full_refresh;
-    gboolean full_refresh_all;
+    gboolean full_refresh_all, force;
     /* Not from the command line: */
     bool traces; /* as in Pipeline */
     const struct StandIns *stand_ins;
@@ -32,7 +32,9 @@ typedef struct ProjectOptions {
     { "full-refresh", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).full_refresh,                    \
       "Rebuild only these tables, from the start of their inputs", "A,B" },                        \
     { "full-refresh-all", 0, 0, G_OPTION_ARG_NONE, &(given).full_refresh_all,                      \
-      "Rebuild every table that allows it", NULL }
+      "Rebuild every table that allows it", NULL },                                                \
+    { "force", 0, 0, G_OPTION_ARG_NONE, &(given).force,                                            \
+      "Rebuild though input is gone, and lose the rows that it gave", NULL }
 // clang-format on
 
 typedef struct Project {

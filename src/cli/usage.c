@@ -46,7 +46,7 @@ void usage_print_overview(FILE *out, Commands commands)
 {
     fputs("lochan " PURPOSE ".\n\nUsage: lochan COMMAND [OPTIONS]\n\nCommands:\n", out);
     EACH (command, commands)
-        fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+        fprintf(out, "  %-15s %s\n", (*command)->name, (*command)->summary);
     fputs("\nIn place of a command:\n", out);
     for (size_t i = 0; i < G_N_ELEMENTS(own_options); i++)
         fprintf(out, "  %-19s %s\n", own_options[i].key, own_options[i].value);

@@ -2,6 +2,7 @@
 #include "connect/stream_state.h"
 
 #include "base/interval.h"
+#include "catalog/moves.h"
 #include "catalog/paths.h"
 #include "connect/client.h"
 #include "connect/outline.h"
@@ -148,7 +149,8 @@ static bool prepare(Request *request, const Write *write, Stream *stream, Flow *
         !stream_choose_sink(request, write, options, stream, flow, err))
         return false;
     const char *checkpoint = locate_checkpoint(stream, flow, options, err);
-    if (!checkpoint || !check_not_sparks(request->arena, checkpoint, err))
+    if (!checkpoint || !check_not_sparks(request->arena, checkpoint, err) ||
+        !catalog_note_checkpoint(flow->session->catalog, checkpoint, err))
         return false;
     flow->location = store_join(stream->running, checkpoint, JOURNAL_FOLDER);
     g_autoptr(Arena) scratch = arena_new();

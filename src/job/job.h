@@ -44,6 +44,7 @@ typedef struct PipelineStart {
     bool continuous; /* though the spec does not say so */
     bool full_refresh_all;
     Names refresh, full_refresh; /* tables */
+    bool force;                  /* the full refresh, though input is gone */
 } PipelineStart;
 
 typedef struct JobTask {

@@ -177,12 +177,14 @@ static bool read_tables(const JobReading *reading, const Yaml *map, const char *
 static bool read_pipeline(const JobReading *reading, const Yaml *map, JobTask *task)
 {
     PipelineStart *start = &task->start;
-    return (map = reading_map(reading, map, "pipeline_id",
-                              "full_refresh refresh_selection full_refresh_selection parameters",
-                              "reset_checkpoint_selection refresh_flow_selection")) &&
+    return (map = reading_map(
+                reading, map, "pipeline_id",
+                "full_refresh refresh_selection full_refresh_selection force parameters",
+                "reset_checkpoint_selection refresh_flow_selection")) &&
            find_pipeline(reading, yaml_get(map, "pipeline_id"), &task->pipeline) &&
            (task->path = task->pipeline.path) &&
            reading_flag(reading, map, "full_refresh", &start->full_refresh_all) &&
+           reading_flag(reading, map, "force", &start->force) &&
            read_tables(reading, map, "refresh_selection", &start->refresh) &&
            read_tables(reading, map, "full_refresh_selection", &start->full_refresh) &&
            read_parameters(reading, yaml_get(map, "parameters"), task);

@@ -148,6 +148,8 @@ static Options describe_start(Arena *arena, const ServedPipeline *shown, Pipelin
              (Option){ "full_refresh", start.full_refresh_all
                                            ? "all"
                                            : names_join(arena, start.full_refresh, ",") });
+    if (start.force)
+        PUSH(arena, details, (Option){ "force", "true" });
     return details;
 }
 

@@ -107,6 +107,8 @@ Names pipeline_arguments(Arena *arena, const SpecRequest *request, PipelineStart
     PUSH(arena, arguments, start.continuous ? "--continuous" : "--triggered");
     if (start.full_refresh_all)
         PUSH(arena, arguments, "--full-refresh-all");
+    if (start.force)
+        PUSH(arena, arguments, "--force");
     add_each(arena, &arguments, "--refresh", start.refresh);
     add_each(arena, &arguments, "--full-refresh", start.full_refresh);
     return arguments;

@@ -110,6 +110,7 @@ typedef struct Selection {
     Names refresh, full_refresh; /* tables, as the user wrote them */
     bool full_refresh_all;
     Names left_out; /* full names of datasets that are to mean the catalog's tables instead */
+    bool force;     /* a full refresh may lose rows whose input is gone */
 } Selection;
 
 /* Adds what the spec's Python files define, calls graph_attach(), and then gives each of their

@@ -3,6 +3,7 @@
 
 #include "bind/lineage.h"
 #include "bind/view.h"
+#include "catalog/moves.h"
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
 #include "catalog/places.h"
@@ -21,10 +22,11 @@ static void *advise_drop(Arena *arena, const CatalogEntry *entry, Error *err)
 
 static void *advise_move(Arena *arena, const Spec *spec, const char *table, Error *err)
 {
-    return error_hint(
-        err, "To move it to this pipeline, run in `lochan sql`: ALTER TABLE %s SET PIPELINE %s%s%s",
-        table, unparse_string(arena, spec->id.spec), spec->bundle_key ? " NAME " : "",
-        spec->bundle_key ? unparse_string(arena, spec->bundle_key) : "");
+    return error_hint(err,
+                      "If the whole project has moved, use `lochan move-pipeline`. To move it to "
+                      "this pipeline, run in `lochan sql`: ALTER TABLE %s SET PIPELINE %s%s%s",
+                      table, unparse_string(arena, spec->id.spec), spec->bundle_key ? " NAME " : "",
+                      spec->bundle_key ? unparse_string(arena, spec->bundle_key) : "");
 }
 
 static bool check_claim(const Pipeline *pipeline, const CatalogEntry *entry, EntryKind kind,
@@ -35,7 +37,11 @@ static bool check_claim(const Pipeline *pipeline, const CatalogEntry *entry, Ent
     if (!entry->owner.spec) {
         fail(err, "TABLE_OR_VIEW_ALREADY_EXISTS", span,
              "%s already exists, as a %s that no pipeline manages", name, is);
-        return advise_drop(arena, entry, err);
+        advise_drop(arena, entry, err);
+        if (kind == ENTRY_STREAMING_TABLE && entry->kind == ENTRY_TABLE)
+            error_hint(err, "To go on from its rows, use `lochan adopt`. %s",
+                       arena_strdup(arena, err->hint));
+        return false;
     }
     if (!pipeline_id_equal(entry->owner, pipeline->spec->id)) {
         fail(err, "TABLE_OWNED_BY_ANOTHER_PIPELINE", span, "%s belongs to the pipeline `%s` at %s",
@@ -82,7 +88,8 @@ static bool check_location_free(const Pipeline *pipeline, const Dataset *table, 
         return occupant != OCCUPANT_UNKNOWN;
     fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", table->definition->span,
          "%s holds a table that `%s` did not write", table->location, table->shown_name);
-    return error_hint(err, "Choose another LOCATION.");
+    return error_hint(err,
+                      "Choose another LOCATION, or go on from that table with `lochan adopt`.");
 }
 
 static bool check_location_unshared(const Pipeline *pipeline, const Dataset *table, Error *err)
@@ -105,7 +112,8 @@ static bool find_storage(const Pipeline *pipeline, const char **storage, Error *
         return true;
     const char *path =
         catalog_resolve_path(pipeline->arena, session->catalog, session->conf, written.value, err);
-    *storage = path && store_is_remote(path) ? path : NULL;
+    *storage =
+        path && store_is_remote(path) && !catalog_has_left(session->catalog, path) ? path : NULL;
     return path || error_locate(err, written.span);
 }
 
@@ -142,7 +150,7 @@ static bool place_table(const Pipeline *pipeline, Dataset *table, Error *err)
     return true;
 }
 
-static bool locate_table(const Pipeline *pipeline, Dataset *table, Error *err)
+bool publish_place(const Pipeline *pipeline, Dataset *table, Error *err)
 {
     Arena *arena = pipeline->arena;
     const Session *session = table->flows.items[0]->query.session;
@@ -152,13 +160,18 @@ static bool locate_table(const Pipeline *pipeline, Dataset *table, Error *err)
             catalog_resolve_path(arena, session->catalog, session->conf, written, err);
         if (!table->location)
             return error_locate(err, table->definition->span);
-        if (!check_location_unshared(pipeline, table, err) ||
-            (!table->entry && !catalog_check_location(session->catalog, table->location, err)) ||
-            (!table->entry && !check_location_free(pipeline, table, err)))
-            return false;
-    } else if (!place_table(pipeline, table, err)) {
-        return false;
+        return check_location_unshared(pipeline, table, err) &&
+               (table->entry || catalog_check_location(session->catalog, table->location, err));
     }
+    return place_table(pipeline, table, err);
+}
+
+static bool locate_table(const Pipeline *pipeline, Dataset *table, Error *err)
+{
+    Arena *arena = pipeline->arena;
+    if (!publish_place(pipeline, table, err) || (table->definition->location && !table->entry &&
+                                                 !check_location_free(pipeline, table, err)))
+        return false;
     /* An update opens a table several times, and each time would cost several requests. */
     if (store_is_remote(table->location) && !table->sink)
         delta_follow(arena, table->location, false);

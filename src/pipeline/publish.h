@@ -7,6 +7,8 @@
 [[nodiscard]] bool publish_check(Pipeline *pipeline, Error *err);
 /* The same for one dataset. */
 [[nodiscard]] bool publish_locate(const Pipeline *pipeline, Dataset *dataset, Error *err);
+/* Only sets the location that the table's definition gives it. */
+[[nodiscard]] bool publish_place(const Pipeline *pipeline, Dataset *table, Error *err);
 
 /* Before a table's flow runs: if the table is new, makes its schema and holds its name until the
  * arena is freed. */

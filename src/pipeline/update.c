@@ -9,6 +9,7 @@
 #include "pipeline/check.h"
 #include "pipeline/continuous.h"
 #include "pipeline/engine.h"
+#include "pipeline/guard.h"
 #include "pipeline/policies.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
@@ -32,25 +33,31 @@ Update *update_begin(Pipeline *pipeline, bool continuous, Error *err)
     if (!access_require_owner(pipeline->session, "run a pipeline", err) ||
         (!continuous && !erasures_hold(arena, pipeline->session->catalog, HOLD_PROCESS, err)))
         return NULL;
-    if (store_lock(arena, catalog_pipeline_lock(arena, pipeline->session->catalog, id), err)) {
-        const Session *session = pipeline->session;
-        if (!catalog_read_asides(arena, session->catalog, id, &pipeline->asides.list, err))
-            return NULL;
-        audit_note(session->catalog, (AuditEvent){ session->user,
-                                                   session->way_in,
-                                                   "RUN PIPELINE",
-                                                   id.name,
-                                                   { &(Option){ "spec", id.spec }, 1 } });
-        Update *update = NEW(arena, Update, pipeline, events_open(pipeline));
-        update->continuous = continuous ? continuous_new(pipeline, &update->log) : NULL;
-        return update;
-    }
+    if (!update_lock(arena, pipeline->session, id, err))
+        return NULL;
+    const Session *session = pipeline->session;
+    if (!catalog_read_asides(arena, session->catalog, id, &pipeline->asides.list, err))
+        return NULL;
+    audit_note(session->catalog, (AuditEvent){ session->user,
+                                               session->way_in,
+                                               "RUN PIPELINE",
+                                               id.name,
+                                               { &(Option){ "spec", id.spec }, 1 } });
+    Update *update = NEW(arena, Update, pipeline, events_open(pipeline));
+    update->continuous = continuous ? continuous_new(pipeline, &update->log) : NULL;
+    return update;
+}
+
+bool update_lock(Arena *arena, const Session *session, PipelineId id, Error *err)
+{
+    if (store_lock(arena, catalog_pipeline_lock(arena, session->catalog, id), err))
+        return true;
     if (error_is(err, "LOCK_HELD")) {
         fail(err, "PIPELINE_ALREADY_RUNNING", NOWHERE, "the pipeline `%s` is held by %s", id.name,
              err->message);
         error_hint(err, "Wait for that run to end. The lock goes with its process.");
     }
-    return NULL;
+    return false;
 }
 
 static void set_status(Update *update, PipelineFlow *flow, FlowStatus status)
@@ -166,7 +173,7 @@ static void run_dataset(void *data, Dataset *dataset)
 }
 
 /* Before any table gets new rows. */
-static bool govern_tables(const Pipeline *pipeline, Error *err)
+static bool govern_tables(const Pipeline *pipeline, const Selection *selection, Error *err)
 {
     const Session *session = pipeline->session;
     EACH (each, pipeline->datasets) {
@@ -179,7 +186,9 @@ static bool govern_tables(const Pipeline *pipeline, Error *err)
                                      session->way_in,
                                      "FULL REFRESH",
                                      table->full_name,
-                                     { &(Option){ "pipeline", pipeline->spec->id.name }, 1 } });
+                                     { (Option[]){ { "pipeline", pipeline->spec->id.name },
+                                                   { "force", "true" } },
+                                       1 + selection->force } });
     }
     return true;
 }
@@ -222,7 +231,9 @@ bool update_run(Update *update, const Selection *selection, UpdateListener liste
     update->listener = listener;
     events_update_progress(&update->log, "INITIALIZING", NULL);
     bool ran = check_pipeline(update->pipeline, selection, err) &&
-               engine_prepare(&update->log, err) && govern_tables(update->pipeline, err) &&
+               guard_full_refresh(update->pipeline, selection, true, err) &&
+               engine_prepare(&update->log, err) &&
+               govern_tables(update->pipeline, selection, err) &&
                publish_event_log(update->pipeline, err) && run_datasets(update, err);
     const Error *failure = ran ? first_failure(update->pipeline) : err;
     events_update_progress(&update->log,

@@ -18,6 +18,9 @@ typedef struct UpdateListener {
     void *data;
 } UpdateListener;
 
+/* Takes the lock of a pipeline until the arena is freed, for a command that changes it. */
+[[nodiscard]] bool update_lock(Arena *arena, const Session *session, PipelineId id, Error *err);
+
 /* Takes the pipeline's lock, which is held until its arena is freed. */
 [[nodiscard]] Update *update_begin(Pipeline *pipeline, bool continuous, Error *err);
 

@@ -43,6 +43,10 @@ typedef struct FlowBatch {
 
 /* A batch that is bound and no more, for reading only. */
 [[nodiscard]] FlowBatch *flow_bind(Arena *arena, const Flow *flow, Error *err);
+/* The same from the state `previous`, and not the flow's own, up to `replayed` (see inputs_replay).
+ * `schema` is as for flow_check(). Each may be NULL. */
+[[nodiscard]] FlowBatch *flow_bind_at(Arena *arena, const Flow *flow, const Type *schema,
+                                      json_object *previous, json_object *replayed, Error *err);
 
 static inline bool batch_choose(FlowBatch *batch, Strategy strategy, const char *reason)
 {

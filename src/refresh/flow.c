@@ -4,7 +4,9 @@
 #include "base/json.h"
 #include "delta/transaction.h"
 #include "exec/remote.h"
+#include "refresh/adopt.h"
 #include "refresh/aside_rows.h"
+#include "refresh/backfill.h"
 #include "refresh/cdc_snapshot.h"
 #include "refresh/changes.h"
 #include "refresh/erased.h"
@@ -211,6 +213,21 @@ FlowBatch *flow_bind(Arena *arena, const Flow *flow, Error *err)
     return run && bind_with_retry(run, err) ? &run->batch : NULL;
 }
 
+FlowBatch *flow_bind_at(Arena *arena, const Flow *flow, const Type *schema, json_object *previous,
+                        json_object *replayed, Error *err)
+{
+    FlowRun *run = open_run(arena, flow, NULL, err);
+    if (!run)
+        return NULL;
+    FlowBatch *start = &run->start;
+    start->schema_so_far = schema ?: start->schema_so_far;
+    start->previous = NEW(arena, FlowState, .version = -1, .content = previous);
+    start->inputs = inputs_new(arena, start->flow, previous);
+    if (replayed)
+        inputs_replay(start->inputs, replayed, false);
+    return bind_with_retry(run, err) ? &run->batch : NULL;
+}
+
 /* Its query is not bound, since what it read may be long gone. */
 static bool skip_finished(FlowRun *run, Error *err)
 {
@@ -315,6 +332,10 @@ static bool write_batch(FlowBatch *batch, TableWrite *write, Error *err)
         return false;
     if (!batch->recomputes && !inputs_save(batch->inputs, write, &batch->side_files, err))
         return false;
+    if (runs_once(batch->flow))
+        inputs_note_batch_files(batch->inputs, batch->state);
+    if (adopted_version(batch->previous->content) >= 0)
+        json_set_integer(batch->state, ADOPTED_KEY, adopted_version(batch->previous->content));
     result->rows_read = inputs_rows_read(batch->inputs);
     if (!batch->sink)
         result->rows_written = write_counts(write).rows_added;
@@ -375,7 +396,7 @@ static bool commit_batch(FlowBatch *batch, Error *err)
     FlowResult *result = batch->result;
     result->schema = batch->metadata->schema;
     result->replaces = batch->recomputes || batch->cdc;
-    result->runs_again |= inputs_have_more(batch->inputs);
+    result->runs_again |= inputs_have_more(batch->inputs) || inputs_await_backfill(batch->inputs);
     bool redefines = !batch->sink && (batch->target->version < 0 ||
                                       !metadata_equal(&batch->target->metadata, batch->metadata));
     bool advances = result->strategy != STRATEGY_SKIP || batch->edited;
@@ -444,6 +465,9 @@ static FlowResult *run_from_snapshot(Arena *arena, const Flow *flow, FlowProgres
             return batch->result;
         if (!inputs_stop_to_evolve(batch->inputs, err) || !choose(batch, err))
             break;
+        const char *backfilled = inputs_backfilled(batch->inputs);
+        if (backfilled && batch->previous->content)
+            return backfill_catch_up(batch, backfilled, err);
         if (commit_batch(batch, err)) {
             batch->result->report = flow->is_query ? stream_report(batch) : NULL;
             return batch->result;

@@ -4,6 +4,7 @@
 #include "refresh/inputs.h"
 
 #include "base/json.h"
+#include "catalog/moves.h"
 #include "delta/schema.h"
 #include "refresh/kafka_input.h"
 #include "refresh/rate_input.h"
@@ -33,7 +34,8 @@ struct Inputs {
     json_object *replayed; /* or NULL */
     const char *unversioned;
     bool infers_fully, misassigned;
-    bool has_more, upstream_has_more, is_far_behind;
+    bool has_more, upstream_has_more, is_far_behind, awaits_backfill;
+    const char *backfilled;
     int64_t table_rows; /* that the streams of tables and rate sources give */
     RejectedRows *rejected;
     Error reject_error;
@@ -128,6 +130,28 @@ static json_object *claim_entry(Inputs *inputs, const FileInput *input)
     return related;
 }
 
+/* After a restore, a stream may be edited to name its files' new place. */
+static bool follow_moves(Inputs *inputs, const FileInput *input, Error *err)
+{
+    Catalog *catalog = inputs->flow->session->catalog;
+    for (size_t i = 0; i < json_object_array_length(inputs->file_entries); i++) {
+        json_object *entry = json_object_array_get_idx(inputs->file_entries, i);
+        json_object *memory = json_member(entry, "memory");
+        const char *path = json_string(entry, "path"), *root = json_string(memory, "shown_root");
+        if (!path || !root || g_str_equal(path, input->path))
+            continue;
+        if (!(path = catalog_moved_path(inputs->arena, catalog, path, err)) ||
+            !(root = catalog_moved_path(inputs->arena, catalog, arena_strdup(inputs->arena, root),
+                                        err)))
+            return false;
+        if (!g_str_equal(path, input->path))
+            continue;
+        json_set_string(entry, "path", input->path);
+        json_set_string(memory, "shown_root", root);
+    }
+    return true;
+}
+
 bool inputs_need_rebinding(Inputs *inputs)
 {
     bool needed = inputs->misassigned;
@@ -164,6 +188,8 @@ FileSource *inputs_open_files(Inputs *inputs, const FileRequest *request, Error 
         if (open->streaming == input.streaming && strcmp(open->path, input.path) == 0 &&
             strcmp(open->options, input.options) == 0)
             return open->source;
+    if (input.streaming && !follow_moves(inputs, &input, err))
+        return NULL;
     if (input.streaming)
         input.entry = claim_entry(inputs, &input);
     FileRequest own = *request;
@@ -302,9 +328,30 @@ static json_object *position_json(StreamPosition position)
     return saved;
 }
 
+static bool is_further(const json_object *a, const json_object *b)
+{
+    int64_t ahead = json_integer(a, "version", -1) - json_integer(b, "version", -1);
+    ahead = ahead ?: json_boolean(b, "in_snapshot") - json_boolean(a, "in_snapshot");
+    return (ahead ?: json_integer(a, "files", 0) - json_integer(b, "files", 0)) > 0;
+}
+
+/* A table that is read by its path has another once the lakehouse has moved, but the same id. */
+static json_object *saved_position(json_object *tables, const Scan *scan)
+{
+    json_object *found = NULL;
+    if (tables && strchr(scan->name, '/')) {
+        json_object_object_foreach (tables, name, position)
+            if (strchr(name, '/') &&
+                !g_strcmp0(json_string(position, "id"), scan->snapshot->metadata.id) &&
+                (!found || is_further(position, found)))
+                found = position;
+    }
+    return found ?: json_member(tables, scan->name);
+}
+
 static StreamPosition position_in(const json_object *state, const Scan *scan)
 {
-    json_object *saved = json_member(json_member(state, "tables"), scan->name);
+    json_object *saved = saved_position(json_member(state, "tables"), scan);
     return (StreamPosition){ json_string(saved, "id"), json_integer(saved, "version", -1),
                              json_integer(saved, "files", 0), json_boolean(saved, "in_snapshot"),
                              json_boolean(saved, "in_backlog") };
@@ -313,6 +360,25 @@ static StreamPosition position_in(const json_object *state, const Scan *scan)
 StreamPosition inputs_position(const Inputs *inputs, const Scan *scan)
 {
     return position_in(inputs->previous, scan);
+}
+
+/* The watermark waits for commits that come after the backfill. */
+static bool stop_for_backfill(Inputs *inputs, Scans scans, const Scan *scan, bool has_more,
+                              Error *err)
+{
+    EACH (other, scans)
+        if (streams_table(*other, scan->name) &&
+            options_flag((*other)->options, "readChangeFeed", false)) {
+            fail_unsupported(
+                err, inputs->flow->span,
+                "a backfill of a table that one flow reads both as rows and as a feed");
+            return advise_full_refresh(err, inputs->flow);
+        }
+    inputs->awaits_backfill = true;
+    inputs->upstream_has_more |= has_more;
+    if (!scan->files->len)
+        inputs->backfilled = scan->name;
+    return true;
 }
 
 static bool advance_table(Inputs *inputs, Scans scans, Scan *scan, json_object *tables, Error *err)
@@ -330,7 +396,11 @@ static bool advance_table(Inputs *inputs, Scans scans, Scan *scan, json_object *
                               err))
         return false;
     json_object_object_add(tables, scan->name, position_json(position));
-    inputs->has_more |= position.in_snapshot || position.version < until.version;
+    if (position.before_backfill &&
+        !stop_for_backfill(inputs, scans, scan, position.version + 1 < until.version, err))
+        return false;
+    inputs->has_more |=
+        !position.before_backfill && (position.in_snapshot || position.version < until.version);
     inputs->upstream_has_more |= position.in_backlog;
     inputs->table_rows += delta_row_estimate(*scan->files);
     inputs->is_far_behind |= position.version - from.version > MOST_IDLE_COMMITS;
@@ -344,7 +414,7 @@ bool inputs_advance(Inputs *inputs, const Plan *plan, json_object *state, const 
     if (!last || json_object_deep_copy(last, &tables, NULL) != 0)
         tables = json_object_new_object();
     json_object_object_add(state, "tables", tables);
-    json_object_object_add(state, "files", json_object_get(inputs->file_entries));
+    inputs_note_files(inputs, state);
     Scans scans = plan_scans(inputs->arena, plan);
     if (!kafka_inputs_advance(inputs->arena, inputs->flow, scans, inputs->previous,
                               inputs->replayed, state, &inputs->kafka, err))
@@ -371,6 +441,8 @@ bool inputs_advance(Inputs *inputs, const Plan *plan, json_object *state, const 
         if (!*news)
             *news = stream_news(inputs->arena, scan);
     }
+    if (inputs->backfilled)
+        *news = arena_printf(inputs->arena, "%s was backfilled", inputs->backfilled);
     if (inputs_in_backlog(inputs))
         json_set_boolean(state, "backlog", true);
     else if (!*news && json_boolean(inputs->previous, "backlog"))
@@ -378,6 +450,30 @@ bool inputs_advance(Inputs *inputs, const Plan *plan, json_object *state, const 
     if (!*news && inputs->is_far_behind && cache_waker(inputs->flow->cache))
         *news = "its input has had many commits without rows";
     return true;
+}
+
+bool inputs_await_backfill(const Inputs *inputs)
+{
+    return inputs->awaits_backfill;
+}
+
+const char *inputs_backfilled(const Inputs *inputs)
+{
+    return inputs->backfilled;
+}
+
+void inputs_note_files(const Inputs *inputs, json_object *state)
+{
+    json_object_object_add(state, "files", json_object_get(inputs->file_entries));
+}
+
+void inputs_note_batch_files(const Inputs *inputs, json_object *state)
+{
+    json_object *memories = json_object_new_array();
+    json_object_object_add(state, "read_once", memories);
+    EACH (input, inputs->files)
+        if (!input->streaming && !file_source_request(input->source)->more_paths.len)
+            json_object_array_add(memories, file_source_memory(input->source));
 }
 
 void inputs_note_backlog(Inputs *inputs)

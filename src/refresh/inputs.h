@@ -52,6 +52,15 @@ void inputs_note_backlog(Inputs *inputs);
 bool inputs_in_backlog(const Inputs *inputs);
 /* Whether some of them can be read at once. */
 bool inputs_have_more(const Inputs *inputs);
+/* Whether a stream has stopped before a backfill of its table; and the name of such a table if the
+ * stream has no rows to read first, else NULL. */
+bool inputs_await_backfill(const Inputs *inputs);
+const char *inputs_backfilled(const Inputs *inputs);
+
+/* The part of inputs_advance() that is about landing files. */
+void inputs_note_files(const Inputs *inputs, json_object *state);
+/* For a flow that runs once: notes the files that it reads without a stream. */
+void inputs_note_batch_files(const Inputs *inputs, json_object *state);
 
 typedef struct InputChanges {
     const char *news;     /* a few words on what has changed, or NULL if nothing has */

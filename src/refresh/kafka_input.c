@@ -1,11 +1,13 @@
-/* A flow's state has "kafka": [{servers, subscription, offsets, batch_from}], the last two in
- * Spark's form. It holds no other option, and so no secret. As with other streams, what an edit
+/* A flow's state has "kafka": [{servers, subscription, offsets, batch_from, first}], the last three
+ * in Spark's form. It holds no other option, and so no secret. As with other streams, what an edit
  * takes out keeps its offsets, so that putting it back loads nothing twice. */
 #include "refresh/kafka_input.h"
 
 #include "base/json.h"
 #include "refresh/shape.h"
 #include "source/kafka_source.h"
+
+#define REWOUND "rewound"
 
 /* The scans that have equal options read the same messages. */
 typedef struct KafkaStream {
@@ -93,8 +95,26 @@ static json_object *document_of(KafkaPositions positions)
     return document;
 }
 
-static json_object *entry_of(Arena *arena, const KafkaOptions *options, KafkaPositions resumed,
-                             KafkaRanges ranges)
+/* Where the stream began in a partition. A state from before that was kept does not say. */
+static int64_t first_offset(KafkaPositions firsts, const KafkaPosition *partition)
+{
+    const KafkaPosition *first =
+        kafka_positions_find(firsts, partition->topic, partition->partition);
+    return first ? first->offset : 0;
+}
+
+static json_object *firsts_of(Arena *arena, const json_object *last, KafkaPositions resumed,
+                              KafkaRanges ranges)
+{
+    KafkaPositions firsts = positions_in(arena, last, "first");
+    EACH (from, ranges.from)
+        if (!kafka_positions_find(resumed, from->topic, from->partition))
+            PUSH(arena, firsts, *from);
+    return document_of(firsts);
+}
+
+static json_object *entry_of(Arena *arena, const KafkaOptions *options, const json_object *last,
+                             KafkaPositions resumed, KafkaRanges ranges)
 {
     KafkaPositions offsets = VEC_COPY(arena, ranges.to);
     EACH (old, resumed)
@@ -105,7 +125,40 @@ static json_object *entry_of(Arena *arena, const KafkaOptions *options, KafkaPos
     json_set_string(entry, "subscription", options->subscription);
     json_object_object_add(entry, "offsets", document_of(offsets));
     json_object_object_add(entry, "batch_from", document_of(ranges.from));
+    json_object_object_add(entry, "first", firsts_of(arena, last, resumed, ranges));
     return entry;
+}
+
+/* From the start of each partition, or with `afresh` from where the options start, up to `end`,
+ * or if that is NULL to the partitions' ends. */
+static bool survey(Arena *arena, const Flow *flow, const KafkaOptions *written, bool afresh,
+                   const KafkaBound *end, KafkaRanges *ranges, Error *err)
+{
+    g_autoptr(Arena) asking = arena_new();
+    KafkaOptions options = *written;
+    if (!afresh)
+        options.start = (KafkaBound){ .everywhere = KAFKA_EARLIEST };
+    options.end = end ? *end : (KafkaBound){ .everywhere = KAFKA_LATEST };
+    options.fail_on_data_loss |= end != NULL;
+    KafkaClient *client = kafka_client_open(asking, options.settings, flow->session->duck, err);
+    return client && kafka_ranges_survey(arena, client, &options, NULL, ranges, err);
+}
+
+/* All that the entry has read, of what is left. */
+static bool ranges_so_far(Arena *arena, const Flow *flow, const KafkaOptions *options,
+                          const json_object *entry, KafkaRanges *ranges, Error *err)
+{
+    KafkaPositions firsts = positions_in(arena, entry, "first"),
+                   ends = positions_in(arena, entry, "offsets");
+    if (!survey(arena, flow, options, false, NULL, ranges, err))
+        return false;
+    for (int i = 0; i < ranges->to.len; i++) {
+        KafkaPosition *from = &ranges->from.items[i], *to = &ranges->to.items[i];
+        const KafkaPosition *end = kafka_positions_find(ends, to->topic, to->partition);
+        from->offset = CLAMP(first_offset(firsts, from), from->offset, to->offset);
+        to->offset = CLAMP(end ? end->offset : 0, from->offset, to->offset);
+    }
+    return true;
 }
 
 static KafkaRanges ranges_in(Arena *arena, const json_object *entry)
@@ -146,6 +199,11 @@ static bool advance_stream(const Advance *advance, const KafkaStream *stream, Er
                             ? json_object_get(json_object_array_get_idx(advance->replayed, place))
                             : NULL;
     KafkaBatch batch = { ranges_in(arena, next) };
+    if (json_boolean(next, REWOUND) &&
+        !ranges_so_far(arena, advance->flow, stream->options, next, &batch.ranges, err)) {
+        json_object_put(next);
+        return false;
+    }
     if (!next) {
         KafkaPositions resumed = positions_in(arena, last, "offsets");
         KafkaReader *reader = reader_of(advance->flow, stream, err);
@@ -155,7 +213,7 @@ static bool advance_stream(const Advance *advance, const KafkaStream *stream, Er
         if (!reader ||
             !kafka_reader_next(arena, reader, last ? &resumed : NULL, limit, &batch, err))
             return false;
-        next = entry_of(arena, stream->options, resumed, batch.ranges);
+        next = entry_of(arena, stream->options, last, resumed, batch.ranges);
     }
     KafkaInputs *inputs = advance->inputs;
     inputs->news = inputs->news ?: news_of(arena, stream->options, batch.ranges, last, next);
@@ -188,6 +246,84 @@ bool kafka_inputs_advance(Arena *arena, const Flow *flow, Scans scans, json_obje
                 arena_printf(arena, "%s may have new messages", stream->options->subscription);
         else if (!advance_stream(&advance, stream, err))
             return false;
+    }
+    return true;
+}
+
+static size_t entry_count(const json_object *state)
+{
+    const json_object *entries = json_member(state, "kafka");
+    return entries ? json_object_array_length(entries) : 0;
+}
+
+void kafka_inputs_rewind(json_object *state)
+{
+    for (size_t i = 0; i < entry_count(state); i++)
+        json_set_boolean(json_object_array_get_idx(json_member(state, "kafka"), i), REWOUND, true);
+}
+
+bool kafka_inputs_start_at(Arena *arena, const Flow *flow, Scans scans, json_object *offsets,
+                           json_object *state, Names *starts, Error *err)
+{
+    KafkaStreams streams = streams_of(arena, scans);
+    KafkaPositions stated;
+    if (!streams.len)
+        return true;
+    if (!kafka_positions_parse(arena, offsets, &stated))
+        return fail(err, "INVALID_OPTION_VALUE", NOWHERE,
+                    "offsets are written as {\"topic\": {\"0\": 23}}");
+    json_object *entries = json_object_new_array();
+    json_object_object_add(state, "kafka", entries);
+    EACH (stream, streams) {
+        KafkaBound end = { "--offsets", .is_by_partition = true };
+        EACH (position, stated)
+            if (kafka_subscribes_to(stream->options, position->topic, position->partition))
+                PUSH(arena, end.by_partition, *position);
+        KafkaRanges ranges;
+        if (!survey(arena, flow, stream->options, false, &end, &ranges, err))
+            return false;
+        json_object_array_add(
+            entries, entry_of(arena, stream->options, NULL, (KafkaPositions){ 0 }, ranges));
+        PUSH(arena, *starts,
+             arena_printf(arena, "Kafka: read on from %s",
+                          json_into_text(arena, document_of(ranges.to))));
+    }
+    return true;
+}
+
+static void find_gone(Arena *arena, const KafkaOptions *options, const json_object *entry,
+                      KafkaRanges now, Names *gone)
+{
+    KafkaPositions firsts = positions_in(arena, entry, "first"),
+                   ends = positions_in(arena, entry, "offsets");
+    EACH (end, ends) {
+        int64_t first = first_offset(firsts, end);
+        if (end->offset <= first || !kafka_subscribes_to(options, end->topic, end->partition))
+            continue;
+        const KafkaPosition *from = kafka_positions_find(now.from, end->topic, end->partition),
+                            *to = kafka_positions_find(now.to, end->topic, end->partition);
+        bool is_same_log = from && to->offset >= end->offset;
+        if (!is_same_log || from->offset > first)
+            PUSH(arena, *gone,
+                 arena_printf(arena,
+                              "the offsets %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT
+                              " of %s-%d are gone, or before where its stream starts",
+                              first, MIN(is_same_log ? from->offset : INT64_MAX, end->offset) - 1,
+                              end->topic, end->partition));
+    }
+}
+
+bool kafka_inputs_gone(Arena *arena, const Flow *flow, Scans scans, json_object *state, bool afresh,
+                       Names *gone, Error *err)
+{
+    KafkaStreams streams = entry_count(state) ? streams_of(arena, scans) : (KafkaStreams){ 0 };
+    EACH (stream, streams) {
+        KafkaRanges now;
+        if (!survey(arena, flow, stream->options, afresh, NULL, &now, err))
+            return false;
+        for (size_t i = 0; i < entry_count(state); i++)
+            find_gone(arena, stream->options,
+                      json_object_array_get_idx(json_member(state, "kafka"), i), now, gone);
     }
     return true;
 }

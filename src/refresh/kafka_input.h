@@ -15,6 +15,18 @@ typedef struct KafkaInputs {
                                         json_object *previous, json_object *replayed,
                                         json_object *state, KafkaInputs *inputs, Error *err);
 
+/* Makes a state, when it is replayed, cover all that its streams have read and Kafka still has. */
+void kafka_inputs_rewind(json_object *state);
+/* Notes in a new state that the streams have read up to `offsets`, which are in Spark's form. Adds
+ * a few words on each to *starts. */
+[[nodiscard]] bool kafka_inputs_start_at(Arena *arena, const Flow *flow, Scans scans,
+                                         json_object *offsets, json_object *state, Names *starts,
+                                         Error *err);
+/* Adds a few words to *gone for each partition of which the state has read more than Kafka still
+ * has; or with `afresh`, than the streams would get if they started again. */
+[[nodiscard]] bool kafka_inputs_gone(Arena *arena, const Flow *flow, Scans scans,
+                                     json_object *state, bool afresh, Names *gone, Error *err);
+
 /* Where messages go whose value a function could not decode. */
 void kafka_inputs_on_reject(const KafkaInputs *inputs, RejectHandler *handler, void *data);
 int64_t kafka_inputs_rows_read(const KafkaInputs *inputs);

@@ -36,7 +36,7 @@ typedef struct Stateful {
     VEC(Stage *) operators, inputs; /* the former from the bottom up */
     GHashTable *stages;             /* by node */
     GHashTable *replacements;       /* by node: the plan that stands for it in this batch */
-    bool has_run;
+    bool has_run, is_held;
     int64_t applied, next; /* the watermarks of this batch and the next */
 } Stateful;
 
@@ -388,6 +388,15 @@ static bool read_inputs(Stateful *stateful, Error *err)
     return true;
 }
 
+void stateful_hold_watermark(const FlowBatch *batch, int64_t watermark)
+{
+    Stateful *stateful = batch->stateful;
+    if (!stateful)
+        return;
+    stateful->is_held = true;
+    stateful->applied = stateful->next = watermark;
+}
+
 bool stateful_run(FlowBatch *batch, BatchPace pace, RejectedRows *rejected, Error *err)
 {
     Stateful *stateful = batch->stateful;
@@ -398,8 +407,10 @@ bool stateful_run(FlowBatch *batch, BatchPace pace, RejectedRows *rejected, Erro
     if (!load_states(stateful, err) || !read_inputs(stateful, err))
         return false;
     int64_t last = watermarks_last(stateful->watermarks);
-    stateful->next = pace == PACE_BACKLOG ? last : watermarks_reached(stateful->watermarks);
-    stateful->applied = pace == PACE_CAUGHT_UP ? stateful->next : last;
+    if (!stateful->is_held) {
+        stateful->next = pace == PACE_BACKLOG ? last : watermarks_reached(stateful->watermarks);
+        stateful->applied = pace == PACE_CAUGHT_UP ? stateful->next : last;
+    }
     EACH (each, stateful->operators) {
         const Stage *stage = *each;
         if (!stage->is_timed)

@@ -45,6 +45,9 @@ BatchPace stateful_pace(const FlowBatch *batch);
  * False without batch->stateful. */
 bool stateful_is_due(const FlowBatch *batch);
 
+/* Has stateful_run() apply that watermark, whatever the events say. */
+void stateful_hold_watermark(const FlowBatch *batch, int64_t watermark);
+
 /* Feeds the new input to the operators, and replaces batch->rows by what the batch emits in the
  * flow's output mode. The same input and pace on the same state give the same rows. Does nothing
  * without batch->stateful. */

@@ -1,10 +1,12 @@
 /* Which files a stream takes from a Delta table's commits, and which commits stop it. */
 #include "refresh/table_stream.h"
 
+#include "base/json.h"
 #include "base/value_text.h"
 #include "delta/changes.h"
 #include "delta/feed.h"
 #include "delta/history.h"
+#include "refresh/backfill.h"
 #include "refresh/batch.h"
 #include "write/withdrawal.h"
 
@@ -13,6 +15,11 @@
 #define DELETED "DELTA_SOURCE_IGNORE_DELETE"
 #define RESHAPED "DELTA_STREAMING_INCOMPATIBLE_SCHEMA_CHANGE"
 #define LOG_CLEANED "DELTA_MISSING_FILES_UNEXPECTED_VERSION"
+
+static bool is_operation(const DeltaCommit *commit, const char *operation)
+{
+    return g_strcmp0(commit->operation, operation) == 0;
+}
 
 static bool fail_rebuilt(const Flow *flow, const Scan *scan, const char *how, Error *err)
 {
@@ -44,13 +51,16 @@ static bool take_commit(Arena *arena, const Flow *flow, const Scan *scan, const 
                 PUSH(arena, *files, *file);
         return true;
     }
-    if (commit->removes.len && options_flag(scan->options, "skipChangeCommits", false))
+    /* The rows that a RESTORE adds have been in the table before. */
+    bool changes_rows =
+        commit->removes.len || (commit->adds.len && is_operation(commit, "RESTORE"));
+    if (changes_rows && options_flag(scan->options, "skipChangeCommits", false))
         return true;
     DeltaChanges changes = { 0 };
     if (!delta_commit_changes(arena, scan->snapshot, commit, &changes, err))
         return false;
     bool only_deletes = !changes.added.len;
-    if (commit->removes.len && !options_flag(scan->options, "ignoreChanges", false) &&
+    if (changes_rows && !options_flag(scan->options, "ignoreChanges", false) &&
         !(only_deletes && options_flag(scan->options, "ignoreDeletes", false)))
         return fail_changed(flow, scan, commit, only_deletes, err);
     PUSH_ALL(arena, *files, changes.added);
@@ -103,12 +113,43 @@ static int64_t starting_version(const Flow *flow, const Scan *scan, const DeltaS
     return -1;
 }
 
+/* The version that a RESTORE went back to, or -1. */
+static int64_t restored_version(const DeltaCommit *commit)
+{
+    json_object *info =
+        is_operation(commit, "RESTORE") ? json_tokener_parse(commit->info ?: "") : NULL;
+    int64_t version = json_integer(json_member(info, "operationParameters"), "version", -1);
+    json_object_put(info);
+    return version;
+}
+
+/* A RESTORE and the commits that it undoes come to nothing, if none of them has been read. */
+static DeltaCommits without_undone(Arena *arena, DeltaCommits commits, int64_t first_unread)
+{
+    DeltaCommits kept = { 0 };
+    EACH (commit, commits) {
+        int64_t version = restored_version(commit);
+        bool undoes_unread = version >= 0 && version + 1 >= first_unread;
+        PUSH(arena, kept, *commit);
+        while (undoes_unread && kept.len && LAST(kept).version > version)
+            kept.len--;
+        if (undoes_unread) /* a later one may go back to what this has undone */
+            first_unread = commit->version + 1;
+    }
+    return kept;
+}
+
 static bool take_commits(Arena *arena, const Flow *flow, const Scan *scan, DeltaCommits commits,
                          DeltaFiles *files, Error *err)
 {
     EACH (commit, commits)
         if (commit->removes.len && g_strcmp0(commit->operation, FULL_REFRESH_OPERATION) == 0)
             return fail_rebuilt(flow, scan, "fully refreshed", err);
+    /* Its flows will write the same rows again, which passing over the commit would double. */
+    EACH (commit, commits)
+        if (is_operation(commit, "RESTORE") && commit->txns.len && commit->removes.len &&
+            !is_feed(scan))
+            return fail_rebuilt(flow, scan, "restored to an earlier version", err);
     if (is_feed(scan))
         return delta_feed_of_commits(arena, scan->snapshot, commits, files, err);
     EACH (commit, commits)
@@ -195,13 +236,23 @@ static bool read_commits(Reading *reading, Error *err)
 {
     StreamPosition *position = reading->position;
     DeltaCommits commits = { 0 };
+    int64_t first_unread = position->version + 1 + (position->files > 0);
     for (bool whole = true; whole && is_before(*position, reading->until);) {
         DeltaCommits next;
         if (!read_commit(reading, position->version + 1, &next, err))
             return false;
         DeltaCommit commit = next.items[0];
+        if (is_operation(&commit, BACKFILL_OPERATION) && reading->flow->sink) {
+            notice("flow %s passes over the backfill of %s, as all flows into sinks do",
+                   reading->flow->name, reading->scan->name);
+            commit = (DeltaCommit){ commit.version, .metadata = commit.metadata };
+        }
+        if ((position->before_backfill =
+                 is_operation(&commit, BACKFILL_OPERATION) && !is_feed(reading->scan)))
+            break;
         DeltaFiles part = take_part(reading, commit.adds);
-        bool splits = !commit.removes.len && !commit.change_files.len;
+        bool splits =
+            !commit.removes.len && !commit.change_files.len && !is_operation(&commit, "RESTORE");
         whole = position->files == commit.adds.len || (!splits && part.len);
         if (splits)
             commit.adds = part;
@@ -213,6 +264,8 @@ static bool read_commits(Reading *reading, Error *err)
         }
     }
     DeltaFiles gained = { 0 };
+    if (!is_feed(reading->scan))
+        commits = without_undone(reading->arena, commits, first_unread);
     if (!take_commits(reading->arena, reading->flow, reading->scan, commits, &gained, err))
         return false;
     PUSH_ALL(reading->arena, *reading->files, gained);

@@ -14,7 +14,8 @@ typedef struct StreamPosition {
      * of the table as it stood at `version`; else after that many of the commit that follows. */
     int64_t files;
     bool in_snapshot;
-    bool in_backlog; /* the last commit that it read said so */
+    bool in_backlog;      /* the last commit that it read said so */
+    bool before_backfill; /* it has stopped before such a commit: see refresh/backfill.h */
 } StreamPosition;
 
 /* Among the parameters of a flow's commit: its input had more waiting. */

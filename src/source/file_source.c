@@ -302,9 +302,9 @@ static bool choose_new(FileSource *source, Error *err)
     if (!loaded_choose_new(source->arena, source->request.table_root, source->memory,
                            &source->listing, source->options, &source->files, err))
         return false;
-    if (source->request.replayed)
-        loaded_keep_known(source->request.replayed, &source->listing, &source->files);
-    return true;
+    return !source->request.replayed ||
+           loaded_keep_known(source->request.table_root, source->request.replayed, &source->listing,
+                             &source->files, err);
 }
 
 static void keep_admitted(FileSource *source)

@@ -175,20 +175,23 @@ bool loaded_choose_new(Arena *arena, const char *table, json_object *memory, con
     return true;
 }
 
-void loaded_keep_known(json_object *memory, const Listing *listing, LandingFiles *files)
+bool loaded_keep_known(const char *table, json_object *memory, const Listing *listing,
+                       LandingFiles *files, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *root = remembered_root(memory, listing);
     GString *path = arena_string(arena);
-    Marks known;
-    read_marks(arena, memory, &known);
+    MarkRuns known;
+    if (!read_runs(arena, table, memory, &known, err))
+        return false;
     int kept = 0;
     EACH (file, *files) {
         Mark mark = mark_of(path, root, listing, file);
-        if (find_mark(known, &mark))
+        if (find_latest(known, &mark))
             files->items[kept++] = *file;
     }
     files->len = kept;
+    return true;
 }
 
 bool loaded_find(const char *table, json_object *memory, const Listing *listing,
@@ -258,6 +261,52 @@ static Marks merge_marks(Arena *arena, Marks before, Marks added)
         b += order <= 0;
     }
     return all;
+}
+
+typedef struct Search {
+    Listing listing; /* with only a root */
+    const char *remembered;
+    Marks marks;
+    GString *path;
+    int found;
+} Search;
+
+static void search_below(Search *search, const char *path, const StoreEntry *entry, int depth)
+{
+    enum { MOST_DEPTH = 64, MOST_LINKED_DEPTH = 8 }; /* the latter ends a loop of links */
+    if (!entry->is_folder) {
+        Mark mark =
+            mark_of(search->path, search->remembered, &search->listing, &(LandingFile){ path });
+        search->found += entry->size && find_mark(search->marks, &mark);
+        return;
+    }
+    g_autoptr(Arena) arena = arena_new();
+    StoreEntries entries = { 0 };
+    g_auto(Error) unreadable = { 0 }; /* and so are the files in it */
+    if (depth > (entry->is_link ? MOST_LINKED_DEPTH : MOST_DEPTH) ||
+        !store_list(arena, path, &entries, &unreadable))
+        return;
+    EACH (inner, entries)
+        if (search->found < search->marks.len)
+            search_below(search, store_join(arena, path, inner->name), inner, depth + 1);
+}
+
+bool loaded_count_gone(const char *table, json_object *memory, const char *root, LoadedCount *count,
+                       Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    MarkRuns runs;
+    if (!read_runs(arena, table, memory, &runs, err))
+        return false;
+    Search search = { { root }, json_string(memory, "root") ?: "", .path = arena_string(arena) };
+    EACH (run, runs)
+        search.marks = merge_marks(arena, search.marks, *run);
+    g_auto(Error) missing = { 0 };
+    StoreEntry top;
+    if (root && store_stat(root, &top, &missing))
+        search_below(&search, root, &top, 0);
+    *count = (LoadedCount){ search.marks.len, search.marks.len - search.found };
+    return true;
 }
 
 void loaded_remember(json_object *updated, json_object *memory, const Listing *listing,

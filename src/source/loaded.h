@@ -13,7 +13,8 @@
                                      LandingFiles *chosen, Error *err);
 
 /* Drops those of `files`, which are of the listing, that the memory does not have. */
-void loaded_keep_known(struct json_object *memory, const Listing *listing, LandingFiles *files);
+[[nodiscard]] bool loaded_keep_known(const char *table, struct json_object *memory,
+                                     const Listing *listing, LandingFiles *files, Error *err);
 
 /* Drops the files of the listing that were never loaded. *altered counts the loaded ones that are
  * gone or have changed. */
@@ -32,6 +33,14 @@ typedef enum Loading { LOADED_NEVER, LOADED_AS_IT_IS, LOADED_OTHERWISE } Loading
                                Error *err);
 /* From now on it was never loaded: its mark gets zeros for its size and time. */
 void loaded_forget(struct json_object *memory, const Listing *listing, const char *path);
+
+typedef struct LoadedCount {
+    int loaded, gone;
+} LoadedCount;
+
+/* `root` is where the memory's root is now, or NULL if nowhere. An empty file counts as gone. */
+[[nodiscard]] bool loaded_count_gone(const char *table, struct json_object *memory,
+                                     const char *root, LoadedCount *count, Error *err);
 
 /* Sets those members of `updated`, to say that `files`, which are of the listing, are loaded too.
  */

@@ -177,11 +177,18 @@ bool restore_table(Execution *run, const Target *target, Error *err)
     const DeltaSnapshot *earlier = rows->scan->snapshot;
     /* An identity value is never given out twice, even if its row is gone. */
     const Type *schema = identity_continue(arena, earlier->metadata.schema, target->schema);
-    DeltaTransaction *change = delta_begin(arena, target->table, "RESTORE");
+    TableWrite *write = NULL;
+    if (target->entry && target->entry->owner.name &&
+        !(write = rewind_flows(run, target, earlier, err)))
+        return false;
+    DeltaTransaction *change =
+        write ? write_transaction(write) : delta_begin(arena, target->table, "RESTORE");
     if (!delta_restore(change, earlier, schema, err))
         return false;
     report_restore(run, change, earlier);
     record_inputs(change, rows);
+    if (write)
+        return write_commit(write, "RESTORE", change->parameters, err) >= 0;
     record_author(change, run->session);
     return delta_commit(change, err);
 }

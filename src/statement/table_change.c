@@ -196,13 +196,10 @@ static bool rename_entry(Execution *run, const CatalogEntry *entry, Error *err)
 static bool check_not_owned(const CatalogEntry *entry, TableChangeKind kind, Error *err)
 {
     bool outlasts_runs = kind >= CHANGE_ADD_CONSTRAINT && kind <= CHANGE_UNSET_PROPERTIES;
+    outlasts_runs |= kind == CHANGE_RESTORE; /* which takes the flows back too */
     if (!entry || !entry->owner.name || (outlasts_runs && entry->kind != ENTRY_VIEW))
         return true;
-    return target_refuse_owned(entry,
-                               kind == CHANGE_RESTORE ? "restore"
-                               : kind == CHANGE_NAME  ? "rename"
-                                                      : "alter",
-                               err);
+    return target_refuse_owned(entry, kind == CHANGE_NAME ? "rename" : "alter", err);
 }
 
 /* Does not open the table, whose folder an interrupted rename may have moved already. */

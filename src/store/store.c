@@ -1,5 +1,6 @@
 /* The front of the store: names, and the choice of a back end by the path. */
 #include "store/backend.h"
+#include "store/gate.h"
 
 #include "store/remote.h"
 
@@ -209,5 +210,5 @@ bool store_lock_waiting(Arena *arena, const char *path, Error *err)
 
 bool store_lock_folder(Arena *arena, const char *path, bool shared, Error *err)
 {
-    return backend_of(path)->lock_folder(arena, path, shared, err);
+    return gate_pass(arena, err) && backend_of(path)->lock_folder(arena, path, shared, err);
 }

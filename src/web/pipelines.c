@@ -207,7 +207,8 @@ bool pipelines_start(Exchange *exchange, Error *err)
 {
     const char *id = exchange_require(exchange, "id", err);
     PipelineStart start = { exchange_flag(exchange, "continuous", false),
-                            exchange_flag(exchange, "full_refresh_all", false) };
+                            exchange_flag(exchange, "full_refresh_all", false),
+                            .force = exchange_flag(exchange, "force", false) };
     return id && exchange_names(exchange, "refresh", &start.refresh, err) &&
            exchange_names(exchange, "full_refresh", &start.full_refresh, err) &&
            supervisor_start_pipeline(exchange->web->options.supervisor, exchange->session, id,

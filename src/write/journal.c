@@ -4,6 +4,7 @@
 #include "write/journal.h"
 
 #include "base/json.h"
+#include "store/gate.h"
 #include "store/store.h"
 #include "write/table_write.h"
 
@@ -134,6 +135,8 @@ json_object *journal_intent(Arena *arena, const Journal *journal)
 static bool write_record(Journal *journal, bool durable, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
+    if (!gate_pass(arena, err))
+        return false;
     /* The process that wrote the newest record may have been killed before it was synced. */
     if (journal->durable == NO_SLOT && journal->newest != NO_SLOT) {
         if (!store_overwrite(slot_path(arena, journal, journal->newest), "", 0, true, err))

@@ -159,6 +159,10 @@ def test_deleted_records_and_topics(lakehouse: Lakehouse, kafka: Client) -> None
     pipeline.edit(lenient)
     pipeline.run()
     assert values(pipeline) == ["2"]
+    pipeline.run("--full-refresh-all", "--force")
+    pipeline.run("--full-refresh-all")
+    kafka.delete_records("brief", 0, 3)
+    assert "offsets 2 to 2 of brief-0 are gone" in pipeline.fail("--full-refresh-all")
     kafka.delete_topic("brief")
     pipeline.edit(strict)
     assert "KAFKA_DATA_LOSS.PARTITIONS_DELETED" in pipeline.fail()

@@ -206,16 +206,23 @@ export default function ({ root, params, signal }) {
   }
 
   async function fullRefresh(table) {
+    const force = h("input", { type: "checkbox" });
     const warning = h(
-      "p",
+      "div",
       {},
-      table ? "The table is" : "Every table is",
-      " rebuilt from what its inputs hold now. Rows whose source is gone, such as deleted files",
-      " or expired Kafka records, do not come back.",
+      h(
+        "p",
+        {},
+        table ? "The table is" : "Every table is",
+        " rebuilt from what its inputs hold now. If some are gone, such as deleted files",
+        " or expired Kafka records, the update is refused.",
+      ),
+      h("label", {}, force, " Rebuild even then, and lose the rows that they gave"),
     );
     const title = `Rebuild ${table?.label ?? pipeline.name}?`;
     if (await confirmed(title, warning, "Run full refresh")) {
-      await act("start", table ? { full_refresh: [table.name] } : { full_refresh_all: true });
+      const tables = table ? { full_refresh: [table.name] } : { full_refresh_all: true };
+      await act("start", { ...tables, force: force.checked });
     }
   }
 
