@@ -256,7 +256,7 @@ bool catalog_external_folders(Arena *arena, Catalog *catalog, Names *folders, Er
             arena, catalog,
             "SELECT * FROM (SELECT coalesce(external_location, managed_location) f FROM entries "
             "WHERE family = 'table' UNION SELECT coalesce(external_location, managed_location) "
-            "FROM dropped_entries) WHERE f NOT NULL",
+            "FROM dropped_entries UNION SELECT location FROM private_places) WHERE f NOT NULL",
             NULL, &rows, err))
         return false;
     EACH (row, rows)

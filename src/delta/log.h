@@ -19,6 +19,9 @@ Names log_checkpoint_paths(Arena *arena, const char *location, const char *name)
 /* When the commit's file was written, in microseconds, or -1 if there is none. If the store fails
  * to say, it is now: nothing is then taken for missing or old. */
 int64_t log_commit_time(const char *location, int64_t version);
+/* The same, with a failure of the store as an error. */
+[[nodiscard]] bool log_find_commit_time(const char *location, int64_t version, int64_t *time,
+                                        Error *err);
 /* The first version whose commit the log still has. */
 int64_t log_earliest_commit(const DeltaSnapshot *table);
 /* Fails with PATH_NOT_FOUND if there is no such commit. */

@@ -17,7 +17,7 @@ char *log_path(Arena *arena, const char *location, int64_t version, const char *
                         suffix);
 }
 
-static bool find_commit_time(const char *location, int64_t version, int64_t *time, Error *err)
+bool log_find_commit_time(const char *location, int64_t version, int64_t *time, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     StoreEntry entry = { .modified = -1 };
@@ -33,7 +33,7 @@ int64_t log_commit_time(const char *location, int64_t version)
 {
     g_auto(Error) unknown = { 0 };
     int64_t time;
-    return find_commit_time(location, version, &time, &unknown) ? time : g_get_real_time();
+    return log_find_commit_time(location, version, &time, &unknown) ? time : g_get_real_time();
 }
 
 bool log_read_commit(Arena *arena, const char *location, int64_t version, DeltaCommit *commit,
@@ -44,7 +44,7 @@ bool log_read_commit(Arena *arena, const char *location, int64_t version, DeltaC
     size_t size;
     int64_t written;
     const char *text = store_read(scratch, path, &size, err);
-    if (!text || !find_commit_time(location, version, &written, err))
+    if (!text || !log_find_commit_time(location, version, &written, err))
         return false;
     *commit = (DeltaCommit){ version, written / 1000 };
     if (!checksum_check_member(text, size, COMMIT_OPENING))
@@ -208,7 +208,7 @@ static bool probe_log(Arena *arena, const char *location, Listing *listing)
     if (store_is_remote(location))
         return list_from_checkpoint(arena, location, pointed, listing);
     for (int64_t next = 0; next >= 0; latest += next >= 0)
-        if (!find_commit_time(location, latest + 1, &next, &missing))
+        if (!log_find_commit_time(location, latest + 1, &next, &missing))
             return false;
     for (int ahead = 2; ahead <= PROBED_AHEAD; ahead++)
         if (has_commit(location, latest + ahead))
@@ -264,7 +264,7 @@ static bool read_timestamp(const DeltaSnapshot *table, int64_t version, int64_t 
                            Error *err)
 {
     int64_t written;
-    if (!find_commit_time(table->location, version, &written, err))
+    if (!log_find_commit_time(table->location, version, &written, err))
         return false;
     *timestamp = written / 1000;
     if (written < 0 || !protocol_stamps_commits(&table->protocol, &table->metadata))

@@ -77,8 +77,10 @@ bool delta_check_writable(const DeltaTransaction *change, Error *err)
 /* A table that was dropped and made again may have reached the same version. */
 static bool check_same_table(const DeltaSnapshot *base, Error *err)
 {
-    return base->version < 0 ||
-           log_commit_time(base->location, base->version) == base->commit_time ||
+    int64_t time = base->commit_time;
+    if (base->version >= 0 && !log_find_commit_time(base->location, base->version, &time, err))
+        return false;
+    return time == base->commit_time ||
            fail(err, "DELTA_METADATA_CHANGED", NOWHERE,
                 "%s was dropped, renamed or replaced while this write was running", base->location);
 }

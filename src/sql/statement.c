@@ -350,8 +350,7 @@ Statement *sql_statement(Parser *p)
     any_statement(p, statement);
     statement->span = sql_span(p, 0);
     statement->text = sql_text(p, 0);
-    if ((statement->governance && statement->governance->password) ||
-        strcasestr(statement->text, "s3"))
+    if (statement->governance && statement->governance->password)
         statement->text = arena_own(p->arena, secrets_hide(statement->text), g_free);
     return statement;
 }

@@ -2,6 +2,7 @@
  * the audit log. What its queries read is the binder's to check. */
 #include "statement/execution.h"
 
+#include "base/secrets.h"
 #include "bind/policy.h"
 #include "sql/governance.h"
 #include "sql/row_change.h"
@@ -290,7 +291,9 @@ void audit_statement(const Execution *run, const char *action, const Error *fail
     if (statement->kind == STATEMENT_SAVE && statement->name.len)
         return;
     const Governance *governance = statement->governance;
-    Option text = { "statement", statement->text };
+    g_autofree char *hidden =
+        strcasestr(statement->text ?: "", "s3") ? secrets_hide(statement->text) : NULL;
+    Option text = { "statement", hidden ?: statement->text };
     bool is_quoted = statement->kind == STATEMENT_DROP || (governance && !governance->password);
     audit_note(session->catalog, (AuditEvent){ session->user,
                                                session->way_in,

@@ -22,19 +22,20 @@ typedef struct Job {
     int file;                               /* -1 for a folder */
     bool (*finish)(void *data, Error *err); /* if set, in place of the file */
     void *data;
-    char path[];
+    char *path;
 } Job;
 
 static void run_job(void *handle, void *data)
 {
     g_autofree Job *job = handle;
+    g_autofree char *path = job->path;
     SyncGroup *group = data;
     g_auto(Error) err = { 0 };
     bool synced = job->finish     ? job->finish(job->data, &err)
-                  : job->file < 0 ? store_sync_folder(job->path, &err)
+                  : job->file < 0 ? store_sync_folder(path, &err)
                                   : ((!store_is_durable() || fdatasync(job->file) == 0) &&
                                      g_clear_fd(&job->file, NULL)) ||
-                                        fail_errno(&err, "write", job->path);
+                                        fail_errno(&err, "write", path);
     g_clear_fd(&job->file, NULL);
     G_MUTEX_AUTO_LOCK(&group->lock, locked);
     if (!synced && !group->failure.code)
@@ -45,9 +46,8 @@ static void run_job(void *handle, void *data)
 
 static void start_job(SyncGroup *group, const char *path, Job wanted)
 {
-    Job *job = g_malloc(sizeof *job + strlen(path) + 1);
-    *job = wanted;
-    memcpy(job->path, path, strlen(path) + 1);
+    wanted.path = g_strdup(path);
+    Job *job = g_memdup2(&wanted, sizeof wanted);
     G_MUTEX_AUTO_LOCK(&group->lock, locked);
     while ((job->file >= 0 || job->finish) && group->waiting >= THREADS)
         g_cond_wait(&group->one_done, &group->lock);

@@ -7,8 +7,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pyarrow
@@ -18,6 +20,7 @@ from conftest import ROOT, Lakehouse, Server
 from deltalake import write_deltalake
 from kafka_flows import eventually
 from s3_store import KEY, SECRET, Bucket, Minio, Proxy, Request
+from web import Client
 
 ORDERS = """
 CREATE PRIVATE STREAMING TABLE raw AS
@@ -26,6 +29,7 @@ CREATE STREAMING TABLE orders (CONSTRAINT paid EXPECT (amount > 0) ON VIOLATION 
   SELECT * FROM STREAM raw;
 CREATE MATERIALIZED VIEW total AS SELECT count(*) AS n, sum(amount) AS amount FROM orders;
 """
+WITHOUT_RAW = ORDERS.split(";", 1)[1].replace("raw", "read_files('${landing}', format => 'json')")
 
 
 @pytest.fixture(scope="module")
@@ -182,7 +186,7 @@ def test_a_run_makes_few_requests(lakehouse: Lakehouse, bucket: Bucket, proxy: P
         counts.append(len(proxy.requests))
     assert total(bucket) == [{"n": 26, "amount": 39}]
     assert {request.method for request in proxy.requests} == {"GET"}
-    assert counts[-1] <= 50 and max(counts) <= 150
+    assert counts[-1] <= 35 and max(counts) <= 130
     assert lakehouse.rows("SELECT count(*) FROM rejected_rows('orders')") == [(13,)]
 
     shutil.rmtree(lakehouse.home)  # all that a run needs is in the bucket
@@ -192,6 +196,31 @@ def test_a_run_makes_few_requests(lakehouse: Lakehouse, bucket: Bucket, proxy: P
     lakehouse.run("run", "--spec", spec, "--full-refresh-all")
     lakehouse.run("verify", "--spec", spec)
     assert total(bucket) == [{"n": 28, "amount": 42}]
+
+
+def test_operations(lakehouse: Lakehouse, bucket: Bucket, proxy: Proxy) -> None:
+    public = ORDERS.replace("PRIVATE ", "")
+    run = ["run", "--spec", orders(lakehouse, bucket, public)]
+    for number in range(3):
+        deliver(bucket, number)
+    lakehouse.run(*run)
+    proxy.requests.clear()
+    orders(lakehouse, bucket, public.replace("amount > 0", "amount > 1"))
+    assert "orders" in lakehouse.run("diff", *run[1:], status=None).stdout
+    assert {request.method for request in proxy.requests} <= {"GET", "HEAD"}
+    orders(lakehouse, bucket, public)
+    lakehouse.run("set-aside", f"{bucket}/landing/0.json", *run[1:])
+    lakehouse.run(*run)
+    assert total(bucket) == [{"n": 4, "amount": 6}]
+    erased = lakehouse.run("erase", "raw", "--key", "id=4", "--yes").stdout
+    assert f"{bucket}/landing/1.json" in erased
+    lakehouse.run(*run)
+    assert total(bucket) == [{"n": 3, "amount": 5}]
+
+    lakehouse.run("backup", lakehouse.root / "backup")
+    restored = bucket.admit(Lakehouse(lakehouse.root / "restored"))
+    restored.run("restore", lakehouse.root / "backup")
+    assert restored.rows("SELECT * FROM total") == [(3, 5)]
 
 
 def test_continuous(lakehouse: Lakehouse, bucket: Bucket) -> None:
@@ -353,7 +382,7 @@ def test_competing_writers(lakehouse: Lakehouse, bucket: Bucket) -> None:
 
 
 def test_kills(lakehouse: Lakehouse, bucket: Bucket) -> None:
-    spec = orders(lakehouse, bucket)
+    spec = orders(lakehouse, bucket, WITHOUT_RAW)
     for point in range(1, 200):
         deliver(bucket, point)
         lakehouse.env["LOCHAN_KILL_AT"] = str(point)
@@ -402,6 +431,25 @@ def test_credentials_and_endpoints(lakehouse: Lakehouse, bucket: Bucket, proxy: 
 
     lakehouse.env["LOCHAN_HOME"] = f"{bucket}/home"
     assert "MANAGED LOCATION" in lakehouse.sql_error("SELECT 1")
+
+
+def test_a_containers_credentials(lakehouse: Lakehouse, bucket: Bucket, proxy: Proxy) -> None:
+    class Agent(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            keys = {"AccessKeyId": KEY, "SecretAccessKey": SECRET, "Token": "from-the-agent"}
+            self.send_response(200)
+            body = json.dumps(keys | {"Expiration": "2099-01-01T00:00:00Z"}).encode()
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    del lakehouse.env["AWS_ACCESS_KEY_ID"], lakehouse.env["AWS_SECRET_ACCESS_KEY"]
+    with HTTPServer(("127.0.0.1", 0), Agent) as agent:
+        threading.Thread(target=agent.handle_request, daemon=True).start()
+        address = f"http://127.0.0.1:{agent.server_port}/keys"
+        lakehouse.env["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = address
+        lakehouse.sql_error(f"SELECT * FROM text.`{bucket}/a.txt`")  # MinIO issued no such token
+    assert {r.headers["x-amz-security-token"] for r in proxy.requests} == {"from-the-agent"}
 
 
 def test_tls_and_region(lakehouse: Lakehouse) -> None:
@@ -454,6 +502,11 @@ def test_other_users_get_only_what_is_granted(lakehouse: Lakehouse, bucket: Buck
         ann = server.session(f"sc://localhost:{server.port}/;token=ann-password;user_id=ann")
         volume = "/Volumes/main/default/v"
         assert ann.read.text(f"{volume}/a.txt").first().value == "granted"
+        visitor = Client(server, "ann", "ann-password")
+        assert visitor.upload(f"{volume}/b.csv", b"a\n1\n").status == 403
+        uploads = [Client(server).upload(f"{volume}/b.csv", b"a\n1\n").status for _ in range(2)]
+        assert uploads == [201, 409] and bucket.get("open/b.csv") == b"a\n1\n"
+        assert visitor.post("volume/preview", path=f"{volume}/b.csv").json["rows"] == [["1"]]
         assert SECRET not in str(ann.conf.getAll) + str(ann.sql("SET").collect())
         for refused in [
             f"SELECT * FROM text.`{bucket}/closed`",
