@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from bad_files import Night, command_in, contents
-from flows import files
+from flows import Continuous, files
 
 SCHEMA = "id INT, k STRING, seq INT, amount STRING, op STRING"
 BRONZE = f"CREATE STREAMING TABLE bronze AS SELECT * FROM STREAM {files(SCHEMA)};"
@@ -255,11 +255,14 @@ def test_stateful_flows_sinks_and_other_pipelines(lakehouse):
     night.run()
     night.assert_as_fresh()
     assert night.rows("windows") == [(0, 3), (20, 2)]
+    night.deliver("in/5.json", pay(8, seq=51), pay(9, seq=4))
+    night.run()
+    assert [place for _, *place in night.rejected("windows")] == [["4.json", 2], ["5.json", 2]]
     command = command_in(lakehouse.run("run", "--spec", other, status=1).stderr)
     assert command == ["set-aside", str(last), "--line", "2", "--spec", str(night.spec)]
     lakehouse.run(*command)
     lakehouse.run("run", "--spec", other)
-    assert night.rows("far", "id") == [(1,), (2,), (3,), (5,), (6,)]
+    assert night.rows("far", "id") == [(1,), (2,), (3,), (5,), (6,), (8,), (9,)]
 
 
 def forget_origins(lakehouse):
@@ -336,5 +339,71 @@ def test_random_nights(lakehouse, seed):
         path = chance.choice([path for path, lines in night.kept.items() if lines])
         if step and chance.random() < 0.7:
             night.set_aside(path, chance.choice([None, *night.kept[path]]))
+    night.run()
+    night.assert_as_fresh()
+
+
+def test_cdc_with_several_flows_a_backlog_and_a_continuous_run(lakehouse):
+    limited = files(SCHEMA, "more").replace(")", ", maxFilesPerTrigger => 1)")
+    sql = f"""{BRONZE}
+    CREATE STREAMING TABLE t (k STRING, seq INT, id INT NOT NULL);
+    CREATE FLOW a AS AUTO CDC INTO t FROM STREAM bronze KEYS (k) SEQUENCE BY seq COLUMNS k, seq, id;
+    CREATE FLOW b AS AUTO CDC INTO t FROM STREAM {limited} KEYS (k) SEQUENCE BY seq
+    COLUMNS k, seq, id;"""
+    night = Night(lakehouse, sql, "t")
+    night.deliver("more/1.json", pay(1), pay(2, k="b"))
+    wrong = night.deliver("in/1.json", pay(3), pay(4, k="c"))
+    bad = night.deliver("more/2.json", pay(5, k="d"), pay(None, k="e", seq=6))
+    assert "NOT_NULL" in night.get_past(bad, 2)
+    night.set_aside(wrong)
+    with Continuous(lakehouse, night.spec) as run:
+        run.wait_for_rows("SELECT id FROM t", [(1,), (2,), (5,)])
+        assert "ALREADY_RUNNING" in night.command("set-aside", bad, status=1)
+        night.deliver("in/1.json", pay(6))
+        run.wait_for_rows("SELECT id FROM t", [(2,), (5,), (6,)])
+        bad = night.deliver("in/2.json", pay(7), pay(8, k=None))
+        assert run.process.wait(60) == 1
+    assert command_in(run.output())[1:4] == [str(bad), "--line", "2"]
+
+
+PYTHON = """
+from pyspark import pipelines as dp
+from pyspark.sql import functions as F
+
+@dp.table
+def parsed():
+    number = F.udf(lambda text: int(text), "int")
+    return spark.readStream.table("bronze").dropDuplicates(["k"]).select(number("amount").alias("n"))
+"""
+
+
+def test_a_python_function_fails_and_then_the_row_that_comes_back(lakehouse):
+    night = Night(lakehouse, {"a.sql": BRONZE, "b.py": PYTHON}, "parsed")
+    bad = night.deliver("in/1.json", pay(1, 1), pay(2, "x", "b"))
+    night.get_past(bad, 2)
+    loser = night.deliver("in/2.json", pay(3, "y"), pay(4, 4))
+    night.run()
+    del night.kept[bad][1], night.kept[loser][1]
+    command = command_in(night.command("set-aside", bad, "--line", "1", status=1))
+    assert command[1:4] == [str(loser), "--line", "1"]
+    lakehouse.run(*command)
+    night.assert_as_fresh()
+
+
+def test_many_files_and_an_erased_person(lakehouse):
+    night = Night(lakehouse, BRONZE + SILVER, "silver", "gold")
+    paths = []
+    for start in (0, 300, 600):
+        paths += [
+            night.deliver(f"in/{n}.json", pay(n, -1 if n == 5 else 1), pay(n, k=f"someone{n}"))
+            for n in range(start, start + 300)
+        ]
+        night.run()
+    assert night.rejected("silver") == [("positive", "5.json", 1)]
+    lakehouse.run("erase", "bronze", "--key", "k=someone7", "--yes")
+    night.set_aside(paths[7])
+    night.set_aside(paths[400], 2)
+    assert night.rejected("bronze") == [("set aside", "400.json", 2), ("set aside", "7.json", 1)]
+    night.deliver("in/7.json", pay(7, 70))
     night.run()
     night.assert_as_fresh()

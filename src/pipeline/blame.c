@@ -41,6 +41,15 @@ static Record named_record(Arena *arena, const Session *session, const char *mes
     return record;
 }
 
+static bool is_of_a_table(Arena *arena, const char *path)
+{
+    bool found = strstr(path, "/_lochan/");
+    for (const char *end = strrchr(path, '/'); !found && end > path && end[-1] != '/';
+         end = memrchr(path, '/', end - path))
+        found = store_exists(arena_printf(arena, "%.*s/_delta_log", (int)(end - path), path));
+    return found;
+}
+
 static Culprit search_table(Arena *arena, Pipeline *pipeline, const TraceEnd *end)
 {
     const Dataset *table = g_hash_table_lookup(pipeline->by_name, end->stretch->shown);
@@ -135,9 +144,7 @@ FlowResult *blame_flow_run(Arena *arena, Pipeline *pipeline, const Flow *flow,
     Record record = { 0 };
     if (!error_is(err, "IO_ERROR"))
         record = named_record(scratch, flow->session, err->message);
-    if (record.path &&
-        store_is_within(record.path,
-                        store_join(scratch, catalog_home(flow->session->catalog), "Tables")))
+    if (record.path && is_of_a_table(scratch, record.path))
         return NULL;
     if (!record.path && flow->query && may_be_of_a_record(err))
         record = traced_record(scratch, pipeline, flow, err);

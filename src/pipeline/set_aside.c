@@ -86,11 +86,12 @@ static bool find_readers(Inquiry *inquiry)
     Pipeline *pipeline = inquiry->pipeline;
     Arena *arena = inquiry->arena;
     g_auto(Error) fault = { 0 };
+    pipeline->asides.holds_files = true;
     if (!check_pipeline(pipeline, &(Selection){ 0 }, &fault) &&
         !publish_check(pipeline, inquiry->err))
         return false;
-    Asides *asides =
-        NEW(arena, Asides, pipeline->asides.list, .listed = note_source, .data = inquiry);
+    Asides *asides = NEW(arena, Asides, pipeline->asides.list, .holds_files = true,
+                         .listed = note_source, .data = inquiry);
     pipeline->checking = true;
     EACH (flow, pipeline->flows) {
         Flow resolved = resolve_flow(arena, pipeline, inquiry->flow = *flow);

@@ -121,10 +121,21 @@ static bool refresh_table(Pipeline *pipeline, PipelineFlow *flow, Error *err)
     return done;
 }
 
+static bool reads_unbuilt(Pipeline *pipeline, const PipelineFlow *flow)
+{
+    Inputs inputs = query_tables(pipeline->arena, &flow->query);
+    EACH (input, inputs)
+        if (input->dataset->excluded && input->dataset->snapshot &&
+            input->dataset->snapshot->version < 0)
+            return true;
+    return false;
+}
+
 static FlowStatus run_flow(Update *update, PipelineFlow *flow)
 {
     const Dataset *table = flow->target;
-    if (table->excluded)
+    if (table->excluded ||
+        (update->pipeline->asides.holds_files && reads_unbuilt(update->pipeline, flow)))
         return STATUS_EXCLUDED;
     /* In a full refresh the first flow empties the table, and the others must not run without. */
     flow->held_up_by = table->full_refresh ? failure_of(table->flows.items[0]) : NULL;

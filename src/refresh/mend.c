@@ -259,6 +259,8 @@ static bool change_rows(Mend *mend, Options *parameters, Error *err)
         if (!conformed || !write_append_unordered(mend->write, conformed, err))
             return false;
     }
+    if (batch->cdc && write_counts(mend->write).rows_removed)
+        write_withdraws(mend->write, false);
     if (!batch->cdc && files.len) {
         write_withdraws(mend->write, true);
         PUSH(arena, *parameters,

@@ -34,6 +34,7 @@ typedef struct OriginNotes {
     VEC(Numbered) inputs;
     int64_t count;
     VEC(Placing) placings;
+    bool is_merged; /* by operators, so that only late rows have numbers */
 } OriginNotes;
 
 static bool can_number(const Scan *scan)
@@ -77,8 +78,10 @@ void notes_begin(FlowBatch *batch)
 {
     Arena *arena = batch->arena;
     Strategy strategy = batch->result->strategy;
+    bool is_merged = stateful_merges_rows(batch);
     if (batch->sink || batch->flow->session->remote || strategy == STRATEGY_SKIP ||
-        (batch->recomputes && strategy != STRATEGY_RECOMPUTE) || stateful_merges_rows(batch))
+        (batch->recomputes && strategy != STRATEGY_RECOMPUTE) ||
+        (is_merged && !batch->previous->content))
         return;
     Scans scans = { 0 }, all = plan_scans(arena, batch->rows);
     EACH (scan, all)
@@ -86,8 +89,8 @@ void notes_begin(FlowBatch *batch)
             PUSH(arena, scans, *scan);
     if (!batch->stateful)
         scans = plan_arrival_scans(arena, batch->rows);
-    if (!batch->recomputes || scans.len == 1)
-        notes_number(batch, scans);
+    if ((!batch->recomputes || scans.len == 1) && notes_number(batch, scans))
+        batch->notes->is_merged = is_merged;
 }
 
 /* What an operator has held comes with the arrival that it had. */
@@ -96,7 +99,8 @@ static bool is_numbered(const Plan *rows, void *data)
     const FlowBatch *batch = data;
     Scans scans = plan_arrival_scans(batch->arena, rows);
     EACH (scan, scans) {
-        bool is_known = (*scan)->kept && (*scan)->arrival && batch->stateful;
+        bool is_known =
+            (*scan)->kept && (*scan)->arrival && batch->stateful && !batch->notes->is_merged;
         EACH (numbered, batch->notes->scans)
             is_known |= (*numbered)->arrival == (*scan)->arrival;
         if (!is_known)
@@ -116,8 +120,16 @@ int64_t notes_first_number(const FlowBatch *batch)
     return json_integer(saved_origins(batch), "next", 0);
 }
 
+Attribute *notes_expose(FlowBatch *batch, Plan **rows)
+{
+    return batch->notes && is_numbered(*rows, batch) ? plan_expose_arrival(batch->arena, rows)
+                                                     : NULL;
+}
+
 void notes_follow(FlowBatch *batch)
 {
+    if (batch->notes && batch->notes->is_merged)
+        return;
     if (batch->notes && !is_numbered(batch->rows, batch))
         batch->notes = NULL;
     if (batch->notes)
@@ -127,7 +139,7 @@ void notes_follow(FlowBatch *batch)
 
 void notes_place(FlowBatch *batch, const TableWrite *write, int64_t start, int64_t number)
 {
-    if (write_next_arrival(write) == start)
+    if (write_next_arrival(write) == start || (batch->notes && batch->notes->is_merged))
         return;
     batch->notes = batch->notes ?: NEW_ARRAY(batch->arena, OriginNotes, 1);
     PUSH(batch->arena, batch->notes->placings,

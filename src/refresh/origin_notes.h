@@ -12,6 +12,8 @@ bool notes_number(FlowBatch *batch, Scans scans);
 void notes_begin(FlowBatch *batch);
 /* Makes the rows that expectations drop keep their numbers. */
 void notes_follow(FlowBatch *batch);
+/* plan_expose_arrival(), if that is one of the batch's numbers; else NULL. */
+Attribute *notes_expose(FlowBatch *batch, Plan **rows);
 /* The number of the batch's row with the arrival 0. */
 int64_t notes_first_number(const FlowBatch *batch);
 /* The write has appended rows since its next arrival was `start`, which stands for that number. */

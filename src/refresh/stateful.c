@@ -403,7 +403,7 @@ bool stateful_run(FlowBatch *batch, BatchPace pace, RejectedRows *rejected, Erro
     if (!stateful)
         return true;
     stateful->has_run = true;
-    watermarks_start(stateful->watermarks, rejected);
+    watermarks_start(stateful->watermarks, batch, rejected);
     if (!load_states(stateful, err) || !read_inputs(stateful, err))
         return false;
     int64_t last = watermarks_last(stateful->watermarks);

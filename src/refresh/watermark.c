@@ -8,6 +8,7 @@
 #include "exec/remote_observer.h"
 #include "refresh/event_time.h"
 #include "refresh/expectations.h"
+#include "refresh/origin_notes.h"
 
 #define POLICY_SETTING "spark.sql.streaming.multipleWatermarkPolicy"
 
@@ -42,6 +43,7 @@ struct Watermarks {
     const json_object *saved;
     VEC(Input *) inputs;
     Jump jump; /* that is in force, if it has a `to` */
+    FlowBatch *batch;
     RejectedRows *rejected;
     _Atomic int64_t late, late_by_jump;
     GMutex lock; /* over the inputs' days and greatest times */
@@ -163,8 +165,9 @@ int64_t watermarks_reached(const Watermarks *watermarks)
     return MAX(reached, watermarks_last(watermarks));
 }
 
-void watermarks_start(Watermarks *watermarks, RejectedRows *rejected)
+void watermarks_start(Watermarks *watermarks, FlowBatch *batch, RejectedRows *rejected)
 {
+    watermarks->batch = batch;
     watermarks->rejected = rejected;
 }
 
@@ -196,19 +199,29 @@ static bool reject_row(const LateCheck *check, const char *reason, const Batch *
     g_autoptr(GString) record = g_string_new(NULL);
     quality_append_row(record, watermarks->flow->session, check->shown, batch->columns + 1, row);
     RejectedRow rejected = { reason, .record = record->str, .record_length = record->len };
+    if ((rejected.has_number = batch->width > 1 + check->shown->fields.len))
+        rejected.number = notes_first_number(watermarks->batch) +
+                          VALUES(int64_t, &batch->columns[batch->width - 1])[row];
     return !watermarks->rejected || rejected_add(watermarks->rejected, &rejected, err);
 }
 
-/* Lets `observer`, whose data is a LateCheck, see `first` and then the columns to show. */
+/* Lets `observer`, whose data is a LateCheck, see `first`, the columns to show, and once rows can
+ * be late, any number that they have. */
 static Plan *check_rows(Arena *arena, Plan *input, Expr *first, const Observer *observer)
 {
     Attributes shown = { 0 };
     EACH (column, input->outputs)
         if (*(*column)->name) /* the others are computed keys */
             PUSH(arena, shown, *column);
-    ((LateCheck *)observer->data)->shown = plan_schema(arena, &(Plan){ .outputs = shown });
+    LateCheck *check = observer->data;
+    check->shown = plan_schema(arena, &(Plan){ .outputs = shown });
     Exprs seen = VEC_OF(arena, Exprs, first);
     PUSH_ALL(arena, seen, expr_columns(arena, shown));
+    Attribute *number = check->until > 0 && check->watermarks->rejected
+                            ? notes_expose(check->watermarks->batch, &input)
+                            : NULL;
+    if (number)
+        PUSH(arena, seen, expr_column(arena, number));
     return plan_observe(arena, input, seen, observer);
 }
 

@@ -6,6 +6,7 @@
 
 #include <json-c/json.h>
 
+struct FlowBatch;
 typedef struct Watermarks Watermarks;
 
 /* `saved` is what watermarks_save() gave last, or NULL. */
@@ -22,7 +23,7 @@ int64_t watermarks_last(const Watermarks *watermarks);
 int64_t watermarks_reached(const Watermarks *watermarks);
 
 /* `rejected` may be NULL, to count late rows and no more. */
-void watermarks_start(Watermarks *watermarks, RejectedRows *rejected);
+void watermarks_start(Watermarks *watermarks, struct FlowBatch *batch, RejectedRows *rejected);
 /* A plan that stands for that node and notes the times of its rows, given its input. */
 Plan *watermarks_observe(Watermarks *watermarks, int position, Plan *input);
 /* See operator_drop_late(). `watermark` is the one to name. */

@@ -183,9 +183,9 @@ static bool loaded_as(const FileSource *source, const LandingFile *file, const A
 }
 
 /* For a file that has changed since it was loaded. If only lines that were set aside have, sets
- * *lines to them. *is_replaced says that the rows that it gave are to be withdrawn. */
+ * *lines to them. */
 static bool find_corrections(const FileSource *source, const LandingFile *file, Ranges *lines,
-                             bool *is_replaced, Error *err)
+                             Error *err)
 {
     Arena *arena = source->arena;
     AsideList asides = asides_of(source, file);
@@ -194,12 +194,10 @@ static bool find_corrections(const FileSource *source, const LandingFile *file, 
         bool was_loaded;
         if (!loaded_as(source, file, aside, &was_loaded, err))
             return false;
-        *is_replaced |= !aside->line && (was_loaded || aside == &LAST(asides));
         latest = was_loaded && aside->line ? aside : latest;
     }
     Ranges left_out = latest ? lines_of_version(arena, asides, latest) : (Ranges){ 0 };
-    if (latest && !*is_replaced &&
-        has_digest(source, file, ranges_invert(arena, left_out), latest->rest))
+    if (latest && has_digest(source, file, ranges_invert(arena, left_out), latest->rest))
         *lines = left_out;
     return true;
 }
@@ -209,10 +207,9 @@ static bool add_if_corrected(FileSource *source, const LandingFile *file, Error 
     Arena *arena = source->arena;
     Loading loading;
     Ranges lines = { 0 };
-    bool is_replaced = false;
     if (!loaded_find(source->request.table_root, source->memory, &source->listing, file, &loading,
                      err) ||
-        (loading == LOADED_OTHERWISE && !find_corrections(source, file, &lines, &is_replaced, err)))
+        (loading == LOADED_OTHERWISE && !find_corrections(source, file, &lines, err)))
         return false;
     if (lines.len) {
         LandingFiles others = { 0 };
@@ -221,12 +218,10 @@ static bool add_if_corrected(FileSource *source, const LandingFile *file, Error 
                 PUSH(arena, others, *other);
         PUSH(arena, others, landing_file_part(arena, file, lines));
         source->files = others;
-    } else if (loading == LOADED_OTHERWISE && !is_replaced &&
-               !source->options->listing.allow_overwrites) {
-        notice(
-            "%s has changed since it was loaded, in more than the lines that were set aside, and "
-            "is not read again. `lochan set-aside` of the whole file replaces its rows.",
-            file->shown);
+    } else if (loading == LOADED_OTHERWISE && !source->options->listing.allow_overwrites) {
+        notice("%s has changed since it was loaded, and is not read again. `lochan set-aside` of "
+               "the whole file replaces its rows.",
+               file->shown);
     }
     return true;
 }
@@ -251,7 +246,7 @@ bool aside_sift_files(FileSource *source, Error *err)
         source->files = without_asides(source->arena, source->files);
         EACH (file, source->listing.files)
             if (file->has_asides && source->memory && !source->request.replayed &&
-                !add_if_corrected(source, file, err))
+                !asides->holds_files && !add_if_corrected(source, file, err))
                 return false;
     }
     if (asides->holds_files && source->memory)
