@@ -10,7 +10,38 @@ from pathlib import Path
 from typing import Any
 
 from conftest import Lakehouse
-from flows import Pipeline
+from flows import Pipeline, files
+
+SCHEMA = "id INT, k STRING, seq INT, amount STRING, op STRING"
+BRONZE = f"CREATE STREAMING TABLE bronze AS SELECT * FROM STREAM {files(SCHEMA)};"
+SILVER = """
+CREATE STREAMING TABLE silver (CONSTRAINT positive EXPECT (amount > 0) ON VIOLATION DROP ROW)
+AS SELECT id, k, seq, op, CAST(amount AS INT) AS amount FROM STREAM bronze;
+CREATE MATERIALIZED VIEW gold AS SELECT k, sum(amount) AS total FROM silver GROUP BY k;
+"""
+CDC = """
+CREATE STREAMING TABLE current;
+CREATE FLOW one AS AUTO CDC INTO current FROM STREAM silver KEYS (k)
+APPLY AS DELETE WHEN op = 'D' SEQUENCE BY seq;
+CREATE STREAMING TABLE history;
+CREATE FLOW two AS AUTO CDC INTO history FROM STREAM silver KEYS (k)
+APPLY AS DELETE WHEN op = 'D' SEQUENCE BY seq COLUMNS k, amount STORED AS SCD TYPE 2;
+"""
+DISTINCT = """
+CREATE STREAMING TABLE firsts AS SELECT DISTINCT k, amount FROM STREAM silver;
+CREATE STREAMING TABLE copies AS SELECT k, amount FROM STREAM firsts;
+"""
+ALL = ("bronze", "silver", "gold", "current", "history", "firsts", "copies")
+
+
+def pay(
+    id: int | None,
+    amount: int | str = 1,
+    k: str | None = "a",
+    seq: int | None = None,
+    op: str = "U",
+) -> dict[str, Any]:
+    return {"id": id, "k": k, "seq": id if seq is None else seq, "amount": str(amount), "op": op}
 
 
 def command_in(output: str) -> list[str]:
@@ -24,9 +55,9 @@ def contents(lakehouse: Lakehouse, tables: Iterable[str]) -> dict[str, list[str]
     """Each table's rows as JSON, by one query."""
     parts = [f"SELECT '{name}' AS t, to_json(struct(*)) AS row FROM {name}" for name in tables]
     rows: dict[str, list[str]] = {}
-    for name, row in sorted(lakehouse.rows(" UNION ALL ".join(parts))):
-        rows.setdefault(name, []).append(row)
-    return rows
+    for name, row in lakehouse.rows(" UNION ALL ".join(parts)):
+        rows.setdefault(name, []).append(json.dumps(json.loads(row), sort_keys=True))
+    return {name: sorted(rows[name]) for name in sorted(rows)}
 
 
 class Night(Pipeline):

@@ -116,7 +116,7 @@ static bool part_fails(Trial *trial, int64_t start, int64_t end, Error *err)
 static bool narrow(Trial *trial, Ranges arrivals, Error *err)
 {
     if (!arrivals.len || part_fails(trial, 0, 0, err) ||
-        !part_fails(trial, 0, LAST(arrivals).end, err))
+        (trial->search->followed.len > 1 && !part_fails(trial, 0, LAST(arrivals).end, err)))
         return false;
     Range left = { arrivals.items->start, LAST(arrivals).end };
     while (arrivals.len > 1 || left.end - left.start > 1) {
