@@ -111,7 +111,7 @@ def test_streams_that_lag_lose_and_double_nothing(lakehouse):
         pipeline.land(*batch)
         pipeline.run()
     lakehouse.sql("OPTIMIZE bronze")
-    assert "main.default.firsts" in erase(lakehouse).split("by their next run")[1]
+    assert "main.default.firsts" in erase(lakehouse).split("Computed again without")[1]
     assert holders(lakehouse.home, ANN) == []
     lakehouse.run("verify", "--spec", other)
     lakehouse.run("run", "--spec", other)

@@ -7,12 +7,6 @@
 
 #include <stdatomic.h>
 
-/* The tables that say what there is. All others are logs. */
-#define DEFINITIONS                                                                                \
-    "'entries', 'facts', 'principals', 'members', 'leftovers', 'lineage', 'pipelines', "           \
-    "'erasures', 'erasure_secret', 'dropped', 'dropped_entries', 'dropped_facts', "                \
-    "'dropped_lineage'"
-
 static atomic_int process_holds;
 
 const char *erasures_secret(Arena *arena, Catalog *catalog, Error *err)
@@ -135,8 +129,8 @@ static bool redact_columns(const Redaction *job, Error *err)
     Rows columns = { 0 };
     if (!database_run(job->arena, job->catalog,
                       "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
-                      "WHERE t.type = 'table' AND c.type = 'TEXT' AND t.name NOT IN (" DEFINITIONS
-                      ")",
+                      "WHERE t.type = 'table' AND c.type = 'TEXT' AND t.name IN "
+"('events', 'job_runs', 'task_runs')",
                       NULL, &columns, err))
         return false;
     EACH (column, columns)

@@ -51,7 +51,7 @@ static void print_list(Arena *arena, const char *heading, Names lines)
 
 static bool needs_refresh(const ErasedTable *table)
 {
-    return table->is_stale && !table->shows_key && !table->is_dropped && table->owner.name;
+    return table->is_stale && !table->can_wait && !table->is_dropped && table->owner.name;
 }
 
 /* Pipeline by pipeline, in the order of their first tables. */

@@ -406,7 +406,8 @@ static bool delete_old_files(const Revision *revision, Replacements replacements
         if (!path || !store_delete(path, err))
             return false;
     }
-    return !replacements.len || store_delete(store_join(arena, root, PENDING_FILE), err);
+    const char *pending = store_join(arena, root, PENDING_FILE);
+    return !store_exists(pending) || store_delete(pending, err);
 }
 
 bool revision_finish(const DeltaSnapshot *table, Replacements replacements, Names vacuumed,

@@ -8,6 +8,9 @@
 #include "refresh/batch.h"
 #include "store/store.h"
 
+/* One with the key has lost the person's rows, and most likely needs no more than that. */
+enum { LARGE_VIEW_ROWS = 1000000 };
+
 static bool change_guards(Erasure *erasure, bool remembers, Error *err)
 {
     Arena *arena = erasure->arena;
@@ -94,7 +97,8 @@ static bool judge_site(Erasure *erasure, const Stop *stop, Site *site, bool inpu
     if (!find_writers(arena, site->table, &writers, err))
         return false;
     report->found_by = describe_search(arena, stop);
-    report->shows_key = stop->keys.len || writers.cdc_model;
+    report->can_wait = writers.cdc_model ||
+ (stop->keys.len && delta_row_estimate(site->table->files) > LARGE_VIEW_ROWS);
     bool changes = site->hits.len || site->was_unfinished;
     site->turns_stale = writers.cdc_model
                             ? changes && !is_keyed_by_person(arena, stop, writers.cdc_model)
@@ -167,7 +171,8 @@ static bool erase_stop(Erasure *erasure, const Stop *stop, Error *err)
     return true;
 }
 
-/* A sink that is a function has no lineage, so any of the pipeline's may have had the rows. */
+/* A sink that is a function has no lineage, so any of the pipeline's may have had the rows. So may
+ * what a cluster has staged. */
 static bool erase_sinks(Erasure *erasure, Stop *stop, Error *err)
 {
     Arena *arena = erasure->arena;
@@ -177,6 +182,8 @@ static bool erase_sinks(Erasure *erasure, Stop *stop, Error *err)
     const char *prefix = catalog_sink_location(arena, erasure->session->catalog, owner, "");
     const char *parent = store_parent(arena, prefix);
     Names names, flows;
+    if (erasure->removes && !store_delete_tree(store_join(arena, parent, "cluster"), err))
+        return false;
     if (!store_list_names(arena, parent, &names, err))
         return false;
     EACH (name, names) {
@@ -214,6 +221,21 @@ static bool search_and_remove(Erasure *erasure, Error *err)
     return logs_erase(erasure, err);
 }
 
+/* What a view has left out so far must not count as a change when it is let in. */
+static bool prepare_lift(Erasure *erasure, Error *err)
+{
+    EACH (stop, erasure->stops)
+        EACH (site, (*stop)->sites) {
+            Writers writers = { 0 };
+            if (!find_writers(erasure->arena, (*site)->table, &writers, err))
+                return false;
+            (*site)->turns_stale = writers.recompute && (*stop)->keys.len;
+            if ((*site)->turns_stale && !table_commit(erasure, *site, (Replacements){ 0 }, err))
+                return false;
+        }
+    return true;
+}
+
 static bool begin(Erasure *erasure, Error *err)
 {
     const EraseRequest *request = erasure->request;
@@ -224,6 +246,7 @@ static bool begin(Erasure *erasure, Error *err)
     AuditEvent event = { session->user, session->way_in, action, erasure->stops.items[0]->name,
                          VEC_OF(erasure->arena, Options, { "column", request->column }) };
     return audit_record(session->catalog, event, err) &&
+           (request->mode != ERASE_LIFT || prepare_lift(erasure, err)) &&
            (request->mode == ERASE_REPORT || change_guards(erasure, erasure->removes, err));
 }
 
@@ -233,7 +256,7 @@ EraseReport *erase_run(Arena *arena, Session *session, const EraseRequest *reque
                            NEW_ARRAY(arena, EraseReport, 1), request->mode == ERASE_REMOVE);
     g_autoptr(Arena) held = arena_new();
     if (!access_require_owner(session, "erase", err) ||
-        !erasures_hold(held, session->catalog, erasure->removes ? HOLD_ALONE : HOLD_PROCESS, err) ||
+        !erasures_hold(held, session->catalog, request->mode == ERASE_REPORT ? HOLD_PROCESS : HOLD_ALONE, err) ||
         !trail_follow(erasure, err) || !begin(erasure, err))
         return NULL;
     if (request->mode == ERASE_LIFT)

@@ -26,7 +26,7 @@ typedef struct ErasedTable {
     int64_t redacted_rows; /* of others, which mention the person */
     /* Its flows must compute it again, as the person's rows may have counted in others: */
     bool is_stale;
-    bool shows_key; /* and so most likely it is right already */
+    bool can_wait; /* for the next run: it is no view, or a large one that shows the key */
     PipelineId owner;
 } ErasedTable;
 

@@ -2,6 +2,7 @@
  * written over while others append to it, and JSON stays valid. */
 #include "erase/erasure.h"
 
+#include "base/json.h"
 #include "catalog/audit.h"
 #include "catalog/erasures.h"
 #include "delta/archive.h"
@@ -87,6 +88,21 @@ bool logs_redact(void *data, char *text, size_t length)
     return changed;
 }
 
+/* The audit log is all that knows where they went. */
+static void note_backup(Erasure *erasure, Bytes line)
+{
+    static const char action[] = "\"action_name\":\"BACKUP\"";
+    if (!bytes_find(line, (Bytes){ action, strlen(action) }))
+        return;
+    g_autofree char *text = g_strndup(line.data, line.length);
+    json_object *record = OWN(erasure->arena, json_tokener_parse(text), json_object_put);
+    const char *folder = json_string(record, "object_name");
+    if (folder && g_strcmp0(json_string(json_member(record, "response"), "result"), "OK") == 0)
+        erasure_note(erasure, &erasure->report->outside,
+                     "the backup %s of %s, which brings the person back if it is restored", folder,
+                     json_string(record, "event_date") ?: "some day");
+}
+
 static bool erase_file(Erasure *erasure, const char *path, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -98,6 +114,7 @@ static bool erase_file(Erasure *erasure, const char *path, Error *err)
     for (char *line = text, *end; line < text + size; line = end + 1) {
         end = memchr(line, '\n', text + size - line) ?: text + size;
         count += logs_redact(erasure, line, end - line);
+        note_backup(erasure, bytes_between(line, end));
     }
     erasure->report->log_entries += count;
     return !count || !erasure->removes || store_overwrite(path, text, size, true, err);

@@ -150,7 +150,7 @@ static bool count_hits(Arena *arena, const Site *site, Error *err)
     return true;
 }
 
-static bool commit_swap(Erasure *erasure, Site *site, Replacements replacements, Error *err)
+bool table_commit(Erasure *erasure, Site *site, Replacements replacements, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     TableWrite *write =
@@ -182,7 +182,7 @@ static bool finish_revision(Erasure *erasure, Site *site, Replacements replaceme
                             Error *err)
 {
     return ((!replacements.len && !site->turns_stale) ||
-            commit_swap(erasure, site, replacements, err)) &&
+            table_commit(erasure, site, replacements, err)) &&
            revision_finish(site->table, replacements, vacuumed,
                            (LineRedactor){ logs_redact, erasure }, err) &&
            (site->table = delta_open(erasure->arena, erasure->session->duck, site->location, err));
@@ -195,7 +195,6 @@ static bool finish_earlier(Erasure *erasure, Site *site, Error *err)
     Replacements saved, usable = { 0 };
     if (!revision_load(arena, site->table, &saved, err))
         return false;
-    site->was_unfinished = saved.len;
     g_autoptr(GHashTable) live = g_hash_table_new(g_str_hash, g_str_equal);
     EACH (file, site->table->files)
         g_hash_table_add(live, (char *)(*file)->path);
@@ -207,12 +206,7 @@ static bool finish_earlier(Erasure *erasure, Site *site, Error *err)
         if (is_there || !g_hash_table_contains(live, each->old_path))
             PUSH(arena, usable, *each);
     }
-    if (saved.len && !erasure->removes)
-        erasure_note(erasure, &erasure->report->unfollowed,
-                     "%s: an earlier erasure was cut short, and the next one finishes it",
-                     site->report->name);
-    return !usable.len || !erasure->removes ||
-           finish_revision(erasure, site, usable, (Names){ 0 }, err);
+    return finish_revision(erasure, site, usable, (Names){ 0 }, err);
 }
 
 bool table_search(Erasure *erasure, const Stop *stop, Site *site, Error *err)
@@ -220,10 +214,16 @@ bool table_search(Erasure *erasure, const Stop *stop, Site *site, Error *err)
     Arena *arena = erasure->arena;
     PastFiles files;
     Contents contents = { 0 };
-    if (!finish_earlier(erasure, site, err) ||
+    Replacements unfinished;
+    if (!revision_load(arena, site->table, &unfinished, err) ||
         !revision_past_files(arena, site->table, &files, err) ||
         !list_contents(arena, site->location, "", 0, &contents, err))
         return false;
+    site->was_unfinished = unfinished.len;
+    if (unfinished.len && !erasure->removes)
+        erasure_note(erasure, &erasure->report->unfollowed,
+                     "%s: an earlier erasure was cut short, and the next one finishes it",
+                     site->report->name);
     g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
     EACH (name, contents.files)
         g_hash_table_add(present, store_join(arena, site->location, *name));
@@ -373,17 +373,32 @@ static bool delete_empty_folders(Arena *arena, const Site *site, Error *err)
     return true;
 }
 
+/* Not before the tables downstream are done, since a stream may have read the old files meanwhile,
+ * and its rows are found from those. */
+static bool catch_up(Erasure *erasure, const Stop *stop, Site *site, Error *err)
+{
+    ErasedTable counted = *site->report;
+    if (!finish_earlier(erasure, site, err))
+        return false;
+    *site = (Site){ site->location, site->table, site->report, .turns_stale = site->turns_stale };
+    bool done = table_search(erasure, stop, site, err);
+    *site->report = counted;
+    return done;
+}
+
 bool table_erase(Erasure *erasure, const Stop *stop, Site *site, Error *err)
 {
     Arena *arena = erasure->arena;
     NewFiles files = { 0 };
     Names bounded = { 0 };
     Replacements replacements = { 0 };
-    if (!write_new_files(erasure, stop, site, &files, err))
+    if ((site->was_unfinished && !catch_up(erasure, stop, site, err)) ||
+ !write_new_files(erasure, stop, site, &files, err))
         return false;
     list_vacuumed(erasure, stop, site, &files, &bounded);
     return describe_new_files(arena, site, files, &replacements, err) &&
            revision_save(site->table, replacements, err) &&
            finish_revision(erasure, site, replacements, bounded, err) &&
+           store_delete_tree(store_join(arena, site->location, STAGING_FOLDER), err) &&
            delete_empty_folders(arena, site, err);
 }

@@ -51,6 +51,8 @@ static bool expire_file(const char *path, int64_t cutoff, Error *err)
     if (roaring64_bitmap_is_empty(expired))
         return true;
     Fields fields = VEC_COPY(arena, rejected_schema(arena)->fields);
+    if (!parquet_find_column(file, LAST(fields).name)) /* as in an earlier release's */
+        fields.len--;
     fields.len -= !parquet_find_column(file, LAST(fields).name); /* as an earlier release wrote */
     if (parquet_find_column(file, ARRIVAL_COLUMN))
         PUSH(arena, fields, delta_arrival_field(fields));
