@@ -15,7 +15,8 @@ from remains import holders
 
 ANN = "ann@bank"
 PAYMENT = "id INT, who STRING, city STRING, amount INT, at TIMESTAMP"
-BRONZE = f"""CREATE STREAMING TABLE bronze (CONSTRAINT paid EXPECT (amount > 0) ON VIOLATION DROP ROW)
+BRONZE = f"""CREATE STREAMING TABLE bronze
+    (CONSTRAINT paid EXPECT (amount > 0) ON VIOLATION DROP ROW)
     AS SELECT * FROM STREAM {files(PAYMENT)};"""
 
 
@@ -37,18 +38,23 @@ def test_the_person_leaves_every_table_and_stays_out(lakehouse):
         CREATE STREAMING TABLE renamed PARTITIONED BY (payer)
             AS SELECT id, who AS payer FROM STREAM(bronze);
         CREATE STREAMING TABLE nested
-            AS SELECT id, named_struct('name', upper(who), 'city', city) AS party FROM STREAM(bronze);
-        CREATE STREAMING TABLE hashed AS SELECT sha2('salt' || who, 256) AS code FROM STREAM(bronze);
+            AS SELECT id, named_struct('name', upper(who), 'city', city) AS party
+            FROM STREAM(bronze);
+        CREATE STREAMING TABLE hashed
+            AS SELECT sha2('salt' || who, 256) AS code FROM STREAM(bronze);
         CREATE PRIVATE STREAMING TABLE keyless AS SELECT id, amount FROM STREAM(bronze);
         CREATE STREAMING TABLE further AS SELECT id AS payment FROM STREAM(keyless);
         CREATE STREAMING TABLE vague AS SELECT city FROM STREAM(bronze);
-        CREATE STREAMING TABLE packed AS SELECT to_json(struct(id, who)) AS body FROM STREAM(bronze);
+        CREATE STREAMING TABLE packed
+            AS SELECT to_json(struct(id, who)) AS body FROM STREAM(bronze);
         CREATE STREAMING TABLE history TBLPROPERTIES (delta.enableDeletionVectors = true,
             delta.enableChangeDataFeed = true);
         CREATE FLOW keep AS AUTO CDC INTO history FROM STREAM(bronze) KEYS (who) SEQUENCE BY at
             STORED AS SCD TYPE 2;
-        CREATE MATERIALIZED VIEW by_city AS SELECT city, sum(amount) AS total FROM bronze GROUP BY 1;
-        CREATE MATERIALIZED VIEW by_payer AS SELECT who, sum(amount) AS total FROM bronze GROUP BY 1;
+        CREATE MATERIALIZED VIEW by_city
+            AS SELECT city, sum(amount) AS total FROM bronze GROUP BY 1;
+        CREATE MATERIALIZED VIEW by_payer
+            AS SELECT who, sum(amount) AS total FROM bronze GROUP BY 1;
         """,
     )
     pipeline.land(pay(1, ANN, 100), pay(2, "bob"), pay(3, ANN, -1), pay(4, "joann@bank", -1))
@@ -122,7 +128,8 @@ def test_upstream_tables_are_listed_and_feed_nothing_back(lakehouse):
     pipeline = Pipeline(
         lakehouse,
         BRONZE
-        + """CREATE STREAMING TABLE silver (CONSTRAINT small EXPECT (amount < 9) ON VIOLATION DROP ROW)
+        + """CREATE STREAMING TABLE silver
+            (CONSTRAINT small EXPECT (amount < 9) ON VIOLATION DROP ROW)
             AS SELECT id, trim(who) AS payer, amount FROM STREAM(bronze);""",
     )
     pipeline.land(pay(1, ANN), pay(2, "bob"), pay(3, ANN, 10))
@@ -158,7 +165,8 @@ def test_a_table_with_a_long_past(lakehouse, mapping):
             f"SELECT {v} AS v, id, tags FROM t VERSION AS OF {v} WHERE who != '{ANN}'"
             for v in range(7)
         )
-        feed = f"SELECT id, _change_type, _commit_version FROM table_changes('t', 1) WHERE who != '{ANN}'"
+        feed = f"""SELECT id, _change_type, _commit_version FROM table_changes('t', 1)
+            WHERE who != '{ANN}'"""
         return sorted(map(repr, lakehouse.rows(query) + lakehouse.rows(feed)))
 
     before = versions()
@@ -205,6 +213,28 @@ def test_a_small_number_is_matched_only_as_the_key(lakehouse):
     lakehouse.run("erase", "t", "--key", "id=", "--yes", status=2)
 
 
+def test_records_that_were_set_aside(lakehouse):
+    pipeline = Pipeline(lakehouse, BRONZE + "CREATE STREAMING TABLE copy AS FROM STREAM(bronze)")
+    pipeline.land(pay(1, ANN), pay(2, "bob"), pay(3, ANN, -1), pay(4, "cy", -1))
+    pipeline.land(pay(5, ANN), pay(6, "dee"))
+    pipeline.land(pay(7, ANN), pay(8, "eve"))
+    pipeline.run()
+
+    def set_aside(name, *more):
+        lakehouse.run("set-aside", f"landing/in/{name}.json", "--spec", pipeline.spec, *more)
+
+    set_aside("0002")
+    erase(lakehouse)
+    set_aside("0003")
+    set_aside("0001", "--line", "2")
+    pipeline.edit(
+        BRONZE.replace("> 0", "< 9") + "CREATE STREAMING TABLE copy AS FROM STREAM(bronze)"
+    )
+    lakehouse.run("replay", "bronze", "--spec", pipeline.spec)
+    pipeline.run()
+    assert pipeline.rows("copy", "id") == [(4,)] and holders(lakehouse.home, ANN) == []
+
+
 def test_rescued_data_and_landing_files(lakehouse):
     source = "read_files('${landing}/in', format => 'json', schema => 'id INT, who STRING', "
     source += "rescuedDataColumn => '_rescued_data')"
@@ -231,12 +261,14 @@ def test_operator_state_of_a_running_pipeline(lakehouse):
         BRONZE
         + """
         CREATE STREAMING TABLE hourly AS SELECT who, count(*) AS n
-            FROM STREAM(bronze) WATERMARK at DELAY OF INTERVAL 1 MINUTE GROUP BY who, window(at, '1 hour');
+            FROM STREAM(bronze) WATERMARK at DELAY OF INTERVAL 1 MINUTE
+            GROUP BY who, window(at, '1 hour');
         CREATE STREAMING TABLE payers AS SELECT DISTINCT who FROM STREAM(bronze);
         CREATE STREAMING TABLE pairs AS SELECT a.who, b.id
             FROM STREAM(bronze) WATERMARK at DELAY OF INTERVAL 1 MINUTE a
             JOIN STREAM(bronze) WATERMARK at DELAY OF INTERVAL 1 MINUTE b
-            ON a.city = b.city AND b.id = a.id + 10 AND b.at BETWEEN a.at AND a.at + INTERVAL 1 HOUR;
+            ON a.city = b.city AND b.id = a.id + 10
+            AND b.at BETWEEN a.at AND a.at + INTERVAL 1 HOUR;
         """,
     )
     pipeline.land(pay(1, ANN), pay(2, "bob"))
@@ -289,7 +321,8 @@ def test_cdc_memory_expires(lakehouse, scd):
         lakehouse,
         f"""CREATE STREAMING TABLE t TBLPROPERTIES ('lochan.auto_cdc.retention' = '1 hour');
         CREATE FLOW f AS AUTO CDC INTO t FROM STREAM {files(PAYMENT)} KEYS (who)
-        APPLY AS DELETE WHEN amount = 0 SEQUENCE BY at COLUMNS who, city STORED AS SCD TYPE {scd}""",
+        APPLY AS DELETE WHEN amount = 0 SEQUENCE BY at COLUMNS who, city
+        STORED AS SCD TYPE {scd}""",
     )
     same = [pay(1, "bob", minute=minute) for minute in range(10)]
     pipeline.land(*same, pay(1, "bob", city="Agra", minute=20), pay(1, ANN, 0, minute=5))

@@ -130,7 +130,7 @@ static bool redact_columns(const Redaction *job, Error *err)
     if (!database_run(job->arena, job->catalog,
                       "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
                       "WHERE t.type = 'table' AND c.type = 'TEXT' AND t.name IN "
-"('events', 'job_runs', 'task_runs')",
+                      "('events', 'job_runs', 'task_runs')",
                       NULL, &columns, err))
         return false;
     EACH (column, columns)

@@ -98,7 +98,7 @@ static bool judge_site(Erasure *erasure, const Stop *stop, Site *site, bool inpu
         return false;
     report->found_by = describe_search(arena, stop);
     report->can_wait = writers.cdc_model ||
- (stop->keys.len && delta_row_estimate(site->table->files) > LARGE_VIEW_ROWS);
+                       (stop->keys.len && delta_row_estimate(site->table->files) > LARGE_VIEW_ROWS);
     bool changes = site->hits.len || site->was_unfinished;
     site->turns_stale = writers.cdc_model
                             ? changes && !is_keyed_by_person(arena, stop, writers.cdc_model)
@@ -256,7 +256,8 @@ EraseReport *erase_run(Arena *arena, Session *session, const EraseRequest *reque
                            NEW_ARRAY(arena, EraseReport, 1), request->mode == ERASE_REMOVE);
     g_autoptr(Arena) held = arena_new();
     if (!access_require_owner(session, "erase", err) ||
-        !erasures_hold(held, session->catalog, request->mode == ERASE_REPORT ? HOLD_PROCESS : HOLD_ALONE, err) ||
+        !erasures_hold(held, session->catalog,
+                       request->mode == ERASE_REPORT ? HOLD_PROCESS : HOLD_ALONE, err) ||
         !trail_follow(erasure, err) || !begin(erasure, err))
         return NULL;
     if (request->mode == ERASE_LIFT)

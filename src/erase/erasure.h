@@ -114,7 +114,8 @@ KeyTraces search_keys_named(Arena *arena, const Stop *stop, const char *column);
 [[nodiscard]] bool table_search(Erasure *erasure, const Stop *stop, Site *site, Error *err);
 [[nodiscard]] bool table_erase(Erasure *erasure, const Stop *stop, Site *site, Error *err);
 /* The commit that swaps those files, and tells the flows if the site turns stale. */
-[[nodiscard]] bool table_commit(Erasure *erasure, Site *site, Replacements replacements, Error *err);
+[[nodiscard]] bool table_commit(Erasure *erasure, Site *site, Replacements replacements,
+                                Error *err);
 
 /* memory.c: counts in *report what flows remember of the person, and removes it if the erasure
  * does. The first is for the flows of a table, the second for one with a journal. */

@@ -393,7 +393,7 @@ bool table_erase(Erasure *erasure, const Stop *stop, Site *site, Error *err)
     Names bounded = { 0 };
     Replacements replacements = { 0 };
     if ((site->was_unfinished && !catch_up(erasure, stop, site, err)) ||
- !write_new_files(erasure, stop, site, &files, err))
+        !write_new_files(erasure, stop, site, &files, err))
         return false;
     list_vacuumed(erasure, stop, site, &files, &bounded);
     return describe_new_files(arena, site, files, &replacements, err) &&

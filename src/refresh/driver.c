@@ -5,6 +5,7 @@
 #include "delta/transaction.h"
 #include "duck/duck.h"
 #include "refresh/tables.h"
+#include "write/state.h"
 
 /* In microseconds. */
 enum {
@@ -138,8 +139,11 @@ static FlowResult *run_batch(Driver *driver, Arena *arena, Error *err)
     if (!erasures_hold(held, catalog, HOLD_BATCH, err))
         return NULL;
     int64_t erasure = erasures_generation(catalog);
-    if (erasure != driver->erasure)
+    if (erasure != driver->erasure) {
         cache_drop(driver->flow.cache);
+        if (!state_recheck_files(driver->flow.location, err))
+            return NULL;
+    }
     driver->erasure = erasure;
     cache_sweep(driver->flow.cache); /* not sooner, since what was dropped still wakes the flow */
     FlowResult *result = hooks.run_batch ? hooks.run_batch(hooks.data, arena, &driver->flow, err)

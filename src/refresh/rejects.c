@@ -128,6 +128,8 @@ static Plan *rows_of_flow(Binder *binder, const DeltaSnapshot *table, const Flow
 
 Plan *flow_rejected_rows(Binder *binder, const DeltaSnapshot *table, Error *err)
 {
+    if (!state_recheck_files(table->location, err))
+        return NULL;
     Arena *arena = binder->arena;
     Trace *trace = trace_new(arena, binder->session);
     Names flows = state_flows(arena, table);

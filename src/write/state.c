@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/remedies.h"
 #include "store/remote.h"
+#include "store/store.h"
 #include "write/table_write.h"
 
 /* Format 2 has side files that are not Parquet. */
@@ -201,6 +202,20 @@ static void keep_state(Arena *arena, GHashTable *kept, const char *flow, int64_t
     g_hash_table_add(kept, (char *)state_name(arena, flow, version));
     EACH (file, side_files)
         g_hash_table_add(kept, (char *)*file);
+}
+
+bool state_recheck_files(const char *root, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *parent = store_join(arena, root, "_lochan");
+    StoreEntries folders = { 0 }, files;
+    if (store_is_remote(root) && !store_list(arena, parent, &folders, err))
+        return false;
+    EACH (folder, folders)
+        if (folder->is_folder &&
+            !store_list(arena, store_join(arena, parent, folder->name), &files, err))
+            return false;
+    return true;
 }
 
 bool state_delete_others(const char *root, GHashTable *needed, Error *err)

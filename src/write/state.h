@@ -24,6 +24,9 @@ int64_t state_commit_time(const DeltaSnapshot *snapshot, const char *flow);
 
 /* The path of a state from the table's folder. */
 const char *state_name(Arena *arena, const char *flow, int64_t version);
+/* An erasure or a retention replaces side files under their own names. This drops what the process
+ * has cached of such files of a remote table. */
+[[nodiscard]] bool state_recheck_files(const char *root, Error *err);
 /* While nothing writes: deletes all states and side files but those whose paths are `needed`. */
 [[nodiscard]] bool state_delete_others(const char *root, GHashTable *needed, Error *err);
 

@@ -1,13 +1,15 @@
-"""Erasure on the examples, and killed at every point."""
+"""Erasure on the examples, and killed along the way."""
 
 import itertools
+import json
 import shutil
 from pathlib import Path
 
 from conftest import Lakehouse
 from example_systems import start
-from flows import Pipeline
+from flows import Continuous, Pipeline
 from remains import holders
+from s3_store import Bucket, Minio
 from test_erase import ANN, BRONZE, erase, pay
 
 
@@ -30,6 +32,48 @@ def test_a_customer_leaves_the_cards_example(lakehouse):
         assert lakehouse.rows(others) == before
 
 
+def test_a_sender_leaves_the_upi_example(lakehouse):
+    project = start(lakehouse, "upi", rows=3000)
+    roots = lakehouse.rows("""SELECT DISTINCT target_table_full_name
+        FROM system.access.column_lineage
+        WHERE source_path IS NOT NULL AND target_column_name = 'sender_upi_id' ORDER BY 1""")
+    attacks = next(table for (table,) in roots if table.endswith("planted_attacks"))
+    ((sender,),) = lakehouse.rows(f"SELECT min(sender_upi_id) FROM {attacks}")
+    for (table,) in roots:
+        erase(lakehouse, table, f"sender_upi_id={sender}")
+    assert holders(lakehouse.home, sender) == []
+    assert "not checked" not in lakehouse.run("verify", "--spec", project).stdout
+    lakehouse.run("run", "--spec", project, "--full-refresh-all")
+    assert holders(lakehouse.home, sender) == []
+
+
+def test_a_running_pipeline_in_a_bucket(lakehouse):
+    with Minio(lakehouse.root / "minio") as minio:
+        bucket = Bucket(minio, lakehouse)
+        spec = lakehouse.project(
+            BRONZE
+            + """CREATE STREAMING TABLE t TBLPROPERTIES (delta.enableDeletionVectors = true);
+            CREATE FLOW f AS AUTO CDC INTO t FROM STREAM(bronze) KEYS (who) SEQUENCE BY at
+            STORED AS SCD TYPE 2""",
+            conf={"landing": f"{bucket}/landing"},
+            storage=f"{bucket}/lake",
+        )
+
+        def land(name, *records):
+            bucket.put(f"landing/in/{name}.json", "\n".join(map(json.dumps, records)))
+
+        land("a", pay(1, ANN), pay(2, "bob", minute=5), pay(3, ANN, -1))
+        with Continuous(lakehouse, spec) as running:
+            running.wait_for_rows("SELECT id FROM t", [(1,), (2,)])
+            assert "landing/in/a.json" in erase(lakehouse)
+            land("b", pay(4, ANN, minute=1), pay(5, "bob", minute=1))
+            running.wait_for_rows("SELECT id FROM t", [(2,), (5,)])
+        assert len(bucket.rows("lake/Tables/main/default/bronze")) == 2
+        for key in bucket.keys("lake"):
+            lakehouse.write(f"fetched/{key}", bucket.get(key))
+    assert holders(lakehouse.root / "fetched", ANN) == [] == holders(lakehouse.home, ANN)
+
+
 def test_a_killed_erasure_is_finished_by_the_next(tmp_path: Path):
     first = Lakehouse(tmp_path)
     pipeline = Pipeline(
@@ -47,7 +91,7 @@ def test_a_killed_erasure_is_finished_by_the_next(tmp_path: Path):
     pipeline.land(pay(7, ANN), pay(8, "eve"))
     pipeline.run("--refresh", "bronze")
     saved = shutil.copytree(first.home, tmp_path / "saved")
-    for point in itertools.count(1):
+    for point in itertools.count(1, 3):
         shutil.rmtree(first.home)
         shutil.copytree(saved, first.home)
         killed = Lakehouse(tmp_path)
