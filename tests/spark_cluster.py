@@ -45,12 +45,14 @@ class Cluster:
         self.workers: list[subprocess.Popen[bytes]] = []
 
     def start(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
+        is_daemon = program == "spark-class"  # the Connect server takes these settings too
+        daemon_options = f"{QUICK_START} -Dspark.master.rest.enabled=false"
         environment = real_spark_environment() | {
             "SPARK_HOME": str(self.home),
             "SPARK_SCALA_VERSION": "2.13",
             "SPARK_LOCAL_DIRS": str(self.folder),
-            "SPARK_DAEMON_MEMORY": "256m" if program == "spark-class" else "1g",
-            "SPARK_DAEMON_JAVA_OPTS": f"{QUICK_START} -Dspark.master.rest.enabled=false",
+            "SPARK_DAEMON_MEMORY": "256m" if is_daemon else "1g",
+            "SPARK_DAEMON_JAVA_OPTS": daemon_options if is_daemon else "",
         }
         with (self.folder / f"{len(self.processes)}.log").open("w") as log:
             process = subprocess.Popen(
@@ -71,7 +73,7 @@ class Cluster:
                 return
             if process.poll() is not None or time.monotonic() > deadline:
                 log = self.folder / f"{self.processes.index(process)}.log"
-                raise RuntimeError(log.read_text())
+                raise RuntimeError(log.read_text()[-4000:])
             time.sleep(0.2)
 
     def start_daemon(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
