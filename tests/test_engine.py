@@ -54,3 +54,14 @@ def test_nothing_is_written_without_a_cluster_or_for_a_continuous_update(lakehou
         assert address.removeprefix("sc://") in error and "hush" not in error
         assert "a continuous update" in lakehouse.run(*run, "--continuous", status=1).stderr
     assert not lakehouse.table_path("fine").exists()
+
+
+def test_a_local_run_clears_up_after_a_killed_run_on_a_cluster(lakehouse):
+    spec = lakehouse.project(FINE + "CREATE PRIVATE MATERIALIZED VIEW own AS SELECT 1 AS x")
+    lakehouse.run("run", "--spec", spec)
+    (own,) = lakehouse.home.glob("Pipelines/*/*own")
+    left = [own.parent / "cluster", lakehouse.table_path("fine") / "_lochan/_staging"]
+    for folder in left:
+        lakehouse.write(folder / "x/part-0.parquet", "")
+    lakehouse.run("run", "--spec", spec)
+    assert not any(folder.exists() for folder in left)

@@ -7,6 +7,7 @@
 #include "exec/kept_rows.h"
 #include "exec/remote_files.h"
 #include "exec/remote_observer.h"
+#include "rpc/client.h"
 
 typedef struct Lowering {
     Arena *arena;
@@ -26,6 +27,13 @@ static bool reads_shared_rows(const Plan *plan, [[maybe_unused]] void *data)
 bool remote_runs(const Session *session, const Plan *plan)
 {
     return session->remote && plan_any(plan, reads_shared_rows, NULL);
+}
+
+bool remote_is_at_fault(const Session *session, const Error *err)
+{
+    return session->remote &&
+           (error_is(err, RPC_NO_CONNECTION) || error_is(err, RPC_NOT_ADMITTED) ||
+            error_is(err, "EXECUTION_ERROR") || error_is(err, STORAGE_NOT_SHARED));
 }
 
 /* An operator's results, or the empty scan that stands for none. */

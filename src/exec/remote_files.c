@@ -44,7 +44,7 @@ static bool find_files(const Search *search, const char *folder, Names values, E
 
 void *remote_fail_unshared(const Remote *remote, const char *folder, Error *err)
 {
-    fail(err, "ENGINE_STORAGE_NOT_SHARED", NOWHERE,
+    fail(err, STORAGE_NOT_SHARED, NOWHERE,
          "not all that the cluster at %s wrote to %s can be seen here", remote->name, folder);
     return error_hint(err, "Its driver and every worker must have that folder, under that path.");
 }

@@ -14,6 +14,7 @@ typedef VEC(RemoteFile) RemoteFiles;
 [[nodiscard]] bool remote_write(Arena *arena, Session *session, Plan *plan, SparkOutput output,
                                 RemoteFiles *files, Error *err);
 
+#define STORAGE_NOT_SHARED "ENGINE_STORAGE_NOT_SHARED"
 void *remote_fail_unshared(const Remote *remote, const char *folder, Error *err);
 
 /* Each runs the plan into files in the scratch folder, and gives a plan that reads them: the first

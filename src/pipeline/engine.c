@@ -3,10 +3,35 @@
 #include "catalog/pipelines.h"
 #include "exec/remote_files.h"
 #include "spark/address.h"
+#include "store/remote.h"
 #include "store/store.h"
 #include "write/write.h"
 
 enum { PROBE_ROWS = 4096 }; /* enough for a task on every core */
+
+static const char *scratch_of(const Pipeline *pipeline)
+{
+    return catalog_private_location(pipeline->arena, pipeline->session->catalog, pipeline->spec->id,
+                                    "cluster");
+}
+
+static void delete_staging(const Dataset *table)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (table->location)
+        store_delete_later(arena, store_join(arena, table->location, STAGING_FOLDER));
+}
+
+/* A run on a cluster deletes its scratch folder last, so one that is there tells of a kill. */
+static void clear_after_kill(const Pipeline *pipeline)
+{
+    const char *scratch = scratch_of(pipeline);
+    if (store_is_remote(scratch) || !store_exists(scratch))
+        return;
+    EACH (table, pipeline->datasets)
+        delete_staging(*table);
+    store_delete_later(pipeline->arena, scratch);
+}
 
 bool engine_choose(Pipeline *pipeline, const char *address, Error *err)
 {
@@ -14,9 +39,7 @@ bool engine_choose(Pipeline *pipeline, const char *address, Error *err)
     const SparkAddress *parsed = spark_address_parse(arena, address, err);
     if (parsed)
         pipeline->remote =
-            NEW(arena, Remote, address, parsed->name,
-                .scratch = catalog_private_location(arena, pipeline->session->catalog,
-                                                    pipeline->spec->id, "cluster"));
+            NEW(arena, Remote, address, parsed->name, .scratch = scratch_of(pipeline));
     return parsed;
 }
 
@@ -53,8 +76,10 @@ static bool probe_storage(const Pipeline *pipeline, Error *err)
 bool engine_prepare(const EventLog *log, Error *err)
 {
     const Pipeline *pipeline = log->pipeline;
-    if (!pipeline->remote)
+    if (!pipeline->remote) {
+        clear_after_kill(pipeline);
         return true;
+    }
     bool has_work = false;
     EACH (flow, pipeline->flows) {
         has_work |=
@@ -69,8 +94,6 @@ bool engine_prepare(const EventLog *log, Error *err)
 
 void engine_tidy(const Pipeline *pipeline, const Dataset *table)
 {
-    if (!pipeline->remote || !table->location || table->excluded)
-        return;
-    g_autoptr(Arena) arena = arena_new();
-    store_delete_later(arena, store_join(arena, table->location, STAGING_FOLDER));
+    if (pipeline->remote)
+        delete_staging(table);
 }

@@ -8,7 +8,8 @@
 const char *engine_name(const Pipeline *pipeline);
 
 /* After the check and before any write: reports the flows' caveats, connects, and makes sure that
- * the cluster shares our storage. Does nothing without a cluster. */
+ * the cluster shares our storage. Without one, only clears up after a run on one that was killed.
+ */
 [[nodiscard]] bool engine_prepare(const EventLog *log, Error *err);
 /* Deletes what Spark has left in the table's folder, also for a run that was killed. */
 void engine_tidy(const Pipeline *pipeline, const Dataset *table);

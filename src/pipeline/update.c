@@ -38,11 +38,12 @@ Update *update_begin(Pipeline *pipeline, bool continuous, Error *err)
     const Session *session = pipeline->session;
     if (!catalog_read_asides(arena, session->catalog, id, &pipeline->asides.list, err))
         return NULL;
+    Option details[] = { { "spec", id.spec }, { "engine", engine_name(pipeline) } };
     audit_note(session->catalog, (AuditEvent){ session->user,
                                                session->way_in,
                                                "RUN PIPELINE",
                                                id.name,
-                                               { &(Option){ "spec", id.spec }, 1 } });
+                                               { details, pipeline->remote ? 2 : 1 } });
     Update *update = NEW(arena, Update, pipeline, events_open(pipeline));
     update->continuous = continuous ? continuous_new(pipeline, &update->log) : NULL;
     return update;

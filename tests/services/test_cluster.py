@@ -340,3 +340,31 @@ def test_broken_rules_commit_nothing_and_no_token_is_kept(twins):
     assert not twins.tables(twins.there) and not any(".parquet" in path.name for path in kept)
     assert "hush" not in said and not any(b"hush" in path.read_bytes() for path in kept)
     assert any(twins.address.split("/;")[0].encode() in path.read_bytes() for path in kept)
+
+
+SHAPES = f"""
+CREATE STREAMING TABLE sales AS SELECT * FROM STREAM {files("shop INT, at TIMESTAMP, n INT")};
+CREATE STREAMING TABLE shops AS SELECT * FROM STREAM {files("shop INT, town STRING", "shops")};
+CREATE MATERIALIZED VIEW placed (CONSTRAINT many EXPECT (n > 1) ON VIOLATION DROP ROW) AS
+SELECT n, town FROM sales LEFT JOIN shops USING (shop);
+CREATE STREAMING TABLE closed AS SELECT window.end, town, total FROM (
+  SELECT window, shop, sum(n) AS total FROM STREAM(sales) WATERMARK at DELAY OF INTERVAL 1 HOUR
+  GROUP BY window(at, '1 hour'), shop) JOIN shops USING (shop);
+"""
+
+
+def test_joins_of_changed_tables_and_of_closed_windows(twins):
+    def sale(shop, hour, n):
+        return {"shop": shop, "at": f"2024-01-01T{hour:02}:00:00Z", "n": n}
+
+    twins.define(SHAPES)
+    twins.arguments += ["--conf", "lochan.incremental=always"]
+    twins.arguments += ["--conf", "spark.sql.session.timeZone=Asia/Kolkata"]
+    twins.land(sale(1, 1, 2), sale(2, 1, 3), sale(2, 2, 3), sale(2, 2, 1))
+    twins.land({"shop": 1, "town": "Oban"}, folder="shops")
+    twins.run("local")
+    twins.land(sale(1, 9, 4), sale(3, 9, 5))
+    twins.land({"shop": 2, "town": "Wick"}, folder="shops")
+    twins.run()
+    assert len(twins.there.rows("SELECT * FROM closed")) == 3
+    assert twins.commits(twins.there, "placed")[-1]["strategy"] == "replace by key"
