@@ -193,6 +193,22 @@ def test_a_backfill_reaches_every_table_and_no_sink(lakehouse, kills):
     command(pipeline, "verify")
 
 
+def test_backfilled_rows_can_be_set_aside(lakehouse):
+    pipeline = Pipeline(lakehouse, SYSTEM)
+    pipeline.land(payment(1, 1, 1), payment(2, 2, 2), payment(3, 2, 4))
+    pipeline.land(payment(4, 2, 8), payment(5, 3, 16))
+    pipeline.run()
+    day = ("backfill", "bronze", "--from", "2025-03-02", "--to", "2025-03-02")
+    command(pipeline, *day)
+    for bad in (["0001.json", "--line", "1"], ["0001.json", "--line", "3"], ["0002.json"]):
+        command(pipeline, "set-aside", lakehouse.root / "landing/in" / bad[0], *bad[1:])
+    (lakehouse.root / "landing/in/0002.json").unlink()
+    for then in (["run"], day, ["run", "--full-refresh-all"]):
+        command(pipeline, *then)
+        for table in ("bronze", "silver", "bare", "versions", "latest"):
+            assert pipeline.rows(table, "amount") == [(2,)]
+
+
 def test_backfills_of_windows_events_and_several_flows(lakehouse):
     def sql(factor):
         return f"""

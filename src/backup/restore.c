@@ -3,6 +3,7 @@
 
 #include "catalog/audit.h"
 #include "catalog/moves.h"
+#include "store/remote.h"
 
 #define DRAFT_SUFFIX ".restoring"
 #define CLAIMS_FILE "restoring" /* in the draft: the other folders that are being filled */
@@ -138,8 +139,23 @@ static bool update_catalog(const Restoring *restoring)
                restoring->err);
 }
 
+/* There is no lakehouse yet to hold the copies of remote objects. */
+static bool open_scratch(Arena *arena, Error *err)
+{
+    char *scratch = store_join(arena, g_get_tmp_dir(), "lochan-XXXXXX");
+    if (!g_mkdtemp(scratch))
+        return fail_errno(err, "make the folder", scratch);
+    store_set_local_folders(arena, store_delete_later(arena, scratch), scratch);
+    return true;
+}
+
 BackupSummary *backup_restore(Arena *arena, Restoration *request, Error *err)
 {
+    bool is_remote = store_is_remote(request->backup);
+    EACH (move, request->moves)
+        is_remote |= store_is_remote(move->value);
+    if (is_remote && !open_scratch(arena, err))
+        return NULL;
     Manifest *manifest = manifest_read(arena, request->backup, err);
     if (!manifest || !backup_check_empty(request->home, err))
         return NULL;

@@ -150,6 +150,8 @@ static bool rewrite_paths(Catalog *catalog, const char *home, Options moves, Err
         { "dropped_lineage", "target" },
         { "dropped_lineage", "source" },
         { "checkpoints", "folder" },
+        { "asides", "place" },
+        { "erasures", "target" },
         { "job_runs", "file" },
         { "moves", "new" },
     };

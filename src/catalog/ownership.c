@@ -48,6 +48,7 @@ bool ownership_move(Catalog *catalog, PipelineId from, PipelineId to, Error *err
         "UPDATE dropped_entries SET owner_name = ?4, owner_spec = ?5" OWNED,
         "UPDATE OR REPLACE private_places SET folder = replace(folder, ?3, ?6) WHERE instr(folder, "
         "?3)",
+        "UPDATE OR IGNORE asides SET pipeline = ?6 WHERE pipeline = ?3",
         "UPDATE events SET pipeline = ?6 WHERE pipeline = ?3",
         "UPDATE lineage SET entity_id = ?6 WHERE entity_id = ?3",
         "UPDATE OR REPLACE pipelines SET name = ?4, spec = ?5 WHERE name = ?1 AND spec = ?2",
@@ -62,6 +63,17 @@ bool ownership_move(Catalog *catalog, PipelineId from, PipelineId to, Error *err
                         database_run_all(catalog, statements, ids, err) &&
                             move_folder(arena, folder, own_folder(arena, catalog, to), err),
                         err);
+}
+
+bool ownership_share_asides(Catalog *catalog, PipelineId from, PipelineId to, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return database_run(
+        NULL, catalog,
+        "INSERT OR IGNORE INTO asides SELECT ?, place, line, size, modified, digest, rest, "
+        "is_undone FROM asides WHERE pipeline = ?",
+        PARAMETERS(catalog_pipeline_uuid(arena, to), catalog_pipeline_uuid(arena, from)), NULL,
+        err);
 }
 
 /* Its own row goes last, since it is found by that. */

@@ -11,6 +11,10 @@ typedef struct Belongings {
 [[nodiscard]] bool ownership_list(Arena *arena, Catalog *catalog, PipelineId pipeline,
                                   Belongings *belongings, Error *err);
 
+/* Before one table moves: has the other pipeline leave out what this one has set aside. */
+[[nodiscard]] bool ownership_share_asides(Catalog *catalog, PipelineId from, PipelineId to,
+                                          Error *err);
+
 /* If the process dies on the way, the same call completes either of these. */
 
 /* Gives it all, and the event log, to the other. */

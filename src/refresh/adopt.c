@@ -283,7 +283,7 @@ static bool recall_input(Cutover *cutover, FlowBatch *batch, TableWrite *write, 
     } else if (rows && select_count(past->binder, rows, NULL, err) < 0) {
         return false;
     }
-    return rows && past_keep_operators(past, write, state, err);
+    return rows && past_keep(past, write, state, true, err);
 }
 
 static bool save_states(Cutover *cutover, TableWrite *write)

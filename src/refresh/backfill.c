@@ -19,6 +19,7 @@
 typedef struct Past {
     FlowBatch *batch;
     FlowState *state;
+    Plan *rows;    /* that it gives now */
     bool is_whole; /* none of its input is gone */
 } Past;
 
@@ -56,7 +57,7 @@ static bool add_flow(Filling *filling, const Flow *flow)
     if (!batch || !gone_files(arena, flow, state->content, &filling->gone, err) ||
         !kafka_inputs_gone(arena, flow, batch->scans, state->content, false, &filling->gone, err))
         return false;
-    PUSH(arena, filling->pasts, (Past){ batch, state, filling->gone.len == known });
+    PUSH(arena, filling->pasts, (Past){ batch, state, .is_whole = filling->gone.len == known });
     filling->last = batch;
     return true;
 }
@@ -213,7 +214,7 @@ static Plan *new_rows(Filling *filling, TableWrite *write)
         if (!rows || !(rows = exec_materialize(filling->arena, batch->flow->session, rows, NULL,
                                                filling->err)))
             return NULL;
-        PUSH(filling->arena, parts, rows);
+        PUSH(filling->arena, parts, past->rows = rows);
     }
     return parts.len > 1 ? plan_union(filling->arena, parts) : parts.items[0];
 }
@@ -231,16 +232,20 @@ static bool replace_events(const Filling *filling, TableWrite *write, Plan *old,
     return moments && cdc_replace_events(last, write, moments, events, filling->err);
 }
 
-static bool replace_rows(const Filling *filling, TableWrite *write, Plan *rows)
+static bool replace_rows(const Filling *filling, TableWrite *write)
 {
     Attribute *address;
     Plan *old = select_where(filling->last->binder, write_scan(write, &address, filling->err),
                              filling->in_range, filling->err);
-    return old &&
-           write_delete(write,
-                        plan_keep(filling->arena, old, VEC_OF(filling->arena, Attributes, address)),
-                        NULL, filling->err) &&
-           write_append(write, rows, filling->err);
+    if (!old ||
+        !write_delete(write,
+                      plan_keep(filling->arena, old, VEC_OF(filling->arena, Attributes, address)),
+                      NULL, filling->err))
+        return false;
+    EACH (past, filling->pasts)
+        if (!past_append(past->batch, write, past->rows, past->state, filling->err))
+            return false;
+    return true;
 }
 
 /* Open windows are mended too, unless they may hold what cannot be read again. */
@@ -249,7 +254,7 @@ static bool commit(Filling *filling, TableWrite *write)
     Error *err = filling->err;
     EACH (past, filling->pasts) {
         FlowState *state = past->state;
-        if ((past->is_whole && !past_keep_operators(past->batch, write, state, err)) ||
+        if (!past_keep(past->batch, write, state, past->is_whole, err) ||
             !state_save(write, past->batch->flow->name, state->content, state->side_files, err))
             return false;
     }
@@ -279,8 +284,7 @@ static bool fill(Filling *filling)
         return false;
     if (filling->request->only_counts)
         return true;
-    return (last->cdc ? replace_events(filling, write, old, rows)
-                      : replace_rows(filling, write, rows)) &&
+    return (last->cdc ? replace_events(filling, write, old, rows) : replace_rows(filling, write)) &&
            commit(filling, write);
 }
 

@@ -4,16 +4,17 @@
 #include "refresh/backfill.h"
 
 #include "base/json.h"
+#include "bind/provenance.h"
 #include "exec/exec.h"
 #include "refresh/cdc_model.h"
 #include "refresh/cdc_rebuild.h"
 #include "refresh/clock.h"
-#include "refresh/flow_lineage.h"
 #include "refresh/gone.h"
 #include "refresh/kafka_input.h"
 #include "refresh/past.h"
 #include "refresh/selects.h"
 #include "write/metadata.h"
+#include "write/record.h"
 
 #define STAGE "__backfill_stage"
 #define DIGEST "__backfill_digest"
@@ -245,7 +246,8 @@ static bool replace(CatchUp *catching)
     if (after->cdc)
         return cdc_replace_events(after, catching->write, keys, catching->rows[AFTER], err);
     Plan *rows = cdc_match(after->binder, JOIN_SEMI, catching->rows[AFTER], keys, key, err);
-    return rows && write_replace_by_key(catching->write, key, keys, rows, err);
+    return rows && write_replace_by_key(catching->write, key, keys, NULL, err) &&
+           past_append(after, catching->write, rows, &catching->state, err);
 }
 
 /* Its other streams are read again too. */
@@ -285,10 +287,11 @@ static bool commit(CatchUp *catching)
     };
     live->state = state->content;
     batch_note_result(live);
-    if (!past_keep_operators(catching->after, catching->write, state, catching->err) ||
+    if (!past_keep(catching->after, catching->write, state, true, catching->err) ||
         !state_save(catching->write, live->flow->name, state->content, state->side_files,
                     catching->err))
         return false;
+    record_flow(write_transaction(catching->write), live->flow->name);
     Options parameters = VEC_OF(catching->arena, Options, { "flow", live->flow->name },
                                 { "reason", result->reason });
     result->version = write_commit(catching->write, BACKFILL_OPERATION, parameters, catching->err);

@@ -4,8 +4,10 @@
 #include "refresh/cdc_rebuild.h"
 
 #include "bind/function.h"
+#include "exec/exec.h"
 #include "refresh/cdc_memory.h"
 #include "refresh/selects.h"
+#include "write/conform.h"
 
 #define NEXT_START "__cdc_next"
 #define LAST_SEEN "__cdc_last"
@@ -237,6 +239,36 @@ static Plans events_of_rows(const Adopting *adopting)
     return events;
 }
 
+/* Of equal events, those of a later plan win. Gives the rows that they come to. */
+static Plan *remember_events(FlowBatch *batch, TableWrite *write, Plans events, Error *err)
+{
+    Arena *arena = batch->arena;
+    CdcModel *model = &batch->cdc->model;
+    CdcMemory *memory = &batch->cdc->memory;
+    Conform how = { batch->flow->target, batch->flow->span, .by_name = true, .converts = true };
+    Names files = { 0 };
+    EACH (part, events) {
+        Plan *rows = *part ? conform_plan(batch->binder, *part, model->event, how, err) : NULL;
+        if (!rows || !side_write(write, CDC_MEMORY, rows, files, &files, NULL, err))
+            return NULL;
+    }
+    Plan *all = cdc_memory_scan(batch, model->event, files, NULL, err);
+    int64_t deletes = select_count(batch->binder, all, cdc_is_operation(arena, CDC_DELETE), err);
+    if (deletes < 0)
+        return NULL;
+    model->has_deletes = deletes;
+    Plan *states = cdc_states(batch->binder, model, cdc_entries(arena, model, all), err);
+    states = states ? exec_materialize(arena, batch->flow->session, states, NULL, err) : NULL;
+    memory->events = cdc_needs_history(model->spec) ? files : (Names){ 0 };
+    memory->heads = (Names){ 0 };
+    memory->merged_heads = 0;
+    Plan *heads =
+        cdc_heads(batch->binder, model, states, cdc_head_arrival(batch->target->version), err);
+    return cdc_memory_add_heads(write, heads, &memory->heads, err)
+               ? cdc_rows(batch->binder, model, states, err)
+               : NULL;
+}
+
 static bool remember_cut(const Adopting *adopting, TableWrite *write)
 {
     Arena *arena = adopting->arena;
@@ -265,7 +297,7 @@ bool cdc_adopt(FlowBatch *batch, TableWrite *write, AdoptedRows adopted, Error *
         return true;
     Plans events = has_versions ? events_of_versions(&adopting) : events_of_rows(&adopting);
     int64_t modelled =
-        select_count(batch->binder, cdc_remember_only(batch, write, events, err), NULL, err);
+        select_count(batch->binder, remember_events(batch, write, events, err), NULL, err);
     int64_t held = modelled < 0 ? -1 : select_count(batch->binder, adopted.rows, NULL, err);
     /* The model has no empty versions, and no equal ones in a row. So heads cannot be trusted. */
     if (modelled != held)

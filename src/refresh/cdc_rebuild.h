@@ -25,8 +25,3 @@ typedef struct AdoptedRows {
 [[nodiscard]] bool cdc_adopt(FlowBatch *batch, TableWrite *write, AdoptedRows adopted, Error *err);
 /* For the batch of such a table, before its events are read: its model has all of the columns. */
 void cdc_cover_table(FlowBatch *batch);
-
-/* cdc_rebuild.c, for cdc_adopt.c: replaces the memory by these events, of which those of a later
- * plan win ties. Gives the rows that they come to. The memory is yet to be saved. */
-[[nodiscard]] Plan *cdc_remember_only(FlowBatch *batch, TableWrite *write, Plans events,
-                                      Error *err);

@@ -3,7 +3,10 @@
 
 #include "base/json.h"
 #include "refresh/kafka_input.h"
+#include "refresh/origin_notes.h"
 #include "refresh/stateful.h"
+#include "source/scan.h"
+#include "write/withdrawal.h"
 
 json_object *past_copy(Arena *arena, json_object *document)
 {
@@ -101,20 +104,58 @@ Plan *past_rows(FlowBatch *batch, TableWrite *write, const json_object *state, E
     const json_object *live = json_member(state, "stateful");
     if (live)
         stateful_hold_watermark(batch, json_integer(live, "applied", 0));
-    return stateful_run(batch, PACE_CAUGHT_UP, unkept, err) ? batch->rows : NULL;
+    batch_choose(batch, STRATEGY_APPEND, "its past is read again");
+    notes_begin(batch);
+    if (!stateful_run(batch, PACE_CAUGHT_UP, unkept, err))
+        return NULL;
+    notes_follow(batch);
+    return batch->rows;
 }
 
-bool past_keep_operators(FlowBatch *batch, TableWrite *write, FlowState *state, Error *err)
+bool past_append(FlowBatch *batch, TableWrite *write, Plan *rows, const FlowState *state,
+                 Error *err)
 {
-    if (!batch->stateful)
-        return true;
-    Names old = stateful_files(batch->arena, state);
-    if (!stateful_save(batch, write, err))
+    int64_t start = write_next_arrival(write);
+    if (!write_append(write, rows, err))
         return false;
+    batch->previous = (FlowState *)state;
+    if (batch->notes)
+        notes_place(batch, write, start, notes_first_number(batch));
+    return true;
+}
+
+/* Moves the batch's side files to the state, in place of `old`. */
+static void swap_files(FlowBatch *batch, FlowState *state, Names old)
+{
     EACH (file, state->side_files)
         if (names_find(old, *file) < 0)
             PUSH(batch->arena, batch->side_files, *file);
     state->side_files = batch->side_files;
+    batch->side_files = (Names){ 0 };
+}
+
+/* The rows outside the range still come of the files' earlier loads. */
+static bool keep_origins(FlowBatch *batch, TableWrite *write, FlowState *state, Error *err)
+{
+    EACH (scan, batch->scans) {
+        LandingFiles files =
+            (*scan)->source ? file_scan_files((*scan)->source) : (LandingFiles){ 0 };
+        EACH (file, files)
+            file->is_part = true;
+    }
+    if (!notes_save(batch, write, err))
+        return false;
+    swap_files(batch, state, origins_files(batch->arena, state));
+    json_object_object_add(state->content, "origins",
+                           json_object_get(json_member(batch->state, "origins")));
+    return true;
+}
+
+static bool keep_operators(FlowBatch *batch, TableWrite *write, FlowState *state, Error *err)
+{
+    if (!stateful_save(batch, write, err))
+        return false;
+    swap_files(batch, state, stateful_files(batch->arena, state));
     json_object *fresh = json_member(batch->state, "stateful"),
                 *live = json_member(state->content, "stateful");
     if (live)
@@ -122,4 +163,11 @@ bool past_keep_operators(FlowBatch *batch, TableWrite *write, FlowState *state, 
     else
         json_object_object_add(state->content, "stateful", json_object_get(fresh));
     return true;
+}
+
+bool past_keep(FlowBatch *batch, TableWrite *write, FlowState *state, bool operators, Error *err)
+{
+    bool has_appended = batch->notes && batch->previous == state;
+    return (!has_appended || keep_origins(batch, write, state, err)) &&
+           (!operators || !batch->stateful || keep_operators(batch, write, state, err));
 }

@@ -13,9 +13,14 @@
 [[nodiscard]] Plan *past_rows(FlowBatch *batch, TableWrite *write, const json_object *state,
                               Error *err);
 
-/* After those rows have run: makes the state's operators hold what the batch left in them. */
-[[nodiscard]] bool past_keep_operators(FlowBatch *batch, TableWrite *write, FlowState *state,
-                                       Error *err);
+/* Appends some of those rows, and notes where they came from. */
+[[nodiscard]] bool past_append(FlowBatch *batch, TableWrite *write, Plan *rows,
+                               const FlowState *state, Error *err);
+
+/* Afterwards: adds those notes to the state. With `operators`, it gets what the batch left in them.
+ */
+[[nodiscard]] bool past_keep(FlowBatch *batch, TableWrite *write, FlowState *state, bool operators,
+                             Error *err);
 
 /* A copy that is released with the arena. */
 json_object *past_copy(Arena *arena, json_object *document);

@@ -301,6 +301,11 @@ bool loaded_count_gone(const char *table, json_object *memory, const char *root,
     Search search = { { root }, json_string(memory, "root") ?: "", .path = arena_string(arena) };
     EACH (run, runs)
         search.marks = merge_marks(arena, search.marks, *run);
+    Marks all = search.marks;
+    search.marks.len = 0;
+    EACH (mark, all)
+        if (!is_forgotten(mark))
+            search.marks.items[search.marks.len++] = *mark;
     g_auto(Error) missing = { 0 };
     StoreEntry top;
     if (root && store_stat(root, &top, &missing))

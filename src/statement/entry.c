@@ -3,7 +3,7 @@
 
 #include "base/interval.h"
 #include "catalog/dropped.h"
-#include "catalog/pipelines.h"
+#include "catalog/ownership.h"
 #include "catalog/places.h"
 #include "store/store.h"
 
@@ -146,5 +146,6 @@ bool run_set_pipeline(Execution *run, Error *err)
     const PipelineId *owner =
         run->hooks->identify_pipeline(run->arena, run->statement->value, run->statement->key, err);
     return owner && hold_owners(run, entry, &held, err) &&
+           ownership_share_asides(catalog, entry->owner, *owner, err) &&
            catalog_set_owner(catalog, name, *owner, err);
 }
