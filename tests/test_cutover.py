@@ -29,9 +29,12 @@ def foreign(lakehouse, name, rows):
 
 
 def test_adoption_by_file_time_and_version_also_after_a_kill(lakehouse):
-    pipeline = Pipeline(lakehouse, f"""
+    pipeline = Pipeline(
+        lakehouse,
+        f"""
         {ST} bronze LOCATION '${{landing}}/../bronze' AS SELECT * FROM STREAM {files()};
-        {ST} silver AS SELECT id FROM STREAM bronze;""")
+        {ST} silver AS SELECT id FROM STREAM bronze;""",
+    )
     for id in (1, 2):
         pipeline.land({"id": id})
         foreign(lakehouse, "bronze", [{"id": id}])
@@ -103,7 +106,9 @@ def test_adopted_cdc_tables_whose_events_are_gone(lakehouse):
     command(pipeline, "adopt", "t2", "--from", "right", *time)
     assert "--sequence" in command(pipeline, "adopt", "t1", *time, status=1)
     command(pipeline, "adopt", "t1", *time, "--sequence", "20")
-    pipeline.land({"id": 1, "v": "x", "at": 15}, {"id": 2, "v": "x", "at": 25}, {"id": 3, "v": "x", "at": 40})
+    pipeline.land(
+        {"id": 1, "v": "x", "at": 15}, {"id": 2, "v": "x", "at": 25}, {"id": 3, "v": "x", "at": 40}
+    )
     pipeline.run()
     assert pipeline.rows("t1 WHERE id = 1") == [(1, "b")]
     assert lakehouse.rows("SELECT * FROM t2 ORDER BY id, __START_AT") == [
@@ -174,11 +179,15 @@ def test_a_backfill_reaches_every_table_and_no_sink(lakehouse, kills):
     pipeline.land(payment(4, 1, 16), payment(4, 2, 32))  # both too late for their windows
     pipeline.run()
     assert totals(pipeline) == {1: 1, 2: 2, 3: 4}
-    correct(pipeline, 1, payment(1, 1, 999), payment(2, 3, 64), payment(3, 4, 128), payment(5, 3, -1))
+    correct(
+        pipeline, 1, payment(1, 1, 999), payment(2, 3, 64), payment(3, 4, 128), payment(5, 3, -1)
+    )
     pipeline.land(payment(6, 4, 256), payment(7, 6, 512))  # which waits for a run
     backfill = ("backfill", "bronze", "--from", "2025-03-02", "--to", "2025-03-04")
     assert "4 rows would be replaced by 3" in command(pipeline, *backfill, "--dry-run")
-    for point in kill_points(lakehouse, *backfill, "--spec", pipeline.spec, step=29 if kills else 10**6):
+    for point in kill_points(
+        lakehouse, *backfill, "--spec", pipeline.spec, step=29 if kills else 10**6
+    ):
         if point:
             command(pipeline, *backfill)
         assert totals(pipeline) == {1: 1, 2: 32, 3: 64}

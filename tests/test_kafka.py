@@ -290,7 +290,9 @@ def test_a_stop_does_not_wait_for_a_dead_broker(lakehouse: Lakehouse, kafka: Moc
         assert run.stop() == 0
 
 
-def test_adoption_backfill_and_a_guarded_full_refresh(lakehouse: Lakehouse, kafka: MockKafka) -> None:
+def test_adoption_backfill_and_a_guarded_full_refresh(
+    lakehouse: Lakehouse, kafka: MockKafka
+) -> None:
     kafka.send("pay", numbered(0, 9))
     source = read_kafka(kafka.servers, subscribe="pay")  # which starts at the latest offsets
     lakehouse.sql(f"CREATE TABLE t AS SELECT string(value) AS value FROM {source} WHERE offset < 2")
@@ -299,7 +301,9 @@ def test_adoption_backfill_and_a_guarded_full_refresh(lakehouse: Lakehouse, kafk
 
     def adopt(status: int, **offsets: int) -> str:
         stated = json.dumps({"pay": {name[1]: offset for name, offset in offsets.items()}})
-        return lakehouse.run("adopt", "t", "--spec", pipeline.spec, "--offsets", stated, status=status).stderr
+        return lakehouse.run(
+            "adopt", "t", "--spec", pipeline.spec, "--offsets", stated, status=status
+        ).stderr
 
     assert "must list just the partitions" in adopt(1, p0=2)
     assert "ends at 3" in adopt(1, p0=2, p1=2, p2=9)
@@ -310,5 +314,16 @@ def test_adoption_backfill_and_a_guarded_full_refresh(lakehouse: Lakehouse, kafk
 
     kafka.send("pay", numbered(9, 12))
     pipeline.edit(sql % "|| '!'")
-    lakehouse.run("backfill", "t", "--spec", pipeline.spec, "--column", "value", "--from", "000007", "--to", "9")
+    lakehouse.run(
+        "backfill",
+        "t",
+        "--spec",
+        pipeline.spec,
+        "--column",
+        "value",
+        "--from",
+        "000007",
+        "--to",
+        "9",
+    )
     assert values(pipeline) == [*texts(0, 7), "000007!", "000008!"]

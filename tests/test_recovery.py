@@ -34,7 +34,10 @@ def test_a_full_refresh_without_its_files_is_refused_before_any_write(lakehouse)
     for way in (["--full-refresh-all"], ["--full-refresh", "bronze", "--continuous"]):
         error = pipeline.fail(*way)
         assert GONE in error and "`bronze`: 1 of the 2 files" in error and "--force" in error
-    assert GONE in lakehouse.run("dry-run", "--spec", pipeline.spec, "--full-refresh-all", status=1).stderr
+    assert (
+        GONE
+        in lakehouse.run("dry-run", "--spec", pipeline.spec, "--full-refresh-all", status=1).stderr
+    )
     job = "name: j\ntasks: [{task_key: t, pipeline_task: {pipeline_id: spark-pipeline.yml, full_refresh: true%s}}]"
     refused = lakehouse.run("job", "run", lakehouse.write("project/job.yml", job % ""), status=1)
     assert GONE in refused.stdout + refused.stderr
@@ -44,16 +47,22 @@ def test_a_full_refresh_without_its_files_is_refused_before_any_write(lakehouse)
     lakehouse.run("job", "run", lakehouse.write("project/job.yml", job % ", force: true"))
     pipeline.run("--full-refresh-all")
     assert ids(pipeline, "silver") == [20]
-    assert lakehouse.rows("""SELECT count(*) FROM system.access.audit
-        WHERE action_name = 'FULL REFRESH' AND try_element_at(request_params, 'force') = 'true'""") == [(2,)]
+    assert (
+        lakehouse.rows("""SELECT count(*) FROM system.access.audit
+        WHERE action_name = 'FULL REFRESH' AND try_element_at(request_params, 'force') = 'true'""")
+        == [(2,)]
+    )
 
 
 def test_other_input_that_a_full_refresh_would_not_get(lakehouse):
     late = files("id INT")[:-1] + ", includeExistingFiles => false)"
-    pipeline = Pipeline(lakehouse, f"""
+    pipeline = Pipeline(
+        lakehouse,
+        f"""
         {ST} many AS SELECT * FROM STREAM {files("id INT", "many")};
         {ST} late AS SELECT * FROM STREAM {late};
-        {ST} once; CREATE FLOW old AS INSERT ONCE INTO once BY NAME SELECT * FROM {files("id INT", "many")};""")
+        {ST} once; CREATE FLOW old AS INSERT ONCE INTO once BY NAME SELECT * FROM {files("id INT", "many")};""",
+    )
     for id in range(300):
         pipeline.land({"id": id}, folder="many")
     pipeline.land({"id": 0})
@@ -97,7 +106,9 @@ def test_restore_takes_the_flows_back_or_says_how_far_it_can(lakehouse):
 
 def test_rows_that_a_restore_brings_back_are_not_new_to_a_stream(lakehouse):
     lakehouse.sql("CREATE TABLE t AS SELECT 1 AS id")
-    pipeline = Pipeline(lakehouse, f"{ST} copy AS SELECT * FROM STREAM t WITH (ignoreDeletes = true)")
+    pipeline = Pipeline(
+        lakehouse, f"{ST} copy AS SELECT * FROM STREAM t WITH (ignoreDeletes = true)"
+    )
     pipeline.run()
     lakehouse.sql("INSERT INTO t VALUES (2); DELETE FROM t WHERE id = 1")
     pipeline.run()
@@ -112,11 +123,16 @@ def test_undrop_brings_back_rights_policies_and_progress(lakehouse):
         CREATE FUNCTION odd(id INT) RETURN id % 2 = 1; ALTER TABLE silver SET ROW FILTER odd ON (id);
         GRANT SELECT ON TABLE silver TO ana; GRANT SELECT ON TABLE silver TO bo;
         DROP SCHEMA default CASCADE; DROP USER bo""")
-    dropped = {row["tableName"]: row for row in lakehouse.sql("SHOW TABLES DROPPED IN main.default")}
+    dropped = {
+        row["tableName"]: row for row in lakehouse.sql("SHOW TABLES DROPPED IN main.default")
+    }
     assert sorted(dropped) == ["bronze", "silver"]
     assert dropped["bronze"]["tableType"] == "STREAMING_TABLE"
     assert not lakehouse.table_path("bronze").exists()
-    for statement in ("UNDROP TABLE silver", f"UNDROP TABLE WITH ID '{dropped['silver']['tableId']}'"):
+    for statement in (
+        "UNDROP TABLE silver",
+        f"UNDROP TABLE WITH ID '{dropped['silver']['tableId']}'",
+    ):
         lakehouse.run("sql", "--user", "ana", "-e", statement, status=1)
 
     lakehouse.sql(f"UNDROP TABLE silver; UNDROP TABLE WITH ID '{dropped['bronze']['tableId']}'")
@@ -135,18 +151,31 @@ def test_namesakes_and_the_end_of_a_dropped_table(lakehouse):
     assert lakehouse.rows("SELECT * FROM t UNION ALL SELECT * FROM e ORDER BY 1") == [(2,), (3,)]
     assert "TABLE_OR_VIEW_ALREADY_EXISTS" in lakehouse.sql_error("UNDROP TABLE t")
     assert lakehouse.rows("DROP TABLE t PURGE; UNDROP TABLE t; SELECT * FROM t") == [(1,)]
-    brief = "SET lochan.undrop.retention = 1 microsecond; DROP TABLE t; DROP TABLE e; UNDROP TABLE t"
+    brief = (
+        "SET lochan.undrop.retention = 1 microsecond; DROP TABLE t; DROP TABLE e; UNDROP TABLE t"
+    )
     assert "TABLE_OR_VIEW_NOT_FOUND" in lakehouse.sql_error(brief)
-    assert not list(lakehouse.home.rglob("*.parquet")) and list((lakehouse.root / "e").glob("*.parquet"))
+    assert not list(lakehouse.home.rglob("*.parquet")) and list(
+        (lakehouse.root / "e").glob("*.parquet")
+    )
 
 
 @pytest.mark.parametrize("statement", ["DROP TABLE t", "UNDROP TABLE t"])
 def test_a_kill_loses_no_dropped_table(lakehouse, statement):
-    lakehouse.sql("CREATE TABLE t AS SELECT 1 AS id" + "; DROP TABLE t" * statement.startswith("UN"))
+    lakehouse.sql(
+        "CREATE TABLE t AS SELECT 1 AS id" + "; DROP TABLE t" * statement.startswith("UN")
+    )
     for _ in kill_points(lakehouse, "sql", "-e", statement):
-        done = lakehouse.run("sql", "--keep-going", "--format", "csv", status=None, stdin="""
+        done = lakehouse.run(
+            "sql",
+            "--keep-going",
+            "--format",
+            "csv",
+            status=None,
+            stdin="""
             CREATE TABLE t (id INT); ALTER TABLE t RENAME TO u; UNDROP TABLE t;
-            CREATE TABLE IF NOT EXISTS t (id INT); SELECT * FROM t UNION ALL SELECT * FROM u""")
+            CREATE TABLE IF NOT EXISTS t (id INT); SELECT * FROM t UNION ALL SELECT * FROM u""",
+        )
         assert done.stdout == "id\n1\n", done.stderr
 
 

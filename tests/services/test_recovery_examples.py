@@ -27,11 +27,16 @@ STREAMS = {
 
 
 def deliver(lakehouse, project, delivery):
-    lakehouse.run("exec", project / "data_generator.py", "--param=rows=1500", f"--param=delivery={delivery}")
+    lakehouse.run(
+        "exec", project / "data_generator.py", "--param=rows=1500", f"--param=delivery={delivery}"
+    )
 
 
 def assert_cards(lakehouse, project):
-    places = {city.name: (city.latitude, city.longitude) for city in runpy.run_path(str(project / "cities.py"))["CITIES"]}
+    places = {
+        city.name: (city.latitude, city.longitude)
+        for city in runpy.run_path(str(project / "cities.py"))["CITIES"]
+    }
     for table, rows in models.cards(lakehouse.home / RAW, places).items():
         assert_rows(lakehouse, f"{SCHEMA}.{table}", rows)
 
@@ -74,7 +79,11 @@ def test_no_command_loses_cards(lakehouse, cards):
     dropped = lakehouse.sql(f"SHOW TABLES DROPPED IN {SCHEMA}")
     lakehouse.sql(";".join(f"UNDROP TABLE WITH ID '{table['tableId']}'" for table in dropped))
     moved = shutil.copytree(cards, lakehouse.root / "moved")
-    lakehouse.sql(";".join(f"ALTER TABLE {SCHEMA}.{table['tableName']} SET PIPELINE '{moved}'" for table in dropped))
+    lakehouse.sql(
+        ";".join(
+            f"ALTER TABLE {SCHEMA}.{table['tableName']} SET PIPELINE '{moved}'" for table in dropped
+        )
+    )
     lakehouse.run("run", "--spec", moved)
     assert_cards(lakehouse, moved)
 
@@ -131,12 +140,17 @@ def test_upi_alerts_of_late_payments_and_checkpoints_in_a_backup(lakehouse):
 
     feed = new.home / "Volumes/main/lambda_upi/streaming_input"
     first = json.loads((feed / "000000.json").read_text().splitlines()[0])
-    attack = [first | {"transaction_id": f"late{n}", "sender_upi_id": "late@bank", "amount": 99000} for n in range(5)]
+    attack = [
+        first | {"transaction_id": f"late{n}", "sender_upi_id": "late@bank", "amount": 99000}
+        for n in range(5)
+    ]
     (feed / "late.json").write_text("".join(json.dumps(each) + "\n" for each in attack))
     new.run("run", "--spec", project)
     day = first["txn_timestamp"][:10]
     days = ("--column", "window_start", "--from", "2000-01-01", "--to", day)
-    alerts = "SELECT * FROM lambda_upi%s.streaming_fraud_alerts ORDER BY window_start, sender_upi_id"
+    alerts = (
+        "SELECT * FROM lambda_upi%s.streaming_fraud_alerts ORDER BY window_start, sender_upi_id"
+    )
     assert "late@bank" not in str(new.sql(alerts % "_declared"))
     new.run("backfill", "streaming_fraud_alerts", "--spec", project, *days)
 

@@ -523,17 +523,25 @@ def test_other_users_get_only_what_is_granted(lakehouse: Lakehouse, bucket: Buck
         ann.stop()
 
 
-def test_a_backup_of_tables_in_s3_goes_on_here_or_there(lakehouse: Lakehouse, bucket: Bucket) -> None:
+def test_a_backup_of_tables_in_s3_goes_on_here_or_there(
+    lakehouse: Lakehouse, bucket: Bucket
+) -> None:
     conf = {"landing": f"{bucket}/in"}
     spec = lakehouse.project(ORDERS, conf=conf, storage=f"{bucket}/old")
-    lakehouse.sql(f"""CREATE SCHEMA s LOCATION '{bucket}/old/s'; CREATE TABLE s.t AS SELECT 1 AS n; DROP TABLE s.t""")
+    lakehouse.sql(
+        f"""CREATE SCHEMA s LOCATION '{bucket}/old/s'; CREATE TABLE s.t AS SELECT 1 AS n; DROP TABLE s.t"""
+    )
     bucket.put("in/1.json", '{"id": 1, "amount": 1}')
     lakehouse.run("run", "--spec", spec)
     lakehouse.run("backup", f"{bucket}/backup")
     bucket.put("in/2.json", '{"id": 2, "amount": 2}')
     lakehouse.run("run", "--spec", spec)
     old = bucket.keys("old")
-    lakehouse.project(f"{ORDERS} CREATE MATERIALIZED VIEW more AS SELECT 1 AS n", conf=conf, storage=f"{bucket}/old")
+    lakehouse.project(
+        f"{ORDERS} CREATE MATERIALIZED VIEW more AS SELECT 1 AS n",
+        conf=conf,
+        storage=f"{bucket}/old",
+    )
     for name, moves in (("here", []), ("there", ["--move", f"{bucket}/old={bucket}/new"])):
         new = bucket.admit(Lakehouse(lakehouse.root / name))
         new.run("restore", f"{bucket}/backup", *moves)

@@ -26,7 +26,9 @@ def land(lakehouse, id):
 
 def ids(lakehouse, tables=TABLES):
     """Those that all the tables have alike."""
-    lists = ", ".join(f"(SELECT array_sort(collect_list(id)) FROM {name}) c{at}" for at, name in enumerate(tables))
+    lists = ", ".join(
+        f"(SELECT array_sort(collect_list(id)) FROM {name}) c{at}" for at, name in enumerate(tables)
+    )
     ((first, *others),) = lakehouse.rows(f"SELECT {lists}")
     assert all(other == first for other in others), (first, others)
     return first
@@ -79,12 +81,17 @@ def test_backups_during_a_run_carry_on_elsewhere(lakehouse):
 
 
 def test_paths_into_the_old_lakehouse_and_a_moved_project(lakehouse):
-    lakehouse.sql("CREATE VOLUME v; CREATE VOLUME w; CREATE TABLE delta.`/Volumes/main/default/w/t` AS SELECT 0 AS id")
+    lakehouse.sql(
+        "CREATE VOLUME v; CREATE VOLUME w; CREATE TABLE delta.`/Volumes/main/default/w/t` AS SELECT 0 AS id"
+    )
     lakehouse.sql("CREATE TABLE gone AS SELECT 7 AS id; DROP TABLE gone")
-    spec = lakehouse.project(f"""
+    spec = lakehouse.project(
+        f"""
         {ST} a AS SELECT * FROM STREAM read_files('${{landing}}', format => 'json', schema => 'id INT');
         CREATE PRIVATE STREAMING TABLE hidden AS SELECT * FROM STREAM delta.`/Volumes/main/default/w/t`;
-        {ST} b AS SELECT * FROM STREAM hidden""", conf={"landing": str(lakehouse.home / "Volumes/main/default/v")})
+        {ST} b AS SELECT * FROM STREAM hidden""",
+        conf={"landing": str(lakehouse.home / "Volumes/main/default/v")},
+    )
     land(lakehouse, 0)
     lakehouse.run("run", "--spec", spec)
     lakehouse.run("backup", "backup")
@@ -108,14 +115,18 @@ def test_refusals(lakehouse):
         return lakehouse.run(*args, status=1).stderr
 
     assert "Would back up" in lakehouse.run("backup", "b", "--dry-run").stdout
-    assert "BACKUP_NOT_FOUND" in error("restore", "b", "new") and not (lakehouse.root / "b").exists()
+    assert (
+        "BACKUP_NOT_FOUND" in error("restore", "b", "new") and not (lakehouse.root / "b").exists()
+    )
     assert "inside the lakehouse" in error("backup", "home/b")
     assert f"with {lakehouse.root}/silver" in lakehouse.run("backup", "b").stdout
     assert "not empty" in error("backup", "b") and "not empty" in error("restore", "b")
     assert "not empty" in error("restore", "b", "new", "--move", "silver=project")
     data = next((lakehouse.root / "b/lakehouse/Tables").rglob("*.parquet"))
     data.write_bytes(data.read_bytes()[:-1] + b"?")
-    assert "BACKUP_DAMAGED" in error("restore", "b", "new") and not (lakehouse.root / "new").exists()
+    assert (
+        "BACKUP_DAMAGED" in error("restore", "b", "new") and not (lakehouse.root / "new").exists()
+    )
 
 
 def test_a_killed_backup_or_restore_is_done_again(lakehouse):
@@ -142,10 +153,13 @@ def test_a_killed_backup_or_restore_is_done_again(lakehouse):
 
 
 def test_a_checkpoint_outside_the_lakehouse_is_restored_with_its_table(lakehouse):
-    notebook = lakehouse.write("stream.py", f"""
+    notebook = lakehouse.write(
+        "stream.py",
+        f"""
 rows = spark.readStream.schema("id INT").json("{lakehouse.root}/landing/in")
 write = rows.writeStream.option("checkpointLocation", "{lakehouse.root}/checkpoint")
-write.trigger(availableNow=True).toTable("t").awaitTermination()""")
+write.trigger(availableNow=True).toTable("t").awaitTermination()""",
+    )
     landing, new = Pipeline(lakehouse, ""), Lakehouse(lakehouse.root / "new")
     new.root.mkdir()
     landing.land({"id": 1}, "{broken")
