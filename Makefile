@@ -77,7 +77,8 @@ test: build $(ENV)/.python-ready
 
 # Every call to the disk fails in turn, where `make test` tries a few.
 test-faults: build $(ENV)/.python-ready
-	LOCHAN_FAULTS=all python -m pytest -q -n $(JOBS) tests/test_faults.py tests/test_damage.py
+	LOCHAN_FAULTS=all python -m pytest -q -n $(JOBS) \
+		$(addprefix tests/test_,faults.py damage.py shortages.py concurrency.py)
 
 services: $(SERVICES)/.ready
 

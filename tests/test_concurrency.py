@@ -6,10 +6,12 @@ import os
 import signal
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Iterable
 
 import pytest
 from conftest import Lakehouse
+from faults.harness import EXHAUSTIVE
 from flows import Pipeline, files
 
 
@@ -153,3 +155,33 @@ def test_renaming_waits_for_a_commit(lakehouse: Lakehouse) -> None:
     writer.communicate(), renamer.communicate()
     assert renamer.returncode == 0
     assert lakehouse.rows("SELECT * FROM u") == ([] if writer.returncode else [(1,)])
+
+
+@pytest.mark.parametrize("vectors", ["false", "true"] if EXHAUSTIVE else ["true"])
+def test_eight_writers_and_a_reader_see_only_whole_commits(
+    lakehouse: Lakehouse, vectors: str
+) -> None:
+    """Each commit moves money between two rows, so every version of the table sums to nothing."""
+    rounds = 20 if EXHAUSTIVE else 2
+    pipeline = Pipeline(
+        lakehouse,
+        f"""CREATE STREAMING TABLE t TBLPROPERTIES ('delta.enableDeletionVectors' = '{vectors}')
+            AS SELECT * FROM STREAM {files("id INT, n INT")}""",
+    )
+    pipeline.land({"id": 1, "n": 0}, {"id": -1, "n": 0})
+    pipeline.run()
+    transfer = """MERGE INTO t USING (VALUES (1), (-1)) s(id) ON t.id = s.id
+                  WHEN MATCHED THEN UPDATE SET n = n + s.id;"""
+    inserts = (f"INSERT INTO t VALUES ({id}, 1), ({-id}, -1);" for id in (2, 3, 4))
+    scripts = [*inserts, *[transfer] * 3, "OPTIMIZE t;"]
+    reader = "SELECT assert_true(sum(n) = 0 AND count_if(id = 1) = 1) FROM t;" * 3
+    others = [lakehouse.start("sql", "-e", script * rounds) for script in (*scripts, reader)]
+    for _ in range(rounds):
+        pipeline.land({"id": 5, "n": 1}, {"id": -5, "n": -1})
+        pipeline.run()
+    finish(others)
+    totals = Counter[int]()
+    for row in lakehouse.read_table("t"):
+        totals[row["id"]] += row["n"]
+    assert totals == {id: id // abs(id) * rounds * (3 if abs(id) == 1 else 1) for id in totals}
+    assert len(totals) == 10

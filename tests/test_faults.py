@@ -3,6 +3,8 @@
 `make test-faults` tries every call, and `make test` a few.
 """
 
+from collections.abc import Iterator
+
 import pytest
 from conftest import Lakehouse
 from faults.harness import EXHAUSTIVE, Sweep, some
@@ -10,19 +12,15 @@ from faults.scenarios import SCENARIOS
 
 
 @pytest.fixture(params=SCENARIOS)
-def sweep(request: pytest.FixtureRequest, lakehouse: Lakehouse) -> Sweep:
-    return Sweep(lakehouse, SCENARIOS[request.param](lakehouse))
+def sweep(request: pytest.FixtureRequest, lakehouse: Lakehouse) -> Iterator[Sweep]:
+    with Sweep(lakehouse, SCENARIOS[request.param](lakehouse)) as prepared:
+        yield prepared
 
 
 def test_a_failing_or_full_disk_loses_and_doubles_nothing(sweep: Sweep) -> None:
-    cases = [
-        (number, kind)
-        for number, call in enumerate(sweep.calls, 1)
-        for kind in ("eio", "eio+", *(("enospc", "enospc+") if call.needs_space else ()))
-    ]
-    for number, kind in some(cases, 4):
-        sweep.fail_at(number, kind)
-    assert len(cases) > 50
+    for number in some(range(1, len(sweep.calls) + 1), 3):
+        sweep.fail_in_each_way(number)
+    assert len(sweep.calls) > 30
 
 
 def test_a_kill_or_power_cut_loses_and_doubles_nothing(sweep: Sweep) -> None:

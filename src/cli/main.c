@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const Command *const commands[] = {
     &init_command,          &run_command,
@@ -116,6 +117,17 @@ static ExitStatus dispatch(int argc, char **argv, Error *err)
     return status;
 }
 
+/* GLib aborts when the system refuses it memory or a thread. Ending here is as safe as a kill. */
+static void handle_fatal(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+    if (!strstr(message, "failed to allocate") && !strstr(message, "creating thread"))
+        return g_log_default_handler(domain, level, message, data);
+    fputs("error: [OUT_OF_MEMORY] the system has no more memory for this process\n"
+          "  hint: Lower the settings lochan.memory_limit and lochan.threads.\n",
+          stderr);
+    _exit(EXIT_FAILED);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 2 && strcmp(argv[0], KEEPER_NAME) == 0)
@@ -125,6 +137,7 @@ int main(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 8 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
     signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails, as on a full disk */
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, handle_fatal, NULL);
     notice_set_handler(command_print_notice, NULL);
     ExitStatus status = dispatch(argc, argv, &err);
     if (fflush(stdout) != 0 && status == EXIT_DONE) {

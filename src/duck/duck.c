@@ -8,6 +8,7 @@
 
 /* Enough for each thread's operators to work at full speed; beyond it they spill. */
 #define MEMORY_PER_THREAD (INT64_C(320) << 20)
+#define LEAST_STATE_LIMIT (INT64_C(64) << 20)
 #define SEALED_MEMORY (INT64_C(128) << 20)
 
 /* What a Duck shares with its forks. */
@@ -105,6 +106,13 @@ int64_t duck_memory_limit(const Duck *duck)
     int64_t half_of_machine = duck->engine->machine.memory / 2;
     int64_t wanted = MEMORY_PER_THREAD * MAX(duck_threads(duck), 2);
     return duck->engine->memory_limit ? duck->engine->memory_limit : MIN(wanted, half_of_machine);
+}
+
+int64_t duck_room_for_state(const Duck *duck)
+{
+    int64_t limit = duck->engine->memory_limit;
+    return limit ? 2 * CLAMP(limit, LEAST_STATE_LIMIT, INT64_MAX / 2)
+                 : duck->engine->machine.memory / 4 * 3;
 }
 
 /* Reading Parquet casts between timestamps with and without a zone, which must not follow the

@@ -22,6 +22,9 @@ Duck *duck_root(Duck *duck);
 [[nodiscard]] bool duck_set_memory_limit(Duck *duck, int64_t bytes, Error *err);
 int duck_threads(const Duck *duck);
 int64_t duck_memory_limit(const Duck *duck);
+/* For an operator's state, which cannot spill: twice a limit that was set, else most of the
+ * machine. */
+int64_t duck_room_for_state(const Duck *duck);
 
 /* Calls define(connection, name, data) unless a function `name` was defined before. */
 typedef void DuckDefinition(duckdb_connection connection, const char *name, const void *data);

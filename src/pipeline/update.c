@@ -152,7 +152,8 @@ static FlowStatus run_flow(Update *update, PipelineFlow *flow)
     flow->seconds = (g_get_monotonic_time() - start) / (double)G_USEC_PER_SEC;
     if (done)
         return flow->result.committed ? STATUS_COMPLETED : STATUS_IDLE;
-    if (flow->result.committed)
+    /* The batches before the failure stay, unless their table has no name yet. */
+    if (flow->result.committed && (table->entry || table->is_private))
         events_flow_activity(&update->log, flow, &flow->result);
     error_locate(&flow->error, flow->definition->span);
     return STATUS_FAILED;

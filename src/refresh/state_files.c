@@ -106,17 +106,18 @@ static bool load_file(StateStore *store, const char *root, const char *name, Err
     return true;
 }
 
-bool state_files_load(Arena *arena, const char *root, const json_object *saved, StateStore **kept,
-                      Error *err)
+bool state_files_load(Arena *arena, const char *root, const json_object *saved, int64_t room,
+                      StateStore **kept, Error *err)
 {
     StateStore *store = *kept = *kept ?: state_store_new(arena);
+    store->room = room;
     if (holds_just(store, saved))
         return true;
     state_store_clear(store);
     state_expire(store, json_integer(saved, "expired", INT64_MIN));
     const json_object *files = json_member(saved, "files");
     for (size_t i = 0; i < file_count(files); i++)
-        if (!load_file(store, root, file_at(files, i), err))
+        if (!load_file(store, root, file_at(files, i), err) || !state_check_room(store, err))
             return false;
     return true;
 }

@@ -10,7 +10,7 @@
 /* The store that `saved` describes, which may be NULL for an empty one. *kept is the store of an
  * earlier batch, or NULL; it is used as it is if it holds just that, and is made in `arena`. */
 [[nodiscard]] bool state_files_load(Arena *arena, const char *root, const json_object *saved,
-                                    StateStore **kept, Error *err);
+                                    int64_t room, StateStore **kept, Error *err);
 
 /* Says whether an item stays, and may change its value, which is NULL if it was removed. */
 typedef bool StateSieve(void *data, Bytes key, GString *value);

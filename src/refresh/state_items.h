@@ -36,6 +36,8 @@ struct StateStore {
     Segment *unsaved;
     int64_t expired, removed_count;
     int64_t put, dropped; /* items, since the last save */
+    int64_t memory, room; /* bytes, roughly */
+    bool is_full;         /* it has refused an item, and must not be used any further */
 };
 
 StateStore *state_store_new(Arena *arena);

@@ -2,7 +2,7 @@
 #include "refresh/key_table.h"
 #include "refresh/state_items.h"
 
-enum { RECORD_OVERHEAD = 11 };
+enum { RECORD_OVERHEAD = 11, MEMORY_OVERHEAD = 150 };
 
 static guint hash_group(const void *group)
 {
@@ -68,8 +68,10 @@ StateStore *state_store_new(Arena *arena)
 
 void state_store_clear(StateStore *store)
 {
+    int64_t room = store->room;
     close_store(store);
     open_store(store);
+    store->room = room;
 }
 
 static StateGroup *find_group(const StateStore *store, Bytes key)
@@ -179,12 +181,13 @@ static int64_t record_size(const StateItem *item)
     return item->group->key.length + item->length + RECORD_OVERHEAD;
 }
 
-static void leave_segment(const StateItem *item)
+static void leave_segment(StateStore *store, const StateItem *item)
 {
     GPtrArray *items = item->segment->items;
     ((StateItem *)items->pdata[items->len - 1])->position = item->position;
     g_ptr_array_steal_index_fast(items, item->position);
     item->segment->live_bytes -= record_size(item);
+    store->memory -= record_size(item) + MEMORY_OVERHEAD;
 }
 
 static void join_unsaved(StateStore *store, StateItem *item)
@@ -193,11 +196,12 @@ static void join_unsaved(StateStore *store, StateItem *item)
     item->position = store->unsaved->items->len;
     g_ptr_array_add(store->unsaved->items, item);
     store->unsaved->live_bytes += record_size(item);
+    store->memory += record_size(item) + MEMORY_OVERHEAD;
 }
 
 void state_store_unsave(StateStore *store, StateItem *item)
 {
-    leave_segment(item);
+    leave_segment(store, item);
     join_unsaved(store, item);
 }
 
@@ -236,11 +240,13 @@ static void insert_item(StateGroup *group, uint32_t position, StateItem *item)
 
 static void set_item(StateStore *store, Bytes key, int64_t time, Bytes value, bool removed)
 {
+    if ((store->is_full |= store->memory > store->room))
+        return;
     StateGroup *group = find_group(store, key) ?: add_group(store, key);
     uint32_t position = seek(group, time);
     StateItem *item = item_at(group, position, time);
     if (item) {
-        leave_segment(item);
+        leave_segment(store, item);
     } else {
         item = g_malloc(sizeof *item + value.length);
         *item = (StateItem){ group, time, .capacity = value.length, .value = item->first_value };
@@ -283,9 +289,20 @@ void state_expire(StateStore *store, int64_t last)
         StateGroup *group = item->group;
         store->removed_count -= item->removed;
         store->dropped += !item->removed;
-        leave_segment(item);
+        leave_segment(store, item);
         free_item(item);
         if (++group->first == group->end)
             g_hash_table_remove(store->groups, group);
     }
+}
+
+bool state_check_room(const StateStore *store, Error *err)
+{
+    if (!store->is_full)
+        return true;
+    fail(err, "OUT_OF_MEMORY", NOWHERE,
+         "the state of a stream needs more than %" G_GINT64_FORMAT " MiB of memory",
+         store->room >> 20);
+    return error_hint(err,
+                      "Raise the setting lochan.memory_limit, or shorten the watermark's delay.");
 }

@@ -34,3 +34,5 @@ void state_put(StateStore *store, Bytes key, int64_t time, Bytes value);
 void state_remove(StateStore *store, Bytes key, int64_t time);
 /* Drops the items with times up to `last`, which takes no writing. */
 void state_expire(StateStore *store, int64_t last);
+/* Fails if a change was not made, because the store had outgrown its memory. */
+[[nodiscard]] bool state_check_room(const StateStore *store, Error *err);

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "delta/schema.h"
+#include "duck/duck.h"
 #include "exec/exec.h"
 #include "refresh/event_time.h"
 #include "refresh/operator_nodes.h"
@@ -360,10 +361,11 @@ static bool load_states(Stateful *stateful, Error *err)
         CacheSlot *slot = cache_slot(batch->flow->cache, arena_printf(batch->arena, "state %d", i));
         StateStore *store = slot->value;
         bool loaded =
-            state_files_load(slot->arena, batch->target->location, stage->saved, &store, err);
+            state_files_load(slot->arena, batch->target->location, stage->saved,
+                             duck_room_for_state(batch->flow->session->duck), &store, err);
         slot->value = stage->op->state = store;
         if (!loaded)
-            return advise_full_refresh(err, batch->flow);
+            return error_is(err, "FLOW_STATE_DAMAGED") && advise_full_refresh(err, batch->flow);
         for (int input = 0; input < OPERATOR_ARCHIVES; input++)
             stage->op->archives[input] =
                 (Archive){ batch->target->location,
@@ -421,6 +423,9 @@ bool stateful_run(FlowBatch *batch, BatchPace pace, RejectedRows *rejected, Erro
         if (!emit(stateful, stage, err))
             return false;
     }
+    EACH (stage, stateful->operators)
+        if (!state_check_room((*stage)->op->state, err))
+            return false;
     batch->rows = substitute(stateful, batch->rows);
     return true;
 }
@@ -476,7 +481,7 @@ static bool save_operator(FlowBatch *batch, const Stage *stage, TableWrite *writ
     json_object_object_add(saved, "columns", json_of_names(columns));
     if (stage->is_timed)
         json_set_integer(saved, "watermark", op->evict_until);
-    if ((op->kind->settle && !op->kind->settle(op, err)) ||
+    if ((op->kind->settle && !op->kind->settle(op, err)) || !state_check_room(op->state, err) ||
         !state_files_save(batch->arena, op->state, write, batch->flow->name, saved,
                           &batch->side_files, err))
         return false;

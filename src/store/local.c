@@ -98,10 +98,16 @@ static bool local_stat(const char *path, StoreEntry *entry, Error *err)
     return find_entry(AT_FDCWD, path, entry) || fail_errno(err, "read", path);
 }
 
-/* A failing disk must not make things seem absent. Whoever reads it next reports the failure. */
+/* A disk that keeps failing must not make things seem absent. Whoever reads next reports it. */
 static bool local_exists(const char *path)
 {
-    return access(path, F_OK) == 0 || errno == EIO || errno == ESTALE;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (access(path, F_OK) == 0)
+            return true;
+        if (errno != EIO && errno != ESTALE)
+            return false;
+    }
+    return true;
 }
 
 bool store_is_link(const char *path)

@@ -1,10 +1,12 @@
 /* Preloaded, this stands between a process and the files under $DISK_ROOT, and numbers its calls.
  *
- *   DISK_TRACE   a file that gets a line for each call, with the bytes that were written
- *   DISK_FAULT   "N KIND": what happens at the Nth call
+ * It runs the program once for each line "N KIND" of its input, and then prints "#exit STATUS".
+ * Forking spares each run the loading of libraries. KIND says what happens at the Nth call:
+ *
  *       eio        it fails;                       eio+      so does every later one
  *       enospc     it fails if it needs space;     enospc+   so does every later one that does
  *       vanish     the file $DISK_VICTIM is deleted just before it
+ *       trace      nothing, but $DISK_TRACE gets a line for each call, and the bytes written
  *
  * Nothing is really synced: tests/faults/crashes.py works out from the trace what would last. */
 #include <dirent.h>
@@ -19,6 +21,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct Call {
@@ -29,24 +32,35 @@ typedef struct Call {
     const void *data;
 } Call;
 
-static const char *root, *kind = "";
-static long fault_at = LONG_MAX, calls;
+static const char *root;
+static char kind[16];
+static long fault_at, calls;
 static int trace = -1;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local char place[2 * PATH_MAX];
 
-__attribute__((constructor)) static void start(void)
+/* Returns only in the copies. */
+__attribute__((constructor)) static void serve(void)
 {
-    const char *fault = getenv("DISK_FAULT"), *traced = getenv("DISK_TRACE");
-    if (fault) {
-        fault_at = strtol(fault, NULL, 10);
-        kind = strrchr(fault, ' ') + 1;
-    }
-    if (traced)
-        trace = (int)syscall(SYS_openat, AT_FDCWD, traced, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
-                             0600);
-    root = getenv("DISK_ROOT");
+    enum { MOST_SECONDS = 300 };
+    char line[64], *rest;
     unsetenv("LD_PRELOAD");
+    for (int status; fgets(line, sizeof line, stdin);) {
+        pid_t copy = fork();
+        if (copy) {
+            waitpid(copy, &status, 0);
+            dprintf(STDOUT_FILENO, "#exit %d\n", status);
+            continue;
+        }
+        fault_at = strtol(line, &rest, 10);
+        snprintf(kind, sizeof kind, "%.*s", (int)strcspn(rest + 1, "\n"), rest + 1);
+        if (strcmp(kind, "trace") == 0)
+            trace = open(getenv("DISK_TRACE"), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        root = getenv("DISK_ROOT");
+        alarm(MOST_SECONDS);
+        return;
+    }
+    _exit(0);
 }
 
 /* Sets `place` to the whole path. */
@@ -75,7 +89,7 @@ static int next_fault(const Call *call)
         syscall(SYS_unlinkat, AT_FDCWD, getenv("DISK_VICTIM"), 0);
         return 0;
     }
-    return strncmp(kind, "eio", 3) == 0 ? EIO : call->needs_space ? ENOSPC : 0;
+    return strstr(kind, "eio") ? EIO : strstr(kind, "enospc") && call->needs_space ? ENOSPC : 0;
 }
 
 static long record(const Call *call, long result)
