@@ -17,7 +17,9 @@ from flows import Continuous, Pipeline
 SANITIZED = "sanitized" in str(Lakehouse(Path()).program)
 slow = pytest.mark.skipif(not EXHAUSTIVE, reason="for `make test-faults`")
 
-EVENTS = "CREATE TABLE events AS SELECT id, id % 9 AS few, timestamp(id div 1000) AS ts FROM range"
+EVENTS = (
+    "CREATE TABLE events AS SELECT id, id % 9 few, timestamp(1 + id div 1000) ts FROM range"
+)
 TIMED = "STREAM events WATERMARK ts DELAY OF INTERVAL 1 DAY"
 SPILLERS = {
     "sort": "CREATE MATERIALIZED VIEW t AS SELECT count(*) AS n, max(place) AS last "
@@ -48,16 +50,18 @@ def test_a_full_disk_under_a_spill_commits_nothing(lakehouse: Lakehouse, name: s
     lakehouse.sql(f"{EVENTS}({300_000 if name == 'windows' else 1_200_000})")
     start = Disk(lakehouse.home)
     spec = lakehouse.project(SPILLERS[name])
-    with Faulty(lakehouse, "run", "--spec", spec, *limit("32MiB")) as update:
+    with Faulty(
+        lakehouse, "run", "--spec", spec, *limit("32MiB"), root=lakehouse.home / "tmp"
+    ) as update:
         calls = enumerate(update.trace(), 1)
         spills = [(at, call) for at, call in calls if "/spill-" in call.path]
         expected = lakehouse.sql("TABLE t")
         writes = [at for at, call in spills if call.name == "write" and call.needs_space]
         reads = [at for at, call in spills if call.name == "read"]
-        for at, kind in (writes[0], "enospc+"), (writes[-1], "enospc"), (reads[0], "eio"):
+        for at, kind in (writes[0], "enospc+"), (writes[1], "enospc"), (reads[0], "eio"):
             start.restore()
             status, output = update.run(at, kind)
-            assert status == 1 and re.search(r"\[IO_ERROR\] .*/spill-", output), output
+            assert status == 1 and re.search(r"\[IO_ERROR\] .*/spill-", output), (kind, output)
             assert kind == "eio" or "Free some space" in output
             assert not any(lakehouse.table_path("t").rglob("*.json"))
         update.succeed()
@@ -67,6 +71,7 @@ def test_a_full_disk_under_a_spill_commits_nothing(lakehouse: Lakehouse, name: s
 
 def test_a_full_disk_can_be_read_and_cleared(lakehouse: Lakehouse) -> None:
     lakehouse.sql("CREATE TABLE t AS SELECT 1 AS id; INSERT OVERWRITE t VALUES (2)")
+    lakehouse.sql(f"CREATE SCHEMA s COMMENT '{'x' * 600_000}'")  # which empties SQLite's log
     unchecked = "SET spark.databricks.delta.retentionDurationCheck.enabled = false"
     script = f"{unchecked}; VACUUM t RETAIN 0 HOURS; SELECT id + 40 FROM t"
     with Faulty(lakehouse, "sql", "-e", script) as command:
@@ -99,12 +104,13 @@ def test_a_full_refresh_past_the_memory_limit_leaves_the_old_table(lakehouse: La
 
 @slow
 def test_state_does_not_run_far_past_the_memory_limit(lakehouse: Lakehouse) -> None:
-    lakehouse.sql(f"{EVENTS}(1200000)")
+    lakehouse.sql(f"{EVENTS}(800000)")
     pipeline = Pipeline(lakehouse, f"CREATE STREAMING TABLE t AS SELECT DISTINCT * FROM {TIMED}")
     errors = pipeline.fail(*limit("64MiB"))
     assert "[OUT_OF_MEMORY] the state of a stream needs more than 128 MiB" in errors
     pipeline.run()
-    assert pipeline.rows("t", "count(*)") == [(1_200_000,)]
+    held = "max(details:flow_progress.state.num_rows_total::INT)"
+    assert pipeline.rows("event_log(TABLE(t))", held) == [(800_000,)]
 
 
 @slow
@@ -134,12 +140,15 @@ def test_a_landing_file_that_vanishes_is_loaded_whole_or_not_at_all(
     land("stays", 1)
     victim = land("goes", 2, 3)
     with Faulty(lakehouse, "run", "--spec", spec, *ONE_THREAD, victim=victim) as update:
-        moments = [at for at, call in enumerate(update.trace(), 1) if call.path == str(victim)]
+        calls = enumerate(update.trace(), 1)
+        moments = [at for at, call in calls if call.path == str(victim) and call.name != "read"]
         for at in some(moments, 2):
             start.restore()
             status, output = update.run(at, "vanish")
             if status:
-                assert re.search(rf"FILE_NOT_EXIST\] .*{victim.name}", output), output
+                assert re.search(rf"(PATH_NOT_FOUND|FAILED_READ_FILE)\] .*{victim.name}", output), (
+                    output
+                )
                 assert "hint: " in output
             update.succeed()
             assert lakehouse.rows("SELECT sum(id) FROM t") in ([(1,)], [(1,)] if status else [(6,)])

@@ -183,7 +183,8 @@ bool database_end(Catalog *catalog, bool succeeded, Error *err)
     return committed;
 }
 
-/* Folding the write-ahead log into the file waits for the disk, so a short log is left as it is. */
+/* Folding the write-ahead log into the file waits for the disk, so a short log is left as it is.
+ * The log's files stay in any case, since on a full disk they could not be made again. */
 static void catalog_close(void *handle)
 {
     Catalog *catalog = handle;
@@ -191,6 +192,9 @@ static void catalog_close(void *handle)
     struct stat status;
     if (catalog->database && stat(log, &status) == 0 && status.st_size < SHORT_WAL_BYTES)
         sqlite3_db_config(catalog->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    else if (sqlite3_exec(catalog->database, "PRAGMA journal_size_limit = 0", NULL, NULL, NULL) ==
+             SQLITE_OK)
+        sqlite3_file_control(catalog->database, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ 1 });
     g_hash_table_unref(catalog->prepared);
     sqlite3_close(catalog->database);
     g_hash_table_unref(catalog->proofs);

@@ -16,8 +16,10 @@ int64_t log_version_of(const char *name);
 Names log_checkpoint_paths(Arena *arena, const char *location, const char *name);
 /* The place of a file that the log names by a URI, which must be inside `folder`. */
 [[nodiscard]] char *log_resolve(Arena *arena, const char *folder, const char *uri, Error *err);
-/* When the commit's file was written, in microseconds, or -1 if there is none. If the store fails
- * to say, it is now: nothing is then taken for missing or old. */
+/* When the commit's file was written, in microseconds, or -1 if there is none. */
+[[nodiscard]] bool log_find_commit_time(const char *location, int64_t version, int64_t *time,
+                                        Error *err);
+/* The same, or now if the store fails to say: nothing is then taken for missing or old. */
 int64_t log_commit_time(const char *location, int64_t version);
 /* The same, with a failure of the store as an error. */
 [[nodiscard]] bool log_find_commit_time(const char *location, int64_t version, int64_t *time,

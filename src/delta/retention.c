@@ -50,7 +50,9 @@ static bool list_from_commits(Arena *arena, const DeltaSnapshot *table, int64_t 
 {
     g_autoptr(Arena) scratch = arena_new();
     for (int64_t version = table->version; version >= 0; version--) {
-        int64_t written = log_commit_time(table->location, version);
+        int64_t written;
+        if (!log_find_commit_time(table->location, version, &written, err))
+            return false;
         if (written < 0 || (written <= cutoff && !whole_log))
             break;
         arena_reset(scratch);

@@ -242,6 +242,8 @@ static bool read_error(const char *message, Error *err)
         { "IO Error: Could not write", "IO_ERROR", NULL },
         { "failed to offload data block", "IO_ERROR", FULL_DISK_HINT },
         { "Out of Memory Error", "OUT_OF_MEMORY", "Raise the setting lochan.memory_limit." },
+        { "IO Error: No files found", "FAILED_READ_FILE", VANISHED_HINT },
+        { "\": No such file or directory", "FAILED_READ_FILE", VANISHED_HINT },
         { "IO Error", "FAILED_READ_FILE", NULL },
     };
     if (read_own_error(message, err))

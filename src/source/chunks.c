@@ -232,8 +232,8 @@ static bool read_block(ChunkReader *reader, Block *block, Error *err)
             return false;
         block->last = block->length + CHARACTER_SIZE_MAX <= chunker->block_size;
         read = stream_position(open->stream) - before;
-    } else if (!store_read_at(open->file->path, block->number * chunker->block_size, block->text,
-                              block->length, err)) {
+    } else if (!landing_file_read(open->file, block->number * chunker->block_size, block->text,
+                                  block->length, err)) {
         return false;
     }
     block->survey = bytes_survey(block->text, block->length, '\n');

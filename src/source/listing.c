@@ -1,6 +1,7 @@
 /* Expands globs, walks folders and applies the filters on names and times. */
 #include "source/listing.h"
 
+#include "base/remedies.h"
 #include "store/remote.h"
 #include "store/watch.h"
 
@@ -387,6 +388,12 @@ LandingFile landing_file_part(Arena *arena, const LandingFile *file, Ranges line
     ranges_settle(&part.skipped);
     part.is_part = true;
     return part;
+}
+
+bool landing_file_read(const LandingFile *file, int64_t offset, void *data, size_t size, Error *err)
+{
+    return store_read_at(file->path, offset, data, size, err) ||
+           (error_is(err, "PATH_NOT_FOUND") && error_hint(err, VANISHED_HINT));
 }
 
 bool landing_files_are_current(LandingFiles files)

@@ -42,6 +42,8 @@ bool landing_files_mind_writers(LandingFiles *files, bool leave_out);
 /* For reading just those lines of a file that was loaded before. */
 LandingFile landing_file_part(Arena *arena, const LandingFile *file, Ranges lines);
 
+[[nodiscard]] bool landing_file_read(const LandingFile *file, int64_t offset, void *data,
+                                     size_t size, Error *err);
 /* Whether the files are still as they were listed. */
 bool landing_files_are_current(LandingFiles files);
 int64_t landing_files_size(LandingFiles files);

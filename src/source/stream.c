@@ -1,8 +1,6 @@
 /* Inflates with zlib and converts with iconv, a buffer at a time. */
 #include "source/stream.h"
 
-#include "store/store.h"
-
 #include <errno.h>
 #include <zlib.h>
 
@@ -26,8 +24,7 @@ static bool read_stored(Stream *stream, char *buffer, size_t *size, Error *err)
 {
     *size = MIN(*size, stream->file->size - stream->position);
     stream->position += *size;
-    return !*size ||
-           store_read_at(stream->file->path, stream->position - *size, buffer, *size, err);
+    return !*size || landing_file_read(stream->file, stream->position - *size, buffer, *size, err);
 }
 
 static bool fail_gzip(const Stream *stream, const char *reason, Error *err)

@@ -157,11 +157,13 @@ ssize_t write(int file, const void *data, size_t size)
                      .needs_space = true, .offset = -1, .data = data);
 }
 
-/* Writing over what a file has takes no space. */
+/* Writing over what a file has takes no space. Nor does SQLite's shared memory, which it has just
+ * cut short by as much. */
 static bool grows(int file, off_t end)
 {
     struct stat status;
-    return syscall(SYS_fstat, file, &status) == 0 && status.st_blocks * 512 < end;
+    return is_watched(&(Call){ .file = file }) && !strstr(place, "-shm") &&
+           syscall(SYS_fstat, file, &status) == 0 && status.st_blocks * 512 < end;
 }
 
 ssize_t pwrite(int file, const void *data, size_t size, off_t offset)
@@ -178,10 +180,12 @@ int ftruncate(int file, off_t size)
 }
 ALIAS(ftruncate64, ftruncate);
 
-/* Some file systems find out only here that they are full. */
+/* Some file systems find out only here that a file does not fit. */
 int fsync(int file)
 {
-    return INTERCEPT(0, "sync", .file = file, .needs_space = true);
+    struct stat status;
+    bool is_file = syscall(SYS_fstat, file, &status) == 0 && S_ISREG(status.st_mode);
+    return INTERCEPT(0, "sync", .file = file, .needs_space = is_file);
 }
 ALIAS(fdatasync, fsync);
 

@@ -21,7 +21,7 @@ from faults.disk import Call, Disk, read_trace, walk
 EXHAUSTIVE = os.environ.get("LOCHAN_FAULTS") == "all"
 # The last is SQLite's, which has words of its own for them.
 CAUSES = "Input/output error|No space left on device|cannot use the catalog"
-RANDOM_NAMES = re.compile(r"[0-9a-f-]{36}|(?<=/)\d{7,}$")
+RANDOM_NAMES = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|(?<=/)\d{7,}$")
 
 Command = Sequence[str | Path]
 
@@ -38,12 +38,18 @@ def killed_at(lakehouse: Lakehouse, point: int, *args: str | Path) -> bool:
 class Faulty:
     """A command on a disk that fails, which can be run many times within a `with` block."""
 
-    def __init__(self, lakehouse: Lakehouse, *args: str | Path, victim: Path | str = "") -> None:
+    def __init__(
+        self,
+        lakehouse: Lakehouse,
+        *args: str | Path,
+        root: Path | None = None,
+        victim: Path | str = "",
+    ) -> None:
         self.traced = lakehouse.root / "trace"
         settings = {
             "LD_PRELOAD": str(LOCHAN.parent / "libfaulty_disk.so"),
             "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
-            "DISK_ROOT": str(lakehouse.root),
+            "DISK_ROOT": str(root or lakehouse.root),
             "DISK_TRACE": str(self.traced),
             "DISK_VICTIM": str(victim),
         }
