@@ -20,6 +20,7 @@ from conftest import ROOT, Lakehouse, Server
 from deltalake import write_deltalake
 from kafka_flows import eventually
 from s3_store import KEY, SECRET, Bucket, Minio, Proxy, Request
+
 from web import Client
 
 ORDERS = """
@@ -170,7 +171,8 @@ def test_landing_files(lakehouse: Lakehouse, bucket: Bucket, proxy: Proxy) -> No
     bucket.put("big/packed.json.gz", gzip.compress(lines.encode(), 1))
     lakehouse.sql(f"""CREATE EXTERNAL VOLUME v LOCATION '{bucket}/big'; CREATE TABLE t;
       SET mounts = dbfs:/mnt/big={bucket}/big;
-      COPY INTO t FROM '/Volumes/main/default/v' FILEFORMAT = JSON COPY_OPTIONS (mergeSchema = true);
+      COPY INTO t FROM '/Volumes/main/default/v' FILEFORMAT = JSON
+        COPY_OPTIONS (mergeSchema = true);
       COPY INTO t FROM 'dbfs:/mnt/big/*.gz' FILEFORMAT = JSON; DROP VOLUME v""")
     assert lakehouse.rows("SELECT count(*), sum(n) FROM t") == [(200_000, 99_999 * 100_000)]
     assert len(bucket.keys("big")) == 2
@@ -225,11 +227,11 @@ def test_operations(lakehouse: Lakehouse, bucket: Bucket, proxy: Proxy) -> None:
 
 def test_continuous(lakehouse: Lakehouse, bucket: Bucket) -> None:
     process = lakehouse.start("run", "--continuous", "--spec", orders(lakehouse, bucket))
+    ask = ["sql", "--format", "csv", "-e", "SELECT n FROM total"]
     try:
         for number in range(1, 3):
             deliver(bucket, number)
             wanted = f"n\n{2 * number}\n"
-            ask = ["sql", "--format", "csv", "-e", "SELECT n FROM total"]
             eventually(lambda n=wanted: lakehouse.run(*ask, status=None).stdout == n, process)
     finally:
         process.send_signal(signal.SIGINT)

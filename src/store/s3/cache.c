@@ -265,11 +265,14 @@ static bool fetch_range(Arena *arena, Object *object, S3Bytes range, S3Reply *re
             return fail_short(object->path, err);
         /* An empty object has no range at all. */
         error_clear(err);
-        if (!s3_send(arena, (S3Request){ "GET", object->path, "read" }, reply, err))
+        request.headers.len = 0;
+        if (!s3_send(arena, request, reply, err))
             return false;
     }
     if (reply->status == 200 && range.offset)
         return fail_unsupported(err, NOWHERE, "an object store that cannot send part of an object");
+    if (reply->received < MIN(range.size, reply->size - range.offset))
+        return fail_short(object->path, err);
     G_MUTEX_AUTO_LOCK(&cache.lock, locked);
     if (accept_version(object, reply->etag, reply->size))
         return true;
@@ -280,11 +283,12 @@ static bool fetch_range(Arena *arena, Object *object, S3Bytes range, S3Reply *re
 static bool load_piece(Piece *piece, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    S3Bytes range = { .offset = (int64_t)piece->number * PIECE_BYTES, .size = PIECE_BYTES };
+    g_autofree char *room = g_malloc(PIECE_BYTES);
+    S3Bytes range = { room, NULL, (int64_t)piece->number * PIECE_BYTES, PIECE_BYTES };
     S3Reply reply;
     bool fetched = fetch_range(arena, piece->object, range, &reply, err);
-    size_t size = fetched ? MIN(reply.body->len, PIECE_BYTES) : 0;
-    char *bytes = fetched ? g_memdup2(reply.body->str, size + 1) : NULL;
+    size_t size = fetched ? MIN(reply.received, PIECE_BYTES) : 0;
+    char *bytes = fetched ? g_realloc(g_steal_pointer(&room), MAX(size, 1)) : NULL;
     G_MUTEX_AUTO_LOCK(&cache.lock, locked);
     fill_piece(piece, bytes, size);
     return fetched;

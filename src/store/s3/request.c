@@ -105,7 +105,7 @@ typedef struct Exchange {
     CURL *curl;
     CURLcode outcome;
     char problem[CURL_ERROR_SIZE];
-    int64_t sent, received;
+    int64_t sent;
     const char *code, *region;
 } Exchange;
 
@@ -179,13 +179,15 @@ static size_t take_body(char *bytes, size_t unit, size_t units, void *data)
     Exchange *exchange = data;
     const S3Bytes *into = &exchange->request.into;
     size_t size = unit * units;
-    if (!into->file || !is_success(status_of(exchange->curl))) {
+    int64_t at = exchange->reply->received;
+    if (!into->size || !is_success(status_of(exchange->curl)))
         g_string_append_len(exchange->reply->body, bytes, size);
-    } else if (!descriptor_write(*into->file, exchange->local_name,
-                                 into->offset + exchange->received, bytes, size, exchange->err)) {
+    else if (into->memory && at < into->size)
+        memcpy((char *)into->memory + at, bytes, MIN((int64_t)size, into->size - at));
+    else if (into->file && !descriptor_write(*into->file, exchange->local_name, into->offset + at,
+                                             bytes, size, exchange->err))
         return CURL_WRITEFUNC_ERROR;
-    }
-    exchange->received += size;
+    exchange->reply->received += size;
     return size;
 }
 
@@ -299,7 +301,7 @@ static void read_reply(Exchange *exchange)
     reply->mark = reply_header(exchange, S3_MARK_HEADER);
     const char *total = strrchr(reply_header(exchange, "Content-Range") ?: "", '/');
     const char *size = total ? total + 1 : reply_header(exchange, "Content-Length");
-    reply->size = size ? g_ascii_strtoll(size, NULL, 10) : exchange->received;
+    reply->size = size ? g_ascii_strtoll(size, NULL, 10) : exchange->reply->received;
     if (exchange->request.answers_xml || !is_success(reply->status))
         reply->xml = outermost_element(arena, reply->body);
     if (reply->xml && g_str_equal(xml_local_name(reply->xml), "Error"))
@@ -313,7 +315,7 @@ static bool attempt(Exchange *exchange)
     const S3Request *request = &exchange->request;
     S3Reply *reply = exchange->reply;
     *reply = (S3Reply){ .body = g_string_truncate(reply->body, 0) };
-    exchange->sent = exchange->received = 0;
+    exchange->sent = 0;
     exchange->code = exchange->region = NULL;
     *exchange->problem = '\0';
     exchange->curl = borrow_handle();

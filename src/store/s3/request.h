@@ -29,7 +29,7 @@ typedef struct S3Request {
     Options query;
     Names headers;
     S3Bytes body;
-    S3Bytes into;     /* where in a file the reply's body goes, if not to memory */
+    S3Bytes into;     /* where the reply's body goes, as far as it fits, in place of `body` */
     bool of_bucket;   /* the path's key is no part of the URL */
     bool creates;     /* it starts a new object */
     bool answers_xml; /* which may tell of a failure even so */
@@ -40,7 +40,8 @@ typedef struct S3Reply {
     GString *body;
     const XmlNode *xml; /* its outermost element */
     const char *etag, *mark;
-    int64_t size; /* of the whole object, for a GET or a HEAD */
+    int64_t received; /* bytes */
+    int64_t size;     /* of the whole object, for a GET or a HEAD */
 } S3Reply;
 
 /* Fails unless the status is one of success; *reply is filled in either way. */

@@ -147,7 +147,9 @@ static bool try_conditions(Arena *arena, const char *path, Error *err)
         arena_printf(arena, "%s/.%s.tmp", store_parent(arena, path), store_unique_name(arena));
     Upload upload = upload_of(arena, trial, (S3Bytes){ "", .size = 1 });
     S3Reply reply;
-    bool overwrites = put(&upload, true, &reply, err) && put(&upload, true, &reply, err);
+    bool overwrites = true;
+    for (int i = 0; overwrites && i < 2; i++)
+        overwrites = put(&upload, true, &reply, err);
     if (!overwrites && reply.status != S3_PRECONDITION_FAILED && reply.status != S3_UNIMPLEMENTED)
         return false;
     error_clear(err);
