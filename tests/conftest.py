@@ -168,6 +168,7 @@ class Server:
             "serve", "--port", "0", "--pg-port", "0", "--connect-port", "0", *arguments
         )
         said = ""
+        assert self.process.stderr
         while not (found := re.search(r"sc://\S+:(\d+)", said)):
             said += (line := self.process.stderr.readline())
             assert line, said
@@ -196,7 +197,7 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.process.terminate()
-        _, errors = self.output.result(timeout=60)
+        errors = self.output.result(timeout=60)[1]
         assert self.process.returncode == 0, errors
 
 

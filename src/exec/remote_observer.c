@@ -5,7 +5,7 @@
 typedef struct Showing {
     const Observer *observer;
     void *local;
-    Arena *arena;
+    Arena *arena; /* for copies of a row */
 } Showing;
 
 static bool show_batch(void *data, const Batch *batch, Error *err)

@@ -155,7 +155,7 @@ def wait_until_writing(twins, run):
         time.sleep(0.02)
 
 
-def test_a_worker_and_then_lochan_are_killed_in_mid_write(twins, cluster):
+def test_lochan_and_then_a_worker_are_killed_in_mid_write(twins, cluster):
     if not cluster:
         pytest.skip("needs a cluster of its own")
     twins.use_workload("upi")
@@ -236,9 +236,10 @@ CREATE TEMPORARY VIEW events AS SELECT * FROM STREAM {EVENTS};
 CREATE STREAMING TABLE current;
 CREATE FLOW one AS AUTO CDC INTO current FROM STREAM(events) KEYS (k) IGNORE NULL UPDATES
 APPLY AS DELETE WHEN op = 'D' APPLY AS TRUNCATE WHEN op = 'T' SEQUENCE BY seq COLUMNS * EXCEPT (op);
-CREATE STREAMING TABLE history (CONSTRAINT kept EXPECT (b IS DISTINCT FROM 13) ON VIOLATION DROP ROW);
-CREATE FLOW two AS AUTO CDC INTO history FROM (SELECT * FROM STREAM(events) WHERE op != 'T') KEYS (k)
-APPLY AS DELETE WHEN op = 'D' SEQUENCE BY struct(seq, k) COLUMNS * EXCEPT (op, seq)
+CREATE STREAMING TABLE history
+(CONSTRAINT kept EXPECT (b IS DISTINCT FROM 13) ON VIOLATION DROP ROW);
+CREATE FLOW two AS AUTO CDC INTO history FROM (SELECT * FROM STREAM(events) WHERE op != 'T')
+KEYS (k) APPLY AS DELETE WHEN op = 'D' SEQUENCE BY struct(seq, k) COLUMNS * EXCEPT (op, seq)
 STORED AS SCD TYPE 2 TRACK HISTORY ON a;
 """
 
@@ -329,7 +330,8 @@ def test_broken_rules_commit_nothing_and_no_token_is_kept(twins):
     twins.define("""
         CREATE MATERIALIZED VIEW rule (CONSTRAINT low EXPECT (id < 7) ON VIOLATION FAIL UPDATE)
           AS SELECT id FROM range(8);
-        CREATE MATERIALIZED VIEW nulls (id BIGINT NOT NULL) AS SELECT nullif(id, 3) id FROM range(8);
+        CREATE MATERIALIZED VIEW nulls (id BIGINT NOT NULL)
+          AS SELECT nullif(id, 3) id FROM range(8);
         CREATE MATERIALIZED VIEW short (id VARCHAR(1)) AS SELECT string(id) id FROM range(11);
         CREATE MATERIALIZED VIEW zero AS SELECT 1 / id AS share FROM range(8);""")
     twins.address += "/;token=hush-hush"
