@@ -24,6 +24,15 @@ def test_seeds(lakehouse: Lakehouse, target: str) -> None:
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def test_json_text_too_short_for_base64(lakehouse: Lakehouse) -> None:
+    texts = ["Y", "\0Q==", "", "YQ=="]
+    path = lakehouse.write("a.json", "".join(json.dumps({"b": text}) + "\n" for text in texts))
+    query = f"SELECT hex(b) FROM read_files('{path}', schema => 'b BINARY', mode => 'PERMISSIVE')"
+    done = lakehouse.run("sql", "--format=plain", stdin=query)
+    assert done.stdout.splitlines()[1:] == ["NULL", "NULL", "", "61"]
+    assert "CRITICAL" not in done.stderr
+
+
 def test_an_encoding_that_does_not_suit_its_column(lakehouse: Lakehouse) -> None:
     lakehouse.sql("CREATE TABLE t AS SELECT id FROM range(50000)")
     table = lakehouse.table_path("t")

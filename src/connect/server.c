@@ -232,6 +232,7 @@ static Server *start(Arena *arena, const ServerOptions *options, const char *hos
     server->clients =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)client_unref);
     OWN(arena, server, close_clients);
+    G_MUTEX_AUTO_LOCK(&server->lock, locked); /* the first calls wait until there is a URL */
     RpcService service = { options->token, handle, server, options->tls, takes_passwords };
     const RpcServer *own = server->rpc = rpc_listen(arena, host, port, &service, err);
     /* Our own Python processes call back on 127.0.0.1, and know no certificate. */

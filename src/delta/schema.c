@@ -2,6 +2,7 @@
  * physical name that column mapping gives it. */
 #include "delta/schema.h"
 
+#include "base/field_search.h"
 #include "base/type_limits.h"
 #include "delta/json.h"
 #include "delta/widening.h"
@@ -248,7 +249,7 @@ static const Type *change_fields(Arena *arena, const Type *type, const Type *old
         return type;
     Fields fields = VEC_COPY(arena, type->fields);
     EACH (field, fields) {
-        int found = old ? type_find_field(old, field->name) : -1;
+        int found = old ? type_find_field_near(old, field->name, field - fields.items) : -1;
         const Field *before = found < 0 ? NULL : &old->fields.items[found];
         change(arena, field, before, data);
         field->type = change_fields(arena, field->type, before ? before->type : NULL, change, data);

@@ -1,5 +1,6 @@
 #include "exec/carried.h"
 
+#include "base/field_search.h"
 #include "delta/schema.h"
 #include "exec/details.h"
 #include "exec/narrowing.h"
@@ -125,7 +126,8 @@ static const char *stored_name(Arena *arena, const Plan *scan, const Attribute *
         if (!column || (*output)->id != column->id || type_is_nested(column->type) ||
             type_is_encoded(column->type))
             continue;
-        int found = type_find_field(metadata->schema, (*output)->name);
+        int found =
+            type_find_field_near(metadata->schema, (*output)->name, output - scan->outputs.items);
         if (found >= 0 && names_find(metadata->partition_columns, (*output)->name) < 0 &&
             names_find(scan->scan->constants, (*output)->name) < 0)
             return delta_physical_name(arena, metadata, &metadata->schema->fields.items[found]);

@@ -192,10 +192,9 @@ void json_decoder_forget(JsonDecoder *decoder)
 
 static bool append_base64(Column *column, const JsonScalar *scalar)
 {
-    g_autofree char *text = g_strndup(scalar->text, scalar->length);
-    gsize size = 0;
-    if (scalar->length)
-        g_base64_decode_inplace(text, &size);
+    g_autofree char *written = g_strndup(scalar->text, scalar->length);
+    gsize size;
+    g_autofree char *text = (char *)g_base64_decode(written, &size);
     /* GLib passes over what is not base64, so see whether it all counted. */
     g_autofree char *again = g_base64_encode((guchar *)text, size);
     if (strlen(again) != scalar->length || memcmp(again, scalar->text, scalar->length) != 0)

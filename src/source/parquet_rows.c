@@ -1,5 +1,6 @@
 #include "source/parquet_rows.h"
 
+#include "base/field_search.h"
 #include "delta/add.h"
 #include "delta/deletion_vector.h"
 #include "delta/schema.h"
@@ -155,7 +156,8 @@ bool parquet_rows_of_table(Arena *arena, const Plan *plan, GTimeZone *zone, Parq
 
     Fields stored = { 0 }, constants = { 0 };
     EACH (output, plan->outputs) {
-        int found = type_find_field(metadata->schema, (*output)->name);
+        int found =
+            type_find_field_near(metadata->schema, (*output)->name, output - plan->outputs.items);
         Field field = { (*output)->name, (*output)->type };
         if (found >= 0 && physical != metadata->schema)
             field = physical->fields.items[found];

@@ -1,6 +1,7 @@
 /* Rebuilds types: completed, evolved and hinted. */
 #include "source/schema.h"
 
+#include "base/field_search.h"
 #include "source/scalar.h"
 
 /* NULL if nothing is left of it. */
@@ -55,7 +56,7 @@ const Type *schema_evolve(Arena *arena, const Type *kept, const Type *seen, bool
                         schema_evolve(arena, type_map_value(kept), type_map_value(seen), widen));
     Fields fields = VEC_COPY(arena, kept->fields);
     EACH (field, seen->fields) {
-        int at = type_find_field(kept, field->name);
+        int at = type_find_field_near(kept, field->name, field - seen->fields.items);
         if (at < 0)
             PUSH(arena, fields, *field);
         else
@@ -69,7 +70,7 @@ const char *schema_new_column(const Type *before, const Type *after)
     if (before->element && after->element)
         return schema_new_column(before->element, after->element);
     EACH (field, after->fields) {
-        int at = type_find_field(before, field->name);
+        int at = type_find_field_near(before, field->name, field - after->fields.items);
         const char *added =
             at < 0 ? field->name : schema_new_column(before->fields.items[at].type, field->type);
         if (added)

@@ -1,5 +1,6 @@
 #include "write/conform.h"
 
+#include "base/field_search.h"
 #include "bind/coerce.h"
 #include "delta/widening.h"
 #include "write/constraints.h"
@@ -154,7 +155,7 @@ static Attribute **match_outputs(Conformer *c, const Plan *rows, const Type *sch
                     names.len, names_join(arena, names, ", "), rows->outputs.len);
     Attribute **given = NEW_ARRAY(arena, Attribute *, schema->fields.len);
     for (int i = 0; i < names.len; i++) {
-        int at = type_find_field(schema, names.items[i]);
+        int at = type_find_field_near(schema, names.items[i], i);
         if (at < 0)
             return fail_unknown_column(c, schema, names.items[i]);
         if (given[at])

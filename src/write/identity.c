@@ -1,5 +1,6 @@
 #include "write/identity.h"
 
+#include "base/field_search.h"
 #include "bind/function.h"
 #include "write/constraints.h"
 
@@ -83,7 +84,7 @@ const Type *identity_continue(Arena *arena, const Type *schema, const Type *earl
 {
     Fields fields = VEC_COPY(arena, schema->fields);
     EACH (field, fields) {
-        int at = type_find_field(earlier, field->name);
+        int at = type_find_field_near(earlier, field->name, field - fields.items);
         int64_t mark;
         if (at >= 0 && read_number(&earlier->fields.items[at], MARK_KEY, &mark))
             identity_pass(arena, field, mark);

@@ -1,5 +1,6 @@
 #include "write/metadata.h"
 
+#include "base/field_search.h"
 #include "delta/transaction.h"
 #include "write/clustering.h"
 #include "write/constraints.h"
@@ -173,7 +174,7 @@ const Type *schema_merge(Arena *arena, const Type *schema, const Type *incoming)
     bool changed = merged.element != schema->element;
     merged.fields = VEC_COPY(arena, schema->fields);
     EACH (field, incoming->fields) {
-        int at = type_find_field(schema, field->name);
+        int at = type_find_field_near(schema, field->name, field - incoming->fields.items);
         if (at < 0)
             PUSH(arena, merged.fields,
                  (Field){ field->name, plain_type(arena, field->type), .comment = field->comment });

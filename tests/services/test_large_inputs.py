@@ -33,9 +33,7 @@ def test_a_compressed_record_is_not_unpacked_whole(lakehouse: Lakehouse) -> None
 def test_size_of_a_script_and_a_statement(lakehouse: Lakehouse) -> None:
     assert run_capped(lakehouse, " " * (255 * MIB) + "SELECT 1", 10, 1024) == "1"
     assert "at most 256 MiB" in run_capped(lakehouse, " " * (257 * MIB) + "SELECT 1", 10, 1024)
-    assert "at most 5000000 words" in run_capped(
-        lakehouse, "SELECT 1" + ",1" * (50 * MIB), 10, 1024
-    )
+    assert "at most 5000000 words" in run_capped(lakehouse, "SELECT 1" + ",1" * (8 * MIB), 10, 1024)
 
 
 def test_most_columns(lakehouse: Lakehouse) -> None:

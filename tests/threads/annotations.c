@@ -5,14 +5,16 @@
  * The libraries order their own work by atomics and futexes, so what they do to memory through
  * memcpy and free is left unchecked. In return, our own calls of those, and of GLib's containers,
  * are reported here as the reads and writes that they are. */
+#include <duckdb.h>
 #include <glib.h>
 #include <malloc.h>
 #include <sanitizer/tsan_interface.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
-void __tsan_read_range(const void *start, size_t size);
-void __tsan_write_range(const void *start, size_t size);
+void __tsan_read_range(void *start, long size);
+void __tsan_write_range(void *start, long size);
 
 const char *__tsan_default_options(void)
 {
@@ -162,10 +164,68 @@ WRAP(void, g_atomic_rc_box_release_full, void *box, GDestroyNotify clear)
     __real_g_atomic_rc_box_release_full(box, clear_last);
 }
 
+/* DuckDB ends a query, and frees a scan's state, only after its callbacks have returned. Those stay
+ * in no order among themselves. */
+
+static char returned;
+static void *_Atomic callbacks[8];
+
+#define RELAY(slot)                                                                                \
+    static void relay##slot(void *info, void *input, void *output)                                 \
+    {                                                                                              \
+        void *callback = atomic_load_explicit(&callbacks[slot], memory_order_relaxed);             \
+        ((typeof(relay##slot) *)callback)(info, input, output);                                    \
+        __tsan_release(&returned);                                                                 \
+    }
+#define EACH_SLOT(each) each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7)
+#define LISTED(slot) relay##slot,
+EACH_SLOT(RELAY)
+
+static void *relay_for(void *callback)
+{
+    static void *const relays[] = { EACH_SLOT(LISTED) };
+    for (size_t slot = 0; slot < G_N_ELEMENTS(relays); slot++) {
+        void *held = NULL;
+        if (atomic_compare_exchange_strong(&callbacks[slot], &held, callback) || held == callback)
+            return relays[slot];
+    }
+    g_error("DuckDB has more callbacks than there are relays");
+}
+
+#define CALLS_BACK(name, Function, Callback)                                                       \
+    WRAP(void, name, Function function, Callback callback)                                         \
+    {                                                                                              \
+        __real_##name(function, relay_for(callback));                                              \
+    }
+CALLS_BACK(duckdb_table_function_set_function, duckdb_table_function, duckdb_table_function_t)
+CALLS_BACK(duckdb_scalar_function_set_function, duckdb_scalar_function, duckdb_scalar_function_t)
+
+static _Atomic duckdb_delete_callback_t free_state; /* all scans have the same */
+
+static void free_after_callbacks(void *state)
+{
+    __tsan_acquire(&returned);
+    atomic_load_explicit(&free_state, memory_order_relaxed)(state);
+    __tsan_release(&returned);
+}
+
+WRAP(void, duckdb_init_set_init_data, duckdb_init_info info, void *state,
+     duckdb_delete_callback_t destroy)
+{
+    atomic_store_explicit(&free_state, destroy, memory_order_relaxed);
+    __real_duckdb_init_set_init_data(info, state, free_after_callbacks);
+}
+
+WRAP(void, duckdb_disconnect, duckdb_connection *connection)
+{
+    __real_duckdb_disconnect(connection);
+    __tsan_acquire(&returned);
+}
+
 /* Our own work on memory. */
 
 #define COPIES(name)                                                                               \
-    WRAP(void *, name, void *to, const void *from, size_t size)                                    \
+    WRAP(void *, name, void *to, void *from, size_t size)                                          \
     {                                                                                              \
         __tsan_read_range(from, size);                                                             \
         __tsan_write_range(to, size);                                                              \

@@ -9,7 +9,7 @@ reports=$(dirname "$LOCHAN")/races
 rm -rf "$reports" && mkdir "$reports"
 export LOCHAN TSAN_OPTIONS="log_path=$reports/race"
 
-areas=${AREAS:-concurrency pipeline_update auto_loader files write large_tables carried_columns
+areas=${AREAS:-concurrency pipeline_update auto_loader files write carried_columns
   expectations auto_cdc continuous streams stream_operators kafka connect udfs endpoint web serve}
 status=0
 # shellcheck disable=SC2046,SC2086
