@@ -37,10 +37,10 @@ def test_an_encoding_that_does_not_suit_its_column(lakehouse: Lakehouse) -> None
     lakehouse.sql("CREATE TABLE t AS SELECT id FROM range(50000)")
     table = lakehouse.table_path("t")
     [log], [data] = table.glob("_delta_log/*.json"), table.glob("*.parquet")
-    log.write_text(log.read_text().replace("long", "double"))
+    log.write_bytes(seeds.unsealed(log.read_bytes()).replace(b"long", b"double"))
     as_long, as_double = b"\x15\x04\x25\x02\x18\x02id", b"\x15\x0a\x25\x02\x18\x02id"
     assert as_long in data.read_bytes()
-    data.write_bytes(data.read_bytes().replace(as_long, as_double))
+    data.write_bytes(seeds.unsealed(data.read_bytes()).replace(as_long, as_double))
     assert "FAILED_READ_FILE" in lakehouse.sql_error("CREATE TABLE u AS SELECT id + 1 n FROM t")
 
 

@@ -175,7 +175,7 @@ static bool number_groups(ParquetFooter *footer, int64_t file_size)
 {
     int64_t rows = 0;
     EACH (group, footer->groups) {
-        if (group->rows < 0)
+        if (group->rows < 0 || group->rows > INT32_MAX)
             return false;
         group->first_row = rows;
         rows += group->rows;

@@ -90,6 +90,12 @@ COLUMNS = [
 ]
 
 
+def unsealed(content: bytes) -> bytes:
+    """A commit or a data file without its checksums, which would stop every changed input."""
+    content = content.replace(b"(build 1)", b"(build 0)").replace(b"lochan1\0", bytes(8))
+    return re.sub(rb'"lochanChecksum":"\w+",', b"", content)
+
+
 def sql(_: Lakehouse) -> Iterator[bytes]:
     for path in sorted((TESTS / "sql").rglob("*.sql")):
         views: dict[str, str] = {}
@@ -114,7 +120,7 @@ def delta(lakehouse: Lakehouse) -> Iterator[bytes]:
     lakehouse.sql(TABLES)
     for table in map(lakehouse.table_path, ["plain", "marked"]):
         paths = sorted([*table.glob("_delta_log/*.json"), *table.glob("*.bin")])
-        files = [path.name.encode() + b"\n" + path.read_bytes() for path in paths]
+        files = [path.name.encode() + b"\n" + unsealed(path.read_bytes()) for path in paths]
         yield b"\f\f".join(files)
         yield b"\f\f".join(files[:2])
         checkpoint = b".checkpoint.80a083e8-7026-4e79-81be-64bd76c43a11.json"
@@ -139,7 +145,8 @@ def parquet(lakehouse: Lakehouse) -> Iterator[bytes]:
     ]
     lakehouse.sql("".join(f"CREATE TABLE p{n} AS {query};" for n, query in enumerate(queries)))
     for number in range(len(queries)):
-        yield from map(Path.read_bytes, lakehouse.table_path(f"p{number}").glob("*.parquet"))
+        for path in lakehouse.table_path(f"p{number}").glob("*.parquet"):
+            yield from (path.read_bytes(), unsealed(path.read_bytes()))
 
 
 def postgres(_: Lakehouse) -> Iterator[bytes]:
