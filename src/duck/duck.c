@@ -354,8 +354,9 @@ bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *h
             (check_types(&result, schema, err) && read_chunks(&result, schema, handle, data, err)));
     duckdb_destroy_result(&result);
     duckdb_destroy_prepare(&statement);
-    G_MUTEX_AUTO_LOCK(&duck->engine->lock, locked);
+    g_mutex_lock(&duck->engine->lock);
     duck->engine->running = g_slist_remove(duck->engine->running, &running);
+    g_mutex_unlock(&duck->engine->lock); /* what follows waits for callbacks, which may need it */
     duckdb_disconnect(&connection);
     return done;
 }
