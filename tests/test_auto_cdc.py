@@ -439,7 +439,7 @@ def test_a_backfill_and_a_stream_share_a_target(lakehouse: Lakehouse) -> None:
     pipeline.run()
     assert pipeline.rows("t") == [(1, "a", 1, 2), (1, "b", 2, None)]
     (lakehouse.root / "landing/old/0002.json").unlink()
-    pipeline.run("--full-refresh", "t")
+    pipeline.run("--full-refresh", "t", "--force")
     assert pipeline.rows("t") == [(1, "b", 2, None), (2, "z", 1, None)]
 
 

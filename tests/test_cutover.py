@@ -99,7 +99,8 @@ def test_adopted_cdc_tables_whose_events_are_gone(lakehouse):
         INSERT INTO dim VALUES (1, 'a', 10, 20), (1, 'b', 20, 99), (2, 'a', 10, 30),
           (3, 'a', 10, 20), (3, 'a', 20, 99);
         CREATE VIEW wrong AS SELECT id, v, valid_from __START_AT, valid_to + 1 __END_AT FROM dim;
-        CREATE VIEW right AS SELECT id, v, valid_from __START_AT, nullif(valid_to, 99) __END_AT FROM dim""")
+        CREATE VIEW right AS SELECT id, v, valid_from __START_AT,
+          nullif(valid_to, 99) __END_AT FROM dim""")
     time = through(pipeline)
     assert "lack the column" in command(pipeline, "adopt", "t2", "--from", "dim", *time, status=1)
     assert "overlap" in command(pipeline, "adopt", "t2", "--from", "wrong", *time, status=1)
@@ -186,7 +187,7 @@ def test_a_backfill_reaches_every_table_and_no_sink(lakehouse, kills):
     backfill = ("backfill", "bronze", "--from", "2025-03-02", "--to", "2025-03-04")
     assert "4 rows would be replaced by 3" in command(pipeline, *backfill, "--dry-run")
     for point in kill_points(
-        lakehouse, *backfill, "--spec", pipeline.spec, step=29 if kills else 10**6
+        lakehouse, *backfill, "--spec", pipeline.spec, step=47 if kills else 10**6
     ):
         if point:
             command(pipeline, *backfill)
@@ -222,10 +223,12 @@ def test_backfills_of_windows_events_and_several_flows(lakehouse):
     def sql(factor):
         return f"""
         {ST} days AS {daily(PAYMENTS)};
-        {ST} both; CREATE FLOW a AS INSERT INTO both BY NAME SELECT at, amount * {factor} amount FROM STREAM {PAYMENTS};
+        {ST} both; CREATE FLOW a AS INSERT INTO both BY NAME
+          SELECT at, amount * {factor} amount FROM STREAM {PAYMENTS};
         CREATE FLOW b AS INSERT ONCE INTO both BY NAME SELECT TIMESTAMP '2025-03-01' at, 0 amount;
         {ST} latest; CREATE FLOW l AS AUTO CDC INTO latest
-          FROM (SELECT id, at, amount * {factor} amount FROM STREAM {PAYMENTS}) KEYS (id) SEQUENCE BY at;"""
+          FROM (SELECT id, at, amount * {factor} amount FROM STREAM {PAYMENTS})
+          KEYS (id) SEQUENCE BY at;"""
 
     pipeline = Pipeline(lakehouse, sql(1))
     reader = lakehouse.project(f"{ST} copy AS SELECT * FROM STREAM both", name="reader")
@@ -250,5 +253,5 @@ def test_backfills_of_windows_events_and_several_flows(lakehouse):
     (lakehouse.root / "landing/in/0001.json").unlink()
     assert GONE in command(pipeline, "backfill", "days", *day, status=1)
     assert "UNRESOLVED" in command(pipeline, "backfill", "days", *day, "--column", "x", status=1)
-    command(pipeline, "backfill", "days", "--from", "2025-03-01", status=2)
+    command(pipeline, "backfill", "days", "--from", "2025-03-02", "--to", "2025-03-01", status=2)
     assert totals(pipeline) == {1: 9, 2: 2}

@@ -60,7 +60,9 @@ def test_selective_and_full_refresh(lakehouse):
     done = lakehouse.run("run", "--spec", spec, "--refresh", "RAW", "--refresh=default.clean")
     assert statuses(done)["total"] == "excluded"
     assert (ids(lakehouse, "clean"), ids(lakehouse, "total")) == ([1, 2, 4], [3])
-    lakehouse.run("run", "--spec", spec, "--full-refresh", "raw, clean", "--refresh", "total")
+    lakehouse.run(
+        "run", "--spec", spec, "--force", "--full-refresh", "raw, clean", "--refresh", "total"
+    )
     assert (ids(lakehouse, "clean"), ids(lakehouse, "total")) == ([4], [4])
     assert "Try `total`" in lakehouse.run("run", "--spec", spec, "--refresh=totl", status=1).stderr
     lakehouse.run("run", "--spec", spec, "--refresh=raw", "--full-refresh-all", status=2)

@@ -1,4 +1,4 @@
-"""No loss by one command: guarded full refreshes, RESTORE, UNDROP, and moving or deleting pipelines."""
+"""Guarded full refreshes, RESTORE, UNDROP, and moving or deleting pipelines."""
 
 import shutil
 
@@ -38,7 +38,8 @@ def test_a_full_refresh_without_its_files_is_refused_before_any_write(lakehouse)
         GONE
         in lakehouse.run("dry-run", "--spec", pipeline.spec, "--full-refresh-all", status=1).stderr
     )
-    job = "name: j\ntasks: [{task_key: t, pipeline_task: {pipeline_id: spark-pipeline.yml, full_refresh: true%s}}]"
+    job = """{name: j, tasks: [{task_key: t,
+        pipeline_task: {pipeline_id: spark-pipeline.yml, full_refresh: true%s}}]}"""
     refused = lakehouse.run("job", "run", lakehouse.write("project/job.yml", job % ""), status=1)
     assert GONE in refused.stdout + refused.stderr
     assert (pipeline.version("bronze"), pipeline.version("silver")) == versions
@@ -61,7 +62,8 @@ def test_other_input_that_a_full_refresh_would_not_get(lakehouse):
         f"""
         {ST} many AS SELECT * FROM STREAM {files("id INT", "many")};
         {ST} late AS SELECT * FROM STREAM {late};
-        {ST} once; CREATE FLOW old AS INSERT ONCE INTO once BY NAME SELECT * FROM {files("id INT", "many")};""",
+        {ST} once; CREATE FLOW old AS INSERT ONCE INTO once BY NAME
+          SELECT * FROM {files("id INT", "many")};""",
     )
     for id in range(300):
         pipeline.land({"id": id}, folder="many")
@@ -104,6 +106,24 @@ def test_restore_takes_the_flows_back_or_says_how_far_it_can(lakehouse):
     assert ids(pipeline, "bronze") == ids(pipeline, "silver") == [1, 2, 3, 4, 5]
 
 
+def test_restore_takes_back_windows_and_views(lakehouse):
+    pipeline = loaded(
+        lakehouse,
+        f"""{BRONZE}
+        {ST} counts AS SELECT count(*) AS id FROM STREAM bronze
+          WATERMARK timestamp_seconds(id) AS at DELAY OF INTERVAL 0 SECONDS
+          GROUP BY window(at, '10 seconds');
+        CREATE MATERIALIZED VIEW total AS SELECT sum(id) AS id FROM bronze""",
+        1,
+        2,
+        11,
+    )
+    lakehouse.sql("RESTORE counts VERSION AS OF 1; RESTORE total VERSION AS OF 1")
+    assert (ids(pipeline, "counts"), ids(pipeline, "total")) == ([], [3])
+    pipeline.run()
+    assert (ids(pipeline, "counts"), ids(pipeline, "total")) == ([2], [14])
+
+
 def test_rows_that_a_restore_brings_back_are_not_new_to_a_stream(lakehouse):
     lakehouse.sql("CREATE TABLE t AS SELECT 1 AS id")
     pipeline = Pipeline(
@@ -120,7 +140,8 @@ def test_undrop_brings_back_rights_policies_and_progress(lakehouse):
     pipeline = loaded(lakehouse, CHAIN, 1, 2)
     lakehouse.sql("""
         CREATE USER ana PASSWORD 'long enough here'; CREATE USER bo PASSWORD 'long enough here';
-        CREATE FUNCTION odd(id INT) RETURN id % 2 = 1; ALTER TABLE silver SET ROW FILTER odd ON (id);
+        CREATE FUNCTION odd(id INT) RETURN id % 2 = 1;
+        ALTER TABLE silver SET ROW FILTER odd ON (id);
         GRANT SELECT ON TABLE silver TO ana; GRANT SELECT ON TABLE silver TO bo;
         DROP SCHEMA default CASCADE; DROP USER bo""")
     dropped = {
@@ -145,8 +166,10 @@ def test_undrop_brings_back_rights_policies_and_progress(lakehouse):
 
 def test_namesakes_and_the_end_of_a_dropped_table(lakehouse):
     lakehouse.sql(f"""
-        CREATE TABLE t AS SELECT 1 AS id; DROP TABLE t; CREATE TABLE t AS SELECT 2 AS id; DROP TABLE t;
-        CREATE TABLE e LOCATION '{lakehouse.root}/e' AS SELECT 3 AS id; DROP TABLE e; UNDROP TABLE e;
+        CREATE TABLE t AS SELECT 1 AS id; DROP TABLE t;
+        CREATE TABLE t AS SELECT 2 AS id; DROP TABLE t;
+        CREATE TABLE e LOCATION '{lakehouse.root}/e' AS SELECT 3 AS id;
+        DROP TABLE e; UNDROP TABLE e;
         UNDROP TABLE t""")
     assert lakehouse.rows("SELECT * FROM t UNION ALL SELECT * FROM e ORDER BY 1") == [(2,), (3,)]
     assert "TABLE_OR_VIEW_ALREADY_EXISTS" in lakehouse.sql_error("UNDROP TABLE t")
@@ -197,9 +220,8 @@ def test_a_table_and_a_whole_project_move_with_their_progress(lakehouse):
         pipeline.run()
         assert ids(pipeline, "silver") == ids(pipeline, "sent") == [1, 2]
 
-    pipeline.spec = lakehouse.project(BRONZE, name="intake")
+    pipeline.spec = lakehouse.project(BRONZE, name="intake", conf={"landing": "../landing"})
     lakehouse.sql(pipeline.fail().split("`lochan sql`: ")[1].splitlines()[0])
-    (lakehouse.root / "landing/in/0001.json").unlink()
     pipeline.land({"id": 3})
     pipeline.run()
     assert ids(pipeline, "bronze") == [1, 2, 3]

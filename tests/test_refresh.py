@@ -207,7 +207,7 @@ def test_once_and_full_refresh_with_several_flows(lakehouse: Lakehouse) -> None:
     pipeline.run()
     assert pipeline.rows("t", "id, tag") == [(1, None), (2, "a")]
     pipeline.land({"id": 3, "tag": "b"}, folder="old")
-    pipeline.run("--full-refresh-all")
+    pipeline.run("--full-refresh-all", "--force")
     assert pipeline.rows("t", "id, tag") == [(1, None), (3, "b")]
     assert pipeline.version("t") == 3
 

@@ -132,8 +132,8 @@ static bool rewrite_paths(Catalog *catalog, const char *home, Options moves, Err
 {
     static const char *const tidying[] = {
         "UPDATE entries SET managed_location = NULL WHERE instr(managed_location, ? || '/') = 1",
-        "UPDATE dropped_entries SET managed_location = NULL WHERE instr(managed_location, ? || "
-        "'/') = 1",
+        ("UPDATE dropped_entries SET managed_location = NULL WHERE instr(managed_location, ? || "
+         "'/') = 1"),
         "DELETE FROM private_places WHERE instr(location, ? || '/') = 1",
         "DELETE FROM leftovers WHERE folder LIKE '/%' OR folder LIKE '%://%'",
         "DELETE FROM moves WHERE old = new",

@@ -80,8 +80,8 @@ bool ownership_share_asides(Catalog *catalog, PipelineId from, PipelineId to, Er
 bool ownership_delete(Catalog *catalog, PipelineId pipeline, bool keeps, Dropping how, Error *err)
 {
     static const char *const statements[] = {
-        "UPDATE entries SET owner_name = NULL, owner_spec = NULL, "
-        "kind = iif(kind = 'view', kind, 'table')" OWNED,
+        ("UPDATE entries SET owner_name = NULL, owner_spec = NULL, "
+         "kind = iif(kind = 'view', kind, 'table')" OWNED),
         "DELETE FROM private_places WHERE instr(folder, ?3)",
         "DELETE FROM events WHERE pipeline = ?3",
         "DELETE FROM pipelines WHERE name = ?1 AND spec = ?2",

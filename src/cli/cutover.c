@@ -64,10 +64,12 @@ static ExitStatus adopt(Arena *arena, Names arguments, Error *err)
     return EXIT_DONE;
 }
 
+#define DATE_PATTERN "^\\d{4}-\\d\\d-\\d\\d"
+
 /* A date stands for its whole day. */
 static const char *range_end(Arena *arena, const char *text)
 {
-    if (!g_regex_match_simple("^\\d{4}-\\d\\d-\\d\\d$", text, 0, 0))
+    if (!g_regex_match_simple(DATE_PATTERN "$", text, 0, 0))
         return text;
     g_autoptr(GDateTime) day =
         g_date_time_new_from_iso8601(arena_printf(arena, "%sT00:00:00Z", text), NULL);
@@ -99,6 +101,9 @@ static ExitStatus backfill(Arena *arena, Names arguments, Error *err)
 {
     if (!from || !to)
         return command_misused(err, "the range needs both --from and --to");
+    if (g_regex_match_simple(DATE_PATTERN, from, 0, 0) &&
+        strncmp(from, to, strlen("2025-01-31")) > 0)
+        return command_misused(err, "the range ends before it starts");
     Backfill request = { column, from, range_end(arena, to), force, dry };
     progress_reserve_signals();
     Project project;

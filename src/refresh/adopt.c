@@ -18,6 +18,7 @@
 #include "source/reread.h"
 #include "write/conform.h"
 #include "write/metadata.h"
+#include "write/record.h"
 
 typedef struct Cutover {
     Arena *arena;
@@ -322,6 +323,7 @@ static bool commit(Cutover *cutover)
     if (!write)
         return false;
     write_depends_on_table(write);
+    record_inputs(write_transaction(write), cutover->rows);
     return save_states(cutover, write) && adopt_events(cutover, write) &&
            (!cutover->adoption->source || write_append(write, cutover->rows, err)) &&
            write_commit(write, ADOPT_OPERATION, (Options){ 0 }, err) >= 0;

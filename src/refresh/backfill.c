@@ -7,6 +7,7 @@
 #include "refresh/cdc_memory.h"
 #include "refresh/cdc_rebuild.h"
 #include "refresh/clock.h"
+#include "refresh/flow_lineage.h"
 #include "refresh/gone.h"
 #include "refresh/kafka_input.h"
 #include "refresh/past.h"
@@ -254,6 +255,7 @@ static bool commit(Filling *filling, TableWrite *write)
     Error *err = filling->err;
     EACH (past, filling->pasts) {
         FlowState *state = past->state;
+        batch_record_inputs(past->batch, write);
         if (!past_keep(past->batch, write, state, past->is_whole, err) ||
             !state_save(write, past->batch->flow->name, state->content, state->side_files, err))
             return false;

@@ -9,12 +9,12 @@
 #include "refresh/cdc_model.h"
 #include "refresh/cdc_rebuild.h"
 #include "refresh/clock.h"
+#include "refresh/flow_lineage.h"
 #include "refresh/gone.h"
 #include "refresh/kafka_input.h"
 #include "refresh/past.h"
 #include "refresh/selects.h"
 #include "write/metadata.h"
-#include "write/record.h"
 
 #define STAGE "__backfill_stage"
 #define DIGEST "__backfill_digest"
@@ -291,7 +291,7 @@ static bool commit(CatchUp *catching)
         !state_save(catching->write, live->flow->name, state->content, state->side_files,
                     catching->err))
         return false;
-    record_flow(write_transaction(catching->write), live->flow->name);
+    batch_record_inputs(catching->after, catching->write);
     Options parameters = VEC_OF(catching->arena, Options, { "flow", live->flow->name },
                                 { "reason", result->reason });
     result->version = write_commit(catching->write, BACKFILL_OPERATION, parameters, catching->err);
@@ -308,6 +308,7 @@ FlowResult *backfill_catch_up(FlowBatch *batch, const char *table, Error *err)
                          { .content = past_copy(arena, batch->previous->content),
                            .side_files = batch->previous->side_files },
                          .err = err };
+    flow->session->remote = NULL;
     cache_drop(flow->cache); /* its other streams have moved on, and its operators are replaced */
     bool redefines = !metadata_equal(&batch->target->metadata, batch->metadata);
     catching.write = write_begin(arena, flow->session, flow->target, batch->target,

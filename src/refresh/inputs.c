@@ -101,9 +101,16 @@ static bool may_hold(const char *outer, const char *inner)
     return strncmp(outer, inner, length) == 0 && (!inner[length] || inner[length] == '/');
 }
 
+/* As when a table moves to a project that writes the same folder's path in another way. */
+static bool is_respelt(const json_object *entry, const char *resolved)
+{
+    const char *root = json_string(json_member(entry, "memory"), "root");
+    return root && *root && may_hold(root, resolved);
+}
+
 /* A stream whose options or glob were edited takes over the entry that it had, so that it loads
  * nothing twice. That is a guess, which is undone if the entry's own stream turns up. */
-static json_object *claim_entry(Inputs *inputs, const FileInput *input)
+static json_object *claim_entry(Inputs *inputs, const FileInput *input, const char *resolved)
 {
     json_object *related = NULL;
     for (size_t i = 0; i < json_object_array_length(inputs->file_entries); i++) {
@@ -122,7 +129,8 @@ static json_object *claim_entry(Inputs *inputs, const FileInput *input)
             return entry;
         }
         if (!other && (related ? strcmp(path, input->path) == 0
-                               : may_hold(path, input->path) || may_hold(input->path, path)))
+                               : may_hold(path, input->path) || may_hold(input->path, path) ||
+                                     is_respelt(entry, resolved)))
             related = entry;
     }
     if (!related)
@@ -191,7 +199,7 @@ FileSource *inputs_open_files(Inputs *inputs, const FileRequest *request, Error 
     if (input.streaming && !follow_moves(inputs, &input, err))
         return NULL;
     if (input.streaming)
-        input.entry = claim_entry(inputs, &input);
+        input.entry = claim_entry(inputs, &input, request->path);
     FileRequest own = *request;
     own.replayed = replayed_memory(inputs, input.entry);
     own.asides = inputs->flow->asides;

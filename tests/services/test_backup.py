@@ -9,7 +9,8 @@ from flows import Continuous, Pipeline, kill_points
 
 ST = "CREATE OR REFRESH STREAMING TABLE"
 CHAIN = f"""
-    {ST} bronze AS SELECT * FROM STREAM read_files('/Volumes/main/default/v', format => 'json', schema => 'id INT');
+    {ST} bronze AS SELECT * FROM STREAM
+      read_files('/Volumes/main/default/v', format => 'json', schema => 'id INT');
     CREATE PRIVATE STREAMING TABLE hidden AS SELECT DISTINCT id FROM STREAM bronze;
     {ST} silver LOCATION '${{landing}}/../silver' AS SELECT id FROM STREAM hidden;
     {ST} latest; CREATE FLOW f AS AUTO CDC INTO latest FROM STREAM silver KEYS (id) SEQUENCE BY id;
@@ -82,13 +83,16 @@ def test_backups_during_a_run_carry_on_elsewhere(lakehouse):
 
 def test_paths_into_the_old_lakehouse_and_a_moved_project(lakehouse):
     lakehouse.sql(
-        "CREATE VOLUME v; CREATE VOLUME w; CREATE TABLE delta.`/Volumes/main/default/w/t` AS SELECT 0 AS id"
+        "CREATE VOLUME v; CREATE VOLUME w;"
+        "CREATE TABLE delta.`/Volumes/main/default/w/t` AS SELECT 0 AS id"
     )
     lakehouse.sql("CREATE TABLE gone AS SELECT 7 AS id; DROP TABLE gone")
     spec = lakehouse.project(
         f"""
-        {ST} a AS SELECT * FROM STREAM read_files('${{landing}}', format => 'json', schema => 'id INT');
-        CREATE PRIVATE STREAMING TABLE hidden AS SELECT * FROM STREAM delta.`/Volumes/main/default/w/t`;
+        {ST} a AS SELECT * FROM STREAM
+          read_files('${{landing}}', format => 'json', schema => 'id INT');
+        CREATE PRIVATE STREAMING TABLE hidden AS
+          SELECT * FROM STREAM delta.`/Volumes/main/default/w/t`;
         {ST} b AS SELECT * FROM STREAM hidden""",
         conf={"landing": str(lakehouse.home / "Volumes/main/default/v")},
     )

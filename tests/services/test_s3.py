@@ -531,7 +531,8 @@ def test_a_backup_of_tables_in_s3_goes_on_here_or_there(
     conf = {"landing": f"{bucket}/in"}
     spec = lakehouse.project(ORDERS, conf=conf, storage=f"{bucket}/old")
     lakehouse.sql(
-        f"""CREATE SCHEMA s LOCATION '{bucket}/old/s'; CREATE TABLE s.t AS SELECT 1 AS n; DROP TABLE s.t"""
+        f"""CREATE SCHEMA s LOCATION '{bucket}/old/s';
+        CREATE TABLE s.t AS SELECT 1 AS n; DROP TABLE s.t"""
     )
     bucket.put("in/1.json", '{"id": 1, "amount": 1}')
     lakehouse.run("run", "--spec", spec)
