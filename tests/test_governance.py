@@ -561,6 +561,7 @@ def test_a_catalog_of_format_1_opens_whole(lakehouse: Lakehouse) -> None:
     ).fetchall():
         if name not in ("entries", "leftovers", "events", "pipelines") and "sqlite" not in name:
             catalog.execute(f"DROP TABLE {name}")
+    catalog.execute("ALTER TABLE entries DROP COLUMN managed_location")
     catalog.execute("PRAGMA user_version = 1")
     catalog.close()
     racers = [lakehouse.start("sql", "-e", f"CREATE USER u{i}") for i in range(3)]
