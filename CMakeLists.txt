@@ -65,9 +65,13 @@ target_link_libraries(engine PUBLIC PkgConfig::LIBS ${DUCKDB} ${SNAPPY} ${ROARIN
 
 add_executable(lochan src/cli/main.c)
 target_link_libraries(lochan PRIVATE engine)
+
+# A target in every build, so that lint knows how it is compiled.
+set(annotations tests/threads/annotations.c)
+add_library(thread_annotations OBJECT EXCLUDE_FROM_ALL ${annotations})
+target_link_libraries(thread_annotations PRIVATE engine)
 if(LOCHAN_THREADS)
-  set(annotations tests/threads/annotations.c)
-  target_sources(lochan PRIVATE ${annotations})
+  target_link_libraries(lochan PRIVATE thread_annotations)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${annotations})
   file(READ ${annotations} text)
   string(REGEX MATCHALL "[(, ]((g|duckdb)_[a-z_]+|mem[a-z]+)[,)]" names "${text}")

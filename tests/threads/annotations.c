@@ -8,11 +8,16 @@
 #include <duckdb.h>
 #include <glib.h>
 #include <malloc.h>
-#include <sanitizer/tsan_interface.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
+void __tsan_acquire(void *place);
+void __tsan_release(void *place);
+void __tsan_mutex_pre_lock(void *mutex, unsigned flags);
+void __tsan_mutex_post_lock(void *mutex, unsigned flags, int recursion);
+int __tsan_mutex_pre_unlock(void *mutex, unsigned flags);
+void __tsan_mutex_post_unlock(void *mutex, unsigned flags);
 void __tsan_read_range(void *start, long size);
 void __tsan_write_range(void *start, long size);
 
