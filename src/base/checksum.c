@@ -11,6 +11,10 @@ enum { MEMBER_SIZE = sizeof(MEMBER_START "0123456789abcdef\",") - 1, REMEMBERED 
 
 uint64_t checksum_of(const void *data, size_t size)
 {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return checksum_with_avx2(data, size);
+#endif
     return XXH3_64bits(data, size);
 }
 

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 
 uint64_t checksum_of(const void *data, size_t size);
+uint64_t checksum_with_avx2(const void *data, size_t size); /* which that calls where it can */
 
 /* Gives the JSON object that opens with the last byte of `opening`, which `text` starts with, a
  * first member that holds a checksum of all the text after it. The object must have others. */

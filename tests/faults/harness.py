@@ -19,8 +19,8 @@ from deltalake import DeltaTable, QueryBuilder
 from faults.disk import Call, Disk, read_trace, walk
 
 EXHAUSTIVE = os.environ.get("LOCHAN_FAULTS") == "all"
-# The last is SQLite's, which has words of its own for them.
-CAUSES = "Input/output error|No space left on device|cannot use the catalog"
+# SQLite has words of its own for them, and DuckDB takes a file that it cannot ask for as missing.
+CAUSES = "Input/output error|No space left on device|cannot use the catalog|No files found"
 RANDOM_NAMES = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|(?<=/)\d{7,}$")
 
 Command = Sequence[str | Path]
