@@ -1,6 +1,7 @@
-"""Each prepares a lakehouse for a command, and checks that the command is the one that it names."""
+"""The commands that tests/test_faults.py breaks, each with the lakehouse that it starts from."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from conftest import Lakehouse
 from faults.harness import Scenario
@@ -79,7 +80,10 @@ def view(lakehouse: Lakehouse, query: str, change: str, strategy: str) -> Scenar
     lakehouse.sql(change)
     mode = ("--conf", f"lochan.incremental={'never' if strategy == 'recompute' else 'always'}")
     assert strategy in lakehouse.run("dry-run", "--spec", pipeline.spec, *mode).stdout
-    return update(pipeline, ["v"], *mode)
+    refresh = update(pipeline, ["v"], *mode)
+    # A view that cannot read a change is recomputed, which writes more rows to the same effect.
+    counted = "SELECT count(details:flow_progress.metrics) FROM event_log(TABLE(v))"
+    return replace(refresh, records=[counted])
 
 
 @scenario
