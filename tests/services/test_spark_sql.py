@@ -293,18 +293,19 @@ def test_rows_of_a_split_file_keep_their_order(lakehouse: Lakehouse, address: st
 
 NUMBERS = """0 -0 -0.0 7 007 +7 127 128 -128 2147483647 2147483648 9223372036854775807
     -9223372036854775808 9223372036854775808 1.5 1.50 1.005 .5 5. 1e2 1E-2 1e99 0.1e+1 0.30000001192
-    9999999.99 99999999.99 123456789012345678901234567890 NaN true false TRUE null""".split()
+    9999999.99 99999999.99 123456789012345678901234567890 NaN true false TRUE null"""
 TIMES = """2024-02-29 2023-02-29 2024-04-31 1900-02-29 2024-1-5 1600-01-01 9999-12-31
     2024-03-31T02:30:00 2024-10-27T02:30:00 2024-01-01T24:00:00 2024-01-01T10:00:00.123456789Z
-    2024-01-01T10:00:00-14:30 2024-01-01T10:00:00+0530 2024-01-01T10:00 1890-01-01T00:00:00""".split()
+    2024-01-01T10:00:00-14:30 2024-01-01T10:00:00+0530 2024-01-01T10:00 1890-01-01T00:00:00"""
 TEXTS = ["", " ", "a b ", "é😀", "\\u0000", "\\ud83d", "\\/\\b", "\\x", "a\tb", "#", "NA", "'a'"]
 TYPES = "TINYINT INT BIGINT FLOAT DOUBLE DECIMAL(9,2) BOOLEAN DATE TIMESTAMP TIMESTAMP_NTZ STRING"
 
 
 def values_for(kind: str) -> list[str]:
-    """Those at the edge of the type first."""
-    own = TEXTS if kind == "STRING" else TIMES if kind[:4] in ("DATE", "TIME") else NUMBERS
-    return own + (NUMBERS if kind == "STRING" else TEXTS[:2])
+    own = (
+        TEXTS if kind == "STRING" else (TIMES if kind[:4] in ("DATE", "TIME") else NUMBERS).split()
+    )
+    return own + (NUMBERS.split() if kind == "STRING" else TEXTS[:2])
 
 
 @pytest.mark.parametrize("form", ["json", "csv"])
