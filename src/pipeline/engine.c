@@ -48,6 +48,12 @@ const char *engine_name(const Pipeline *pipeline)
     return pipeline->remote ? pipeline->remote->name : "local";
 }
 
+void engine_halt(const Pipeline *pipeline)
+{
+    if (pipeline->remote && pipeline->remote->spark)
+        spark_halt(pipeline->remote->spark);
+}
+
 static bool open_cluster(const Pipeline *pipeline, Error *err)
 {
     Remote *remote = pipeline->remote;

@@ -11,5 +11,7 @@ const char *engine_name(const Pipeline *pipeline);
  * the cluster shares our storage. Without one, only clears up after a run on one that was killed.
  */
 [[nodiscard]] bool engine_prepare(const EventLog *log, Error *err);
+/* For a process that is about to end by a signal: stops its jobs on the cluster, if it has one. */
+void engine_halt(const Pipeline *pipeline);
 /* Deletes what Spark has left in the table's folder, also for a run that was killed. */
 void engine_tidy(const Pipeline *pipeline, const Dataset *table);

@@ -271,4 +271,5 @@ void update_stop(Update *update)
 void update_note_cancelled(const Update *update)
 {
     events_update_progress(&update->log, "CANCELED", NULL);
+    engine_halt(update->log.pipeline);
 }

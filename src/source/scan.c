@@ -11,6 +11,7 @@ struct FileScan {
     const bool *wanted;
     RowRules rules;
     Chunker *chunker;
+    bool notes_lines;
 };
 
 /* One thread's part in a scan. */
@@ -95,7 +96,8 @@ FileScan *file_scan_start_of(Arena *arena, FileSource *source, LandingFiles file
     wanted = arena_copy(arena, wanted, source->schema->fields.len + 2);
     return NEW(arena, FileScan, source, syntax, wanted, source_rules(source, wanted),
                chunker_new(arena, source->options, &syntax->cutter, files, chunk_block_size(),
-                           &source->bytes_read));
+                           &source->bytes_read),
+               source->line_maps && files.items == source->files.items);
 }
 
 static Scanner *scanner_new(Arena *arena, const FileScan *scan)
@@ -107,7 +109,7 @@ static Scanner *scanner_new(Arena *arena, const FileScan *scan)
     scanner->parser = scan->syntax->parser_new(arena, scanner->rows);
     column_init(arena, &scanner->metadata, file_metadata_type());
     column_init(arena, &scanner->arrival, type_of(T_LONG));
-    if (scan->source->line_maps && scan->wanted[width - 1])
+    if (scan->notes_lines && scan->wanted[width - 1])
         scanner->starts = OWN(arena, g_array_new(false, false, sizeof(char *)), g_array_unref);
     return scanner;
 }

@@ -161,11 +161,25 @@ static bool release_session(const SparkClient *client, const RemoteSession *sess
                ENCODE(&exchange, ReleaseSessionRequest, request), SECONDS_TO_END, &ignored);
 }
 
-static void client_close(SparkClient *client)
+static void release_sessions(const SparkClient *client)
 {
     EACH (session, client->sessions)
         if (!release_session(client, *session))
             break;
+}
+
+/* Keeps the lock, at which the executions that now fail stop. */
+void spark_client_halt(SparkClient *client)
+{
+    enum { TRIES = 20 };
+    for (int i = 0; i < TRIES; i++, g_usleep(G_USEC_PER_SEC / TRIES))
+        if (g_mutex_trylock(&client->lock))
+            return release_sessions(client);
+}
+
+static void client_close(SparkClient *client)
+{
+    release_sessions(client);
     arena_free(client->arena);
     g_mutex_clear(&client->lock);
 }
@@ -342,11 +356,11 @@ static bool execute(SparkClient *client, Exchange *exchange, const Session *ours
             return false;
         if (execute_in(exchange, session, plan, err))
             return true;
+        G_MUTEX_AUTO_LOCK(&client->lock, locked);
         if (!is_first || exchange->has_answered ||
             !g_str_has_prefix(err->code, "INVALID_HANDLE.SESSION_"))
             return false;
         error_clear(err);
-        G_MUTEX_AUTO_LOCK(&client->lock, locked);
         session->settings = NULL;
     }
 }

@@ -11,6 +11,9 @@ typedef struct SparkClient SparkClient;
 [[nodiscard]] SparkClient *spark_client_open(Arena *arena, const SparkAddress *address,
                                              const char **version, Error *err);
 
+/* See spark_halt(). */
+void spark_client_halt(SparkClient *client);
+
 /* `schema` is that of the query's rows, whose columns have its names. */
 [[nodiscard]] bool spark_client_stream(SparkClient *client, const Session *session,
                                        const SparkQuery *query, const Type *schema,

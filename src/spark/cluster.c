@@ -29,6 +29,11 @@ const char *spark_version(const SparkCluster *cluster)
     return cluster->version;
 }
 
+void spark_halt(SparkCluster *cluster)
+{
+    spark_client_halt(cluster->client);
+}
+
 static bool is_barrier(const Plan *plan, [[maybe_unused]] void *data)
 {
     return plan->is_barrier;

@@ -20,6 +20,10 @@ typedef struct SparkCluster SparkCluster;
                                        Error *err);
 const char *spark_version(const SparkCluster *cluster);
 
+/* For a process that is about to end by a signal: stops its jobs, which Spark would go on with.
+ * The calls that wait for them never return. */
+void spark_halt(SparkCluster *cluster);
+
 /* Hands the rows to `handle` in order, on the calling thread, up to BATCH_ROWS at a time. */
 [[nodiscard]] bool spark_stream(SparkCluster *cluster, Session *session, Plan *plan,
                                 BatchHandler *handle, void *data, Error *err);

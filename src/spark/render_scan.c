@@ -66,19 +66,25 @@ static bool is_used(const Renderer *out, Attribute *attribute)
     return attribute && plan_any(out->root, reads_column, attribute);
 }
 
+static bool has_marks(const ParquetScan *scan)
+{
+    EACH (file, scan->files)
+        if (file->deleted || file->only)
+            return true;
+    return false;
+}
+
 static bool needs_facts(const Renderer *out, const ParquetScan *scan)
 {
     bool are_alike = true;
-    EACH (file, scan->files) {
-        if (file->deleted || file->only)
-            return true;
+    EACH (file, scan->files)
         are_alike &= file->first_arrival == scan->files.items->first_arrival &&
                      file->stored_arrival == scan->files.items->stored_arrival;
-    }
     EACH (column, scan->constant_columns)
         if (is_used(out, *column))
             return true;
-    return is_used(out, scan->address) || (!are_alike && is_used(out, scan->arrival));
+    return has_marks(scan) || is_used(out, scan->address) ||
+           (!are_alike && is_used(out, scan->arrival));
 }
 
 /* Its columns are the scan's stored ones, the file, the row's place in it and its stored arrival.
@@ -114,21 +120,42 @@ static const char *add_parquet_input(Renderer *out, const ParquetScan *scan, boo
     return input_add(out, input);
 }
 
-/* As an array of 64 bits to a BIGINT, which Spark can index without copying it. */
-static void append_marks(Column *column, const roaring64_bitmap_t *marks)
+/* Adds a row for each 64 rows of which some are marked: the first one's address, and their bits. */
+static void append_marks(Batch *words, int file, const roaring64_bitmap_t *marks)
 {
-    Column *words = column->children;
-    int64_t first = words->rows;
-    roaring64_iterator_t *rows = marks ? roaring64_iterator_create(marks) : NULL;
-    for (; rows && roaring64_iterator_has_value(rows); roaring64_iterator_advance(rows)) {
-        uint64_t row = roaring64_iterator_value(rows);
-        while (words->rows <= first + (int64_t)(row / 64))
-            APPEND(int64_t, words, 0);
-        VALUES(uint64_t, words)[first + row / 64] |= UINT64_C(1) << row % 64;
+    Column *addresses = &words->columns[0], *bits = &words->columns[1];
+    roaring64_iterator_t *rows = roaring64_iterator_create(marks);
+    for (int64_t last = -1; roaring64_iterator_has_value(rows); roaring64_iterator_advance(rows)) {
+        int64_t row = (int64_t)roaring64_iterator_value(rows);
+        if (row / 64 != last) {
+            last = row / 64;
+            APPEND(int64_t, addresses, row_address(file, last * 64));
+            APPEND(int64_t, bits, 0);
+            words->rows++;
+        }
+        VALUES(uint64_t, bits)[words->rows - 1] |= UINT64_C(1) << row % 64;
     }
-    if (rows)
-        roaring64_iterator_free(rows);
-    column_append_slice(column, first);
+    roaring64_iterator_free(rows);
+}
+
+/* Leaves out of `rows` those that are deleted or not chosen. A whole bitmap among a file's facts
+ * would be copied for each row. */
+static const char *render_sifted(Renderer *out, const ParquetScan *scan, const char *rows)
+{
+    Arena *arena = out->arena;
+    const Type *schema = type_struct(
+        arena, VEC_OF(arena, Fields, { "word", type_of(T_LONG) }, { "bits", type_of(T_LONG) }));
+    Batch *words = batch_new(arena, schema);
+    for (int i = 0; i < scan->files.len; i++) {
+        const ParquetScanFile *file = &scan->files.items[i];
+        if (file->only || file->deleted)
+            append_marks(words, i, file->only ?: file->deleted);
+    }
+    return FILL(out,
+                "SELECT * EXCEPT (mark, wanted_bit, word, bits) FROM ($1) LEFT JOIN $2 ON word = "
+                "(mark & -64L) WHERE "
+                "getbit(coalesce(bits, 0L), CAST(mark & 63L AS INT)) = wanted_bit",
+                rows, input_rows(out, schema, words));
 }
 
 static FileFacts gather_facts(const Renderer *out, const ParquetScan *scan)
@@ -139,14 +166,14 @@ static FileFacts gather_facts(const Renderer *out, const ParquetScan *scan)
     Column *arrivals = facts_column(arena, &facts, "first_arrival", type_of(T_LONG));
     Column *stored = facts_column(arena, &facts, "is_stored", type_of(T_BOOLEAN));
     Column *addresses = facts_column(arena, &facts, "first_address", type_of(T_LONG));
-    Column *marks = facts_column(arena, &facts, "marks", type_array(arena, type_of(T_LONG)));
-    Column *wanted = facts_column(arena, &facts, "wanted_mark", type_of(T_INT));
+    Column *marks = facts_column(arena, &facts, "first_mark", type_of(T_LONG));
+    Column *wanted = facts_column(arena, &facts, "wanted_bit", type_of(T_INT));
     EACH (file, scan->files) {
         column_append_string(uris, spark_file_uri(arena, file->path));
         APPEND(int64_t, arrivals, file->first_arrival);
         APPEND(bool, stored, file->stored_arrival);
         APPEND(int64_t, addresses, row_address(file->position, 0));
-        append_marks(marks, file->only ?: file->deleted);
+        APPEND(int64_t, marks, row_address((int)marks->rows, 0));
         APPEND(int32_t, wanted, file->only != NULL);
     }
     facts_constants(out, &facts, scan->constant_columns, scan->constants, NULL, scan->files.len);
@@ -175,9 +202,11 @@ static const char *render_parquet_scan(Renderer *out, const ParquetScan *scan, b
                         scan->arrival));
     if (!has_facts)
         return SQL(out, "SELECT %s FROM %s", names_join(arena, items, ", "), input);
-    return input_with_facts(out, input, gather_facts(out, scan), items,
-                            "getbit(coalesce(get(marks, CAST(place div 64 AS INT)), 0L), "
-                            "CAST(place % 64 AS INT)) = wanted_mark");
+    if (!has_marks(scan))
+        return input_with_facts(out, input, gather_facts(out, scan), items, "true");
+    PUSH(arena, items, "first_mark + place AS mark, wanted_bit");
+    return render_sifted(out, scan,
+                         input_with_facts(out, input, gather_facts(out, scan), items, "true"));
 }
 
 static const char *render_files(Renderer *out, const Plan *plan)

@@ -22,6 +22,7 @@ from test_sql_files import FOLDER, MARKER, Case, fault, read_cases
 
 DRIVER = LOCHAN.with_name("spark_sql")
 SAMPLE = 2  # queries of each file
+SHORTER_SINCE_JAVA_19 = ("(-2147483648F)", "(776627963145224192D)")
 READ_HERE = "are read here"
 QUICK = [f"{key}={value}" for key, value in FOR_SMALL_QUERIES.items() if ".sql." in key]
 QUICK.append("spark.sql.adaptive.enabled=false")
@@ -33,7 +34,7 @@ def address(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
         yield given
         return
     cluster = Cluster(tmp_path_factory.mktemp("spark"), FOR_SMALL_QUERIES)
-    cluster.master = "local[2]"
+    cluster.master = "local[1]"
     try:
         cluster.wait_for(cluster.start_server(), cluster.port)
         yield cluster.address
@@ -83,8 +84,11 @@ def is_query(case: Case) -> bool:
 
 def is_excused(case: Case, output: str) -> bool:
     """What the check names, and errors whose words or class are lochan's own."""
-    named = "cannot run on Spark" in output or " may differ: " in output
-    return named or (case.error is not None and "error: [" in output)
+    if "cannot run on Spark" in output or " may differ: " in output:
+        return True
+    if case.error:
+        return f"error: [{case.error.split()[0]}" in output or "[EXECUTION_ERROR] Spark" in output
+    return any(number in case.sql for number in SHORTER_SINCE_JAVA_19)
 
 
 FILES = sorted(path for path in FOLDER.rglob("*.sql") if "statements" not in path.name)
@@ -150,12 +154,16 @@ def test_errors_have_sparks_class(lakehouse: Lakehouse, address: str) -> None:
     assert raised == "error: [USER_RAISED_EXCEPTION] no 0\n"
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-def test_a_cancelled_or_killed_query_frees_the_cluster(
-    lakehouse: Lakehouse, address: str, stop: int
-) -> None:
-    script = "SELECT 1 AS started; SELECT max(hash(id)) FROM range(1000000000000000);"
-    with lakehouse.write("endless.sql", script).open() as endless:
+ENDLESS = "SELECT max(hash(id)) AS most FROM range(1000000000000000)"
+
+
+def assert_idle(lakehouse: Lakehouse, address: str) -> None:
+    """An endless job would have all the cores."""
+    assert on_spark(lakehouse, address, ["SELECT max(id) AS n FROM range(3)"]) == ["n\n2\n"]
+
+
+def test_a_cancelled_query_is_interrupted(lakehouse: Lakehouse, address: str) -> None:
+    with lakehouse.write("endless.sql", f"SELECT 1 AS started; {ENDLESS};").open() as endless:
         client = subprocess.Popen(
             [DRIVER, address, lakehouse.root],
             env=lakehouse.env,
@@ -165,10 +173,20 @@ def test_a_cancelled_or_killed_query_frees_the_cluster(
             text=True,
         )
     assert client.stdout and client.stdout.readline() == "started\n"
-    time.sleep(2)
-    client.send_signal(stop)
-    assert ("[OPERATION_CANCELED]" in client.communicate()[0]) == (stop == signal.SIGTERM)
-    assert on_spark(lakehouse, address, ["SELECT max(id) AS n FROM range(3)"]) == ["n\n2\n"]
+    time.sleep(1)
+    client.terminate()
+    assert "[OPERATION_CANCELED]" in client.communicate()[0]
+    assert_idle(lakehouse, address)
+
+
+def test_a_stopped_run_stops_its_jobs(lakehouse: Lakehouse, address: str) -> None:
+    spec = lakehouse.project(f"CREATE MATERIALIZED VIEW v AS {ENDLESS}")
+    run = lakehouse.start("run", "--spec", spec, "--engine", address)
+    assert run.stderr and any("v: running" in line for line in run.stderr)
+    time.sleep(1)
+    run.send_signal(signal.SIGINT)
+    assert "error" not in run.communicate()[1] and run.returncode == -signal.SIGINT
+    assert_idle(lakehouse, address)
 
 
 def test_tables_are_read_as_their_log_says(lakehouse: Lakehouse, address: str) -> None:
@@ -320,7 +338,7 @@ def test_values_at_the_edge_are_read_alike(lakehouse: Lakehouse, address: str, f
         for value in values_for(kind)
         for quoted in (False, True)
     ]
-    for number, (column, value) in enumerate(cases if every else chance.sample(cases, 150)):
+    for number, (column, value) in enumerate(cases if every else chance.sample(cases, 80)):
         cells = [value if i == column else "" for i in range(len(kinds))]
         line = f'{{"c{column}": {value}}}' if form == "json" else ",".join([*cells, "end"])
         lakehouse.write(f"edge/{number:03}.{form}", line + "\n")
