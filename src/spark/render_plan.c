@@ -100,9 +100,10 @@ static const char *render_join(Renderer *out, const Plan *plan)
     const char *left = render_relation(out, plan->inputs.items[0]);
     const char *right =
         (plan->lateral ? render_enclosed : render_relation)(out, plan->inputs.items[1]);
-    return SQL(out, "SELECT * FROM %s %s JOIN %s%s ON %s", left, kinds[plan->join],
-               plan->lateral ? "LATERAL " : "", right,
-               plan->condition ? render_expr(out, plan->condition) : "true");
+    /* Only without a condition does Spark take a lateral generator for a lateral view. */
+    const char *on = plan->condition ? SQL(out, " ON %s", render_expr(out, plan->condition)) : "";
+    return SQL(out, "SELECT * FROM %s %s JOIN %s%s%s", left, kinds[plan->join],
+               plan->lateral ? "LATERAL " : "", right, on);
 }
 
 static const char *render_set(Renderer *out, const Plan *plan)
@@ -165,7 +166,7 @@ static const char *render_generate(Renderer *out, const Plan *plan)
         template = plan->outer ? "SELECT * FROM $1_outer($2) AS made($3)"
                                : "SELECT * FROM $1($2) AS made($3)";
     else if (g_strcmp0(name, "variant_explode") == 0)
-        template = plan->outer ? "SELECT * FROM $4 LEFT JOIN LATERAL $1($2) AS made($3) ON true"
+        template = plan->outer ? "SELECT * FROM $4, LATERAL $1_outer($2) AS made($3)"
                                : "SELECT * FROM $4, LATERAL $1($2) AS made($3)";
     return FILL(out, template, name ?: "inline",
                 name ? render_list(out, call->args) : render_expr(out, call),
