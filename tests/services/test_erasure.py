@@ -2,9 +2,12 @@
 
 import itertools
 import json
+import os
+import random
 import shutil
 from pathlib import Path
 
+import pytest
 from conftest import Lakehouse
 from example_systems import start
 from flows import Continuous, Pipeline
@@ -72,6 +75,54 @@ def test_a_running_pipeline_in_a_bucket(lakehouse):
         for key in bucket.keys("lake"):
             lakehouse.write(f"fetched/{key}", bucket.get(key))
     assert holders(lakehouse.root / "fetched", ANN) == [] == holders(lakehouse.home, ANN)
+
+
+TWINS = {
+    "copy": "STREAMING TABLE copy PARTITIONED BY (city) AS FROM STREAM(bronze)",
+    "keyless": "STREAMING TABLE keyless AS SELECT id, array(amount) AS a FROM STREAM(copy)",
+    "history": """STREAMING TABLE history TBLPROPERTIES (delta.enableDeletionVectors = true,
+        delta.enableChangeDataFeed = true); CREATE FLOW h AS AUTO CDC INTO history FROM STREAM(copy)
+        KEYS (who) APPLY AS DELETE WHEN amount = 5 SEQUENCE BY at STORED AS SCD TYPE 2""",
+    "latest": """STREAMING TABLE latest; CREATE FLOW l AS AUTO CDC INTO latest FROM STREAM(bronze)
+        KEYS (city) SEQUENCE BY at STORED AS SCD TYPE 2""",
+    "firsts": """MATERIALIZED VIEW firsts TBLPROPERTIES (delta.enableDeletionVectors = true) AS
+        SELECT * FROM copy QUALIFY row_number() OVER (PARTITION BY amount ORDER BY id) = 1""",
+    "totals": """MATERIALIZED VIEW totals AS SELECT city, sum(amount) AS total, max(who) AS top
+        FROM history GROUP BY city""",
+}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LOCHAN_ERASE_SEEDS", 1))))
+def test_tables_end_as_if_the_people_had_never_come(tmp_path: Path, seed: int):
+    chance = random.Random(seed)
+    sql = BRONZE + "".join(f"CREATE {table};" for table in TWINS.values())
+    real, twin = (Pipeline(Lakehouse(tmp_path / name), sql) for name in ("real", "twin"))
+    erased, ids = [ANN, "zed@bank"], itertools.count()
+    for step in range(8):
+        batch = [
+            pay(next(ids), chance.choice([*erased, "bob", "cy", "dee"]), chance.randint(0, 5),
+                chance.choice(["Pune", "Goa"]), chance.randrange(60))
+            for _ in range(chance.choice([1, 12]))
+        ]  # fmt: skip
+        real.land(*batch)
+        twin.land(*[each for each in batch if each["who"] not in erased] or [pay(0, "bob", 0)])
+        some = ",".join(["bronze", *chance.sample(sorted(TWINS), 3)])
+        real.run("--conf", "lochan.incremental=always", *(["--refresh", some] if step else []))
+        if chance.random() < 0.3:
+            real.lakehouse.sql(f"OPTIMIZE {chance.choice(['bronze', 'copy', 'history'])}")
+        if step in (3, 5):
+            person = erased[step == 5]
+            erase(real.lakehouse, "bronze", f"who={person}")
+            assert holders(real.lakehouse.home, person) == []
+            real.lakehouse.run("verify", "--spec", real.spec)
+    real.run()
+    twin.run()
+    for table in TWINS:
+        found, wanted = (
+            sorted(map(repr, each.lakehouse.read_table(table))) for each in (real, twin)
+        )
+        assert found == wanted, table
+    assert holders(real.lakehouse.home, *erased) == []
 
 
 def test_a_killed_erasure_is_finished_by_the_next(tmp_path: Path):
