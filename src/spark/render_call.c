@@ -416,7 +416,7 @@ const char *render_call(Renderer *out, const Expr *call)
     if (call->function->flags & FN_ROUTINE)
         return render_refusal(out, call->span, SQL(out, "the Python function `%s`", name), NULL);
     if (g_str_has_prefix(name, "erased_"))
-        return render_refusal(out, call->span, "keeping erased keys out of a table", NULL);
+        return render_refusal(out, call->span, "the keys that were erased from its table", NULL);
     if (call->window || (call->flags & CALL_AGGREGATE))
         return render_aggregate(out, call);
     if (g_str_equal(name, "and") || g_str_equal(name, "or")) {

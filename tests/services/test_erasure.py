@@ -1,4 +1,4 @@
-"""Erasure on the examples, and killed along the way."""
+"""Erasure on the examples, beside running pipelines, and killed along the way."""
 
 import itertools
 import json
@@ -48,6 +48,57 @@ def test_a_sender_leaves_the_upi_example(lakehouse):
     assert "not checked" not in lakehouse.run("verify", "--spec", project).stdout
     lakehouse.run("run", "--spec", project, "--full-refresh-all")
     assert holders(lakehouse.home, sender) == []
+
+
+def test_operator_state_of_a_running_pipeline(lakehouse):
+    pipeline = Pipeline(
+        lakehouse,
+        BRONZE
+        + """
+        CREATE STREAMING TABLE hourly AS SELECT who, count(*) AS n
+            FROM STREAM(bronze) WATERMARK at DELAY OF INTERVAL 1 MINUTE
+            GROUP BY who, window(at, '1 hour');
+        CREATE STREAMING TABLE payers AS SELECT DISTINCT who FROM STREAM(bronze);
+        CREATE STREAMING TABLE pairs AS SELECT a.who, b.id
+            FROM STREAM(bronze) WATERMARK at DELAY OF INTERVAL 1 MINUTE a
+            JOIN STREAM(bronze) WATERMARK at DELAY OF INTERVAL 1 MINUTE b
+            ON a.city = b.city AND b.id = a.id + 10
+            AND b.at BETWEEN a.at AND a.at + INTERVAL 1 HOUR;
+        """,
+    )
+    pipeline.land(pay(1, ANN), pay(2, "bob"))
+    pipeline.run()
+    assert any(name.endswith(".state") for name in holders(lakehouse.home, ANN))
+    with Continuous(lakehouse, pipeline.spec) as running:
+        pipeline.land(pay(3, ANN), pay(4, "cy"))
+        running.wait_for_rows("SELECT count(*) FROM payers", [(3,)])
+        erase(lakehouse)
+        pipeline.land(pay(11, "cy"), pay(12, "cy"), pay(13, ANN), pay(30, "bob", minute=200))
+        running.wait_for_rows("SELECT * FROM hourly", [("bob", 1), ("cy", 3)])
+        running.wait_for_rows("SELECT * FROM pairs", [("bob", 12)])
+    assert pipeline.rows("payers") == [("bob",), ("cy",)] and holders(lakehouse.home, ANN) == []
+
+
+def test_records_that_were_set_aside(lakehouse):
+    pipeline = Pipeline(lakehouse, BRONZE + "CREATE STREAMING TABLE copy AS FROM STREAM(bronze)")
+    pipeline.land(pay(1, ANN), pay(2, "bob"), pay(3, ANN, -1), pay(4, "cy", -1))
+    pipeline.land(pay(5, ANN), pay(6, "dee"))
+    pipeline.land(pay(7, ANN), pay(8, "eve"))
+    pipeline.run()
+
+    def set_aside(name, *more):
+        lakehouse.run("set-aside", f"landing/in/{name}.json", "--spec", pipeline.spec, *more)
+
+    set_aside("0002")
+    erase(lakehouse)
+    set_aside("0003")
+    set_aside("0001", "--line", "2")
+    pipeline.edit(
+        BRONZE.replace("> 0", "< 9") + "CREATE STREAMING TABLE copy AS FROM STREAM(bronze)"
+    )
+    lakehouse.run("replay", "bronze", "--spec", pipeline.spec)
+    pipeline.run()
+    assert pipeline.rows("copy", "id") == [(4,)] and holders(lakehouse.home, ANN) == []
 
 
 def test_a_running_pipeline_in_a_bucket(lakehouse):
