@@ -215,7 +215,8 @@ from pyspark.sql import functions as F
 @dp.table
 def parsed():
     number = F.udf(lambda text: int(text), "int")
-    return spark.readStream.table("bronze").dropDuplicates(["k"]).select(number("amount").alias("n"))
+    firsts = spark.readStream.table("bronze").dropDuplicates(["k"])
+    return firsts.select(number("amount").alias("n"))
 """
 
 
@@ -235,10 +236,10 @@ def test_a_python_function_fails_and_then_the_row_that_comes_back(lakehouse):
 def test_many_files_and_an_erased_person(lakehouse):
     night = Night(lakehouse, BRONZE + SILVER, "silver", "gold")
     paths = []
-    for start in (0, 300, 600):
+    for first in (0, 300, 600):
         paths += [
             night.deliver(f"in/{n}.json", pay(n, -1 if n == 5 else 1), pay(n, k=f"someone{n}"))
-            for n in range(start, start + 300)
+            for n in range(first, first + 300)
         ]
         night.run()
     assert night.rejected("silver") == [("positive", "5.json", 1)]
