@@ -26,6 +26,9 @@ static bool parse_tables(Arena *arena, const char *option, char **lists, Names *
 static ExitStatus report_faults(Pipeline *pipeline, Error *err)
 {
     survey_pipeline(pipeline);
+    EACH (fault, pipeline->faults)
+        if (g_str_has_prefix((*fault)->code, "FAILED_READ_FILE"))
+            blame_named_file(pipeline, pipeline->session, *fault);
     for (int i = 0; i < pipeline->faults.len - 1; i++)
         command_print_error(pipeline->faults.items[i]);
     error_move(err, LAST(pipeline->faults));
@@ -71,7 +74,9 @@ static const char *arguments_of(Arena *arena, const ProjectOptions *given)
 ExitStatus project_open(Arena *arena, const ProjectOptions *given, Project *project, Error *err)
 {
     Selection *selection = &project->selection;
-    *selection = (Selection){ .full_refresh_all = given->full_refresh_all, .force = given->force };
+    *selection = (Selection){ .full_refresh_all = given->full_refresh_all,
+                              .unread = given->unread,
+                              .force = given->force };
     if (!parse_tables(arena, "--refresh", given->refresh, &selection->refresh, err) ||
         !parse_tables(arena, "--full-refresh", given->full_refresh, &selection->full_refresh, err))
         return EXIT_USAGE;

@@ -10,6 +10,7 @@ typedef struct ProjectOptions {
     /* Not from the command line: */
     bool traces; /* as in Pipeline */
     const struct StandIns *stand_ins;
+    const char *unread; /* as in Selection */
 } ProjectOptions;
 
 /* The GOptionEntry rows that fill in a static ProjectOptions. */

@@ -67,6 +67,12 @@ static ExitStatus set_aside(Arena *arena, Names arguments, Error *err)
     AsideRequest request = { arguments.items[0], number, undo };
     Project project;
     ExitStatus status = project_open(arena, &given, &project, err);
+    if (status == EXIT_FAILED && !number && err->code &&
+        g_str_has_prefix(err->code, "FAILED_READ_FILE")) {
+        error_clear(err); /* a Python function has asked for the schema of files that include it */
+        given.unread = request.file;
+        status = project_open(arena, &given, &project, err);
+    }
     if (status != EXIT_DONE)
         return status;
     Pipeline *pipeline = project.pipeline;

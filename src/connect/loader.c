@@ -319,7 +319,8 @@ static bool start(Declarations *all, Interpreter *interpreter, Error *err)
     session->listings = NULL;
     const ServerOptions *options =
         NEW(arena, ServerOptions, session, .statements = { pipeline_own_table_functions(pipeline) },
-            .tables = { declared_table_find, all }, .interpreter = interpreter, .pipeline = all);
+            .tables = { declared_table_find, all }, .files = resolve_whole_files(pipeline),
+            .interpreter = interpreter, .pipeline = all);
     Server *server = server_listen_privately(arena, options, err);
     if (!server)
         return false;

@@ -65,6 +65,7 @@ Binder *request_binder(Request *request)
 {
     Binder *binder = binder_new(request->arena, request->session);
     binder->tables = request->server->tables;
+    binder->files = request->server->files;
     binder->table_functions = request->server->statements.table_functions;
     return binder;
 }

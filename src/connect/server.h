@@ -10,6 +10,7 @@ typedef struct ServerOptions {
     const char *token;      /* that every call must carry; a private server makes its own */
     StatementHooks statements;
     TableHook tables; /* for every call's binder, on the call's thread; may be empty */
+    FileHook files;   /* the same */
     const Interpreter *interpreter; /* runs clients' functions */
     struct Declarations *pipeline;  /* the pipeline that is being declared, or NULL */
     const struct Tls *tls;          /* or NULL */

@@ -22,20 +22,31 @@ const char *shell_word(Arena *arena, const char *text)
     return is_plain ? text : OWN(arena, g_shell_quote(text), g_free);
 }
 
-/* A reader's error starts with its file, and with the line if one record is at fault. */
-static Record named_record(Arena *arena, const Session *session, const char *message)
+static const char *file_named(Arena *arena, const Session *session, const char *start,
+                              const char *end)
 {
+    g_auto(Error) no_path = { 0 };
+    const char *shown = arena_strndup(arena, start, end - start);
+    const char *path = strchr(shown, '/') ? catalog_resolve_path(arena, session->catalog,
+                                                                 session->conf, shown, &no_path)
+                                          : NULL;
+    StoreEntry file;
+    return path && store_stat(path, &file, &no_path) && !file.is_folder ? path : NULL;
+}
+
+/* A reader's error starts with its file, and with the line if one record is at fault. That of the
+ * Parquet reader quotes it. */
+static Record named_record(Arena *arena, const Session *session, const Error *err)
+{
+    const char *message = err->message, *path;
     Record record = { 0 };
-    for (const char *end = message; (end = strpbrk(end + 1, ": ")) && end - message < PATH_MAX;) {
-        g_auto(Error) no_path = { 0 };
-        const char *shown = arena_strndup(arena, message, end - message);
-        const char *path = strchr(shown, '/') ? catalog_resolve_path(arena, session->catalog,
-                                                                     session->conf, shown, &no_path)
-                                              : NULL;
-        StoreEntry file;
-        if (path && store_stat(path, &file, &no_path) && !file.is_folder)
+    for (const char *end = message;
+         *end && (end = strpbrk(end + 1, ": ")) && end - message < PATH_MAX;)
+        if ((path = file_named(arena, session, message, end)))
             record = (Record){ path, .line = *end == ':' ? g_ascii_strtoll(end + 1, NULL, 10) : 0 };
-    }
+    const char *quote = strpbrk(message, "'\""), *last = quote ? strrchr(quote + 1, *quote) : NULL;
+    if (!record.path && last && g_str_has_prefix(err->code, "FAILED_READ_FILE"))
+        record.path = file_named(arena, session, quote + 1, last);
     if (strstr(message, "longer than the limit"))
         record.line = 0;
     return record;
@@ -134,20 +145,24 @@ static bool may_be_of_a_record(const Error *err)
     return !err->about_input && !delta_is_conflict(err) && !g_strv_contains(others, err->code);
 }
 
+bool blame_named_file(const Pipeline *pipeline, const Session *session, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Record record = error_is(err, "IO_ERROR") ? (Record){ 0 } : named_record(arena, session, err);
+    if (record.path && !is_of_a_table(arena, record.path))
+        explain(arena, pipeline, record, err);
+    return record.path;
+}
+
 FlowResult *blame_flow_run(Arena *arena, Pipeline *pipeline, const Flow *flow,
                            FlowProgress *progress, Error *err)
 {
     FlowResult *result = flow_run(arena, flow, progress, err);
-    if (result || flow->session->stand_ins || !*err->message)
+    if (result || flow->session->stand_ins || blame_named_file(pipeline, flow->session, err) ||
+        !flow->query || !may_be_of_a_record(err))
         return result;
     g_autoptr(Arena) scratch = arena_new();
-    Record record = { 0 };
-    if (!error_is(err, "IO_ERROR"))
-        record = named_record(scratch, flow->session, err->message);
-    if (record.path && is_of_a_table(scratch, record.path))
-        return NULL;
-    if (!record.path && flow->query && may_be_of_a_record(err))
-        record = traced_record(scratch, pipeline, flow, err);
+    Record record = traced_record(scratch, pipeline, flow, err);
     if (record.path)
         explain(scratch, pipeline, record, err);
     return NULL;

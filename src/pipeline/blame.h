@@ -7,5 +7,8 @@
 [[nodiscard]] FlowResult *blame_flow_run(Arena *arena, Pipeline *pipeline, const Flow *flow,
                                          FlowProgress *progress, Error *err);
 
+/* The same for an error of a reader, which names its file. Says whether it does. */
+bool blame_named_file(const Pipeline *pipeline, const Session *session, Error *err);
+
 /* As a shell takes it for one word. */
 const char *shell_word(Arena *arena, const char *text);

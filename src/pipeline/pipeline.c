@@ -7,6 +7,7 @@
 #include "pipeline/graph.h"
 #include "pipeline/preview.h"
 #include "pipeline/sql_source.h"
+#include "source/aside.h"
 #include "source/listing_cache.h"
 #include "store/store.h"
 
@@ -45,6 +46,19 @@ Session *pipeline_session(Arena *arena, const Session *parent, const Spec *spec,
     return authorship_hash_sources(arena, &session->authorship, sources, err) ? session : NULL;
 }
 
+static void pass_over(Pipeline *pipeline, const char *file)
+{
+    Arena *arena = pipeline->arena;
+    const Session *session = pipeline->session;
+    g_auto(Error) missing = { 0 };
+    const char *path = catalog_resolve_path(arena, session->catalog, session->conf, file, &missing);
+    StoreEntry entry;
+    if (path && store_stat(path, &entry, &missing))
+        PUSH(arena, pipeline->asides.list,
+             (Aside){ landing_place(arena, catalog_volumes_folder(arena, session->catalog), path),
+                      0, entry.size, entry.modified });
+}
+
 Pipeline *pipeline_load(Arena *arena, const Session *session, const Spec *spec,
                         const Selection *selection, PythonLoader *load_python, Error *err)
 {
@@ -55,6 +69,8 @@ Pipeline *pipeline_load(Arena *arena, const Session *session, const Spec *spec,
     if (!pipeline->session ||
         !catalog_read_asides(arena, session->catalog, spec->id, &pipeline->asides.list, err))
         return NULL;
+    if (selection->unread)
+        pass_over(pipeline, selection->unread);
     EACH (file, spec->files)
         sql_source_read(pipeline, *file);
     if (!spec->python_files.len)

@@ -109,8 +109,9 @@ typedef struct Pipeline {
 typedef struct Selection {
     Names refresh, full_refresh; /* tables, as the user wrote them */
     bool full_refresh_all;
-    Names left_out; /* full names of datasets that are to mean the catalog's tables instead */
-    bool force;     /* a full refresh may lose rows whose input is gone */
+    Names left_out;     /* full names of datasets that are to mean the catalog's tables instead */
+    bool force;         /* a full refresh may lose rows whose input is gone */
+    const char *unread; /* a landing file that loading the pipeline is to pass over, or NULL */
 } Selection;
 
 /* Adds what the spec's Python files define, calls graph_attach(), and then gives each of their

@@ -107,6 +107,18 @@ static FileSource *sample_files(void *asides, Binder *binder, const FileRequest 
     return file_source_resume(binder->arena, &own, NULL, err);
 }
 
+static FileSource *open_whole(void *asides, Binder *binder, const FileRequest *request, Error *err)
+{
+    FileRequest own = *request;
+    own.asides = asides;
+    return file_source_open(binder->arena, &own, err);
+}
+
+FileHook resolve_whole_files(Pipeline *pipeline)
+{
+    return (FileHook){ open_whole, &pipeline->asides };
+}
+
 static Plan *apply_expectations(Binder *binder, const Dataset *view, Plan *rows, Error *err)
 {
     Expectations rules = view->definition->expectations;

@@ -8,6 +8,9 @@ Flow resolve_flow(Arena *arena, Pipeline *pipeline, const PipelineFlow *flow);
 /* For binding outside any flow. It samples landing files. */
 Binder *resolve_binder(Arena *arena, Pipeline *pipeline, Session *session);
 
+/* Opens files as any query does, less what the pipeline has set aside. */
+FileHook resolve_whole_files(Pipeline *pipeline);
+
 /* Binds a view outside any flow, for its errors and its schema. */
 [[nodiscard]] const Type *resolve_view_alone(Pipeline *pipeline, const Dataset *view, Error *err);
 

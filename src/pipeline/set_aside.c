@@ -358,6 +358,8 @@ AsidePlan *set_aside_plan(Pipeline *pipeline, AsideRequest request, Error *err)
         NEW(arena, Inquiry, pipeline, arena, .err = err,
             .outlooks = OWN(arena, g_hash_table_new(NULL, NULL), g_hash_table_unref));
     if (!access_require_owner(pipeline->session, "set a file aside", err) ||
+        !catalog_read_asides(arena, pipeline->session->catalog, pipeline->spec->id,
+                             &pipeline->asides.list, err) ||
         !find_paths(inquiry, request.file) || !find_readers(inquiry) ||
         (!inquiry->readers.len && !fail_unread(inquiry, request.file)))
         return NULL;

@@ -36,7 +36,7 @@ def test_formats(lakehouse):
     lakehouse.write("landing/z/1.json.gz", gzip.compress(text.encode()))
     lakehouse.write("landing/f/1.json", '{"n": 1}\n{"n": \n')
     lakehouse.write("landing/f/2.json.gz", "no gzip")
-    (lakehouse.root / "landing/p").mkdir()
+    lakehouse.write("landing/p/0.parquet", "no Parquet at all")
     pq.write_table(pa.table({"n": ["1", "2", "x"]}), lakehouse.root / "landing/p/1.parquet")
     for _ in range(2):
         for line in night.fail().splitlines():
@@ -51,6 +51,7 @@ def test_formats(lakehouse):
         (5, '{\n  "n": "x"\n }'),
         (9001, '{"n": "x"}'),
         (9182, 'x,"d\r\ne"'),
+        (None, None),
         (None, None),
     ]
 
@@ -249,6 +250,69 @@ def test_many_files_and_an_erased_person(lakehouse):
     assert night.rejected("bronze") == [("set aside", "400.json", 2), ("set aside", "7.json", 1)]
     night.deliver("in/7.json", pay(7, 70))
     night.run()
+    night.assert_as_fresh()
+
+
+WATERMARKED = """
+from pyspark import pipelines as dp
+from pyspark.sql import functions as F
+
+def landed():
+    reader = spark.readStream.format("cloudFiles").option("cloudFiles.format", "json")
+    return reader.load(spark.conf.get("landing") + "/in")
+
+def events():
+    timed = F.timestamp_seconds(F.col("seq").cast("int"))
+    return spark.readStream.table("raw").withColumn("at", timed).withWatermark("at", "10 seconds")
+
+@dp.table
+def raw():
+    return landed().select(landed().columns)
+
+@dp.table
+def direct():
+    return landed().dropDuplicates(["id"])
+
+@dp.table
+def within():
+    return events().dropDuplicatesWithinWatermark(["id"])
+
+@dp.table
+def sessions():
+    return events().groupBy("k", F.session_window("at", "5 seconds")).count()
+
+@dp.table
+def refunded():
+    refunds = events().where("op = 'R'").selectExpr("id AS paid", "at AS later")
+    soon = F.expr("id = paid AND later BETWEEN at AND at + INTERVAL 5 SECONDS")
+    return events().select("id", "at").join(refunds, soon, "left")
+"""
+
+
+def test_watermarks_and_a_file_that_keeps_python_from_loading(lakehouse):
+    tables = ("raw", "direct", "within", "sessions", "refunded")
+    night = Night(lakehouse, {"a.py": WATERMARKED}, *tables)
+    night.deliver("in/d=1/1.json", pay(1, seq=100), pay(2, seq=101))
+    lakehouse.write("landing/in/d=1/0.json.gz", "no gzip")
+    lakehouse.run(*command_in(night.fail()))
+    bad = night.deliver("in/d=2/2.json", pay(3, 5, seq=102), pay(1, seq=103, op="R"))
+    night.deliver("in/d=2/3.json", pay(3, 6, seq=102))
+    night.run()
+    night.set_aside(bad)
+    night.deliver("in/d=3/4.json", pay(9, seq=200, op="R"))
+    night.run()
+    night.assert_as_fresh()
+
+
+def test_a_replay_doubles_nothing_that_a_backfill_has_let_in(lakehouse):
+    night = Night(lakehouse, BRONZE + SILVER, "silver")
+    night.deliver("in/1.json", pay(1), pay(2, -2))
+    night.run()
+    night.edit(BRONZE + SILVER.replace("> 0", "> -9"))
+    night.command("backfill", "silver", "--column", "seq", "--from", "0", "--to", "9")
+    night.deliver("in/2.json", pay(3))
+    night.run()
+    night.command("replay", "silver")
     night.assert_as_fresh()
 
 
