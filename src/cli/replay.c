@@ -33,7 +33,7 @@ static bool print_plan(Arena *arena, Pipeline *pipeline, const Dataset *table, E
         printf("Not %s set aside: `lochan set-aside FILE --undo` loads those.\n",
                columns_counted(arena, counts.aside, "row"));
     if (counts.others)
-        printf("Not %s that came late, or whose input cannot be read again.\n",
+        printf("Not %s that came late or before a backfill, or whose input cannot be read again.\n",
                columns_counted(arena, counts.others, "row"));
     return true;
 }

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "bind/clauses.h"
 #include "exec/exec.h"
+#include "refresh/replay.h"
 #include "source/aside.h"
 #include "source/scan.h"
 
@@ -169,8 +170,10 @@ bool aside_rows_write(FlowBatch *batch, RejectedRows *rejected, Error *err)
             return false;
     if (!batch->recomputes && inputs_file_sources(batch->inputs).len)
         aside_rows_note(batch, batch->state, true);
-    json_object *mended = json_member(batch->previous->content, "mended");
-    if (mended)
-        json_object_object_add(batch->state, "mended", json_object_get(mended));
+    for (const char *const *key = (const char *[]){ "mended", BACKFILLED_MEMBER, NULL }; *key;
+         key++)
+        if (json_member(batch->previous->content, *key))
+            json_object_object_add(batch->state, *key,
+                                   json_object_get(json_member(batch->previous->content, *key)));
     return true;
 }

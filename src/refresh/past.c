@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "refresh/kafka_input.h"
 #include "refresh/origin_notes.h"
+#include "refresh/replay.h"
 #include "refresh/stateful.h"
 #include "source/scan.h"
 #include "write/withdrawal.h"
@@ -168,6 +169,7 @@ static bool keep_operators(FlowBatch *batch, TableWrite *write, FlowState *state
 bool past_keep(FlowBatch *batch, TableWrite *write, FlowState *state, bool operators, Error *err)
 {
     bool has_appended = batch->notes && batch->previous == state;
+    json_set_integer(state->content, BACKFILLED_MEMBER, batch->binder->now);
     return (!has_appended || keep_origins(batch, write, state, err)) &&
            (!operators || !batch->stateful || keep_operators(batch, write, state, err));
 }

@@ -32,10 +32,17 @@ static Ranges *lines_of(const Replay *replay, const char *file)
     return g_hash_table_lookup(replay->lines, file);
 }
 
+static bool may_be_backfilled(const Replay *replay, const RejectedRow *row)
+{
+    return row->time <= json_integer(replay->batch->previous->content, BACKFILLED_MEMBER, 0);
+}
+
 static bool note_rejected(void *data, const RejectedRow *row)
 {
     Replay *replay = data;
     Arena *arena = replay->batch->arena;
+    if (may_be_backfilled(replay, row))
+        return false;
     if (row->has_number)
         ranges_add(arena, &replay->numbers, row->number, row->number + 1);
     else if (row->file && row->line && !g_str_equal(row->reason, ASIDE_REASON))
@@ -204,8 +211,9 @@ static bool is_read_again(const Replay *replay, const RejectedRow *row)
 static bool is_whole_row(const Replay *replay, const RejectedRow *row)
 {
     char after_word = row->reason[strspn(row->reason, G_CSET_a_2_z G_CSET_DIGITS "_-")];
-    return replay->takes_rows && !row->file && row->record && after_word != '.' &&
-           after_word != ':' && !g_str_has_prefix(row->reason, "its event time is NULL");
+    return replay->takes_rows && !may_be_backfilled(replay, row) && !row->file && row->record &&
+           after_word != '.' && after_word != ':' &&
+           !g_str_has_prefix(row->reason, "its event time is NULL");
 }
 
 static bool is_replayed(void *data, const RejectedRow *row)

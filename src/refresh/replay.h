@@ -7,6 +7,9 @@
 
 struct FlowBatch;
 
+/* Of a state: the time of the last backfill, which may have let in any row rejected before it. */
+#define BACKFILLED_MEMBER "backfilled"
+
 /* A flow's rejected rows, by what a replay does with them. */
 typedef struct ReplayCounts {
     int64_t replayed, aside, others;
