@@ -65,7 +65,7 @@ const char *render_from_integer(const Renderer *out, const char *value, const Ty
 {
     static const char *const templates[T_KIND_COUNT] = {
         [T_TIMESTAMP] = "timestamp_micros($1)",
-        [T_TIMESTAMP_NTZ] = "(" EPOCH " + INTERVAL '0.000001' SECOND * $1)",
+        [T_TIMESTAMP_NTZ] = ("(" EPOCH " + INTERVAL '0.000001' SECOND * $1)"),
         [T_YEAR_MONTH] = "(INTERVAL '1' MONTH * $1)",
         [T_DAY_TIME] = "(INTERVAL '0.000001' SECOND * $1)",
     };
