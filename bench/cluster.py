@@ -7,22 +7,24 @@ Exit status 1: a table has another number of rows on the cluster.
 import argparse
 import contextlib
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 sys.path[:0] = [str(HERE / "peers"), str(HERE.parent / "tests")]
-from compare import read_delta  # noqa: E402
 from race import WORKLOADS, timed  # noqa: E402
 from spark_cluster import Cluster  # noqa: E402
 
 WARM_UP_ROWS = 100_000
 
 
-def row_counts(home: Path) -> dict[str, int]:
-    tables = [log.parent for log in home.glob("Tables/*/*/*/_delta_log")]
-    return {table.name: read_delta(table, "count(*)")[0][0].as_py() for table in tables}
+def row_counts(lochan: str, home: Path) -> str:
+    tables = sorted(".".join(log.parts[-4:-1]) for log in home.glob("Tables/*/*/*/_delta_log"))
+    query = "SELECT " + ", ".join(f"(SELECT count(*) FROM {name}) AS `{name}`" for name in tables)
+    command = [lochan, "sql", "--format", "json", "-e", query]
+    return subprocess.check_output(command, env=os.environ | {"LOCHAN_HOME": str(home)}, text=True)
 
 
 def measure(args: argparse.Namespace, workload: str, rows: int) -> list[tuple[float, int]]:
@@ -38,8 +40,9 @@ def measure(args: argparse.Namespace, workload: str, rows: int) -> list[tuple[fl
             for home, more in ((here, []), (there, ["--engine", args.engine])):
                 os.sync()
                 runs.append(timed(command + more, {"LOCHAN_HOME": str(home)}))
-        if row_counts(here) != row_counts(there):
-            sys.exit(f"{workload}: {row_counts(here)} here, but {row_counts(there)} there")
+        ours, theirs = (row_counts(args.lochan, home) for home in (here, there))
+        if ours != theirs:
+            sys.exit(f"{workload} has other rows on the cluster:\n{ours}{theirs}")
     return runs
 
 

@@ -29,11 +29,10 @@ bool remote_runs(const Session *session, const Plan *plan)
     return session->remote && plan_any(plan, reads_shared_rows, NULL);
 }
 
-bool remote_is_at_fault(const Session *session, const Error *err)
+bool remote_is_at_fault(const Remote *remote, const Error *err)
 {
-    return session->remote &&
-           (error_is(err, RPC_NO_CONNECTION) || error_is(err, RPC_NOT_ADMITTED) ||
-            error_is(err, "EXECUTION_ERROR") || error_is(err, STORAGE_NOT_SHARED));
+    return remote && (error_is(err, RPC_NO_CONNECTION) || error_is(err, RPC_NOT_ADMITTED) ||
+                      error_is(err, "EXECUTION_ERROR") || error_is(err, STORAGE_NOT_SHARED));
 }
 
 /* An operator's results, or the empty scan that stands for none. */

@@ -15,8 +15,9 @@ typedef struct Remote {
 /* Whether the plan goes to a cluster. One that reads only rows in this process stays here. */
 bool remote_runs(const Session *session, const Plan *plan);
 
-/* Whether the cluster failed, and not the plan: another plan would fare no better. */
-bool remote_is_at_fault(const Session *session, const Error *err);
+/* Whether the cluster failed, and not the plan: another plan would fare no better.
+ * `remote` may be NULL. */
+bool remote_is_at_fault(const Remote *remote, const Error *err);
 
 /* What would keep the plan from running on a cluster, or change its answer there. */
 SparkFindings remote_check(Arena *arena, Session *session, Plan *plan);

@@ -2,6 +2,7 @@
 
 #include "catalog/paths.h"
 #include "delta/transaction.h"
+#include "exec/remote.h"
 #include "pipeline/resolve.h"
 #include "refresh/culprit.h"
 #include "source/aside.h"
@@ -159,7 +160,7 @@ FlowResult *blame_flow_run(Arena *arena, Pipeline *pipeline, const Flow *flow,
 {
     FlowResult *result = flow_run(arena, flow, progress, err);
     if (result || flow->session->stand_ins || blame_named_file(pipeline, flow->session, err) ||
-        !flow->query || !may_be_of_a_record(err))
+        !flow->query || !may_be_of_a_record(err) || remote_is_at_fault(flow->remote, err))
         return result;
     g_autoptr(Arena) scratch = arena_new();
     Record record = traced_record(scratch, pipeline, flow, err);

@@ -2,6 +2,7 @@
 
 #include "base/datetime.h"
 #include "exec/exec.h"
+#include "exec/remote_observer.h"
 #include "refresh/retention.h"
 
 /* The memory is rewritten each time that the horizon has moved by this part of the retention. */
@@ -68,6 +69,21 @@ static bool check_times(void *data, [[maybe_unused]] void **local, const Batch *
     return true;
 }
 
+/* It is shown the events that are too old, and the greatest time of the others. */
+static Plan *check_times_by_plans(Binder *binder, const Plan *node, Error *err)
+{
+    Arena *arena = binder->arena;
+    Expr *is_old = LAST(node->exprs);
+    Plan *kept = observer_keep(binder, node, observer_unless(arena, is_old), err);
+    Exprs latest_once = VEC_OF(arena, Exprs, CALL(arena, "max", node->exprs.items[0]),
+                               expr_integer(arena, type_of(T_LONG), 1));
+    Plan *latest = kept ? observer_groups(binder, kept, (Exprs){ 0 }, latest_once, err) : NULL;
+    return latest && observer_show(binder, node, is_old, err) &&
+                   observer_repeat(binder, node, latest, err)
+               ? kept
+               : NULL;
+}
+
 /* A horizon outlasts the setting, since what was forgotten stays so. */
 bool cdc_retention_reject(FlowBatch *batch, RejectedRows *rejected, Error *err)
 {
@@ -98,7 +114,9 @@ bool cdc_retention_reject(FlowBatch *batch, RejectedRows *rejected, Error *err)
     time = bind_expression(batch->binder, batch->rows, time, err);
     batch->rows = time ? observe_faults(batch->binder, batch->rows, VEC_OF(arena, Exprs, time),
                                         is_before(arena, &cdc->model, retention->horizon), shown,
-                                        NEW(arena, Observer, check_times, retention), err)
+                                        NEW(arena, Observer, check_times, retention,
+                                            .by_plans = check_times_by_plans),
+                                        err)
                        : NULL;
     return batch->rows;
 }

@@ -9,6 +9,8 @@
 #include "refresh/replay.h"
 #include "refresh/row_sets.h"
 #include "refresh/target.h"
+#include "source/parquet_rows.h"
+#include "source/scan.h"
 #include "write/constraints.h"
 #include "write/identity.h"
 #include "write/withdrawal.h"
@@ -39,8 +41,9 @@ static bool fails(const Search *search, Plan *rows, Error *err)
     g_autoptr(Arena) arena = arena_new();
     error_clear(err);
     rows = plan_observe(arena, rows, expr_columns(arena, rows->outputs), &computer);
+    const char *place = search->failure->place; /* which Spark's errors lack */
     return !exec_drain(search->batch->flow->session, rows, err) &&
-           error_is(err, search->failure->code) && !g_strcmp0(err->place, search->failure->place);
+           error_is(err, search->failure->code) && (!place || !g_strcmp0(err->place, place));
 }
 
 static bool is_among(Scans scans, const Scan *scan)
@@ -245,7 +248,7 @@ static FlowBatch *failed_batch(Arena *arena, const Flow *flow, const Error *fail
     if (g_str_has_prefix(failure->message, MEND_FAILED))
         return reread(arena, flow, REREAD_KEPT, (Losses){ 0 }, &past, err) ? past.batch : NULL;
     Flow *exact = arena_copy(arena, flow, sizeof *flow);
-    exact->infer_fully = true;
+    exact->infer_fully = !flow->remote;
     FlowBatch *batch = reread_bind(arena, exact, err);
     const char *news;
     if (!batch || plan_any(batch->rows, reads_messages, NULL))
@@ -257,11 +260,25 @@ static FlowBatch *failed_batch(Arena *arena, const Flow *flow, const Error *fail
                : NULL;
 }
 
+/* The search runs here, which is no place for all that was given to a cluster. */
+static bool is_within_reach(const Flow *flow, const FlowBatch *batch)
+{
+    enum { MOST_ROWS = 50000000 };
+    int64_t rows = 0;
+    Scans scans = flow->remote ? plan_scans(batch->arena, batch->rows) : (Scans){ 0 };
+    EACH (scan, scans)
+        rows += (*scan)->source     ? file_scan_estimate_rows((*scan)->source)
+                : (*scan)->snapshot ? delta_row_estimate(delta_scan_files(*scan))
+                                    : 0;
+    return rows <= MOST_ROWS;
+}
+
 Culprit culprit_find(Arena *arena, const Flow *flow, Error *failure)
 {
     g_auto(Error) err = { 0 };
     FlowBatch *batch = failed_batch(arena, flow, failure, &err);
-    Suspect suspect = batch ? search_batch(batch, failure) : (Suspect){ 0 };
+    Suspect suspect =
+        batch && is_within_reach(flow, batch) ? search_batch(batch, failure) : (Suspect){ 0 };
     if (suspect.error && g_str_has_prefix(failure->message, MEND_FAILED))
         error_prefix(suspect.error, MEND_FAILED);
     if (suspect.error)

@@ -368,7 +368,7 @@ static const char *why_give_up(const FlowBatch *batch, const Error *err)
 {
     if (!batch->recomputes || batch->result->strategy == STRATEGY_RECOMPUTE ||
         error_is(err, "OPERATION_CANCELED") || error_is(err, FILE_SCHEMA_CHANGED) ||
-        error_is(err, "IO_ERROR") || remote_is_at_fault(batch->flow->session, err))
+        error_is(err, "IO_ERROR") || remote_is_at_fault(batch->flow->session->remote, err))
         return NULL;
     if (error_is(err, RECOMPUTE_NEEDED))
         return arena_strdup(batch->arena, err->message);

@@ -21,6 +21,10 @@ static SparkFindings find_all(FlowBatch *batch)
         PUSH(arena, found,
              (SparkFinding){ true, "a table with a row filter or a column mask",
                              "Spark would read what they hide" });
+    if (batch->erased)
+        PUSH(arena, found,
+             (SparkFinding){ true, "keys that were erased from its table",
+                             "only lochan can recognise them" });
     EACH (field, batch->metadata->schema->fields)
         if (identity_of(field, NULL))
             PUSH(arena, found,

@@ -98,7 +98,7 @@ class Twins:
         for table in self.tables(lakehouse):
             found[table] = rows(f"SELECT * FROM {table}")
             found[f"{table} rejected"] = rows(
-                f"SELECT flow, reason, file, line, record FROM rejected_rows('{table}')"
+                f"SELECT flow, reason, record FROM rejected_rows('{table}')"
             )
             found[f"{table} strategies"] = [
                 (each["strategy"], each["reason"]) for each in self.commits(lakehouse, table)
@@ -370,3 +370,23 @@ def test_joins_of_changed_tables_and_of_closed_windows(twins):
     twins.run()
     assert len(twins.there.rows("SELECT * FROM closed")) == 3
     assert twins.commits(twins.there, "placed")[-1]["strategy"] == "replace by key"
+
+
+RETAINED = f"""
+CREATE STREAMING TABLE raw AS SELECT k, CAST(at AS DATE) AS at
+FROM STREAM {files("k INT, at STRING")};
+CREATE STREAMING TABLE last TBLPROPERTIES ('lochan.auto_cdc.retention' = '10 days');
+CREATE FLOW f AS AUTO CDC INTO last FROM STREAM(raw) KEYS (k) SEQUENCE BY at;
+"""
+
+
+def test_a_bad_record_is_named_and_set_aside_and_old_events_are_rejected(twins):
+    twins.define(RETAINED)
+    twins.land({"k": 1, "at": "2024-03-01"}, {"k": 2, "at": "never"})
+    assert "998.json:2" in twins.there.run(*twins.on_spark(), status=1).stderr
+    for lakehouse in (twins.here, twins.there):
+        lakehouse.run("set-aside", twins.landing / "in/998.json", "--line", "2", *twins.arguments)
+    twins.run()
+    twins.land({"k": 3, "at": "2024-01-01"}, {"k": 1, "at": "2024-03-02"})
+    twins.run()
+    assert twins.there.rows("SELECT * FROM last") == [(1, "2024-03-02")]
