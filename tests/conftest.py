@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sqlite3  # noqa: F401 (it needs a newer libstdc++ than the one that a wheel would load first)
+import socket
 import subprocess
 import uuid
 from collections.abc import Iterator, Mapping
@@ -65,6 +66,14 @@ def read_delta(path: Path) -> list[Row]:
 def tuples(frame: Any) -> list[tuple[Any, ...]]:
     """A DataFrame's rows, sorted."""
     return sorted(tuple(row) for row in frame.collect())
+
+
+@pytest.fixture
+def closed_port() -> Iterator[int]:
+    """A port of loopback that the test holds, and where nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 class Lakehouse:

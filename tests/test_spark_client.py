@@ -24,16 +24,16 @@ def failure(lakehouse, address):
     ("address", "problem"),
     [
         ("sc://127.0.0.1:0/;token=hush", "no port"),
-        ("sc://127.0.0.1:1;token=hush", "no port"),
-        ("sc://:1/;token=hush", "no host"),
-        ("sc://127.0.0.1:1/hush", "a path"),
-        ("sc://127.0.0.1:1/;token=hush%0d%0a", "printable"),
-        ("sc://127.0.0.1:1/;use_ssl=hush", "use_ssl=true or"),
-        ("sc://spark.invalid/;token=hush;use_ssl=false", "show the token"),
+        ("sc://127.0.0.1:PORT;token=hush", "no port"),
+        ("sc://:PORT/;token=hush", "no host"),
+        ("sc://127.0.0.1:PORT/hush", "a path"),
+        ("sc://127.0.0.1:PORT/;token=hush%0d%0a", "printable"),
+        ("sc://127.0.0.1:PORT/;use_ssl=hush", "use_ssl=true or"),
+        ("sc://0.0.0.0:PORT/;token=hush;use_ssl=false", "show the token"),
     ],
 )
-def test_a_wrong_address_is_refused_without_being_shown(lakehouse, address, problem):
-    assert problem in failure(lakehouse, address)
+def test_a_wrong_address_is_refused_without_being_shown(lakehouse, closed_port, address, problem):
+    assert problem in failure(lakehouse, address.replace("PORT", str(closed_port)))
 
 
 def test_the_token_and_the_certificate_are_checked(lakehouse):
