@@ -16,6 +16,7 @@
 #include "source/parquet_rows.h"
 #include "source/picks.h"
 #include "source/scan.h"
+#include "spark/cluster.h"
 #include "store/store.h"
 #include "write/withdrawal.h"
 
@@ -34,6 +35,7 @@ typedef struct OriginNotes {
     VEC(Numbered) inputs;
     int64_t count;
     VEC(Placing) placings;
+    bool is_remote; /* the numbers only keep the order, and lead to no line */
     bool is_merged; /* by operators, so that only late rows have numbers */
 } OriginNotes;
 
@@ -58,8 +60,12 @@ static void number_scan(Arena *arena, OriginNotes *notes, Scan *scan)
         }
     PUSH(arena, notes->inputs, (Numbered){ scan, notes->count, bounds });
     scan->first_arrival = notes->count;
-    notes->count = scan->source ? source_number_rows(scan->source, notes->count)
-                                : notes->count + bounds.end - bounds.start;
+    if (!scan->source)
+        notes->count += bounds.end - bounds.start;
+    else if (notes->is_remote && !file_scan_is_parquet(scan->source))
+        notes->count += spark_arrival_span(scan->source);
+    else
+        notes->count = source_number_rows(scan->source, notes->count);
 }
 
 bool notes_number(FlowBatch *batch, Scans scans)
@@ -67,7 +73,9 @@ bool notes_number(FlowBatch *batch, Scans scans)
     EACH (scan, scans)
         if (!can_number(*scan))
             return false;
-    batch->notes = scans.len ? NEW(batch->arena, OriginNotes, scans) : NULL;
+    batch->notes =
+        scans.len ? NEW(batch->arena, OriginNotes, scans, .is_remote = batch->flow->session->remote)
+                  : NULL;
     EACH (scan, scans)
         number_scan(batch->arena, batch->notes, *scan);
     return scans.len;
@@ -79,7 +87,7 @@ void notes_begin(FlowBatch *batch)
     Arena *arena = batch->arena;
     Strategy strategy = batch->result->strategy;
     bool is_merged = stateful_merges_rows(batch);
-    if (batch->sink || batch->flow->session->remote || strategy == STRATEGY_SKIP ||
+    if (batch->sink || strategy == STRATEGY_SKIP ||
         (batch->recomputes && strategy != STRATEGY_RECOMPUTE) ||
         (is_merged && !batch->previous->content))
         return;
@@ -91,6 +99,8 @@ void notes_begin(FlowBatch *batch)
         scans = plan_arrival_scans(arena, batch->rows);
     if ((!batch->recomputes || scans.len == 1) && notes_number(batch, scans))
         batch->notes->is_merged = is_merged;
+    if (batch->flow->session->remote)
+        batch->notes = NULL;
 }
 
 /* What an operator has held comes with the arrival that it had. */

@@ -31,6 +31,9 @@ void spark_halt(SparkCluster *cluster);
 [[nodiscard]] Batch *spark_collect(Arena *arena, SparkCluster *cluster, Session *session,
                                    Plan *plan, Error *err);
 
+/* How many arrivals a scan of JSON, CSV or text files takes up on a cluster. */
+int64_t spark_arrival_span(const struct FileSource *source);
+
 typedef struct SparkOutput {
     const char *folder; /* must not exist yet */
     /* A field for each of the plan's outputs, with its name in the files, at every depth, and its

@@ -7,6 +7,7 @@
 #include "source/chunks.h"
 #include "source/plain.h"
 #include "source/scan.h"
+#include "spark/cluster.h"
 #include "spark/inputs.h"
 #include "spark/settings.h"
 #include "spark/staging.h"
@@ -17,7 +18,7 @@ enum { TASK_ROW_BITS = 33 }; /* of monotonically_increasing_id() */
 typedef struct Division {
     PlainGroups groups;
     int range_bits;
-    int64_t *first_arrivals; /* of each file */
+    int64_t *first_arrivals; /* of each file, and then the end */
     const char *staged;      /* the rows of the files that are in no group, or NULL */
     const Type *staged_schema;
 } Division;
@@ -28,14 +29,23 @@ static void number_files(Arena *arena, LandingFiles files, Division *division)
     EACH (file, files)
         if (landing_file_is_gzip(file)) /* which is one split, of any length */
             division->range_bits = TASK_ROW_BITS;
-    division->first_arrivals = NEW_ARRAY(arena, int64_t, files.len);
-    for (int i = 1; i < files.len; i++) {
+    division->first_arrivals = NEW_ARRAY(arena, int64_t, files.len + 1);
+    for (int i = 1; i <= files.len; i++) {
         const LandingFile *last = &files.items[i - 1];
-        int64_t span = files.items[i].first_arrival - last->first_arrival;
+        int64_t span = i < files.len ? files.items[i].first_arrival - last->first_arrival : 0;
         int64_t ranges = MAX(last->size >> SPLIT_LEAST_BITS, span >> division->range_bits) + 1;
         division->first_arrivals[i] =
             division->first_arrivals[i - 1] + (ranges << division->range_bits);
     }
+}
+
+int64_t spark_arrival_span(const FileSource *source)
+{
+    g_autoptr(Arena) arena = arena_new();
+    LandingFiles files = file_scan_files(source);
+    Division division;
+    number_files(arena, files, &division);
+    return division.first_arrivals[files.len];
 }
 
 /* Beside `columns` it has the file, its size, and the row's arrival within it. */
@@ -229,5 +239,11 @@ const char *render_landing_scan(Renderer *out, const Plan *plan)
              SQL(out, "SELECT %s FROM %s", names_join(arena, items, ", "),
                  input_staged(out, division->staged, division->staged_schema)));
     }
-    return names_join(arena, parts, " UNION ALL ");
+    const char *rows = names_join(arena, parts, " UNION ALL ");
+    if (!plan->scan->first_arrival)
+        return rows;
+    Names moved = render_each(out, expr_columns(arena, columns));
+    LAST(moved) = SQL(out, "%s + %" G_GINT64_FORMAT "L AS %s", LAST(moved),
+                      plan->scan->first_arrival, LAST(moved));
+    return SQL(out, "SELECT %s FROM (%s)", names_join(arena, moved, ", "), rows);
 }

@@ -347,6 +347,10 @@ def test_broken_rules_commit_nothing_and_no_token_is_kept(twins):
 SHAPES = f"""
 CREATE STREAMING TABLE sales AS SELECT * FROM STREAM {files("shop INT, at TIMESTAMP, n INT")};
 CREATE STREAMING TABLE shops AS SELECT * FROM STREAM {files("shop INT, town STRING", "shops")};
+CREATE STREAMING TABLE mixed AS SELECT shop, 'sale' AS kind FROM STREAM {files("shop INT")}
+UNION ALL SELECT shop, 'shop' FROM STREAM {files("shop INT", "shops")};
+CREATE MATERIALIZED VIEW earliest AS
+SELECT * FROM mixed QUALIFY row_number() OVER (PARTITION BY shop ORDER BY shop) = 1;
 CREATE MATERIALIZED VIEW placed (CONSTRAINT many EXPECT (n > 1) ON VIOLATION DROP ROW) AS
 SELECT n, town FROM sales LEFT JOIN shops USING (shop);
 CREATE STREAMING TABLE closed AS SELECT window.end, town, total FROM (
@@ -355,7 +359,7 @@ CREATE STREAMING TABLE closed AS SELECT window.end, town, total FROM (
 """
 
 
-def test_joins_of_changed_tables_and_of_closed_windows(twins):
+def test_joins_unions_and_closed_windows(twins):
     def sale(shop, hour, n):
         return {"shop": shop, "at": f"2024-01-01T{hour:02}:00:00Z", "n": n}
 
@@ -366,7 +370,7 @@ def test_joins_of_changed_tables_and_of_closed_windows(twins):
     twins.land({"shop": 1, "town": "Oban"}, folder="shops")
     twins.run("local")
     twins.land(sale(1, 9, 4), sale(3, 9, 5))
-    twins.land({"shop": 2, "town": "Wick"}, folder="shops")
+    twins.land({"shop": 3, "town": "Ayr"}, {"shop": 2, "town": "Wick"}, folder="shops")
     twins.run()
     assert len(twins.there.rows("SELECT * FROM closed")) == 3
     assert twins.commits(twins.there, "placed")[-1]["strategy"] == "replace by key"
