@@ -4,8 +4,8 @@ import atexit
 import json
 import os
 import re
-import sqlite3  # noqa: F401 (it needs a newer libstdc++ than the one that a wheel would load first)
 import socket
+import sqlite3  # noqa: F401 (it needs a newer libstdc++ than the one that a wheel would load first)
 import subprocess
 import uuid
 from collections.abc import Iterator, Mapping
