@@ -17,9 +17,7 @@ from flows import Continuous, Pipeline
 SANITIZED = "sanitized" in str(Lakehouse(Path()).program)
 slow = pytest.mark.skipif(not EXHAUSTIVE, reason="for `make test-faults`")
 
-EVENTS = (
-    "CREATE TABLE events AS SELECT id, id % 9 few, timestamp(1 + id div 1000) ts FROM range"
-)
+EVENTS = "CREATE TABLE events AS SELECT id, id % 9 few, timestamp(1 + id div 1000) ts FROM range"
 TIMED = "STREAM events WATERMARK ts DELAY OF INTERVAL 1 DAY"
 SPILLERS = {
     "sort": "CREATE MATERIALIZED VIEW t AS SELECT count(*) AS n, max(place) AS last "

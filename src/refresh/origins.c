@@ -196,7 +196,7 @@ const Stretch *origins_find(const FlowOrigins *origins, int64_t number, int64_t 
 static bool is_of(const Stretch *stretch, const char *path, const char *table_id)
 {
     return table_id ? !g_strcmp0(stretch->table_id, table_id)
-                    : !stretch->table_id && g_str_equal(stretch->path, path);
+                    : !stretch->table_id && !g_strcmp0(stretch->path, path);
 }
 
 const Stretch *origins_last_load(const FlowOrigins *origins, const char *path)
