@@ -218,7 +218,16 @@ WRAP(void, duckdb_init_set_init_data, duckdb_init_info info, void *state,
      duckdb_delete_callback_t destroy)
 {
     atomic_store_explicit(&free_state, destroy, memory_order_relaxed);
+    __tsan_release(state);
     __real_duckdb_init_set_init_data(info, state, free_after_callbacks);
+}
+
+/* And it starts a scan only after its state is made. */
+WRAP(void *, duckdb_function_get_init_data, duckdb_function_info info)
+{
+    void *state = __real_duckdb_function_get_init_data(info);
+    __tsan_acquire(state);
+    return state;
 }
 
 WRAP(void, duckdb_disconnect, duckdb_connection *connection)
