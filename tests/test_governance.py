@@ -360,7 +360,7 @@ def test_information_schema_and_tags(lakehouse: Lakehouse, asha: User) -> None:
 
 def test_the_audit_log_and_passwords(lakehouse: Lakehouse, asha: User) -> None:
     asha.output("SELECT * FROM payments", "DROP TABLE payments")
-    lakehouse.sql("DELETE FROM payments WHERE card = 'SECRET2'; DROP TABLE payments")
+    lakehouse.sql("DELETE FROM payments WHERE card = 'SECRET2'; DROP TABLE payments PURGE")
     owner = User(lakehouse, "owner")
     said = owner.output(
         "CREATE USER asha PASSWORD 'open sesame'",
