@@ -85,5 +85,5 @@ def test_the_state_stays_small_however_many_files_were_loaded(lakehouse: Lakehou
     )
     runs = json.loads(state.read_text())["side_files"]
     assert state.stat().st_size < 10_000 and 1 <= len(runs) <= 3
-    (lakehouse.table_path("t") / runs[0]).unlink()
+    (lakehouse.table_path("t") / next(run for run in runs if run.endswith(".marks"))).unlink()
     assert "[FLOW_STATE_DAMAGED]" in pipeline.fail()

@@ -206,7 +206,9 @@ def test_the_event_log_and_rejected_rows(lakehouse):
     assert (ids(lakehouse, "dropped"), ids(lakehouse, "flows")) == ([1], [1])
     events = lakehouse.sql("SELECT * FROM event_log(TABLE(clean)) ORDER BY sequence")
     assert len({event["id"] for event in events}) == len(events)
-    assert json.loads(events[-1]["details"]) == {"update_progress": {"state": "COMPLETED", "engine": "local"}}
+    assert json.loads(events[-1]["details"]) == {
+        "update_progress": {"state": "COMPLETED", "engine": "local"}
+    }
     details = {
         event["event_type"]: json.loads(event["details"])[event["event_type"]]
         for event in events

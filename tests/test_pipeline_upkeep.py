@@ -158,14 +158,16 @@ def test_old_events_are_deleted(lakehouse: Lakehouse) -> None:
 
     pipeline = Pipeline(lakehouse, BRONZE % "")
     deliver(pipeline, range(2))
+    pipeline.run()
     # In a process of its own, since sqlite3 needs a newer C++ library than pyarrow has loaded.
-    ageing = "UPDATE events SET timestamp = timestamp - 61 * 86400 * 1000000"
+    ageing = """UPDATE events SET timestamp = timestamp - 61 * 86400 * 1000000
+        WHERE update_id <> (SELECT update_id FROM events ORDER BY sequence DESC)"""
     catalog = lakehouse.home / "catalog.db"
     subprocess.run([sys.executable, "-m", "sqlite3", catalog, ageing], check=True)
     pipeline.run("--conf", "lochan.event_log.retention=62 days")
-    assert updates() == [(3,)]
+    assert updates() == [(4,)]
     pipeline.run()
-    assert updates() == [(2,)]
+    assert updates() == [(3,)]
 
 
 def test_views_follow_a_table_whose_old_files_were_vacuumed(lakehouse: Lakehouse) -> None:

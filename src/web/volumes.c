@@ -179,9 +179,10 @@ static bool query_csv(Exchange *exchange, const char *opening, Error *err)
     if (!hints)
         return false;
     StoreEntry entry;
-    if (!store_stat(file, &entry, err) && !error_is(err, "PATH_NOT_FOUND"))
+    bool exists = store_stat(file, &entry, err);
+    if (!exists && !error_is(err, "PATH_NOT_FOUND"))
         return false;
-    if (err->code || entry.is_folder) /* else it would be taken for a glob */
+    if (!exists || entry.is_folder) /* else it would be taken for a glob */
         return fail(err, "PATH_NOT_FOUND", NOWHERE, "there is no such file");
     Options parameters =
         VEC_OF(arena, Options, { "path", exchange_text(exchange, "path") },
@@ -209,10 +210,12 @@ bool volumes_load_csv(Exchange *exchange, Error *err)
 {
     if (!exchange_require(exchange, "table", err))
         return false;
-    return query_csv(exchange, "CREATE TABLE IDENTIFIER(:table) AS", err) ||
-           (error_is(err, "DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES") &&
-            query_csv(exchange,
-                      "CREATE TABLE IDENTIFIER(:table) "
-                      "TBLPROPERTIES ('delta.columnMapping.mode' = 'name') AS",
-                      err));
+    bool loaded = query_csv(exchange, "CREATE TABLE IDENTIFIER(:table) AS", err);
+    if (loaded || !error_is(err, "DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES"))
+        return loaded;
+    error_clear(err);
+    return query_csv(exchange,
+                     "CREATE TABLE IDENTIFIER(:table) "
+                     "TBLPROPERTIES ('delta.columnMapping.mode' = 'name') AS",
+                     err);
 }
