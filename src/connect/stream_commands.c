@@ -126,12 +126,25 @@ static bool tell(Request *request, Stream *stream, int kind,
     return true;
 }
 
+/* pyspark deadlocks if an event reaches it during removeListener(), which often follows stop(). */
+static void let_listeners_hear(const Request *request, Streams *streams)
+{
+    enum { HEARING_TIME = 300 * G_TIME_SPAN_MILLISECOND };
+    G_MUTEX_AUTO_LOCK(&streams->lock, locked);
+    while (streams->listening && streams->events.length && streams_wait(streams, request, FOREVER))
+        continue;
+    int64_t deadline = g_get_monotonic_time() + HEARING_TIME;
+    while (streams->listening && streams_wait(streams, request, deadline))
+        continue;
+}
+
 static bool obey(Request *request, Stream *stream, const PB(StreamingQueryCommand) * command,
                  PB(StreamingQueryCommandResult) * result, Error *err)
 {
     const COMMAND(AwaitTerminationCommand) *wait = COMMAND(await_termination)(command);
     if (COMMAND(has_stop)(command)) {
         stream_stop(stream);
+        let_listeners_hear(request, stream->streams);
         return true;
     }
     if (COMMAND(has_process_all_available)(command))
@@ -245,6 +258,7 @@ static StreamEvent *next_event(Request *request, Streams *streams)
     G_MUTEX_AUTO_LOCK(&streams->lock, locked);
     while (!streams->events.length && streams->listening && streams_wait(streams, request, FOREVER))
         continue;
+    g_cond_broadcast(&streams->changed);
     return g_queue_pop_head(&streams->events);
 }
 
@@ -272,9 +286,15 @@ bool command_listen(Request *request, const PB(StreamingQueryListenerBusCommand)
 {
     Streams *streams = client_streams(request->client);
     bool adds = PB(StreamingQueryListenerBusCommand_has_add_listener_bus_listener)(command);
-    set_listening(streams, adds);
-    if (!adds)
+    if (!adds) {
+        /* pyspark waits for its listeners' thread with the lock that another event would need. */
+        G_MUTEX_AUTO_LOCK(&streams->lock, locked);
+        streams->listening = false;
+        g_queue_clear_full(&streams->events, stream_event_free);
+        g_cond_broadcast(&streams->changed);
         return true;
+    }
+    set_listening(streams, true);
     bool sent = send_event(request, NULL, err);
     for (StreamEvent *event; sent && (event = next_event(request, streams));) {
         sent = send_event(request, event, err);
