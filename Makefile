@@ -88,12 +88,14 @@ test-services: build services spark-peer $(SUPERSET)/.ready $(ENV)/.python-ready
 	cmake --build build --target spark_sql
 	python -m pytest -q tests/services
 
-# A process that is killed reports nothing, so those tests would only take long.
+# A process that is killed reports nothing, so those tests would only take long. The sanitizers'
+# frames are several times the size, so the deepest plans need a larger stack.
 test-sanitized: $(UI)/.ready $(ENV)/.python-ready
 	$(CONFIGURE) -B build-sanitized -DLOCHAN_SANITIZE=ON
 	cmake --build build-sanitized --target all unit_tests
 	ctest --test-dir build-sanitized --output-on-failure -j $(JOBS)
-	LOCHAN=$(CURDIR)/build-sanitized/lochan python -m pytest -q -n $(JOBS) -k 'not kill'
+	ulimit -s 65536 && LOCHAN=$(CURDIR)/build-sanitized/lochan \
+		python -m pytest -q -n $(JOBS) -k 'not kill'
 
 test-threads: $(UI)/.ready $(ENV)/.python-ready
 	$(CONFIGURE) -B build-threads -DLOCHAN_THREADS=ON
