@@ -19,10 +19,9 @@ static void find_failing_flows(Arena *arena, const Dataset *table, Names *gone)
 static bool find_losses(Arena *arena, Pipeline *pipeline, Dataset *table, bool asks_brokers,
                         GString *losses, Error *err)
 {
-    g_auto(Error) unreadable = { 0 }; /* which its flows report */
-    const DeltaSnapshot *stored = resolve_snapshot(pipeline, table, &unreadable);
+    const DeltaSnapshot *stored = resolve_snapshot(pipeline, table, err);
     if (!stored || !stored->files.len)
-        return true;
+        return stored;
     VEC(Flow) flows = { 0 };
     EACH (flow, table->flows)
         PUSH(arena, flows, resolve_flow(arena, pipeline, *flow));

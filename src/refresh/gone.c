@@ -21,6 +21,10 @@ static bool count_files(Arena *arena, const Flow *flow, json_object *memory, Nam
     g_auto(Error) no_volume = { 0 };
     const char *root =
         catalog_resolve_path(arena, flow->session->catalog, flow->session->conf, shown, &no_volume);
+    if (error_is(&no_volume, "CATALOG_ERROR") || error_is(&no_volume, "IO_ERROR")) {
+        error_move(err, &no_volume);
+        return false;
+    }
     LoadedCount count;
     if (!loaded_count_gone(flow->location, memory, root, &count, err))
         return false;
@@ -102,8 +106,10 @@ bool gone_from_table(Arena *arena, const Flow *flows, int count, const DeltaSnap
     bool is_adopted = false;
     Names names = state_flows(arena, table);
     EACH (name, names) {
-        g_auto(Error) damaged = { 0 }; /* for which a full refresh is the remedy */
-        const FlowState *state = state_load(arena, table, *name, &damaged);
+        const FlowState *state = state_load(arena, table, *name, err);
+        if (!state && !error_is(err, "FLOW_STATE_DAMAGED")) /* whose remedy is a full refresh */
+            return false;
+        error_clear(err);
         if (!state || !state->content)
             continue;
         is_adopted |= adopted_version(state->content) >= 0;

@@ -271,24 +271,27 @@ typedef struct Search {
     int found;
 } Search;
 
-static void search_below(Search *search, const char *path, const StoreEntry *entry, int depth)
+static bool search_below(Search *search, const char *path, const StoreEntry *entry, int depth,
+                         Error *err)
 {
     enum { MOST_DEPTH = 64, MOST_LINKED_DEPTH = 8 }; /* the latter ends a loop of links */
     if (!entry->is_folder) {
         Mark mark =
             mark_of(search->path, search->remembered, &search->listing, &(LandingFile){ path });
         search->found += entry->size && find_mark(search->marks, &mark);
-        return;
+        return true;
     }
+    if (depth > (entry->is_link ? MOST_LINKED_DEPTH : MOST_DEPTH))
+        return true;
     g_autoptr(Arena) arena = arena_new();
     StoreEntries entries = { 0 };
-    g_auto(Error) unreadable = { 0 }; /* and so are the files in it */
-    if (depth > (entry->is_link ? MOST_LINKED_DEPTH : MOST_DEPTH) ||
-        !store_list(arena, path, &entries, &unreadable))
-        return;
+    if (!store_list(arena, path, &entries, err))
+        return false;
     EACH (inner, entries)
-        if (search->found < search->marks.len)
-            search_below(search, store_join(arena, path, inner->name), inner, depth + 1);
+        if (search->found < search->marks.len &&
+            !search_below(search, store_join(arena, path, inner->name), inner, depth + 1, err))
+            return false;
+    return true;
 }
 
 bool loaded_count_gone(const char *table, json_object *memory, const char *root, LoadedCount *count,
@@ -306,10 +309,12 @@ bool loaded_count_gone(const char *table, json_object *memory, const char *root,
     EACH (mark, all)
         if (!is_forgotten(mark))
             search.marks.items[search.marks.len++] = *mark;
-    g_auto(Error) missing = { 0 };
     StoreEntry top;
-    if (root && store_stat(root, &top, &missing))
-        search_below(&search, root, &top, 0);
+    if (root && !(store_stat(root, &top, err) && search_below(&search, root, &top, 0, err))) {
+        if (!error_is(err, "PATH_NOT_FOUND"))
+            return false;
+        error_clear(err);
+    }
     *count = (LoadedCount){ search.marks.len, search.marks.len - search.found };
     return true;
 }
