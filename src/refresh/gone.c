@@ -107,7 +107,8 @@ bool gone_from_table(Arena *arena, const Flow *flows, int count, const DeltaSnap
     Names names = state_flows(arena, table);
     EACH (name, names) {
         const FlowState *state = state_load(arena, table, *name, err);
-        if (!state && !error_is(err, "FLOW_STATE_DAMAGED")) /* whose remedy is a full refresh */
+        /* A full refresh is the remedy for a state that is damaged or missing. */
+        if (!state && !error_is(err, "FLOW_STATE_DAMAGED") && !error_is(err, "PATH_NOT_FOUND"))
             return false;
         error_clear(err);
         if (!state || !state->content)
