@@ -35,7 +35,8 @@ install: build
 
 package: build $(PACKAGING)/bin/rattler-build
 	python packaging/recipe.py > build/recipe.yaml
-	$(PACKAGING)/bin/rattler-build build -r build/recipe.yaml -c conda-forge --output-dir build/conda
+	$(PACKAGING)/bin/rattler-build build -r build/recipe.yaml -c conda-forge \
+		--package-format conda:3 --output-dir build/conda
 
 test-package: $(ENV)/.python-ready
 	CONDA=$(CONDA) python -m pytest -q tests/package

@@ -16,7 +16,7 @@ $root/packaging/install.sh "$root/build/lochan" "$PREFIX"
 "$root/.env/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../..' "$own/bin/lochan"
 "$PREFIX/bin/python" -m venv "$own/.env"
 unset PIP_NO_INDEX PIP_NO_DEPENDENCIES PIP_NO_BUILD_ISOLATION
-"$own/.env/bin/python" -m pip install -q --no-compile -r "$root/requirements.txt"
+"$own/.env/bin/python" -m pip install -q -r "$root/requirements.txt"
 """
 
 version = subprocess.check_output([ROOT / "build/lochan", "--version"], text=True).split()[1]
@@ -26,6 +26,7 @@ recipe = {
     "build": {
         "script": f"root={shlex.quote(str(ROOT))}{SCRIPT}",
         "dynamic_linking": {"binary_relocation": False},
+        "python": {"skip_pyc_compilation": ["**"]},
     },
     # Most libraries add themselves to `run`, with the range of versions that stays compatible.
     "requirements": {
