@@ -88,11 +88,17 @@ static bool find_closed_versions(Arena *arena, const Flow *flow, const DeltaSnap
 }
 
 /* One that fails its check has said so, and the files that it has loaded are still counted. */
-static Scans scans_of(Arena *arena, const Flow *flow)
+static bool add_scans(Arena *arena, const Flow *flow, Scans *scans, Error *err)
 {
     g_auto(Error) reported = { 0 };
     const FlowCheck *check = flow->query ? flow_check(arena, flow, NULL, &reported) : NULL;
-    return check && check->rows ? plan_scans(arena, check->rows) : (Scans){ 0 };
+    if (error_is(&reported, "IO_ERROR")) {
+        error_move(err, &reported);
+        return false;
+    }
+    if (check && check->rows)
+        PUSH_ALL(arena, *scans, plan_scans(arena, check->rows));
+    return true;
 }
 
 bool gone_from_table(Arena *arena, const Flow *flows, int count, const DeltaSnapshot *table,
@@ -100,7 +106,8 @@ bool gone_from_table(Arena *arena, const Flow *flows, int count, const DeltaSnap
 {
     Scans scans = { 0 };
     for (int i = 0; i < count; i++)
-        PUSH_ALL(arena, scans, scans_of(arena, &flows[i]));
+        if (!add_scans(arena, &flows[i], &scans, err))
+            return false;
     Flow any = flows[0];
     any.checking = !asks_brokers;
     bool is_adopted = false;
