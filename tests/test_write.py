@@ -180,5 +180,9 @@ def test_an_unreadable_state_is_refused(lakehouse: Lakehouse, text: str, code: s
     folder = run_with(lakehouse, spec, 1)
     (folder / str(states(folder)[0])).write_text(text)
     assert code in lakehouse.run("run", "--spec", spec, status=1).stderr
-    run_with(lakehouse, spec, 2, "--full-refresh-all")
+    refresh = ["--full-refresh-all"]
+    if code == "FLOW_STATE_TOO_NEW":  # only the newer lochan can tell if its inputs are gone
+        assert code in lakehouse.run("run", "--spec", spec, *refresh, status=1).stderr
+        refresh.append("--force")
+    run_with(lakehouse, spec, 2, *refresh)
     assert lakehouse.rows("SELECT n FROM t ORDER BY n") == [(1,), (2,)]
