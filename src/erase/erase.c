@@ -207,11 +207,25 @@ static bool erase_sinks(Erasure *erasure, Stop *stop, Error *err)
     return true;
 }
 
+/* Those of all tables at once, since one table may have too few row groups for the threads. */
+static bool write_new_files(Erasure *erasure, Error *err)
+{
+    Hits hits = { 0 };
+    EACH (stop, erasure->stops)
+        EACH (site, (*stop)->sites)
+            if (!(*site)->was_unfinished &&
+                !table_name_new_files(erasure, *stop, *site, &hits, err))
+                return false;
+    return rewrite_files(erasure, hits, err);
+}
+
 static bool search_and_remove(Erasure *erasure, Error *err)
 {
     EACH (stop, erasure->stops)
         if (!search_stop(erasure, *stop, err))
             return error_prefix(err, "while searching %s: ", (*stop)->name);
+    if (erasure->removes && !write_new_files(erasure, err))
+        return false;
     for (int i = erasure->stops.len; i-- > 0;)
         if (!erase_stop(erasure, erasure->stops.items[i], err))
             return error_prefix(err, "while erasing from %s: ", erasure->stops.items[i]->name);
@@ -262,7 +276,7 @@ EraseReport *erase_run(Arena *arena, Session *session, const EraseRequest *reque
         return NULL;
     if (request->mode == ERASE_LIFT)
         return erasure->report;
-    if (!search_and_remove(erasure, err))
+    if (!remains_begin(erasure, err) || !search_and_remove(erasure, err))
         return NULL;
     arena_reset(held);
     return remains_find(erasure, err) ? erasure->report : NULL;

@@ -42,6 +42,14 @@ typedef struct Hit {
 } Hit;
 typedef VEC(Hit *) Hits;
 
+/* What takes the place of a file that the log names. */
+typedef struct NewFile {
+    PastFile old;
+    Options partition_values;
+    const char *name;
+    const Hit *hit; /* NULL if the old one was vacuumed */
+} NewFile;
+
 /* A Delta table under a stop's name: the one that has it, or one that was dropped. */
 typedef struct Site {
     const char *location;
@@ -51,6 +59,8 @@ typedef struct Site {
     GHashTable *logged; /* the places of the files that the log names */
     PastFiles vacuumed;
     Hits hits;
+    VEC(NewFile) new_files;
+    Names strays;        /* that have the person; nothing reads them, so they need no new file */
     bool was_unfinished; /* an earlier erasure of it */
     bool turns_stale;
 } Site;
@@ -68,6 +78,8 @@ typedef struct Stop {
     bool is_unsure; /* some rows that came of the person's cannot be told from others */
 } Stop;
 
+typedef struct LandingSearch LandingSearch;
+
 typedef struct Erasure {
     Arena *arena;
     Session *session;
@@ -84,6 +96,8 @@ typedef struct Erasure {
     const Fingerprints *known;
     bool is_distinctive;
     Names journals; /* that have been dealt with */
+    Names related;  /* the places that lineage ties to the table, in any direction */
+    LandingSearch *landing;
 } Erasure;
 
 /* trail.c: sets the stops, their keys and the spellings. */
@@ -112,6 +126,10 @@ KeyTraces search_keys_named(Arena *arena, const Stop *stop, const char *column);
 
 /* table.c */
 [[nodiscard]] bool table_search(Erasure *erasure, const Stop *stop, Site *site, Error *err);
+/* Appends the hits that rewrite_files() must write before table_erase(). That does both steps
+ * itself for a site that `was_unfinished`. */
+[[nodiscard]] bool table_name_new_files(Erasure *erasure, const Stop *stop, Site *site, Hits *hits,
+                                        Error *err);
 [[nodiscard]] bool table_erase(Erasure *erasure, const Stop *stop, Site *site, Error *err);
 /* The commit that swaps those files, and tells the flows if the site turns stale. */
 [[nodiscard]] bool table_commit(Erasure *erasure, Site *site, Replacements replacements,
@@ -128,7 +146,11 @@ KeyTraces search_keys_named(Arena *arena, const Stop *stop, const char *column);
 bool logs_redact(void *erasure, char *text, size_t length);
 [[nodiscard]] bool logs_erase(Erasure *erasure, Error *err);
 
-/* remains.c: lists what holds the value and is not the erasure's to change. */
+/* remains.c: lists what holds the value and is not the erasure's to change. Landing files are
+ * searched from the first call on, beside the other work. */
+[[nodiscard]] bool remains_begin(Erasure *erasure, Error *err);
 [[nodiscard]] bool remains_find(Erasure *erasure, Error *err);
-/* landing.c: the same for the files at a place of the lineage. */
-void landing_search(Erasure *erasure, const char *place);
+
+/* landing.c: the files at those places of the lineage. */
+LandingSearch *landing_begin(Erasure *erasure, Names places);
+void landing_report(Erasure *erasure, LandingSearch *search);

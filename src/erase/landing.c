@@ -16,12 +16,20 @@ enum { PIECE_BYTES = 256 << 10, CONTEXT_BYTES = 4, GZIP_WINDOW = 16 + MAX_WBITS 
 
 typedef enum Outcome { LACKS_KEY, HAS_KEY, IS_PARQUET, IS_UNREADABLE } Outcome;
 
-typedef struct Search {
+typedef struct Candidate {
+    const LandingFile *file;
+    const char *name; /* within its folder */
+    Outcome outcome;
+} Candidate;
+
+struct LandingSearch {
     Names spellings;
-    LandingFiles files;
-    Outcome *outcomes;
+    bool names_count; /* as mentions */
+    VEC(Candidate) files;
     atomic_int next;
-} Search;
+    int threads;
+    GThread *running;
+};
 
 /* A file's bytes, unpacked if need be. */
 typedef struct Stream {
@@ -78,7 +86,7 @@ static bool has_mention(Names spellings, Bytes text, size_t first, bool is_last)
     return false;
 }
 
-static Outcome search_file(const Search *search, const LandingFile *file, Arena *arena)
+static Outcome search_file(const LandingSearch *search, const LandingFile *file, Arena *arena)
 {
     g_auto(Error) err = { 0 };
     Stream stream = { store_open(arena, file->path, &err), .size = file->size };
@@ -114,11 +122,35 @@ static Outcome search_file(const Search *search, const LandingFile *file, Arena 
 
 static void *search_some(void *data)
 {
-    Search *search = data;
+    LandingSearch *search = data;
     g_autoptr(Arena) arena = arena_new();
-    for (int at; (at = search->next++) < search->files.len; arena_reset(arena))
-        search->outcomes[at] = search_file(search, &search->files.items[at], arena);
+    for (int at; (at = search->next++) < search->files.len; arena_reset(arena)) {
+        Candidate *candidate = &search->files.items[at];
+        const char *shown = candidate->file->shown;
+        bool is_named =
+            search->names_count && has_mention(search->spellings, (Bytes){ shown, strlen(shown) },
+                                               candidate->name - shown, true);
+        candidate->outcome = is_named ? HAS_KEY : search_file(search, candidate->file, arena);
+    }
     return NULL;
+}
+
+static void *search_all(void *data)
+{
+    LandingSearch *search = data;
+    threads_run("landing", CLAMP(search->files.len, 1, search->threads), search_some, search);
+    return NULL;
+}
+
+static void await_search(LandingSearch *search)
+{
+    g_clear_pointer(&search->running, g_thread_join);
+}
+
+static void abandon_search(LandingSearch *search)
+{
+    search->next = search->files.len;
+    await_search(search);
 }
 
 static Outcome search_parquet(Erasure *erasure, const LandingFile *file)
@@ -148,11 +180,10 @@ static Outcome search_parquet(Erasure *erasure, const LandingFile *file)
     return !first ? IS_UNREADABLE : first->rows ? HAS_KEY : LACKS_KEY;
 }
 
-void landing_search(Erasure *erasure, const char *place)
+static void list_files(Erasure *erasure, const char *place, LandingSearch *search)
 {
     Arena *arena = erasure->arena;
     Session *session = erasure->session;
-    EraseReport *report = erasure->report;
     g_auto(Error) err = { 0 };
     FileRequest request = {
         catalog_resolve_path(arena, session->catalog, session->conf, place, &err), place,
@@ -163,23 +194,33 @@ void landing_search(Erasure *erasure, const char *place)
     Listing listing;
     if (!options || !listing_read_within(arena, &request, options,
                                          (ListingScope){ .may_come = true }, &listing, &err))
-        return erasure_note(erasure, &report->unfollowed, "%s was not searched: %s", place,
+        return erasure_note(erasure, &erasure->report->unfollowed, "%s was not searched: %s", place,
                             err.message);
-    Search search = { erasure->spellings, listing.files,
-                      NEW_ARRAY(arena, Outcome, listing.files.len + 1) };
-    threads_run("landing", CLAMP(listing.files.len, 1, duck_threads(session->duck)), search_some,
-                &search);
-    for (int i = 0; i < listing.files.len; i++) {
-        const LandingFile *file = &listing.files.items[i];
-        Outcome outcome = search.outcomes[i];
-        if (has_mention(erasure->spellings, (Bytes){ file->shown, strlen(file->shown) },
-                        strlen(listing.shown_root), true) &&
-            erasure->is_distinctive)
-            outcome = HAS_KEY;
-        if (outcome == IS_PARQUET)
-            outcome = search_parquet(erasure, file);
+    EACH (file, listing.files)
+        PUSH(arena, search->files, (Candidate){ file, file->shown + strlen(listing.shown_root) });
+}
+
+LandingSearch *landing_begin(Erasure *erasure, Names places)
+{
+    LandingSearch *search =
+        NEW(erasure->arena, LandingSearch, erasure->spellings, erasure->is_distinctive,
+            .threads = duck_threads(erasure->session->duck));
+    EACH (place, places)
+        list_files(erasure, *place, search);
+    search->running = g_thread_new("landing", search_all, search);
+    return OWN(erasure->arena, search, abandon_search);
+}
+
+void landing_report(Erasure *erasure, LandingSearch *search)
+{
+    EraseReport *report = erasure->report;
+    await_search(search);
+    EACH (candidate, search->files) {
+        const LandingFile *file = candidate->file;
+        Outcome outcome =
+            candidate->outcome == IS_PARQUET ? search_parquet(erasure, file) : candidate->outcome;
         if (outcome == HAS_KEY)
-            PUSH(arena, report->landing_files, file->shown);
+            PUSH(erasure->arena, report->landing_files, file->shown);
         else if (outcome == IS_UNREADABLE)
             erasure_note(erasure, &report->unfollowed, "%s could not be read", file->shown);
     }

@@ -22,9 +22,11 @@ typedef struct Memory {
     const DeltaMetadata *table;
     ErasedTable *report;
     GHashTable *needed; /* the files that the states name, from the root */
+    Hits hits;
 } Memory;
 
-static bool erase_rows(Memory *memory, FileGroup group, const Type *schema, Names files, Error *err)
+static bool search_rows(Memory *memory, FileGroup group, const Type *schema, Names files,
+                        Error *err)
 {
     Erasure *erasure = memory->erasure;
     Arena *arena = erasure->arena;
@@ -35,7 +37,7 @@ static bool erase_rows(Memory *memory, FileGroup group, const Type *schema, Name
     group.files = scan->scan->snapshot;
     group.written_under = memory->table;
     group.names = group.names.len ? group.names : type_field_names(arena, schema);
-    if (!search_files(erasure, memory->stop, &group, &hits, err))
+    if (!search_files(erasure, memory->stop, arena_copy(arena, &group, sizeof group), &hits, err))
         return false;
     ErasedTable *report = memory->report;
     EACH (hit, hits) {
@@ -46,19 +48,26 @@ static bool erase_rows(Memory *memory, FileGroup group, const Type *schema, Name
         (*hit)->to = arena_printf(arena, "%s/%s.%s", memory->root, (*hit)->file->path,
                                   store_unique_name(arena));
     }
-    if (!erasure->removes || !hits.len)
-        return true;
-    /* An index gives positions, which are about to change. */
-    if (!store_delete_tree(store_join(arena, memory->root, KEY_INDEX_FOLDER), err) ||
-        !rewrite_files(erasure, hits, err))
-        return false;
-    EACH (hit, hits)
-        if (!store_rename((*hit)->to, store_join(arena, memory->root, (*hit)->file->path), err))
-            return false;
+    PUSH_ALL(arena, memory->hits, hits);
     return true;
 }
 
-static bool erase_events(Memory *memory, const json_object *content, Error *err)
+/* And deletes those that no state needs. */
+static bool replace_files(Memory *memory, Error *err)
+{
+    Arena *arena = memory->erasure->arena;
+    /* An index gives positions, which are about to change. */
+    if ((memory->hits.len &&
+         !store_delete_tree(store_join(arena, memory->root, KEY_INDEX_FOLDER), err)) ||
+        !rewrite_files(memory->erasure, memory->hits, err))
+        return false;
+    EACH (hit, memory->hits)
+        if (!store_rename((*hit)->to, store_join(arena, memory->root, (*hit)->file->path), err))
+            return false;
+    return state_delete_others(memory->root, memory->needed, err);
+}
+
+static bool search_events(Memory *memory, const json_object *content, Error *err)
 {
     Arena *arena = memory->erasure->arena;
     const Type *event = delta_schema_from_json(arena, json_string(content, "schema"), err);
@@ -70,9 +79,9 @@ static bool erase_events(Memory *memory, const json_object *content, Error *err)
     if (strstr(json_string(content, "model"), ") SCD TYPE 2"))
         PUSH(arena, entry, (Field){ CDC_SINCE, event->fields.items[sequence].type });
     FileGroup group = { .names = name_start(type_field_names(arena, event), sequence) };
-    return erase_rows(memory, group, event, json_member_names(arena, content, "events"), err) &&
-           erase_rows(memory, group, type_struct(arena, entry),
-                      json_member_names(arena, content, "heads"), err);
+    return search_rows(memory, group, event, json_member_names(arena, content, "events"), err) &&
+           search_rows(memory, group, type_struct(arena, entry),
+                       json_member_names(arena, content, "heads"), err);
 }
 
 /* The items of one operator. */
@@ -191,7 +200,7 @@ static bool sift_item(void *data, Bytes key, GString *value)
     return true;
 }
 
-static bool erase_archive(Memory *memory, const Type *columns, Names files, Error *err)
+static bool search_archive(Memory *memory, const Type *columns, Names files, Error *err)
 {
     Arena *arena = memory->erasure->arena;
     if (files.len && !columns)
@@ -205,7 +214,7 @@ static bool erase_archive(Memory *memory, const Type *columns, Names files, Erro
     EACH (field, columns->fields)
         PUSH(arena, stored, (Field){ arena_printf(arena, "c%d", stored.len), field->type });
     FileGroup group = { .names = type_field_names(arena, columns), .holds = HOLDS_STATE };
-    return erase_rows(memory, group, type_struct(arena, stored), files, err);
+    return search_rows(memory, group, type_struct(arena, stored), files, err);
 }
 
 static bool erase_operator(Memory *memory, const json_object *saved, Error *err)
@@ -229,21 +238,21 @@ static bool erase_operator(Memory *memory, const json_object *saved, Error *err)
         memory->report->files += changed;
     }
     memory->report->state_rows += sieve.count;
-    return erase_archive(memory, sieve.schemas[0], json_member_names(arena, saved, "archive"),
-                         err) &&
-           erase_archive(memory, sieve.schemas[1],
-                         json_member_names(arena, saved, "second_archive"), err);
+    return search_archive(memory, sieve.schemas[0], json_member_names(arena, saved, "archive"),
+                          err) &&
+           search_archive(memory, sieve.schemas[1],
+                          json_member_names(arena, saved, "second_archive"), err);
 }
 
 /* A view that is to be computed again has dropped them by now. */
-static bool erase_partials(Memory *memory, const json_object *saved, Error *err)
+static bool search_partials(Memory *memory, const json_object *saved, Error *err)
 {
     Arena *arena = memory->erasure->arena;
     g_auto(Error) odd_names = { 0 };
     const char *layout = json_string(saved, "layout");
     const Type *schema = layout ? parse_type(arena, layout, &odd_names) : NULL;
-    return !schema || erase_rows(memory, (FileGroup){ .holds = HOLDS_STATE }, schema,
-                                 json_member_names(arena, saved, "files"), err);
+    return !schema || search_rows(memory, (FileGroup){ .holds = HOLDS_STATE }, schema,
+                                  json_member_names(arena, saved, "files"), err);
 }
 
 static bool erase_state(Memory *memory, const char *flow, const FlowState *state, Error *err)
@@ -254,15 +263,15 @@ static bool erase_state(Memory *memory, const char *flow, const FlowState *state
     if (!state->content)
         return true;
     if (g_str_equal(flow, CDC_MEMORY))
-        return erase_events(memory, state->content, err);
+        return search_events(memory, state->content, err);
     const json_object *operators =
         json_member(json_member(state->content, "stateful"), "operators");
     for (size_t i = 0; operators && i < json_object_array_length(operators); i++)
         if (!erase_operator(memory, json_object_array_get_idx(operators, i), err))
             return false;
-    return erase_partials(memory, json_member(state->content, "partials"), err) &&
-           erase_rows(memory, (FileGroup){ .holds = HOLDS_REJECTED_ROWS }, rejected_schema(arena),
-                      fold_other_files(arena, state), err);
+    return search_partials(memory, json_member(state->content, "partials"), err) &&
+           search_rows(memory, (FileGroup){ .holds = HOLDS_REJECTED_ROWS }, rejected_schema(arena),
+                       fold_other_files(arena, state), err);
 }
 
 static Memory memory_new(Erasure *erasure, const Stop *stop, const char *root, ErasedTable *report)
@@ -284,7 +293,7 @@ bool memory_of_journal(Erasure *erasure, const Stop *stop, const char *folder, E
     Memory memory = memory_new(erasure, stop, folder, report);
     const FlowState *state = sink_state(erasure->arena, folder, err);
     return state && erase_state(&memory, "", state, err) &&
-           (!erasure->removes || state_delete_others(folder, memory.needed, err));
+           (!erasure->removes || replace_files(&memory, err));
 }
 
 bool memory_of_table(Erasure *erasure, const Stop *stop, const Site *site, Error *err)
@@ -299,6 +308,5 @@ bool memory_of_table(Erasure *erasure, const Stop *stop, const Site *site, Error
             return false;
         g_hash_table_add(memory.needed, (char *)state_name(arena, *flow, state->version));
     }
-    return !erasure->removes || (state_delete_others(site->location, memory.needed, err) &&
-                                 vacuum_indexes(site->table, err));
+    return !erasure->removes || (replace_files(&memory, err) && vacuum_indexes(site->table, err));
 }

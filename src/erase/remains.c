@@ -111,11 +111,29 @@ static bool is_read(const Erasure *erasure, const char *place)
     return false;
 }
 
+bool remains_begin(Erasure *erasure, Error *err)
+{
+    Names folders = { 0 };
+    erasure->related = related_places(erasure);
+    EACH (place, erasure->related) {
+        if (lineage_is_table(*place) || g_str_has_prefix(*place, TOPIC_PREFIX) ||
+            !is_read(erasure, *place))
+            continue;
+        const char *table;
+        if (!trail_locate(erasure, *place, &table, err))
+            return false;
+        if (!table)
+            PUSH(erasure->arena, folders, *place);
+    }
+    erasure->landing = landing_begin(erasure, folders);
+    return true;
+}
+
 bool remains_find(Erasure *erasure, Error *err)
 {
     EraseReport *report = erasure->report;
-    Names places = related_places(erasure), defined = { 0 };
-    EACH (place, places) {
+    Names defined = { 0 };
+    EACH (place, erasure->related) {
         const char *location;
         if (!trail_locate(erasure, *place, &location, err))
             return false;
@@ -132,9 +150,8 @@ bool remains_find(Erasure *erasure, Error *err)
         else if (is_topic && is_read(erasure, *place))
             erasure_note(erasure, &report->outside, "%s, which is read and was not searched",
                          *place);
-        if (!is_topic && is_read(erasure, *place))
-            landing_search(erasure, *place);
     }
+    landing_report(erasure, erasure->landing);
     if (erasure->is_distinctive &&
         !erasures_find_definitions(erasure->arena, erasure->session->catalog,
                                    erasure->spellings.items[0], &defined, err))

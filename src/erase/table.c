@@ -272,14 +272,6 @@ static bool blank_partition(Erasure *erasure, const Stop *stop, const PastFile *
     return found;
 }
 
-typedef struct NewFile {
-    PastFile old;
-    Options partition_values;
-    const char *name;
-    const Hit *hit; /* NULL if the old one was vacuumed */
-} NewFile;
-typedef VEC(NewFile) NewFiles;
-
 static bool name_new_file(Erasure *erasure, const Stop *stop, NewFile *file)
 {
     Arena *arena = erasure->arena;
@@ -289,47 +281,45 @@ static bool name_new_file(Erasure *erasure, const Stop *stop, NewFile *file)
     return had_key;
 }
 
-/* Stray files are deleted at once, since nothing reads them. */
-static bool write_new_files(Erasure *erasure, const Stop *stop, Site *site, NewFiles *files,
-                            Error *err)
+bool table_name_new_files(Erasure *erasure, const Stop *stop, Site *site, Hits *hits, Error *err)
 {
     Arena *arena = erasure->arena;
-    Hits logged = { 0 };
     EACH (each, site->hits) {
         Hit *hit = *each;
         const char *path = delta_file_location(arena, site->table, hit->file, err);
-        if (!path || (!g_hash_table_contains(site->logged, path) && !store_delete(path, err)))
+        if (!path)
             return false;
-        if (!g_hash_table_contains(site->logged, path))
+        if (!g_hash_table_contains(site->logged, path)) {
+            PUSH(arena, site->strays, path);
             continue;
+        }
         NewFile file = { { hit->file, path, hit->group->written_under,
                            hit->group->holds == HOLDS_CHANGES },
                          .hit = hit };
         name_new_file(erasure, stop, &file);
         hit->to = store_join(arena, site->location, file.name);
-        PUSH(arena, *files, file);
-        PUSH(arena, logged, hit);
+        PUSH(arena, site->new_files, file);
+        PUSH(arena, *hits, hit);
     }
-    return rewrite_files(erasure, logged, err);
+    return true;
 }
 
 /* A file that is gone has left its partition and its bounds in the log. */
-static void list_vacuumed(Erasure *erasure, const Stop *stop, const Site *site, NewFiles *files,
-                          Names *bounded)
+static void list_vacuumed(Erasure *erasure, const Stop *stop, Site *site, Names *bounded)
 {
     EACH (past, site->vacuumed) {
         NewFile file = { *past };
         if (name_new_file(erasure, stop, &file))
-            PUSH(erasure->arena, *files, file);
+            PUSH(erasure->arena, site->new_files, file);
         else if (past->file->stats && strstr(past->file->stats, "minValues"))
             PUSH(erasure->arena, *bounded, past->file->path);
     }
 }
 
-static bool describe_new_files(Arena *arena, const Site *site, NewFiles files,
-                               Replacements *replacements, Error *err)
+static bool describe_new_files(Arena *arena, const Site *site, Replacements *replacements,
+                               Error *err)
 {
-    EACH (file, files) {
+    EACH (file, site->new_files) {
         const ParquetSummary *summary =
             file->hit ? file->hit->summary
                       : rewrite_empty(arena, file->old.metadata,
@@ -381,7 +371,10 @@ static bool catch_up(Erasure *erasure, const Stop *stop, Site *site, Error *err)
     if (!finish_earlier(erasure, site, err))
         return false;
     *site = (Site){ site->location, site->table, site->report, .turns_stale = site->turns_stale };
-    bool done = table_search(erasure, stop, site, err);
+    Hits hits = { 0 };
+    bool done = table_search(erasure, stop, site, err) &&
+                table_name_new_files(erasure, stop, site, &hits, err) &&
+                rewrite_files(erasure, hits, err);
     *site->report = counted;
     return done;
 }
@@ -389,14 +382,15 @@ static bool catch_up(Erasure *erasure, const Stop *stop, Site *site, Error *err)
 bool table_erase(Erasure *erasure, const Stop *stop, Site *site, Error *err)
 {
     Arena *arena = erasure->arena;
-    NewFiles files = { 0 };
     Names bounded = { 0 };
     Replacements replacements = { 0 };
-    if ((site->was_unfinished && !catch_up(erasure, stop, site, err)) ||
-        !write_new_files(erasure, stop, site, &files, err))
+    if (site->was_unfinished && !catch_up(erasure, stop, site, err))
         return false;
-    list_vacuumed(erasure, stop, site, &files, &bounded);
-    return describe_new_files(arena, site, files, &replacements, err) &&
+    EACH (path, site->strays)
+        if (!store_delete(*path, err))
+            return false;
+    list_vacuumed(erasure, stop, site, &bounded);
+    return describe_new_files(arena, site, &replacements, err) &&
            revision_save(site->table, replacements, err) &&
            finish_revision(erasure, site, replacements, bounded, err) &&
            store_delete_tree(store_join(arena, site->location, STAGING_FOLDER), err) &&
