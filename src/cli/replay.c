@@ -1,5 +1,5 @@
 /* cli/replay.c: `lochan replay`, which tries a table's rejected rows again. */
-#include "refresh/replay.h"
+#include "refresh/mend/replay.h"
 #include "bind/access.h"
 #include "cli/columns.h"
 #include "cli/mending.h"

@@ -4,7 +4,7 @@
 #include "cli/columns.h"
 #include "cli/mending.h"
 #include "cli/project.h"
-#include "refresh/culprit.h"
+#include "refresh/mend/culprit.h"
 
 #include <stdio.h>
 

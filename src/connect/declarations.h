@@ -3,7 +3,7 @@
 #pragma once
 #include "connect/calls.h"
 #include "pipeline/pipeline.h"
-#include "refresh/cdc_snapshot.h"
+#include "refresh/cdc/snapshot.h"
 
 typedef struct Declarations Declarations;
 

@@ -2,7 +2,7 @@
 #include "connect/stream_state.h"
 
 #include "base/json.h"
-#include "refresh/stream_report.h"
+#include "refresh/stream/report.h"
 
 static json_object *event_new(const Stream *stream, int64_t time)
 {

@@ -7,8 +7,8 @@
 #include "connect/memory_sink.h"
 #include "connect/show.h"
 #include "connect/sql.h"
-#include "refresh/sink.h"
-#include "refresh/sink_rejected.h"
+#include "refresh/sink/rejected.h"
+#include "refresh/sink/sink.h"
 #include "sql/parse.h"
 #include "statement/save.h"
 

@@ -8,7 +8,7 @@
 #include "delta/feed.h"
 #include "delta/schema.h"
 #include "parquet/reader.h"
-#include "refresh/fold.h"
+#include "refresh/view/fold.h"
 #include "store/remote.h"
 
 #define CHANGES_FOLDER "_change_data/"

@@ -4,7 +4,7 @@
 #include "delta/transaction.h"
 #include "exec/remote.h"
 #include "pipeline/resolve.h"
-#include "refresh/culprit.h"
+#include "refresh/mend/culprit.h"
 #include "source/aside.h"
 #include "store/store.h"
 

@@ -5,7 +5,7 @@
 #include "pipeline/policies.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
-#include "refresh/cdc_snapshot.h"
+#include "refresh/cdc/snapshot.h"
 
 static const Dataset *table_without_schema(Arena *arena, const Query *query)
 {

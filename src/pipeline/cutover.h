@@ -2,8 +2,8 @@
  * The caller holds the pipeline's lock. */
 #pragma once
 #include "pipeline/pipeline.h"
-#include "refresh/adopt.h"
-#include "refresh/backfill.h"
+#include "refresh/cutover/adopt.h"
+#include "refresh/cutover/backfill.h"
 
 /* The streaming table that the user names so. */
 [[nodiscard]] Dataset *cutover_find(const Pipeline *pipeline, const char *written, Error *err);

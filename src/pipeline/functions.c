@@ -8,7 +8,7 @@
 #include "pipeline/references.h"
 #include "pipeline/resolve.h"
 #include "pipeline/withheld.h"
-#include "refresh/sink_rejected.h"
+#include "refresh/sink/rejected.h"
 #include "sql/parse.h"
 #include "store/store.h"
 

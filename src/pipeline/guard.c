@@ -1,8 +1,8 @@
-/* Asks refresh/gone.h about each streaming table that is to be rebuilt. */
+/* Asks refresh/cutover/gone.h about each streaming table that is to be rebuilt. */
 #include "pipeline/guard.h"
 
 #include "pipeline/resolve.h"
-#include "refresh/gone.h"
+#include "refresh/cutover/gone.h"
 
 /* The first flow empties the table, so one that fails after it would leave its rows out. */
 static void find_failing_flows(Arena *arena, const Dataset *table, Names *gone)

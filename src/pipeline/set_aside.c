@@ -8,7 +8,7 @@
 #include "pipeline/check.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
-#include "refresh/outlook.h"
+#include "refresh/mend/outlook.h"
 #include "source/aside.h"
 #include "source/picks.h"
 #include "source/scan.h"

@@ -1,5 +1,5 @@
 /* pipeline/set_aside.h: what setting a landing file or a record aside comes to in a pipeline.
- * Saving the asides is the one step that counts. The flows do the rest (refresh/mend.h). */
+ * Saving the asides is the one step that counts. The flows do the rest (refresh/mend/mend.h). */
 #pragma once
 #include "pipeline/pipeline.h"
 

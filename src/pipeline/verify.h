@@ -1,7 +1,7 @@
 /* pipeline/verify.h: checks a pipeline's tables against their definitions. */
 #pragma once
 #include "pipeline/pipeline.h"
-#include "refresh/verify.h"
+#include "refresh/verify/verify.h"
 
 /* Both are for a table of a pipeline that check_pipeline() has passed. */
 

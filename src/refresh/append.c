@@ -1,8 +1,8 @@
 /* The append strategy: a batch is whatever the flow's streams gained since its last commit.
  * AUTO CDC reads its events in the same way. */
 #include "base/json.h"
-#include "refresh/replay.h"
-#include "refresh/stateful.h"
+#include "refresh/mend/replay.h"
+#include "refresh/stream/stateful.h"
 
 bool append_choose(FlowBatch *batch, Error *err)
 {

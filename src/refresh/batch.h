@@ -1,7 +1,7 @@
 /* refresh/batch.h: one attempt at a flow's next commit, as the strategies share it. */
 #pragma once
 #include "refresh/expectations.h"
-#include "refresh/inputs.h"
+#include "refresh/input/inputs.h"
 #include "write/state.h"
 
 typedef struct FlowBatch {

@@ -5,7 +5,7 @@
 #include "base/json_text.h"
 #include "exec/exec.h"
 #include "exec/remote_observer.h"
-#include "refresh/row_sets.h"
+#include "refresh/mend/row_sets.h"
 
 /* A cluster sends up to so many dropped rows here, and writes more than that itself. */
 enum { FEW_DROPPED = 100000 };

@@ -75,7 +75,7 @@ typedef struct Flow {
     bool unlimited;  /* one batch takes all input, whatever maxFilesPerTrigger and its kin say */
 
     const struct Remote *remote; /* the cluster that is to compute it, or NULL */
-    /* See refresh/mend.h. */
+    /* See refresh/mend/mend.h. */
     const struct Asides *asides; /* what its pipeline has set aside, or NULL */
     const struct Flow *siblings; /* for AUTO CDC: one for each of `other_flows` */
     bool rereads;                /* it is bound only to be read, beside a run */
@@ -136,7 +136,7 @@ typedef struct FlowResult {
     int64_t watermark;   /* in microseconds; 0 until it has moved */
     const char *warning; /* about a jump of the watermark and the rows that it costs, or NULL */
     ExpectationCounts expectations;
-    struct json_object *report; /* of a flow that `is_query`: see refresh/stream_report.h */
+    struct json_object *report; /* of a flow that `is_query`: see refresh/stream/report.h */
 } FlowResult;
 
 /* Brings the table up to date, and creates it if it has no commit yet. `progress` may be NULL.

@@ -4,7 +4,7 @@
 #include "bind/lineage.h"
 #include "bind/raw_text.h"
 #include "catalog/paths.h"
-#include "refresh/cdc_model.h"
+#include "refresh/cdc/model.h"
 #include "sql/parse.h"
 #include "write/record.h"
 

@@ -1,7 +1,7 @@
 #include "refresh/placement.h"
 
 #include "exec/remote.h"
-#include "refresh/stateful.h"
+#include "refresh/stream/stateful.h"
 #include "write/identity.h"
 
 #define FALLBACK_SETTING "lochan.engine.fallback"

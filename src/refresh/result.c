@@ -1,7 +1,7 @@
 /* A batch's result as its state keeps it. The event log is written after the commit, and is
  * completed from here if the process died in between. */
 #include "base/json.h"
-#include "refresh/sink.h"
+#include "refresh/sink/sink.h"
 
 void batch_note_result(FlowBatch *batch)
 {

@@ -3,7 +3,7 @@
 #include "base/interval.h"
 #include "delta/schema.h"
 #include "parquet/thin.h"
-#include "refresh/fold.h"
+#include "refresh/view/fold.h"
 
 /* A flow that keeps running looks this often, unless the retention is shorter. */
 static const int64_t CHECK_INTERVAL = G_TIME_SPAN_HOUR;

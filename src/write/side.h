@@ -43,7 +43,7 @@ typedef struct RejectedRow {
     const char *record;
     size_t record_length; /* bytes that are not UTF-8 are replaced */
     bool has_number;
-    int64_t number; /* of its input: see refresh/origins.h */
+    int64_t number; /* of its input: see refresh/mend/origins.h */
     int64_t time;   /* of a row that was rejected before, else 0 */
 } RejectedRow;
 

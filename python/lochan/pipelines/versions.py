@@ -1,4 +1,4 @@
-"""The versions of snapshots, in the form that src/refresh/cdc_snapshot.h describes."""
+"""The versions of snapshots, in the form that src/refresh/cdc/snapshot.h describes."""
 
 import operator
 from datetime import UTC, date, datetime, timedelta

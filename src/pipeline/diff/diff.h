@@ -4,8 +4,8 @@
 #include "pipeline/diff/pins.h"
 #include "pipeline/diff/row_key.h"
 #include "pipeline/pipeline.h"
-#include "refresh/compare.h"
-#include "refresh/outline.h"
+#include "refresh/verify/compare.h"
+#include "refresh/verify/outline.h"
 
 typedef struct TableDiff {
     Dataset *dataset;

@@ -7,7 +7,7 @@
 
 /* What a live flow has taken in. */
 typedef struct Intake {
-    json_object *state;   /* as refresh/inputs.c describes it; NULL if the flow has not run */
+    json_object *state;   /* as refresh/input/inputs.c describes it; NULL if the flow has not run */
     const char *location; /* of its live table */
     int64_t time;         /* of its last commit, in microseconds; or 0 */
     Names *notes;         /* gets what could not be had as it was */

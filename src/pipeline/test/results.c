@@ -3,7 +3,7 @@
 
 #include "exec/exec.h"
 #include "pipeline/test/values.h"
-#include "refresh/compare.h"
+#include "refresh/verify/compare.h"
 
 enum { ROWS_SHOWN = 20 };
 
