@@ -22,6 +22,9 @@ QUERIES = {
     "whole": "SELECT *, id + 1 AS next FROM source",
     "bounded": "SELECT * EXCEPT (score) FROM source",
     "most": "SELECT * EXCEPT (score) FROM source WHERE hash(id) % 10 <> 0",
+    "nearly_all": "SELECT * EXCEPT (score) FROM source WHERE hash(id) % 9000 <> 0",
+    "all_but_bounds": """SELECT * EXCEPT (score) FROM source
+        WHERE id NOT IN (0, 1, 2047, 2048, 5000, 289999, 299999)""",
     "few": "SELECT shop, reference, shop AS again, wide FROM source WHERE hash(id) % 999 = 0",
     "joined": "SELECT * FROM source LEFT JOIN regions USING (region)",
     "firsts": """SELECT * FROM source
@@ -29,6 +32,7 @@ QUERIES = {
     "firsts_of_many": """SELECT * FROM source WHERE id > 5
         QUALIFY row_number() OVER (PARTITION BY id DIV 2 ORDER BY wide) = 1""",
 }
+COMPARED = {"id", "shop", "reference", "region", "ratio", "nothing", "token"}
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +69,7 @@ def test_each_table_holds_its_querys_rows_and_true_statistics(written):
         log = (written.table_path(name) / "_delta_log" / f"{0:020}.json").read_text()
         [add] = [action["add"] for action in map(json.loads, log.splitlines()) if "add" in action]
         stats = json.loads(add["stats"])
-        for column in set(stats["nullCount"]) & {"shop", "reference", "region", "ratio", "nothing"}:
+        for column in set(stats["nullCount"]) & COMPARED:
             [(least, greatest, nulls)] = oracle.sql(
                 f"SELECT min({column}), max({column}), count(*) - count({column}) FROM ({stored})"
             ).fetchall()

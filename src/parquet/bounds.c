@@ -141,6 +141,19 @@ void bounds_merge(Bounds *bounds, const Leaf *leaf, const Bounds *other)
         widen_integers(bounds, other->min, other->max);
 }
 
+bool bounds_lie_inside(const Bounds *inner, const Leaf *leaf, const Bounds *outer)
+{
+    if (!inner->any || !outer->any)
+        return !inner->any;
+    if (leaf_is_real(leaf))
+        return outer->min_real < inner->min_real && inner->max_real < outer->max_real;
+    if (leaf->form != FORM_TEXT)
+        return outer->min < inner->min && inner->max < outer->max;
+    Text rising[] = { as_text(&outer->min_text), as_text(&inner->min_text),
+                      as_text(&inner->max_text), as_text(&outer->max_text) };
+    return text_order(&rising[0], &rising[1]) < 0 && text_order(&rising[2], &rising[3]) < 0;
+}
+
 void bounds_free(Bounds *bounds)
 {
     buffer_free(&bounds->min_text);

@@ -14,6 +14,8 @@ typedef struct Bounds {
 /* The values are in the leaf's form. */
 void bounds_add(Bounds *bounds, const Leaf *leaf, const void *values, size_t count);
 void bounds_merge(Bounds *bounds, const Leaf *leaf, const Bounds *other);
+/* Whether no value of `inner` reaches a bound of `outer`. */
+bool bounds_lie_inside(const Bounds *inner, const Leaf *leaf, const Bounds *outer);
 void bounds_free(Bounds *bounds);
 
 static inline void bounds_clear(Bounds *bounds)

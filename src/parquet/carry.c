@@ -6,6 +6,8 @@
 
 /* Fewer rows and bytes than these do not make a row group by themselves. */
 enum { FEWEST_ROWS = 16 * BATCH_ROWS, FEWEST_BYTES = 8 << 20 };
+/* More rows than these would leave too few pages as they are. */
+enum { MOST_DROPPED = ROW_GROUP_ROWS / (2 * BATCH_ROWS) };
 
 struct Carrier {
     Arena *arena;
@@ -21,9 +23,16 @@ typedef struct Load {
     const RowGroup *group;
     const uint32_t *rows;
     int64_t count;
-    bool stands_alone; /* as a row group */
-    bool is_whole;     /* the rows are all of the group's, in their order */
+    bool stands_alone;    /* as a row group */
+    bool is_nearly_whole; /* it has the group's rows in their order, but for these: */
+    uint32_t dropped[MOST_DROPPED];
+    int dropped_count;
 } Load;
+
+/* Of a file. */
+typedef struct Stretch {
+    int64_t offset, size;
+} Stretch;
 
 static void release_carrier(Carrier *carrier)
 {
@@ -69,53 +78,169 @@ static bool add_bound(Chunk *chunk, const StoredColumn *column, Input bound)
     return !bound.damaged;
 }
 
-static bool copy_bytes(const Load *load, int64_t offset, int64_t size, Buffer *to, Error *err)
+static bool copy_bytes(const Load *load, Stretch from, Buffer *to, Error *err)
 {
-    return store_reader_read(load->file, offset, buffer_extend(to, size), size, err);
+    return store_reader_read(load->file, from.offset, buffer_extend(to, from.size), from.size, err);
 }
 
-static bool copy_pages(const Load *load, PageRange pages, int64_t dictionary_size, Chunk *chunk,
+/* Appends whole pages to `to`, and their seals to the chunk's. */
+static bool copy_pages(const Load *load, Stretch pages, Stretch seals, Buffer *to, Chunk *chunk,
                        Error *err)
 {
-    int64_t data_size = pages.size - dictionary_size;
-    if (!copy_bytes(load, pages.offset, dictionary_size, &chunk->dictionary_page, err) ||
-        !copy_bytes(load, pages.offset + dictionary_size, data_size, &chunk->data_pages, err) ||
-        !copy_bytes(load, pages.offset + pages.size, pages.seals_size, &chunk->seals, err))
+    if (!copy_bytes(load, pages, to, err) || !copy_bytes(load, seals, &chunk->seals, err))
         return false;
-    Input seals = { chunk->seals.bytes, chunk->seals.bytes + pages.seals_size };
-    return (seal_pages_hold(chunk->dictionary_page.bytes, dictionary_size, &seals) &&
-            seal_pages_hold(chunk->data_pages.bytes, data_size, &seals)) ||
+    const uint8_t *end = chunk->seals.bytes + chunk->seals.length;
+    Input sums = { end - seals.size, end };
+    return seal_pages_hold(to->bytes + to->length - pages.size, pages.size, &sums) ||
            parquet_fail_damaged(store_reader_path(load->file), err);
 }
 
-/* Sets *copied unless the file has no checksums, or the footer leaves out the bounds, as it does
- * for NaN and for long strings. */
-static bool copy_chunk(Carrier *carrier, const Load *load, const StoredColumn *column, Chunk *chunk,
-                       bool *copied, Error *err)
+static Stretch seals_of(PageRange pages, int64_t first, int64_t end)
+{
+    return (Stretch){ pages.offset + pages.size + first * sizeof(PageSeal),
+                      (end - first) * sizeof(PageSeal) };
+}
+
+/* Gives the chunk the stored one's bounds, and sets *is_copyable, unless the file has no checksums
+ * or the footer leaves out the bounds, as it does for NaN and for long strings. */
+static bool read_facts(Carrier *carrier, const Load *load, const StoredColumn *column, Chunk *chunk,
+                       ChunkFacts *facts, bool *is_copyable, Error *err)
 {
     PageRange pages = load->group->leaves.items[column->leaf];
     uint8_t *bytes = buffer_scratch(&carrier->description, pages.description_size);
     if (!store_reader_read(load->file, pages.description, bytes, pages.description_size, err))
         return false;
     Input in = { bytes, bytes + pages.description_size };
-    ChunkFacts facts = parquet_read_chunk_facts(&in);
-    int64_t dictionary_size = facts.data_offset - pages.offset, values = load->count - facts.nulls;
+    *facts = parquet_read_chunk_facts(&in);
+    int64_t dictionary_size = facts->data_offset - pages.offset;
+    bool has_values = facts->nulls != load->group->rows;
     if (in.damaged || dictionary_size < 0 || dictionary_size > pages.size)
         return parquet_fail_damaged(store_reader_path(load->file), err);
-    if (!pages.seals_size || (values && (!facts.min.at || !facts.max.at)) ||
-        (column->physical == PHYSICAL_FIXED && column->length != chunk->leaf->plain_size))
-        return true;
-    if (values && (!add_bound(chunk, column, facts.min) || !add_bound(chunk, column, facts.max)))
-        return parquet_fail_damaged(store_reader_path(load->file), err);
+    *is_copyable =
+        pages.seals_size && (!has_values || (facts->min.at && facts->max.at)) &&
+        (column->physical != PHYSICAL_FIXED || column->length == chunk->leaf->plain_size);
+    return !*is_copyable || !has_values ||
+           (add_bound(chunk, column, facts->min) && add_bound(chunk, column, facts->max)) ||
+           parquet_fail_damaged(store_reader_path(load->file), err);
+}
 
+static void finish_copy(Chunk *chunk, const Load *load, const ChunkFacts *facts)
+{
     chunk->entries = load->count;
-    chunk->values = values;
-    chunk->entries_at[0] = facts.nulls;
-    chunk->uncompressed_size = facts.uncompressed_size;
-    chunk->encodings = facts.encodings;
-    chunk->dictionary_used = dictionary_size;
-    *copied = chunk->is_finished = true;
-    return copy_pages(load, pages, dictionary_size, chunk, err);
+    chunk->values = load->count - facts->nulls;
+    chunk->entries_at[0] = facts->nulls;
+    chunk->encodings |= facts->encodings;
+    chunk->is_finished = true;
+}
+
+static bool copy_chunk(const Load *load, PageRange pages, const ChunkFacts *facts, Chunk *chunk,
+                       Error *err)
+{
+    Stretch dictionary = { pages.offset, facts->data_offset - pages.offset };
+    Stretch data = { facts->data_offset, pages.size - dictionary.size };
+    int first_data_page = chunk->dictionary_used = dictionary.size;
+    chunk->uncompressed_size = facts->uncompressed_size;
+    finish_copy(chunk, load, facts);
+    return copy_pages(load, dictionary, seals_of(pages, 0, first_data_page),
+                      &chunk->dictionary_page, chunk, err) &&
+           copy_pages(load, data,
+                      seals_of(pages, first_data_page, pages.seals_size / sizeof(PageSeal)),
+                      &chunk->data_pages, chunk, err);
+}
+
+/* Takes the dropped rows from the facts' NULLs. Sets *holds if the chunk's bounds stay exact. */
+static bool discount_dropped(Carrier *carrier, const Load *load, ColumnReader *reader, Chunk *chunk,
+                             ChunkFacts *facts, bool *holds, Error *err)
+{
+    Column dropped;
+    if (!column_reader_take(reader, load->dropped, load->dropped_count, &dropped, err))
+        return false;
+    Bounds bounds = { 0 };
+    for (uint32_t row = 0; row < dropped.rows; row++) {
+        if (column_is_null(&dropped, row))
+            facts->nulls--;
+        else
+            bounds_add(&bounds, chunk->leaf,
+                       encoder_gather(carrier->encoder, chunk->leaf, &dropped, &row, 1), 1);
+    }
+    *holds = bounds_lie_inside(&bounds, chunk->leaf, &chunk->bounds);
+    bounds_free(&bounds);
+    return true;
+}
+
+static bool encode_page(Carrier *carrier, ColumnReader *reader, const uint32_t *rows, int64_t count,
+                        Chunk *chunk, Error *err)
+{
+    for (int64_t from = 0; from < count; from += BATCH_ROWS) {
+        Column values;
+        if (!column_reader_take(reader, rows + from, MIN(count - from, BATCH_ROWS), &values, err))
+            return false;
+        encoder_add_column(carrier->encoder, chunk, &values, NULL, values.rows);
+    }
+    chunk_end_page(chunk);
+    return true;
+}
+
+/* Of a chunk without a dictionary: copies the pages that lose no row, and encodes the others. */
+static bool splice_chunk(Carrier *carrier, const Load *load, const StoredColumn *column,
+                         ColumnReader *reader, Chunk *chunk, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    PageRange range = load->group->leaves.items[column->leaf];
+    StoredPages pages = { 0 };
+    column_reader_start(reader, load->file, load->group, column, load->dropped_count);
+    if (!column_reader_list_pages(arena, reader, &pages, err))
+        return false;
+    column_reader_start(reader, load->file, load->group, column, load->dropped_count);
+    chunk_forgo_dictionary(chunk);
+    int64_t row = 0;
+    for (int first = 0, end, passed = 0; first < pages.len; first = end + 1) {
+        int64_t next_dropped = passed < load->dropped_count ? load->dropped[passed] : INT64_MAX;
+        Stretch intact = { pages.items[first].offset };
+        for (end = first; end < pages.len && row + pages.items[end].count <= next_dropped; end++) {
+            row += pages.items[end].count;
+            intact.size += pages.items[end].size;
+            chunk->uncompressed_size += pages.items[end].uncompressed_size;
+        }
+        if (!copy_pages(load, intact, seals_of(range, first, end), &chunk->data_pages, chunk, err))
+            return false;
+        if (end == pages.len)
+            break;
+        int64_t kept_before = row - passed;
+        if ((row += pages.items[end].count) > load->group->rows)
+            break;
+        while (passed < load->dropped_count && load->dropped[passed] < row)
+            passed++;
+        if (!encode_page(carrier, reader, load->rows + kept_before, row - passed - kept_before,
+                         chunk, err))
+            return false;
+    }
+    return row == load->group->rows || parquet_fail_damaged(store_reader_path(load->file), err);
+}
+
+/* Finishes the chunk if it can keep the stored pages, or most of them. */
+static bool reuse_pages(Carrier *carrier, const Load *load, const StoredColumn *column,
+                        ColumnReader *reader, Chunk *chunk, Error *err)
+{
+    PageRange pages = load->group->leaves.items[column->leaf];
+    ChunkFacts facts;
+    bool is_copyable = false, bounds_hold = false;
+    if (!read_facts(carrier, load, column, chunk, &facts, &is_copyable, err))
+        return false;
+    if (is_copyable && !load->dropped_count)
+        return copy_chunk(load, pages, &facts, chunk, err);
+    column_reader_start(reader, load->file, load->group, column, load->dropped_count);
+    if (is_copyable && facts.data_offset == pages.offset &&
+        !discount_dropped(carrier, load, reader, chunk, &facts, &bounds_hold, err))
+        return false;
+    if (!bounds_hold) {
+        bounds_clear(&chunk->bounds);
+        return true;
+    }
+    if (!splice_chunk(carrier, load, column, reader, chunk, err))
+        return false;
+    finish_copy(chunk, load, &facts);
+    return true;
 }
 
 /* The places of the rows among the chunk's values. */
@@ -189,16 +314,14 @@ static void add_values(Carrier *carrier, const Load *load, const StoredChunk *st
 static bool fill_chunk(Carrier *carrier, const Load *load, const StoredColumn *column, Chunk *chunk,
                        Error *err)
 {
-    bool copied = false;
-    if (load->stands_alone && load->is_whole &&
-        !copy_chunk(carrier, load, column, chunk, &copied, err))
-        return false;
-    if (copied)
-        return true;
     const Type *type = chunk->leaf->type;
     ColumnReader **reader = &carrier->readers[type->kind][type_width(type)];
     if (!*reader)
         *reader = column_reader_new(carrier->arena, type);
+    if (load->is_nearly_whole && !reuse_pages(carrier, load, column, *reader, chunk, err))
+        return false;
+    if (load->is_nearly_whole && chunk->is_finished)
+        return true;
     column_reader_start(*reader, load->file, load->group, column, load->group->rows);
     StoredChunk stored;
     if (!column_reader_load(*reader, &stored, err))
@@ -210,12 +333,21 @@ static bool fill_chunk(Carrier *carrier, const Load *load, const StoredColumn *c
     return true;
 }
 
-static bool is_whole(const RowGroup *group, const uint32_t *rows, int64_t count)
+/* Whether the rows are the group's in their order, but for a few, which it then lists. */
+static bool list_dropped(Load *load)
 {
-    uint32_t differs = count != group->rows;
-    for (int64_t i = 0; i < count; i++)
-        differs |= rows[i] ^ i;
-    return !differs;
+    int64_t all = load->group->rows, missing = all - load->count, at = 0;
+    if (missing < 0 || missing > MIN(all / (2 * BATCH_ROWS), MOST_DROPPED))
+        return false;
+    for (uint32_t row = 0; row < all; row++) {
+        if (at < load->count && load->rows[at] == row)
+            at++;
+        else if (load->dropped_count == missing)
+            return false;
+        else
+            load->dropped[load->dropped_count++] = row;
+    }
+    return true;
 }
 
 bool carrier_fill(Carrier *carrier, const ParquetFooter *file, const RowGroup *group,
@@ -228,12 +360,11 @@ bool carrier_fill(Carrier *carrier, const ParquetFooter *file, const RowGroup *g
         if (*name)
             bytes += group->leaves.items[parquet_find_column(file, *name)->leaf].size;
     bool is_large = count >= FEWEST_ROWS || bytes * count / group->rows >= FEWEST_BYTES;
-    Load load = {
-        store_open(arena, file->path, err), group, rows, count, is_large && encoder->rows == count,
-        is_whole(group, rows, count)
-    };
+    Load load = { store_open(arena, file->path, err), group, rows, count,
+                  is_large && encoder->rows == count };
     if (!load.file)
         return false;
+    load.is_nearly_whole = load.stands_alone && list_dropped(&load);
     for (Chunk *chunk = encoder->chunks; chunk < encoder->chunks + encoder->layout->leaves.len;
          chunk++) {
         if (!chunk->is_carried)

@@ -1,6 +1,7 @@
 /* parquet/carry.h: fills some of an encoder's columns straight from our own files.
- * A column whose rows are all taken is copied as it is encoded. Otherwise it keeps its dictionary
- * codes, and the dictionary loses the values that no row has any more. */
+ * A column whose rows are all taken is copied as it is encoded, and one without a dictionary that
+ * loses a few keeps its other pages. Otherwise it keeps its dictionary codes, and the dictionary
+ * loses the values that no row has any more. */
 #pragma once
 #include "parquet/reader.h"
 #include "parquet/writer.h"

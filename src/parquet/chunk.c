@@ -177,7 +177,7 @@ static Encoding write_values(Chunk *chunk, Buffer *body)
     }
 }
 
-static void finish_page(Chunk *chunk)
+void chunk_end_page(Chunk *chunk)
 {
     if (!chunk->page_entries)
         return;
@@ -241,7 +241,7 @@ static void give_up_dictionary(Chunk *chunk)
     /* Restaging spells out every repeat, which long strings make too costly. */
     size_t average = dictionary_size(&chunk->dictionary) / chunk->dictionary.count;
     if (chunk->dictionary_used || average * chunk->page_values > 2 * DICTIONARY_MAX_BYTES)
-        finish_page(chunk);
+        chunk_end_page(chunk);
     chunk->mode = fallback_mode(chunk);
     chunk->chunks_to_skip = CHUNKS_BETWEEN_TRIALS;
     restage(chunk);
@@ -337,6 +337,12 @@ void chunk_adopt_dictionary(Chunk *chunk, const void *values, uint32_t count)
     chunk->takes_codes = true;
 }
 
+void chunk_forgo_dictionary(Chunk *chunk)
+{
+    if (chunk->mode == MODE_DICTIONARY)
+        chunk->mode = fallback_mode(chunk);
+}
+
 void chunk_add(Chunk *chunk, const Entries *entries)
 {
     stage_definitions(chunk, entries);
@@ -353,7 +359,7 @@ void chunk_add(Chunk *chunk, const Entries *entries)
         review_dictionary(chunk);
     size_t limit = chunk->mode == MODE_DICTIONARY ? chunk->page_limit : SHORT_PAGE_ENTRIES;
     if (chunk->page_entries >= limit || page_size(chunk) >= PAGE_BYTES)
-        finish_page(chunk);
+        chunk_end_page(chunk);
 }
 
 void chunk_finish(Chunk *chunk)
@@ -368,7 +374,7 @@ void chunk_finish(Chunk *chunk)
         if (chunk->values < BATCH_ROWS)
             chunk->chunks_to_skip = 0; /* so few values say little about the next chunk */
     }
-    finish_page(chunk);
+    chunk_end_page(chunk);
     if (!chunk->dictionary_used)
         return;
     bounds_add(&chunk->bounds, chunk->leaf, dictionary->values.bytes, dictionary->count);

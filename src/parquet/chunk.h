@@ -63,6 +63,10 @@ void chunk_init(Arena *arena, Chunk *chunk, const Leaf *leaf, size_t page_limit,
  * its entries are then their codes. */
 void chunk_adopt_dictionary(Chunk *chunk, const void *values, uint32_t count);
 void chunk_add(Chunk *chunk, const Entries *entries);
+/* For a chunk that also gets pages from elsewhere: one is called while it is empty, and the other
+ * before each such page. */
+void chunk_forgo_dictionary(Chunk *chunk);
+void chunk_end_page(Chunk *chunk);
 /* The bytes in use. */
 size_t chunk_size(const Chunk *chunk);
 /* Completes the result. */

@@ -141,6 +141,20 @@ static bool next_header(ColumnReader *reader, PageHeader *page, Error *err)
            damaged(reader, err);
 }
 
+bool column_reader_list_pages(Arena *arena, ColumnReader *reader, StoredPages *pages, Error *err)
+{
+    while (reader->offset < reader->end) {
+        int64_t start = reader->offset;
+        PageHeader page;
+        if (!next_header(reader, &page, err))
+            return false;
+        PUSH(arena, *pages,
+             (StoredPage){ start, reader->offset - start, page.offset - start + page.size,
+                           page.count });
+    }
+    return true;
+}
+
 static bool read_body(ColumnReader *reader, Arena *arena, const PageHeader *page, Input *body,
                       Error *err)
 {

@@ -73,6 +73,16 @@ typedef struct StoredChunk {
 /* In place of column_reader_take. Valid until the reader starts again. */
 [[nodiscard]] bool column_reader_load(ColumnReader *reader, StoredChunk *chunk, Error *err);
 
+typedef struct StoredPage {
+    int64_t offset, size, uncompressed_size; /* with its header */
+    int64_t count;
+} StoredPage;
+typedef VEC(StoredPage) StoredPages;
+
+/* In place of column_reader_take. */
+[[nodiscard]] bool column_reader_list_pages(Arena *arena, ColumnReader *reader, StoredPages *pages,
+                                            Error *err);
+
 /* Fails with FAILED_READ_FILE. */
 void *parquet_fail_damaged(const char *path, Error *err);
 /* Amends the failure to read a table's file, with the remedy if it is missing. */
