@@ -7,40 +7,36 @@ Exit status 1: a table has another number of rows on the cluster.
 import argparse
 import contextlib
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-sys.path[:0] = [str(HERE / "peers"), str(HERE.parent / "tests")]
-from race import WORKLOADS, timed  # noqa: E402
+from timing import ROOT, Cost, deliver, json_rows, run_command, timed
+
+sys.path.append(str(ROOT / "tests"))
 from spark_cluster import Cluster  # noqa: E402
 
 WARM_UP_ROWS = 100_000
 
 
-def row_counts(lochan: str, home: Path) -> str:
+def row_counts(home: Path) -> str:
     tables = sorted(".".join(log.parts[-4:-1]) for log in home.glob("Tables/*/*/*/_delta_log"))
     query = "SELECT " + ", ".join(f"(SELECT count(*) FROM {name}) AS `{name}`" for name in tables)
-    command = [lochan, "sql", "--format", "json", "-e", query]
-    return subprocess.check_output(command, env=os.environ | {"LOCHAN_HOME": str(home)}, text=True)
+    return json_rows(home, query)
 
 
-def measure(args: argparse.Namespace, workload: str, rows: int) -> list[tuple[float, int]]:
-    """Seconds and lochan's peak MiB: the load here and there, then the delivery here and there."""
+def measure(args: argparse.Namespace, workload: str, rows: int) -> list[Cost]:
+    """The load here and there, then the delivery here and there."""
     with tempfile.TemporaryDirectory(dir=args.folder) as work:
         landing, here, there = (Path(work) / name for name in ("landing", "here", "there"))
-        command = [args.lochan, "run", "--spec", WORKLOADS / workload / "spark-pipeline.yml"]
-        command += ["--conf", f"landing={landing}", "--conf", "deletion_vectors=true"]
+        command = run_command(workload, landing, "deletion_vectors=true")
         runs = []
         for batch, count in enumerate([rows, max(rows // 100, 1)]):
-            generate: list[str | Path] = [sys.executable, WORKLOADS / "generate.py", workload]
-            timed([*generate, landing, str(count), "--batch", str(batch)])
+            deliver(workload, landing, count, batch)
             for home, more in ((here, []), (there, ["--engine", args.engine])):
                 os.sync()
-                runs.append(timed(command + more, {"LOCHAN_HOME": str(home)}))
-        ours, theirs = (row_counts(args.lochan, home) for home in (here, there))
+                runs.append(timed(command + more, home))
+        ours, theirs = (row_counts(home) for home in (here, there))
         if ours != theirs:
             sys.exit(f"{workload} has other rows on the cluster:\n{ours}{theirs}")
     return runs
@@ -54,7 +50,6 @@ def main() -> None:
     parser.add_argument("--folder", help="storage that this cluster shares")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--mib", type=int, default=3072, help="for each worker")
-    parser.add_argument("--lochan", default="build/lochan")
     args = parser.parse_args()
     with contextlib.ExitStack() as stack:
         if not args.engine:
@@ -67,7 +62,7 @@ def main() -> None:
         print("|---|---|---|---|---|---|")
         for workload in args.workloads:
             for rows in args.rows:
-                cells = [f"{s:.2f} s, {mib} MiB" for s, mib in measure(args, workload, rows)]
+                cells = [f"{s:.2f} s, {mib} MiB" for s, _, mib in measure(args, workload, rows)]
                 print(f"| {workload} | {rows:,} | {' | '.join(cells)} |", flush=True)
 
 

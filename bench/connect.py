@@ -18,8 +18,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pyspark.sql import SparkSession
+from timing import LOCHAN, environment
 
-LOCHAN = os.environ.get("LOCHAN", Path(__file__).resolve().parent.parent / "build" / "lochan")
 TOKEN = os.urandom(12).hex()
 PAYMENTS = """SELECT id, concat('C', id % 100000) AS customer, hash(id) / 100 AS amount,
     timestamp_seconds(1700000000 + id) AS at, id % 7 = 0 AS flagged FROM range(1000000)"""
@@ -61,11 +61,11 @@ def measure(name: str, port: int, folder: Path) -> tuple[float, float]:
 
 
 def measure_lochan(folder: Path) -> tuple[float, float]:
-    env = os.environ | {"LOCHAN_HOME": str(folder / "home"), "LOCHAN_TOKEN": TOKEN}
-    command = [str(LOCHAN), "serve", "--connect-port", "0"]
+    env = environment(folder / "home") | {"LOCHAN_TOKEN": TOKEN}
+    command = [LOCHAN, "serve", "--port=0", "--pg-port=0", "--connect-port=0"]
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server:
         try:
-            found = (re.search(r"localhost:(\d+)", line) for line in server.stderr or ())
+            found = (re.search(r"sc://localhost:(\d+)", line) for line in server.stderr or ())
             return measure("lochan", int(next(filter(None, found))[1]), folder)
         finally:
             server.terminate()

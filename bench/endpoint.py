@@ -23,7 +23,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psycopg
-from merge import LOCHAN, lochan, payments
+from merge import lochan, payments
+from timing import LOCHAN
 
 POSTGRES = Path(__file__).resolve().parent.parent / ".env-services" / "bin"
 PASSWORD = os.urandom(12).hex()

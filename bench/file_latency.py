@@ -6,7 +6,6 @@ With --files and no --pause it also shows whether batches get slower or memory g
 
 import argparse
 import json
-import os
 import re
 import statistics
 import subprocess
@@ -15,8 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-BENCH = Path(__file__).resolve().parent
-LOCHAN = Path(os.environ.get("LOCHAN", BENCH.parent / "build/lochan"))
+from timing import LOCHAN, ROOT, environment, resident_mib
+
 WARM_UP = 10
 PIPELINE = """
 CREATE SINK alerts USING delta OPTIONS (path 'alerts');
@@ -35,8 +34,8 @@ def start_pipeline(folder: Path) -> subprocess.Popen[bytes]:
     (folder / "pipeline.sql").write_text(PIPELINE)
     spec = {"name": "file_latency", "libraries": [{"glob": {"include": "pipeline.sql"}}]}
     (folder / "spark-pipeline.yml").write_text(json.dumps(spec))
-    env = os.environ | {"LOCHAN_HOME": str(folder / "home")}
-    command = [str(LOCHAN), "run", "--continuous"]
+    env = environment(folder / "home")
+    command = [LOCHAN, "run", "--continuous"]
     return subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.DEVNULL)
 
 
@@ -53,11 +52,6 @@ def await_alert(folder: Path, sender: str, version: int, process: subprocess.Pop
     sys.exit("the pipeline has ended")
 
 
-def resident_mib(process: subprocess.Popen[bytes]) -> float:
-    pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGESIZE") / 2**20
-
-
 def measure(folder: Path, files: int, pause: float) -> tuple[list[float], list[float]]:
     process, version, delays, memory = start_pipeline(folder), 0, [], []
     try:
@@ -69,7 +63,7 @@ def measure(folder: Path, files: int, pause: float) -> tuple[list[float], list[f
             (folder / "next").rename(folder / f"in/{number}.json")
             version = await_alert(folder, f"s{number:07}", version, process)
             delays.append((time.perf_counter() - start) * 1000)
-            memory.append(resident_mib(process))
+            memory.append(resident_mib(process.pid))
             time.sleep(pause)
     finally:
         process.terminate()
@@ -78,7 +72,7 @@ def measure(folder: Path, files: int, pause: float) -> tuple[list[float], list[f
 
 
 def spark_median(python: str) -> float:
-    peer = [python, str(BENCH / "peers/spark_latency.py")]
+    peer = [python, str(ROOT / "bench/peers/spark_latency.py")]
     said = subprocess.run(peer, check=True, stdout=subprocess.PIPE, text=True).stdout
     return float(re.findall(r"median (\d+) ms", said)[0])
 

@@ -4,13 +4,13 @@ import argparse
 import json
 import multiprocessing
 import random
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from kafka_latency import EVENTS, LOCHAN, broker_with_topics, feed, start_pipeline
+from kafka_latency import EVENTS, broker_with_topics, feed, start_pipeline
+from timing import json_rows
 
 WINDOWS = """SELECT card, window.start, count(*) AS payments, sum(amount) AS spent FROM {}
     GROUP BY card, window(paid_at, '4 seconds', '2 seconds')"""
@@ -36,9 +36,7 @@ def wanted_rows(events: int) -> dict[str, tuple[str, str]]:
 
 
 def count(folder: Path, query: str) -> int:
-    command = [LOCHAN, "sql", "--format", "json", "-e", f"SELECT count(*) AS n FROM ({query})"]
-    said = subprocess.check_output(command, env={"LOCHAN_HOME": str(folder / "home")})
-    return int(json.loads(said)["n"])
+    return int(json.loads(json_rows(folder / "home", f"SELECT count(*) AS n FROM ({query})"))["n"])
 
 
 def main() -> int:

@@ -9,7 +9,6 @@ import contextlib
 import ctypes
 import json
 import multiprocessing
-import os
 import statistics
 import subprocess
 import sys
@@ -19,14 +18,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from timing import LOCHAN, ROOT, environment, resident_mib
+
 sys.path.append(str(ROOT / "tests"))
 from kafka_broker import Broker  # noqa: E402
 from kafka_client import EARLIEST, Client  # noqa: E402
 
 PARTITIONS, TICKS_A_SECOND = 2, 500
 PAYMENT = b'{"id":%d,"card":"card-%d","amount":%d.25,"merchant":"m-%d","sent":%d}'
-LOCHAN = os.environ.get("LOCHAN", str(ROOT / "build" / "lochan"))
 EVENTS = """
 CREATE TEMPORARY VIEW events AS SELECT event.*, timestamp_micros(event.sent) AS paid_at FROM (
   SELECT from_json(CAST(value AS STRING),
@@ -79,14 +78,9 @@ def start_pipeline(
     spec = {"name": "alerts", "libraries": libraries, "configuration": {"servers": servers}}
     (folder / "spark-pipeline.yml").write_text(json.dumps(spec))
     command = [LOCHAN, "run", mode]
-    environment = os.environ | {"LOCHAN_HOME": str(folder / "home")}
+    env = environment(folder / "home")
     with (folder / "run.log").open("wb") as log:
-        return subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-
-
-def resident_mib(process: int) -> float:
-    pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+        return subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
 
 
 def measure(

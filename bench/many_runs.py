@@ -5,17 +5,13 @@ python bench/many_runs.py [--runs 2000] [--deletion-vectors] [--keep DIR]
 
 import argparse
 import json
-import os
 import random
-import resource
 import statistics
-import subprocess
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
-LOCHAN = Path(os.environ.get("LOCHAN", Path(__file__).resolve().parent.parent / "build/lochan"))
+from timing import LOCHAN, Cost, timed
+
 ROWS_PER_FILE = 50
 ACCOUNTS = 500
 EARLY_RUN = 20
@@ -36,11 +32,6 @@ AS SELECT account, count(*) AS payments, sum(amount) AS total FROM deduplicated 
 CREATE STREAMING TABLE latest {properties};
 CREATE FLOW changes AS AUTO CDC INTO latest FROM STREAM bronze KEYS (account) SEQUENCE BY seq;
 """
-
-
-class Timing(NamedTuple):
-    wall: float
-    cpu: float
 
 
 def write_project(folder: Path, deletion_vectors: bool) -> Path:
@@ -69,23 +60,13 @@ def deliver(landing: Path, run: int, rng: random.Random) -> None:
     (landing / f"{run:06}.json").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def time_run(spec: Path) -> Cost:
+    return timed([LOCHAN, "run", "--spec", spec], spec.parent / "home")
 
 
-def time_run(spec: Path) -> Timing:
-    env = os.environ | {"LOCHAN_HOME": str(spec.parent / "home")}
-    wall, cpu = time.perf_counter(), children_cpu()
-    done = subprocess.run([LOCHAN, "run", "--spec", spec], env=env, capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    return Timing(time.perf_counter() - wall, children_cpu() - cpu)
-
-
-def report(label: str, timings: list[Timing]) -> None:
-    wall = [1000 * timing.wall for timing in timings]
-    cpu = statistics.median(1000 * timing.cpu for timing in timings)
+def report(label: str, timings: list[Cost]) -> None:
+    wall = [1000 * timing.seconds for timing in timings]
+    cpu = statistics.median(1000 * timing.cpu_seconds for timing in timings)
     print(
         f"{label:>24}: median {statistics.median(wall):6.1f} ms (CPU {cpu:6.1f} ms),"
         f" slowest {max(wall):6.1f} ms",
@@ -96,7 +77,7 @@ def report(label: str, timings: list[Timing]) -> None:
 def measure(folder: Path, runs: int, deletion_vectors: bool) -> None:
     spec = write_project(folder, deletion_vectors)
     rng = random.Random(1)
-    timings: list[Timing] = []
+    timings: list[Cost] = []
     for run in range(1, runs + 1):
         deliver(folder / "landing", run, rng)
         timings.append(time_run(spec))

@@ -13,24 +13,16 @@ import argparse
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-LOCHAN = os.environ.get("LOCHAN", str(Path(__file__).resolve().parent.parent / "build" / "lochan"))
+from timing import LOCHAN, Cost, timed
+
 MOST_MIB = 300
 UPSERT = "ON t.id = s.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
-
-
-@dataclass
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    peak_mib: float = 0
 
 
 def payments(ids: str, salt: int) -> str:
@@ -53,17 +45,7 @@ def payments(ids: str, salt: int) -> str:
 
 
 def lochan(work: Path, sql: str) -> Cost:
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [LOCHAN, "sql", "-e", sql],
-        env=os.environ | {"LOCHAN_HOME": str(work / "home")},
-        stdout=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"lochan failed on {sql}")
-    seconds = time.perf_counter() - started
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return timed([LOCHAN, "sql", "-e", sql], work / "home")
 
 
 def create(work: Path, name: str, query: str, vectors: bool = False) -> Path:
@@ -142,16 +124,13 @@ def merge_one_percent(work: Path, rows: int, repeat: int, goal: float) -> bool:
     tables = {"off": create(work, "plain", history), "on": create(work, "marked", history, True)}
     write_deltalake(work / "peer", read_rows(tables["off"]))
 
-    def best(costs: list[Cost]) -> Cost:
-        return min(costs, key=lambda cost: cost.seconds)
-
-    peer = best([merge_with_delta_rs(fresh_copy(work / "peer"), source) for _ in range(repeat)])
+    peer = min([merge_with_delta_rs(fresh_copy(work / "peer"), source) for _ in range(repeat)])
     expected = digest(work / "peer_merged")
     print(f"1% into {rows:,}, delta-rs: {peer.seconds:.2f} s ({peer.cpu_seconds:.2f} s of CPU)")
     met = True
     for vectors, table in tables.items():
         merge = "MERGE INTO delta.`{}` t USING delta.`{}` s " + UPSERT
-        cost = best([lochan(work, merge.format(fresh_copy(table), source)) for _ in range(repeat)])
+        cost = min([lochan(work, merge.format(fresh_copy(table), source)) for _ in range(repeat)])
         agrees = digest(table.with_name(f"{table.name}_merged")) == expected
         print(
             f"1% into {rows:,}, vectors {vectors}: {cost.seconds:.2f} s"

@@ -8,33 +8,14 @@ pyspark's client, and the allowance.
 """
 
 import argparse
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-BENCH = Path(__file__).resolve().parent
-WORKLOADS = BENCH / "workloads"
-LOCHAN = os.environ.get("LOCHAN", str(BENCH.parent / "build" / "lochan"))
+from timing import Command, deliver, json_rows, run_command, timed
+
 IMPORTS = "import os, pyspark.sql.connect.session, pyspark.sql.connect.functions; os._exit(0)"
-
-
-def run(command: list[str | Path], home: Path) -> str:
-    environment = os.environ | {"LOCHAN_HOME": str(home)}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{done.stderr}\n{command[0]} failed")
-    return done.stdout
-
-
-def timed(command: list[str | Path], home: Path) -> float:
-    shutil.rmtree(home, ignore_errors=True)
-    started = time.perf_counter()
-    run(command, home)
-    return time.perf_counter() - started
 
 
 def differing_tables(work: Path) -> list[str]:
@@ -44,10 +25,7 @@ def differing_tables(work: Path) -> list[str]:
         one, other = (f"SELECT * FROM delta.`{folder}`" for folder in (table, twin))
         queries = [f"DESCRIBE {one}", f"DESCRIBE {other}"]
         queries.append(f"({one} EXCEPT ALL {other}) UNION ALL ({other} EXCEPT ALL {one}) LIMIT 1")
-        columns, twin_columns, unmatched = (
-            run([LOCHAN, "sql", "--format", "json", "-e", query], work / "check")
-            for query in queries
-        )
+        columns, twin_columns, unmatched = (json_rows(work / "check", each) for each in queries)
         if columns != twin_columns or unmatched:
             differing.append(table.name)
     return differing
@@ -64,19 +42,17 @@ def main() -> int:
         work = Path(folder)
         landing = (given.landing or work / "landing").resolve()
         if not given.landing:
-            run(
-                [sys.executable, WORKLOADS / "generate.py", "cards", landing, str(given.rows)], work
-            )
-        pipeline: list[str | Path] = [LOCHAN, "run", "--conf", f"landing={landing}", "--spec"]
-        commands: dict[str, list[str | Path]] = {
-            "SQL": [*pipeline, WORKLOADS / "cards"],
+            deliver("cards", landing, given.rows)
+        commands: dict[str, Command] = {
+            "SQL": run_command("cards", landing),
             "import": [sys.executable, "-c", IMPORTS],
-            "Python": [*pipeline, WORKLOADS / "cards-python"],
+            "Python": run_command("cards-python", landing),
         }
         best = dict.fromkeys(commands, float("inf"))
         for _ in range(given.runs):
             for name, command in commands.items():
-                best[name] = min(best[name], timed(command, work / name))
+                shutil.rmtree(work / name, ignore_errors=True)
+                best[name] = min(best[name], timed(command, work / name).seconds)
         differing = differing_tables(work)
     for name, seconds in best.items():
         print(f"{name:8}{seconds:7.2f} s")

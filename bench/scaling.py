@@ -10,24 +10,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent / "peers"))
-from race import WORKLOADS, timed
+from timing import deliver, run_command, timed
 
 
 def load(args: argparse.Namespace, workload: str, rows: int) -> tuple[float, int]:
     """The best time, and the greatest peak of memory."""
     with tempfile.TemporaryDirectory() as work:
         landing, home = Path(work) / "landing", Path(work) / "home"
-        timed([sys.executable, WORKLOADS / "generate.py", workload, landing, str(rows)])
-        command = [args.lochan, "run", "--spec", WORKLOADS / workload / "spark-pipeline.yml"]
-        command += ["--conf", f"landing={landing}", "--conf", "deletion_vectors=false"]
-        command += ["--conf", f"lochan.memory_limit={args.mib}MiB"]
+        deliver(workload, landing, rows)
+        settings = "deletion_vectors=false", f"lochan.memory_limit={args.mib}MiB"
         runs = []
         for _ in range(args.runs):
             shutil.rmtree(home, ignore_errors=True)
             os.sync()
-            runs.append(timed(command, {"LOCHAN_HOME": str(home)}))
-    return min(runs)[0], max(peak for _, peak in runs)
+            runs.append(timed(run_command(workload, landing, *settings), home))
+    return min(runs).seconds, max(run.peak_mib for run in runs)
 
 
 def main() -> None:
@@ -36,7 +33,6 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--mib", type=int, default=2048)
     parser.add_argument("--runs", type=int, default=2)
-    parser.add_argument("--lochan", default="build/lochan")
     args = parser.parse_args()
     met = True
     for workload in args.workloads:

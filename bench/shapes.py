@@ -12,15 +12,14 @@ import argparse
 import math
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-LOCHAN = os.environ.get("LOCHAN", str(Path(__file__).resolve().parent.parent / "build" / "lochan"))
+from timing import LOCHAN, Cost, timed
+
 PEERS = ("duckdb", "polars")
 CLEAR_LEAD = 1.5  # a race that lochan leads by this ratio is not repeated
 
@@ -188,19 +187,6 @@ def digests(shape: Shape, tables: Path) -> list[Any]:
     return found
 
 
-def timed(command: list[str], home: Path) -> tuple[float, float]:
-    """Wall and CPU seconds."""
-    with tempfile.TemporaryFile() as log:
-        started = time.perf_counter()
-        environment = os.environ | {"LOCHAN_HOME": str(home)}
-        child = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(f"{log.read()[-2000:].decode(errors='replace')}\n{command} failed")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-
-
 def race(name: str, args: argparse.Namespace, work: Path) -> bool:
     from shape_inputs import Inputs
 
@@ -210,7 +196,7 @@ def race(name: str, args: argparse.Namespace, work: Path) -> bool:
         getattr(Inputs(landing, int(shape.rows * args.scale), args.seed), shape.generator)()
     commands = {"lochan": [LOCHAN, "run", "--spec", str(write_pipeline(shape, work))]}
     commands |= {p: [sys.executable, __file__, name, "--peer", p, str(work)] for p in PEERS}
-    best = {engine: (math.inf, math.inf) for engine in commands}
+    best = {engine: Cost(math.inf, math.inf) for engine in commands}
     runners = list(commands)
     for _ in range(args.runs):
         for engine in runners:
@@ -220,11 +206,11 @@ def race(name: str, args: argparse.Namespace, work: Path) -> bool:
             best[engine] = min(best[engine], timed(commands[engine], work / engine))
         peer = min(PEERS, key=lambda engine: best[engine])
         runners = ["lochan", peer]
-        if (ratio := best[peer][0] / best["lochan"][0]) > CLEAR_LEAD:
+        if (ratio := best[peer].seconds / best["lochan"].seconds) > CLEAR_LEAD:
             break
     ours = digests(shape, work / "lochan" / "Tables" / "main" / "default")
     agrees = ours == digests(shape, work / peer)
-    times = "".join(f"  {e} {wall:5.2f} s ({cpu:5.2f} CPU)" for e, (wall, cpu) in best.items())
+    times = "".join(f"  {e} {wall:5.2f} s ({cpu:5.2f} CPU)" for e, (wall, cpu, _) in best.items())
     print(f"{name:17}{times}  {ratio:4.1f}x{'' if agrees else '  OTHER ROWS'}", flush=True)
     return agrees and ratio >= 1
 

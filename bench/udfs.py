@@ -18,7 +18,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-LOCHAN = os.environ.get("LOCHAN", str(Path(__file__).resolve().parent.parent / "build" / "lochan"))
+from timing import LOCHAN
+
 ROWS_PER_GROUP = 10
 
 

@@ -68,17 +68,10 @@ def test_ctrl_c_on_a_terminal_stops_tidily(lakehouse):
 
 
 @pytest.mark.parametrize("workload", ["cards", "upi", "ledger"])
-def test_a_workload_agrees_with_duckdb(lakehouse, workload):
+def test_a_workload_agrees_with_duckdb(workload):
     options = ["--rows=20000", "--runs=1", "--peers=duckdb", "--max-mib=100000"]
     race = subprocess.run(
-        [
-            sys.executable,
-            ROOT / "bench/peers/race.py",
-            workload,
-            *options,
-            "--lochan",
-            lakehouse.program,
-        ],
+        [sys.executable, ROOT / "bench/peers/race.py", workload, *options],
         capture_output=True,
         text=True,
     )

@@ -16,29 +16,17 @@ sc:// address of a Spark Connect server that you started on this machine, such a
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from sql_peer import TABLES
 
 HERE = Path(__file__).resolve().parent
-WORKLOADS = HERE.parent / "workloads"
+sys.path.append(str(HERE.parent))
+from timing import deliver, run_command, timed  # noqa: E402
 
-
-def timed(command: list[str | Path], env: dict[str, str] | None = None) -> tuple[float, int]:
-    """Seconds and peak resident MiB of one process."""
-    with tempfile.TemporaryFile() as log:
-        start = time.perf_counter()
-        child = subprocess.Popen(command, env=os.environ | (env or {}), stdout=log, stderr=log)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            log.seek(0)
-            sys.exit(f"{log.read()[-2000:].decode(errors='replace')}\n{command[0]} failed")
-    return seconds, usage.ru_maxrss // 1024
+Run = tuple[float, float, int, int]  # a Cost, and the MiB stored
 
 
 def peer_command(peer: str, workload: str, landing: Path, out: Path) -> list[str | Path]:
@@ -62,27 +50,19 @@ def megabytes(folder: Path) -> int:
 
 def race(args: argparse.Namespace, work: Path) -> bool:
     landing, home, oracle = work / "landing", work / "home", work / "oracle"
-    spec = WORKLOADS / args.workload / "spark-pipeline.yml"
-    lochan = [args.lochan, "run", "--spec", spec, "--conf", f"landing={landing}"]
-    lochan += ["--conf", f"deletion_vectors={str(args.update).lower()}"]
-    env = {"LOCHAN_HOME": str(home)}
-
-    def deliver(rows: int, batch: int) -> None:
-        options = [str(rows), "--batch", str(batch), "--seed", str(args.seed)]
-        timed([sys.executable, WORKLOADS / "generate.py", args.workload, landing, *options])
-
-    deliver(args.rows, 0)
+    lochan = run_command(args.workload, landing, f"deletion_vectors={str(args.update).lower()}")
+    deliver(args.workload, landing, args.rows, 0, args.seed)
     if args.update:
-        timed(lochan, env)
+        timed(lochan, home)
     peers = args.peers.split(",")
-    results: dict[str, list[tuple[float, int, int]]] = {name: [] for name in ["lochan", *peers]}
+    results: dict[str, list[Run]] = {name: [] for name in ["lochan", *peers]}
     for run in range(1, args.runs + 1):
         if args.update:
-            deliver(args.delivery or args.rows // 100, run)
+            deliver(args.workload, landing, args.delivery or args.rows // 100, run, args.seed)
         else:
             shutil.rmtree(home, ignore_errors=True)
         os.sync()
-        results["lochan"].append((*timed(lochan, env), megabytes(home)))
+        results["lochan"].append((*timed(lochan, home), megabytes(home)))
         best = min(min(results[peer], default=(0,))[0] for peer in peers)
         for peer in peers:
             if results[peer] and min(results[peer])[0] > 2 * best:
@@ -94,10 +74,8 @@ def race(args: argparse.Namespace, work: Path) -> bool:
             )
             shutil.rmtree(out)
 
-    from compare import (
-        difference,
-        read_delta,
-    )  # only now: a child's peak memory starts at its parent's
+    # Only now, since a child's peak memory starts at its parent's.
+    from compare import difference, read_delta
 
     timed(peer_command("duckdb", args.workload, landing, oracle))
     tables = home / "Tables" / "bench" / args.workload
@@ -105,7 +83,7 @@ def race(args: argparse.Namespace, work: Path) -> bool:
         name: difference(read_delta(tables / name), oracle / name) for name in TABLES[args.workload]
     }
     for name, runs in results.items():
-        seconds, memory, stored = min(runs)
+        seconds, _, memory, stored = min(runs)
         print(
             f"{name:14} {seconds:8.2f} s (slowest {max(runs)[0]:.2f})"
             f"  {memory:6} MiB peak  {stored:6} MiB stored"
@@ -115,8 +93,8 @@ def race(args: argparse.Namespace, work: Path) -> bool:
         return False
     fastest = min(peers, key=lambda peer: min(results[peer]))
     ratio = min(results[fastest])[0] / min(results["lochan"])[0]
-    memory = max(run[1] for run in results["lochan"])
-    size = results["lochan"][-1][2] / max(results[fastest][-1][2], 1)
+    memory = max(run[2] for run in results["lochan"])
+    size = results["lochan"][-1][3] / max(results[fastest][-1][3], 1)
     print(
         f"{args.workload} {'update' if args.update else 'full load'}:"
         f" {ratio:.1f}x {fastest} (goal {args.goal}x), {memory} MiB peak, {size:.1f}x its bytes"
@@ -138,7 +116,6 @@ def main() -> None:
     parser.add_argument("--goal", type=float, default=0)
     parser.add_argument("--max-mib", type=int, default=1024)
     parser.add_argument("--max-stored", type=float, default=float("inf"))
-    parser.add_argument("--lochan", default="build/lochan")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
         sys.exit(0 if race(args, Path(work)) else 1)
