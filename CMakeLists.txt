@@ -14,7 +14,10 @@ find_library(DUCKDB duckdb REQUIRED)
 find_library(SNAPPY snappy REQUIRED)
 find_library(ROARING roaring REQUIRED)
 find_library(CMOCKA cmocka REQUIRED)
-find_library(AWS_AUTH aws-c-auth REQUIRED) # loaded on first use, so not linked
+foreach(part auth common io sdkutils)
+  find_library(AWS_${part} aws-c-${part} REQUIRED)
+  list(APPEND AWS ${AWS_${part}})
+endforeach()
 find_path(DUCKDB_INCLUDE duckdb.h REQUIRED)
 
 include(cmake/connect.cmake)
@@ -63,11 +66,19 @@ embed_folder(${UI_LIBRARIES} vendor_files SOURCES)
 add_library(engine STATIC ${SOURCES})
 target_include_directories(engine PUBLIC src)
 target_include_directories(engine SYSTEM PUBLIC ${DUCKDB_INCLUDE})
-target_link_libraries(engine PUBLIC PkgConfig::LIBS ${DUCKDB} ${SNAPPY} ${ROARING} m
+target_link_libraries(engine PUBLIC PkgConfig::LIBS ${DUCKDB} ${SNAPPY} ${ROARING} ${AWS} m
   ${CMAKE_DL_LIBS} connect_protocol nanoarrow)
 
-add_executable(lochan src/cli/main.c)
+include(cmake/deferred.cmake)
+# Sanitizers should know every library from the start.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT LOCHAN_SANITIZE AND NOT LOCHAN_THREADS)
+  set(deferred duckdb duckdb_ rdkafka rd_kafka_ curl curl_ microhttpd MHD_
+    ssl [A-Z] crypto [A-Za-z] aws-c-auth aws_ aws-c-common aws_ aws-c-io aws_ aws-c-sdkutils aws_)
+endif()
+defer_libraries(PROGRAM_SOURCES ${deferred})
+add_executable(lochan src/cli/main.c ${PROGRAM_SOURCES})
 target_link_libraries(lochan PRIVATE engine)
+target_link_options(lochan PRIVATE -Wl,--as-needed -Wl,--gc-sections)
 
 # A target in every build, so that lint knows how it is compiled.
 set(annotations tests/threads/annotations.c)

@@ -1,6 +1,7 @@
 /* cli/main.c: picks the command, reads its options and runs it. */
 #include "cli/usage.h"
 
+#include "cli/deferred.h"
 #include "connect/keeper.h"
 
 #include <malloc.h>
@@ -61,6 +62,8 @@ static ExitStatus invoke(Arena *arena, const Command *command, int argc, char **
                                arguments.items[command->argument_count]);
     if (arguments.len < command->argument_count && !command->arguments_optional)
         return command_misused(err, "%s is missing", command->arguments);
+    if (command == &serve_command)
+        deferred_load_all();
     return command->run(arena, arguments, err);
 }
 

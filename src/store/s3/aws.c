@@ -1,9 +1,6 @@
-/* aws-c-auth and the libraries under it take 2 ms to load, so that waits until a shared file or a
- * provider is needed. Only the first source that is configured is asked: if it fails, going on to
- * the next would act as somebody else. */
+/* Only the first source of credentials that is configured is asked: if it fails, going on to the
+ * next would act as somebody else. */
 #include "store/s3/aws.h"
-
-#include <dlfcn.h>
 
 #include <aws/auth/credentials.h>
 #include <aws/common/string.h>
@@ -13,44 +10,6 @@
 #include <aws/io/tls_channel_handler.h>
 #include <aws/sdkutils/aws_profile.h>
 
-#define AWS_AUTH_LIBRARY "libaws-c-auth.so"
-
-#define FUNCTIONS(X)                                                                               \
-    X(default_allocator)                                                                           \
-    X(auth_library_init)                                                                           \
-    X(last_error)                                                                                  \
-    X(error_str)                                                                                   \
-    X(string_new_from_c_str)                                                                       \
-    X(string_destroy)                                                                              \
-    X(event_loop_group_new_default)                                                                \
-    X(host_resolver_new_default)                                                                   \
-    X(client_bootstrap_new)                                                                        \
-    X(tls_ctx_options_init_default_client)                                                         \
-    X(tls_ctx_options_clean_up)                                                                    \
-    X(tls_client_ctx_new)                                                                          \
-    X(profile_collection_new_from_file)                                                            \
-    X(profile_collection_new_from_merge)                                                           \
-    X(profile_collection_release)                                                                  \
-    X(profile_collection_get_profile)                                                              \
-    X(profile_get_property)                                                                        \
-    X(profile_property_get_value)                                                                  \
-    X(profile_property_get_sub_property)                                                           \
-    X(credentials_provider_new_profile)                                                            \
-    X(credentials_provider_new_sts_web_identity)                                                   \
-    X(credentials_provider_new_sso)                                                                \
-    X(credentials_provider_new_process)                                                            \
-    X(credentials_provider_new_ecs_from_environment)                                               \
-    X(credentials_provider_new_imds)                                                               \
-    X(credentials_provider_get_credentials)                                                        \
-    X(credentials_provider_release)                                                                \
-    X(credentials_get_access_key_id)                                                               \
-    X(credentials_get_secret_access_key)                                                           \
-    X(credentials_get_session_token)                                                               \
-    X(credentials_get_expiration_timepoint_seconds)
-
-#define AS_MEMBER(name) typeof(aws_##name) *(name);
-#define LOAD(name) is_whole &= (aws.name = dlsym(library, "aws_" #name)) != NULL;
-
 enum {
     PROFILE_SECONDS = 60, /* between readings of the files, where keys may be rotated */
     LONGEST_SECONDS = 15 * 60,
@@ -58,12 +17,7 @@ enum {
 };
 
 static struct {
-    FUNCTIONS(AS_MEMBER)
-} aws;
-
-static struct {
-    GMutex lock; /* over the rest, and `aws` */
-    struct aws_allocator *allocator;
+    GMutex lock; /* over the rest */
     struct aws_client_bootstrap *bootstrap;
     struct aws_tls_ctx *tls;
     struct aws_profile_collection *profiles;
@@ -83,21 +37,9 @@ const char *aws_variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-static bool load_library(void)
-{
-    if (state.allocator)
-        return true;
-    void *library = dlopen(AWS_AUTH_LIBRARY, RTLD_NOW);
-    if (!library)
-        return false;
-    bool is_whole = true;
-    FUNCTIONS(LOAD)
-    return is_whole && (state.allocator = aws.default_allocator());
-}
-
 static struct aws_string *string_of(Arena *arena, const char *text)
 {
-    return OWN(arena, aws.string_new_from_c_str(state.allocator, text), aws.string_destroy);
+    return OWN(arena, aws_string_new_from_c_str(aws_default_allocator(), text), aws_string_destroy);
 }
 
 static struct aws_profile_collection *read_file(Arena *arena, const char *variable,
@@ -107,11 +49,12 @@ static struct aws_profile_collection *read_file(Arena *arena, const char *variab
         aws_variable(variable) ?: arena_printf(arena, "%s/.aws/%s", g_get_home_dir(), name);
     if (g_str_has_prefix(path, "~/"))
         path = arena_printf(arena, "%s%s", g_get_home_dir(), path + 1);
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !load_library())
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return NULL;
-    return OWN(arena,
-               aws.profile_collection_new_from_file(state.allocator, string_of(arena, path), kind),
-               aws.profile_collection_release);
+    return OWN(
+        arena,
+        aws_profile_collection_new_from_file(aws_default_allocator(), string_of(arena, path), kind),
+        aws_profile_collection_release);
 }
 
 static const char *profile_name(void)
@@ -126,12 +69,13 @@ static const struct aws_profile *current_profile(Arena *arena)
         void *keys =
             read_file(arena, "AWS_SHARED_CREDENTIALS_FILE", "credentials", AWS_PST_CREDENTIALS);
         if (state.profiles)
-            aws.profile_collection_release(g_steal_pointer(&state.profiles));
+            aws_profile_collection_release(g_steal_pointer(&state.profiles));
         if (config || keys)
-            state.profiles = aws.profile_collection_new_from_merge(state.allocator, config, keys);
+            state.profiles =
+                aws_profile_collection_new_from_merge(aws_default_allocator(), config, keys);
         state.profiles_until = seconds_now() + PROFILE_SECONDS;
     }
-    return state.profiles ? aws.profile_collection_get_profile(state.profiles,
+    return state.profiles ? aws_profile_collection_get_profile(state.profiles,
                                                                string_of(arena, profile_name()))
                           : NULL;
 }
@@ -140,12 +84,12 @@ static const char *value_of(Arena *arena, const char *name, const char *inner)
 {
     const struct aws_profile *profile = current_profile(arena);
     const struct aws_profile_property *property =
-        profile ? aws.profile_get_property(profile, string_of(arena, name)) : NULL;
+        profile ? aws_profile_get_property(profile, string_of(arena, name)) : NULL;
     if (!property)
         return NULL;
     const struct aws_string *value =
-        inner ? aws.profile_property_get_sub_property(property, string_of(arena, inner))
-              : aws.profile_property_get_value(property);
+        inner ? aws_profile_property_get_sub_property(property, string_of(arena, inner))
+              : aws_profile_property_get_value(property);
     return value && value->len ? arena_strdup(arena, (const char *)value->bytes) : NULL;
 }
 
@@ -200,43 +144,44 @@ static bool start_network(void)
 {
     if (state.bootstrap)
         return true;
-    aws.auth_library_init(state.allocator);
-    struct aws_event_loop_group *loops = aws.event_loop_group_new_default(state.allocator, 1, NULL);
+    aws_auth_library_init(aws_default_allocator());
+    struct aws_event_loop_group *loops =
+        aws_event_loop_group_new_default(aws_default_allocator(), 1, NULL);
     if (!loops)
         return false;
     struct aws_host_resolver_default_options names = { .max_entries = 8, .el_group = loops };
     struct aws_client_bootstrap_options options = {
         .event_loop_group = loops,
-        .host_resolver = aws.host_resolver_new_default(state.allocator, &names),
+        .host_resolver = aws_host_resolver_new_default(aws_default_allocator(), &names),
     };
     struct aws_tls_ctx_options tls;
-    aws.tls_ctx_options_init_default_client(&tls, state.allocator);
-    state.tls = aws.tls_client_ctx_new(state.allocator, &tls);
-    aws.tls_ctx_options_clean_up(&tls);
-    return (state.bootstrap = aws.client_bootstrap_new(state.allocator, &options));
+    aws_tls_ctx_options_init_default_client(&tls, aws_default_allocator());
+    state.tls = aws_tls_client_ctx_new(aws_default_allocator(), &tls);
+    aws_tls_ctx_options_clean_up(&tls);
+    return (state.bootstrap = aws_client_bootstrap_new(aws_default_allocator(), &options));
 }
 
 #define PROVIDER(kind, ...)                                                                        \
-    (state.allocator, &(struct aws_credentials_provider_##kind##_options){ __VA_ARGS__ })
+    (aws_default_allocator(), &(struct aws_credentials_provider_##kind##_options){ __VA_ARGS__ })
 #define OVER_TLS .bootstrap = state.bootstrap, .tls_ctx = state.tls
 
 static struct aws_credentials_provider *new_provider(Source source)
 {
     switch (source) {
     case WEB_IDENTITY:
-        return aws.credentials_provider_new_sts_web_identity PROVIDER(sts_web_identity, OVER_TLS);
+        return aws_credentials_provider_new_sts_web_identity PROVIDER(sts_web_identity, OVER_TLS);
     case ROLE:
-        return aws.credentials_provider_new_profile PROVIDER(profile, OVER_TLS);
+        return aws_credentials_provider_new_profile PROVIDER(profile, OVER_TLS);
     case SIGN_ON:
-        return aws.credentials_provider_new_sso PROVIDER(sso, OVER_TLS);
+        return aws_credentials_provider_new_sso PROVIDER(sso, OVER_TLS);
     case PROCESS:
-        return aws.credentials_provider_new_process PROVIDER(
+        return aws_credentials_provider_new_process PROVIDER(
             process, .config_profile_collection_cached = state.profiles);
     case CONTAINER:
-        return aws.credentials_provider_new_ecs_from_environment PROVIDER(ecs_environment,
+        return aws_credentials_provider_new_ecs_from_environment PROVIDER(ecs_environment,
                                                                           OVER_TLS);
     default:
-        return aws.credentials_provider_new_imds PROVIDER(imds, .bootstrap = state.bootstrap);
+        return aws_credentials_provider_new_imds PROVIDER(imds, .bootstrap = state.bootstrap);
     }
 }
 
@@ -250,35 +195,33 @@ static void keep(char **kept, struct aws_byte_cursor text)
 static void receive(struct aws_credentials *credentials, int code, void *answers)
 {
     if (credentials) {
-        keep(&state.key, aws.credentials_get_access_key_id(credentials));
-        keep(&state.secret, aws.credentials_get_secret_access_key(credentials));
-        keep(&state.token, aws.credentials_get_session_token(credentials));
+        keep(&state.key, aws_credentials_get_access_key_id(credentials));
+        keep(&state.secret, aws_credentials_get_secret_access_key(credentials));
+        keep(&state.token, aws_credentials_get_session_token(credentials));
         int64_t now = seconds_now();
-        int64_t left = MIN(aws.credentials_get_expiration_timepoint_seconds(credentials),
+        int64_t left = MIN(aws_credentials_get_expiration_timepoint_seconds(credentials),
                            (uint64_t)now + LONGEST_SECONDS) -
                        now;
         state.good_until = now + MAX(left - MARGIN_SECONDS, left / 2);
     }
-    g_async_queue_push(answers, (void *)(credentials ? "" : aws.error_str(code)));
+    g_async_queue_push(answers, (void *)(credentials ? "" : aws_error_str(code)));
     g_async_queue_unref(answers);
 }
 
 static bool ask_provider(Source source, Error *err)
 {
-    if (!load_library())
-        return fail(err, "S3_NO_CREDENTIALS", NOWHERE, "cannot load %s", AWS_AUTH_LIBRARY);
     struct aws_credentials_provider *provider = start_network() ? new_provider(source) : NULL;
     g_autoptr(GAsyncQueue) answers = g_async_queue_new();
     const char *problem = NULL;
     if (provider) {
-        if (aws.credentials_provider_get_credentials(provider, receive, g_async_queue_ref(answers)))
+        if (aws_credentials_provider_get_credentials(provider, receive, g_async_queue_ref(answers)))
             g_async_queue_unref(answers);
         else
             problem = g_async_queue_pop(answers);
     }
-    problem = problem ?: aws.error_str(aws.last_error());
+    problem = problem ?: aws_error_str(aws_last_error());
     if (provider)
-        aws.credentials_provider_release(provider);
+        aws_credentials_provider_release(provider);
     return (!*problem && state.key && state.secret) ||
            fail(err, "S3_NO_CREDENTIALS", NOWHERE, "got no credentials for S3 from %s: %s",
                 source_names[source], problem);
