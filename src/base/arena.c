@@ -167,6 +167,21 @@ char *arena_lower(Arena *arena, const char *text)
     return arena_strdup(arena, lower);
 }
 
+char *arena_number(Arena *arena, int64_t number)
+{
+    return arena_printf(arena, "%" G_GINT64_FORMAT, number);
+}
+
+char *arena_utf8(Arena *arena, const char *text)
+{
+    return arena_own(arena, g_utf8_make_valid(text, -1), g_free);
+}
+
+GHashTable *arena_string_table(Arena *arena)
+{
+    return OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+}
+
 static void free_string(void *string)
 {
     g_string_free(string, true);

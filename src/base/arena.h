@@ -37,8 +37,13 @@ char *arena_strdup(Arena *arena, const char *text); /* NULL stays NULL */
 char *arena_strndup(Arena *arena, const char *text, size_t length);
 char *arena_printf(Arena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
 char *arena_lower(Arena *arena, const char *text);
+char *arena_number(Arena *arena, int64_t number);
+/* A copy with U+FFFD for each byte that is not UTF-8. */
+char *arena_utf8(Arena *arena, const char *text);
 /* A GString that is freed with the arena. */
 GString *arena_string(Arena *arena);
+/* Likewise a hash table by strings, which owns neither its keys nor its values. */
+GHashTable *arena_string_table(Arena *arena);
 
 #define NEW(arena, T, ...) ((T *)arena_copy(arena, &(T){ __VA_ARGS__ }, sizeof(T)))
 #define NEW_ARRAY(arena, T, count) ((T *)arena_alloc(arena, sizeof(T) * (size_t)(count)))

@@ -10,6 +10,11 @@ typedef struct Bytes {
 /* For "%.*s". */
 #define BYTES_ARGS(bytes) (int)(bytes).length, (bytes).data
 
+static inline Bytes string_bytes(const char *string)
+{
+    return (Bytes){ string, strlen(string) };
+}
+
 static inline const char *bytes_end(Bytes bytes)
 {
     return bytes.data + bytes.length;
@@ -23,6 +28,13 @@ static inline Bytes bytes_between(const char *from, const char *to)
 static inline bool bytes_equal(Bytes a, Bytes b)
 {
     return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
+}
+
+/* As strcmp. */
+static inline int bytes_compare(Bytes a, Bytes b)
+{
+    int order = a.length && b.length ? memcmp(a.data, b.data, MIN(a.length, b.length)) : 0;
+    return order ?: (a.length > b.length) - (a.length < b.length);
 }
 
 /* Whether it is that word, in any case. */

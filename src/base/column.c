@@ -24,6 +24,12 @@ double column_real(const Column *column, int64_t row)
     return column->type->kind == T_FLOAT ? VALUES(float, column)[row] : VALUES(double, column)[row];
 }
 
+char *column_string(Arena *arena, const Column *column, int64_t row)
+{
+    const Text *text = &VALUES(Text, column)[row];
+    return column_is_null(column, row) ? NULL : arena_strndup(arena, text_data(text), text->length);
+}
+
 static void release_buffers(void *handle)
 {
     Column *column = handle;

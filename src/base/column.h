@@ -82,6 +82,9 @@ Int128 column_integer(const Column *column, int64_t row);
 /* A FLOAT or DOUBLE. */
 double column_real(const Column *column, int64_t row);
 
+/* A copy of a value that is kept as Text, with a NUL after it; NULL for a NULL. */
+char *column_string(Arena *arena, const Column *column, int64_t row);
+
 /* Building. A column's memory is freed with the arena that it was made in. */
 void column_init(Arena *arena, Column *column, const Type *type);
 /* Empties it for reuse. */

@@ -285,3 +285,14 @@ int decimal_format(char buffer[NUMBER_TEXT_MAX], Decimal value)
     *(char *)mempcpy(buffer, first, end - first) = '\0';
     return end - first;
 }
+
+void decimal_append_as_java(GString *out, Decimal value)
+{
+    char text[NUMBER_TEXT_MAX];
+    int digits = decimal_digit_count(value.unscaled), exponent = digits - 1 - value.scale;
+    if (exponent < -6)
+        value.scale = digits - 1;
+    g_string_append_len(out, text, decimal_format(text, value));
+    if (exponent < -6)
+        g_string_append_printf(out, "E%d", exponent);
+}

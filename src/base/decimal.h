@@ -76,3 +76,5 @@ typedef enum ParseResult { PARSE_OK, PARSE_INVALID, PARSE_OVERFLOW } ParseResult
 ParseResult decimal_parse(const char *text, size_t length, const Type *type, Int128 *result);
 /* Without an exponent, for a scale from 0 to 38. Writes a NUL too; returns the length. */
 int decimal_format(char buffer[NUMBER_TEXT_MAX], Decimal value);
+/* As Java's BigDecimal prints it, which has an exponent below a millionth: 1.5E-7. */
+void decimal_append_as_java(GString *out, Decimal value);

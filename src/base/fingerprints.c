@@ -37,7 +37,7 @@ static char *print_value(const char *secret, Bytes value)
 
 char *fingerprint_of(Arena *arena, const char *secret, const char *value)
 {
-    return arena_own(arena, print_value(secret, (Bytes){ value, strlen(value) }), g_free);
+    return arena_own(arena, print_value(secret, string_bytes(value)), g_free);
 }
 
 static void add_length(Arena *arena, Fingerprints *known, size_t length)
@@ -53,7 +53,7 @@ const Fingerprints *fingerprints_parse(Arena *arena, const char *list)
     char **words = OWN(arena, g_strsplit(list, " ", -1), g_strfreev);
     Fingerprints *known = NEW(arena, Fingerprints, words[0], seed_of(words[0]));
     known->tags = OWN(arena, g_hash_table_new(NULL, NULL), g_hash_table_unref);
-    known->whole = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    known->whole = arena_string_table(arena);
     for (char **word = words + 1, *end; *word; word++) {
         size_t length = g_ascii_strtoull(*word, &end, 16);
         if (!length || *end != ':')

@@ -94,24 +94,12 @@ static void append_time(GString *out, const Column *column, int64_t row, const J
     g_string_append_c(out, '"');
 }
 
-/* Java writes a BigDecimal below a millionth with an exponent. */
-static void append_decimal(GString *out, Decimal value)
-{
-    char text[NUMBER_TEXT_MAX];
-    int digits = decimal_digit_count(value.unscaled), exponent = digits - 1 - value.scale;
-    if (exponent < -6)
-        value.scale = digits - 1;
-    g_string_append_len(out, text, decimal_format(text, value));
-    if (exponent < -6)
-        g_string_append_printf(out, "E%d", exponent);
-}
-
 void json_append_bare(GString *out, const Column *column, int64_t row, const JsonStyle *style)
 {
     if (type_is_datetime(column->type))
         append_bare_time(out, column, row, style);
     else if (column->type->kind == T_DECIMAL)
-        append_decimal(out, decimal_at(column, row));
+        decimal_append_as_java(out, decimal_at(column, row));
     else
         value_format(out, column, row, style->zone);
 }
@@ -219,7 +207,7 @@ void json_append_value(GString *out, const Column *column, int64_t row, const Js
     } else if (kind == T_VARIANT) {
         value_format(out, column, row, style->zone);
     } else if (kind == T_DECIMAL) {
-        append_decimal(out, decimal_at(column, row));
+        decimal_append_as_java(out, decimal_at(column, row));
     } else if (kind >= T_DATE && kind <= T_TIMESTAMP) {
         append_time(out, column, row, style);
     } else if (kind == T_STRUCT) {

@@ -31,6 +31,14 @@ char *names_join(Arena *arena, Names names, const char *separator)
     return text->str;
 }
 
+Names names_split(Arena *arena, const char *text, const char *separator)
+{
+    Names parts = { 0 };
+    for (char **part = OWN(arena, g_strsplit(text, separator, -1), g_strfreev); *part; part++)
+        PUSH(arena, parts, *part);
+    return parts;
+}
+
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t length = strlen(b);
@@ -67,6 +75,14 @@ char *name_quote(Arena *arena, const char *name)
     g_autoptr(GString) text = g_string_new(name);
     g_string_replace(text, "`", "``", 0);
     return arena_printf(arena, "`%s`", text->str);
+}
+
+char *names_quote(Arena *arena, Names parts)
+{
+    parts = VEC_COPY(arena, parts);
+    EACH (part, parts)
+        *part = name_quote(arena, *part);
+    return names_join(arena, parts, ".");
 }
 
 static Option *find_option(Options options, const char *key)

@@ -110,14 +110,20 @@ bool type_contains(const Type *type, TypeKind kind)
 
 int type_find_field(const Type *type, const char *name)
 {
-    int found = -1;
-    for (int i = 0; i < type->fields.len; i++) {
+    for (int i = 0; i < type->fields.len; i++)
         if (strcmp(type->fields.items[i].name, name) == 0)
             return i;
-        if (found < 0 && name_equal(type->fields.items[i].name, name))
-            found = i;
-    }
-    return found;
+    for (int i = 0; i < type->fields.len; i++)
+        if (name_equal(type->fields.items[i].name, name))
+            return i;
+    return -1;
+}
+
+int type_find_field_near(const Type *type, const char *name, int likely)
+{
+    return likely < type->fields.len && g_str_equal(type->fields.items[likely].name, name)
+               ? likely
+               : type_find_field(type, name);
 }
 
 Names type_field_names(Arena *arena, const Type *type)
@@ -154,7 +160,7 @@ static void append_type(GString *out, const Type *type, bool sql)
     append_word(out, kinds[type->kind].name, sql);
     if (type->kind == T_DECIMAL)
         g_string_append_printf(out, "(%d,%d)", type->precision, type->scale);
-    if (type->kind == T_YEAR_MONTH || type->kind == T_DAY_TIME) {
+    if (type_is_interval(type)) {
         g_string_append_c(out, ' ');
         append_word(out, interval_unit_name(type->from), sql);
         if (type->to != type->from) {

@@ -50,6 +50,9 @@ typedef struct Field {
 } Field;
 typedef VEC(Field) Fields;
 
+/* A BIGINT that rises with a row's arrival. Scans and our data files have it, but no schema. */
+#define ARRIVAL_COLUMN "_lochan_arrival"
+
 struct Type {
     TypeKind kind;
     int precision, scale;  /* decimal */
@@ -91,6 +94,11 @@ static inline bool type_is_numeric(const Type *type)
     return type->kind >= T_BYTE && type->kind <= T_DOUBLE;
 }
 
+static inline bool type_is_real(const Type *type)
+{
+    return type->kind == T_FLOAT || type->kind == T_DOUBLE;
+}
+
 /* Whether its values are kept as Text. */
 static inline bool type_is_text(const Type *type)
 {
@@ -126,6 +134,9 @@ bool type_equal(const Type *a, const Type *b);
 bool type_contains(const Type *type, TypeKind kind);
 /* The position of a struct's field, or -1. An exact match beats one in another case. */
 int type_find_field(const Type *type, const char *name);
+/* The same for a struct that repeats no name. It looks at `likely` first, so that matching two
+ * schemas of thousands of columns does not take time by their square. */
+int type_find_field_near(const Type *type, const char *name, int likely);
 Names type_field_names(Arena *arena, const Type *type);
 /* As DESCRIBE prints it: `array<struct<id:bigint>>`. */
 char *type_name(Arena *arena, const Type *type);

@@ -76,24 +76,14 @@ void value_format(GString *out, const Column *column, int64_t row, GTimeZone *zo
     }
 }
 
-static bool format_tiny_decimal(GString *out, Decimal value)
-{
-    int count = decimal_digit_count(value.unscaled), exponent = count - 1 - value.scale;
-    char digits[NUMBER_TEXT_MAX];
-    if (exponent >= -6)
-        return false;
-    decimal_format(digits, (Decimal){ value.unscaled, count - 1 });
-    g_string_append_printf(out, "%sE%d", digits, exponent);
-    return true;
-}
-
 void value_format_without_ansi(GString *out, const Column *column, int64_t row, GTimeZone *zone)
 {
     bool has_value = !column_is_null(column, row);
     if (has_value && type_is_nested(column->type))
         format_nested(value_format_without_ansi, out, column, row, zone);
-    else if (!has_value || column->type->kind != T_DECIMAL ||
-             !format_tiny_decimal(out, decimal_at(column, row)))
+    else if (has_value && column->type->kind == T_DECIMAL)
+        decimal_append_as_java(out, decimal_at(column, row));
+    else
         value_format(out, column, row, zone);
 }
 
@@ -186,7 +176,7 @@ ParseResult value_parse(Column *column, const char *text, size_t length, GTimeZo
         return PARSE_OK;
     }
     value_trim(&text, &length);
-    if (type->kind == T_FLOAT || type->kind == T_DOUBLE) {
+    if (type_is_real(type)) {
         double real;
         if (!parse_real(text, length, type->kind == T_FLOAT, &real))
             return PARSE_INVALID;

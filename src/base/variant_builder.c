@@ -124,9 +124,7 @@ static void add_item(VariantBuilder *builder, Open open, const Bytes *key)
 
 static int compare_items(const void *left, const void *right)
 {
-    Bytes a = ((const Item *)left)->key, b = ((const Item *)right)->key;
-    return memcmp(a.data, b.data, MIN(a.length, b.length))
-               ?: (a.length > b.length) - (a.length < b.length);
+    return bytes_compare(((const Item *)left)->key, ((const Item *)right)->key);
 }
 
 static void sort_items(Item *items, int count)

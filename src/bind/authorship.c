@@ -60,7 +60,7 @@ void authorship_add_parameters(Arena *arena, Authorship *run, Options parameters
         if (!given->value)
             continue;
         gssize length = (gssize)strnlen(given->value, MOST_VALUE_BYTES);
-        options_set(arena, &run->parameters, OWN(arena, g_utf8_make_valid(given->key, -1), g_free),
+        options_set(arena, &run->parameters, arena_utf8(arena, given->key),
                     may_be_secret(*given)
                         ? "***"
                         : OWN(arena, g_utf8_make_valid(given->value, length), g_free));

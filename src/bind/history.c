@@ -27,7 +27,7 @@ static bool add_computed_option(Binder *binder, const Expr *named, Options *opti
     if (!value)
         return false;
     if (is_version) {
-        text = arena_printf(arena, "%" G_GINT64_FORMAT, (int64_t)value->value.integer);
+        text = arena_number(arena, (int64_t)value->value.integer);
     } else {
         char time[DATETIME_TEXT_MAX];
         text = arena_strndup(arena, time,

@@ -9,7 +9,7 @@ struct Routines {
 
 Routines *routines_new(Arena *arena)
 {
-    GHashTable *by_name = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    GHashTable *by_name = arena_string_table(arena);
     return NEW(arena, Routines, .arena = arena_child(arena), .by_name = by_name);
 }
 

@@ -4,14 +4,6 @@
 #include "bind/function.h"
 #include "bind/functions/java_regex.h"
 
-static char *quoted_name(Arena *arena, Names parts)
-{
-    Names quoted = { 0 };
-    EACH (part, parts)
-        PUSH(arena, quoted, name_quote(arena, *part));
-    return names_join(arena, quoted, ".");
-}
-
 /* Whether the first `count` parts end the attribute's qualifier. */
 static bool is_qualified_by(const Attribute *attribute, Names parts, int count)
 {
@@ -26,7 +18,7 @@ static bool fail_ambiguous(Arena *arena, const Expr *name, const Attribute *a, c
                            Error *err)
 {
     fail(err, "AMBIGUOUS_REFERENCE", name->span, "%s could be more than one column",
-         quoted_name(arena, name->names));
+         names_quote(arena, name->names));
     if (a->qualifier.len && b->qualifier.len && !name_equal(LAST(a->qualifier), LAST(b->qualifier)))
         error_hint(err, "Write %s.%s or %s.%s.", LAST(a->qualifier), a->name, LAST(b->qualifier),
                    b->name);
@@ -150,7 +142,7 @@ static bool find_in_frame(Binder *binder, const Scope *scope, const Expr *name, 
         return true;
     fail(err, "AMBIGUOUS_COLUMN_REFERENCE", name->span,
          "%s could be from either side of a join of a DataFrame with itself",
-         quoted_name(binder->arena, name->names));
+         names_quote(binder->arena, name->names));
     return error_hint(err, "Name the sides with alias(\"a\"), and write col(\"a.%s\").",
                       name->names.items[0]);
 }
@@ -174,7 +166,7 @@ static const Plan *find_frame(Binder *binder, const Expr *name, Error *err)
             return binder->frames.items[i].rows;
     fail(err, "CANNOT_RESOLVE_DATAFRAME_COLUMN", name->span,
          "%s was taken from a DataFrame that this one is not made from",
-         name->names.len ? quoted_name(binder->arena, name->names) : "`*`");
+         name->names.len ? names_quote(binder->arena, name->names) : "`*`");
     return error_hint(err, "Join the two, or name the column with col().");
 }
 
@@ -218,7 +210,7 @@ void *scope_fail_unresolved(Arena *arena, const Scope *scope, const Expr *name, 
                 PUSH(arena, known, (*column)->name);
     fail(err,
          known.len ? "UNRESOLVED_COLUMN.WITH_SUGGESTION" : "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION",
-         name->span, "there is no column named %s", quoted_name(arena, name->names));
+         name->span, "there is no column named %s", names_quote(arena, name->names));
     const char *near = names_nearest(known, LAST(name->names));
     if (near && name->frame && name_equal(near, LAST(name->names)))
         return error_hint(err,
@@ -285,7 +277,7 @@ static bool remove_item(Binder *binder, SelectItems *items, const Expr *name, in
     items->len = kept;
     if (matches > 1)
         return fail(err, "AMBIGUOUS_REFERENCE", name->span, "%s could be more than one column",
-                    quoted_name(binder->arena, parts));
+                    names_quote(binder->arena, parts));
     return matches || scope_fail_unresolved(binder->arena, binder->scope, name, err);
 }
 
@@ -324,7 +316,7 @@ static bool expand_frame(Binder *binder, const Scope *scope, const Expr *star, S
 static bool keep_matching(Arena *arena, const char *pattern, SelectItems *items, Error *err)
 {
     const char *whole = arena_printf(arena, "(?i)\\A(?:%s)\\z", pattern);
-    Regex *regex = regex_compile(arena, (Bytes){ whole, strlen(whole) }, err);
+    Regex *regex = regex_compile(arena, string_bytes(whole), err);
     int kept = 0;
     for (int i = 0; regex && i < items->len; i++) {
         const char *name = items->items[i].name;
@@ -359,7 +351,7 @@ bool scope_expand_star(Binder *binder, const Scope *scope, const Expr *star, Sel
         if (!value || value->type->kind != T_STRUCT)
             return fail(err, "CANNOT_RESOLVE_STAR_EXPAND", star->span,
                         "%s is neither a table in FROM nor a struct",
-                        quoted_name(arena, star->names));
+                        names_quote(arena, star->names));
         expanded = fields_of(binder, value);
     }
     if (star->name && !keep_matching(arena, star->name, &expanded, err))

@@ -22,11 +22,6 @@ bool catalog_read_asides(Arena *arena, Catalog *catalog, PipelineId pipeline, As
     return true;
 }
 
-static const char *number_text(Arena *arena, int64_t number)
-{
-    return arena_printf(arena, "%" G_GINT64_FORMAT, number);
-}
-
 bool catalog_save_asides(Catalog *catalog, PipelineId pipeline, AsideList asides, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -34,13 +29,13 @@ bool catalog_save_asides(Catalog *catalog, PipelineId pipeline, AsideList asides
         return false;
     bool saved = true;
     EACH (aside, asides)
-        saved = saved && database_run(NULL, catalog,
-                                      "INSERT OR REPLACE INTO asides VALUES (?,?,?,?,?,?,?,?)",
-                                      PARAMETERS(catalog_pipeline_uuid(arena, pipeline),
-                                                 aside->place, number_text(arena, aside->line),
-                                                 number_text(arena, aside->size),
-                                                 number_text(arena, aside->modified), aside->digest,
-                                                 aside->rest, aside->is_undone ? "1" : "0"),
-                                      NULL, err);
+        saved = saved &&
+                database_run(
+                    NULL, catalog, "INSERT OR REPLACE INTO asides VALUES (?,?,?,?,?,?,?,?)",
+                    PARAMETERS(catalog_pipeline_uuid(arena, pipeline), aside->place,
+                               arena_number(arena, aside->line), arena_number(arena, aside->size),
+                               arena_number(arena, aside->modified), aside->digest, aside->rest,
+                               aside->is_undone ? "1" : "0"),
+                    NULL, err);
     return database_end(catalog, saved, err);
 }

@@ -16,21 +16,6 @@ char *audit_folder(Arena *arena, const Catalog *catalog)
     return store_join(arena, catalog_home(catalog), "audit");
 }
 
-static void set_text(json_object *object, const char *key, const char *text)
-{
-    g_autofree char *valid =
-        text ? g_utf8_make_valid(text, (gssize)strnlen(text, MOST_TEXT_BYTES)) : NULL;
-    if (valid)
-        json_set_string(object, key, valid);
-}
-
-static json_object *add_object(json_object *record, const char *key)
-{
-    json_object *member = json_object_new_object();
-    json_object_object_add(record, key, member);
-    return member;
-}
-
 static void describe_outcome(Arena *arena, json_object *response, const Error *failure)
 {
     int status = !failure                                                              ? 200
@@ -39,9 +24,11 @@ static void describe_outcome(Arena *arena, json_object *response, const Error *f
                                                                                        : 400;
     json_set_integer(response, "status_code", status);
     if (failure)
-        set_text(response, "error_message",
-                 status == 400 ? failure->code
-                               : arena_printf(arena, "[%s] %s", failure->code, failure->message));
+        json_set_text(response, "error_message",
+                      status == 400
+                          ? failure->code
+                          : arena_printf(arena, "[%s] %s", failure->code, failure->message),
+                      MOST_TEXT_BYTES);
     json_set_string(response, "result", !failure ? "OK" : status == 400 ? "FAILED" : "DENIED");
 }
 
@@ -51,15 +38,15 @@ static const char *format_record(Arena *arena, AuditEvent event, const char *tim
     json_object *record = json_object_new_object();
     json_set_string(record, "event_time", time);
     json_set_string(record, "event_date", arena_strndup(arena, time, DATE_BYTES));
-    set_text(add_object(record, "user_identity"), "email", event.user);
-    set_text(record, "service_name", event.way_in);
-    set_text(record, "action_name", event.action);
-    set_text(record, "object_name", event.object);
-    json_object *parameters = add_object(record, "request_params");
-    set_text(parameters, "full_name_arg", event.object);
+    json_set_text(json_add_object(record, "user_identity"), "email", event.user, MOST_TEXT_BYTES);
+    json_set_text(record, "service_name", event.way_in, MOST_TEXT_BYTES);
+    json_set_text(record, "action_name", event.action, MOST_TEXT_BYTES);
+    json_set_text(record, "object_name", event.object, MOST_TEXT_BYTES);
+    json_object *parameters = json_add_object(record, "request_params");
+    json_set_text(parameters, "full_name_arg", event.object, MOST_TEXT_BYTES);
     EACH (detail, event.details)
-        set_text(parameters, detail->key, detail->value);
-    describe_outcome(arena, add_object(record, "response"), event.failure);
+        json_set_text(parameters, detail->key, detail->value, MOST_TEXT_BYTES);
+    describe_outcome(arena, json_add_object(record, "response"), event.failure);
     return arena_printf(arena, "\n%s", json_into_text(arena, record));
 }
 

@@ -51,35 +51,19 @@ const char *catalog_type_name(const CatalogEntry *entry)
                                                     : "MANAGED";
 }
 
-static Names split(Arena *arena, const char *text, const char *separator)
-{
-    Names name = { 0 };
-    for (char **part = OWN(arena, g_strsplit(text, separator, -1), g_strfreev); *part; part++)
-        PUSH(arena, name, *part);
-    return name;
-}
-
 Names name_split(Arena *arena, const char *text)
 {
-    return split(arena, text, ".");
+    return names_split(arena, text, ".");
 }
 
 Names path_name(Arena *arena, const char *path)
 {
-    return split(arena, path, "/");
+    return names_split(arena, path, "/");
 }
 
 char *name_path(Arena *arena, Names name)
 {
     return arena_lower(arena, names_join(arena, name, "/"));
-}
-
-static char *quoted(Arena *arena, Names name)
-{
-    Names parts = { 0 };
-    EACH (part, name)
-        PUSH(arena, parts, name_quote(arena, *part));
-    return names_join(arena, parts, ".");
 }
 
 /* The primary key of an entry, as three parameters. */
@@ -141,11 +125,7 @@ const char *pack_names(Arena *arena, Names names)
 
 Names unpack_names(Arena *arena, const char *json)
 {
-    Names names = { 0 };
-    json_object *array = json ? OWN(arena, json_tokener_parse(json), json_object_put) : NULL;
-    for (size_t i = 0; array && i < json_object_array_length(array); i++)
-        PUSH(arena, names, json_object_get_string(json_object_array_get_idx(array, i)));
-    return names;
+    return json_names(arena, json_parse(arena, json));
 }
 
 static const char *pack_options(Arena *arena, Options options)
@@ -289,7 +269,7 @@ CatalogEntry *catalog_get(Arena *arena, Catalog *catalog, EntryKind kind, Names 
         return found;
     kind = catalog_family(kind);
     fail(err, kinds[kind].missing, NOWHERE, "the %s %s cannot be found",
-         kind == ENTRY_TABLE ? "table or view" : kinds[kind].name, quoted(arena, name));
+         kind == ENTRY_TABLE ? "table or view" : kinds[kind].name, names_quote(arena, name));
     if (name.len == kinds[kind].parts)
         suggest_entry(arena, catalog, kind, name, err);
     return NULL;
@@ -299,7 +279,7 @@ bool fail_taken(Arena *arena, const CatalogEntry *existing, Error *err)
 {
     return fail(err, kinds[catalog_family(existing->kind)].taken, NOWHERE,
                 "the %s %s already exists", catalog_kind_name(existing->kind),
-                quoted(arena, existing->name));
+                names_quote(arena, existing->name));
 }
 
 /* Whoever fills or empties a managed folder that has no entry holds its lock. */
@@ -377,7 +357,7 @@ static bool vacate(Arena *arena, Catalog *catalog, const CatalogEntry *entry, Er
         return true;
     fail(err, "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", NOWHERE,
          "cannot create the %s %s: %s holds files that the catalog does not know",
-         catalog_kind_name(entry->kind), quoted(arena, entry->name), entry->location);
+         catalog_kind_name(entry->kind), names_quote(arena, entry->name), entry->location);
     return error_hint(err, "Move that folder away, or choose another name.");
 }
 
@@ -488,7 +468,7 @@ bool catalog_create(Catalog *catalog, const CatalogEntry *entry, IfExists if_exi
     g_autoptr(Arena) arena = arena_new();
     if (entry->name.len != kinds[catalog_family(entry->kind)].parts)
         return fail(err, "INVALID_SCHEMA_OR_RELATION_NAME", NOWHERE, "%s is not the name of a %s",
-                    quoted(arena, entry->name), catalog_kind_name(entry->kind));
+                    names_quote(arena, entry->name), catalog_kind_name(entry->kind));
     if (!catalog_check_name(entry->name, err))
         return false;
     if (entry->kind == ENTRY_VOLUME && !(entry = prepare_volume(arena, catalog, *entry, err)))
@@ -520,8 +500,8 @@ static bool remove_entry(Arena *arena, Catalog *catalog, const CatalogEntry *ent
         return false;
     if (children.len && !cascade) {
         fail(err, kinds[entry->kind].not_empty, NOWHERE, "the %s %s still holds the %s %s",
-             catalog_kind_name(entry->kind), quoted(arena, entry->name),
-             catalog_kind_name(children.items->kind), quoted(arena, children.items->name));
+             catalog_kind_name(entry->kind), names_quote(arena, entry->name),
+             catalog_kind_name(children.items->kind), names_quote(arena, children.items->name));
         return error_hint(err, "Add CASCADE to drop all that it holds too.");
     }
     EACH (child, children)

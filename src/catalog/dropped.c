@@ -14,11 +14,6 @@
     "entity_id, created_by, time, forms"
 #define FULL_NAME "replace(parent, '/', '.') || '.' || name"
 
-static const char *number(Arena *arena, int64_t value)
-{
-    return arena_printf(arena, "%" G_GINT64_FORMAT, value);
-}
-
 static const char *kept_folder(Arena *arena, const char *id)
 {
     return store_join(arena, "Dropped", id);
@@ -57,8 +52,8 @@ static bool keep_table(Arena *arena, Catalog *catalog, const CatalogEntry *table
                         " FROM lineage WHERE target = ?2 OR source = ?2",
                         PARAMETERS(id, names_join(arena, table->name, ".")), NULL, err) &&
            database_run(NULL, catalog, "INSERT INTO dropped VALUES (?, ?, ?, ?, ?)",
-                        PARAMETERS(id, number(arena, now), number(arena, now + how.kept_for),
-                                   how.user,
+                        PARAMETERS(id, arena_number(arena, now),
+                                   arena_number(arena, now + how.kept_for), how.user,
                                    table->external || entry_is_placed(catalog, table)
                                        ? NULL
                                        : managed_folder(arena, ENTRY_TABLE, table->name)),
@@ -163,7 +158,7 @@ bool dropped_expire(Catalog *catalog, Error *err)
     if (!database_run(arena, catalog,
                       "SELECT id, stray, expires <= ?1 FROM dropped "
                       "WHERE stray NOT NULL OR expires <= ?1",
-                      PARAMETERS(number(arena, g_get_real_time())), &rows, err))
+                      PARAMETERS(arena_number(arena, g_get_real_time())), &rows, err))
         return false;
     EACH (each, rows) {
         const char **row = *each;
@@ -293,7 +288,8 @@ static bool check_still_kept(Arena *arena, Catalog *catalog, const DroppedTable 
 {
     Rows rows = { 0 };
     return database_run(arena, catalog, "SELECT 1 FROM dropped WHERE id = ? AND expires > ?",
-                        PARAMETERS(table->id, number(arena, g_get_real_time())), &rows, err) &&
+                        PARAMETERS(table->id, arena_number(arena, g_get_real_time())), &rows,
+                        err) &&
            (rows.len || fail(err, "TABLE_OR_VIEW_NOT_FOUND", NOWHERE,
                              "the dropped table `%s` is no longer kept", LAST(table->entry.name)));
 }

@@ -28,11 +28,6 @@ static RunState state_named(const char *name)
     return found < 0 ? RUN_FAILED : found;
 }
 
-static const char *text_of(Arena *arena, int64_t number)
-{
-    return arena_printf(arena, "%" PRId64, number);
-}
-
 static int64_t number_of(const char *text)
 {
     return g_ascii_strtoll(text, NULL, 10);
@@ -123,10 +118,10 @@ bool catalog_list_job_runs(Arena *arena, Catalog *catalog, JobRunFilter filter, 
         " started, ended, message FROM job_runs WHERE %s AND %s ORDER BY id DESC LIMIT ?3",
         filter.job ? "job = ?1" : "true", filter.run ? "id = ?2" : "true");
     if (!mark_dead_runs(catalog, err) ||
-        !database_run(
-            arena, catalog, sql,
-            PARAMETERS(filter.job, text_of(arena, filter.run), text_of(arena, filter.limit ?: -1)),
-            &rows, err))
+        !database_run(arena, catalog, sql,
+                      PARAMETERS(filter.job, arena_number(arena, filter.run),
+                                 arena_number(arena, filter.limit ?: -1)),
+                      &rows, err))
         return false;
     EACH (each, rows) {
         const char **row = *each;
@@ -148,7 +143,7 @@ static bool forget_old_runs(Catalog *catalog, const JobRun *newest, Error *err)
             arena, catalog,
             "DELETE FROM job_runs WHERE started < ?2 AND id IN (SELECT id FROM job_runs"
             " WHERE job = ?1 ORDER BY id DESC LIMIT 10 OFFSET " KEPT_RUNS ") RETURNING id",
-            PARAMETERS(newest->job, text_of(arena, newest->started - KEPT_TIME)), &old, err))
+            PARAMETERS(newest->job, arena_number(arena, newest->started - KEPT_TIME)), &old, err))
         return false;
     EACH (row, old)
         if (!database_run(NULL, catalog, "DELETE FROM task_runs WHERE run = ?", *row, NULL, err) ||
@@ -164,8 +159,8 @@ static bool insert_run(Arena *arena, Catalog *catalog, JobRun *run, Error *err)
                       "INSERT INTO job_runs (job, name, file, trigger_type, user, parameters,"
                       " state, triggered, started) VALUES (?,?,?,?,?,?,'RUNNING',?,?) RETURNING id",
                       PARAMETERS(run->job, run->name, run->file, run->trigger, run->user,
-                                 run->parameters, text_of(arena, run->triggered),
-                                 text_of(arena, run->started)),
+                                 run->parameters, arena_number(arena, run->triggered),
+                                 arena_number(arena, run->started)),
                       &rows, err))
         return false;
     run->id = number_of(rows.items[0][0]);
@@ -198,9 +193,10 @@ bool catalog_save_job_run(Catalog *catalog, const JobRun *run, Error *err)
     return change_durably(catalog,
                           "UPDATE job_runs SET state = ?, ended = ?, message = ?, parameters = ?,"
                           " resumptions = ? WHERE id = ?",
-                          PARAMETERS(run_state_name(run->state), text_of(arena, run->ended),
+                          PARAMETERS(run_state_name(run->state), arena_number(arena, run->ended),
                                      run->message, run->parameters,
-                                     text_of(arena, run->resumptions), text_of(arena, run->id)),
+                                     arena_number(arena, run->resumptions),
+                                     arena_number(arena, run->id)),
                           err);
 }
 
@@ -208,9 +204,9 @@ bool catalog_save_task_run(Catalog *catalog, TaskRun *task, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *const *parameters =
-        PARAMETERS(run_state_name(task->state), text_of(arena, task->ended), task->message,
-                   task->values, text_of(arena, task->id ?: task->run), task->key,
-                   text_of(arena, task->attempt), text_of(arena, task->started));
+        PARAMETERS(run_state_name(task->state), arena_number(arena, task->ended), task->message,
+                   task->values, arena_number(arena, task->id ?: task->run), task->key,
+                   arena_number(arena, task->attempt), arena_number(arena, task->started));
     if (task->id)
         return change_durably(
             catalog,

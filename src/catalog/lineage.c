@@ -64,7 +64,7 @@ static bool find_change(Arena *arena, Catalog *catalog, const LineageWrite *writ
 static bool apply_change(Arena *arena, Catalog *catalog, const char *target, Change change,
                          const char *user, Option entity, Error *err)
 {
-    const char *now = arena_printf(arena, "%" G_GINT64_FORMAT, g_get_real_time());
+    const char *now = arena_number(arena, g_get_real_time());
     EACH (row, change.stale)
         if (!database_run(NULL, catalog,
                           "DELETE FROM lineage WHERE target = ? AND writer = ? AND"

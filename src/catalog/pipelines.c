@@ -78,9 +78,8 @@ bool catalog_append_event(Catalog *catalog, PipelineId pipeline, const Event *ev
 {
     g_autoptr(Arena) arena = arena_new();
     const char *const *values = PARAMETERS(
-        arena_printf(arena, "%" G_GINT64_FORMAT, event->timestamp), event->update_id,
-        event->flow_name, event->dataset_name,
-        arena_printf(arena, "%" G_GINT64_FORMAT, event->batch_id), event->level, event->event_type,
+        arena_number(arena, event->timestamp), event->update_id, event->flow_name,
+        event->dataset_name, arena_number(arena, event->batch_id), event->level, event->event_type,
         event->message, event->details, event->error, catalog_pipeline_uuid(arena, pipeline));
     return database_run(NULL, catalog,
                         "INSERT INTO events (" COLUMNS ", pipeline) VALUES (?,?,?,?,?,?,?,?,?,?,?)",
@@ -91,13 +90,12 @@ bool catalog_append_event(Catalog *catalog, PipelineId pipeline, const Event *ev
 bool catalog_trim_events(Catalog *catalog, PipelineId pipeline, int64_t before, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    return database_run(NULL, catalog,
-                        "DELETE FROM events WHERE pipeline = ?1 AND sequence < (SELECT sequence "
-                        "FROM events WHERE pipeline = ?1 AND timestamp >= ?2 ORDER BY sequence "
-                        "LIMIT 1)",
-                        PARAMETERS(catalog_pipeline_uuid(arena, pipeline),
-                                   arena_printf(arena, "%" G_GINT64_FORMAT, before)),
-                        NULL, err);
+    return database_run(
+        NULL, catalog,
+        "DELETE FROM events WHERE pipeline = ?1 AND sequence < (SELECT sequence "
+        "FROM events WHERE pipeline = ?1 AND timestamp >= ?2 ORDER BY sequence "
+        "LIMIT 1)",
+        PARAMETERS(catalog_pipeline_uuid(arena, pipeline), arena_number(arena, before)), NULL, err);
 }
 
 static Event read_event(const char **row)

@@ -32,7 +32,7 @@ static ExitStatus read_starts(Arena *arena, const Session *session, Adoption *ad
              (Option){ arena_strndup(arena, *each, equals ? equals - *each : 0),
                        equals ? equals + 1 : *each });
     }
-    if (offsets && !(adoption->offsets = OWN(arena, json_tokener_parse(offsets), json_object_put)))
+    if (offsets && !(adoption->offsets = json_parse(arena, offsets)))
         return command_misused(err, "--offsets takes JSON, as in {\"topic\": {\"0\": 23}}");
     return !sequence || (adoption->sequence = parse_expression(arena, sequence, err)) ? EXIT_DONE
                                                                                       : EXIT_USAGE;

@@ -37,7 +37,7 @@ bool run_call(Request *request, const google_protobuf_Any *message, Error *err)
                               err))
         return false;
     const char *text = request_text(request, google_protobuf_Any_value(message));
-    json_object *arguments = OWN(arena, json_tokener_parse(text), json_object_put), *answer = NULL;
+    json_object *arguments = json_parse(arena, text), *answer = NULL;
     if (!json_object_is_type(arguments, json_type_object))
         return fail(err, "CONNECT_INVALID_PLAN.CANNOT_PARSE", NOWHERE, "%s takes an object", url);
     if (call->run(request, arguments, &answer, err))

@@ -18,11 +18,6 @@ typedef struct Declaring {
     Error *err;
 } Declaring;
 
-static size_t length_of(const json_object *list)
-{
-    return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
-}
-
 static Options options_of(const Declaring *call, const char *key)
 {
     Options options = { 0 };
@@ -65,7 +60,7 @@ static WrittenExpr expression_of(const Declaring *call, json_object *value, Span
 static bool read_columns(const Declaring *call, const char *key, Names *names)
 {
     const json_object *list = json_member(call->given, key);
-    for (size_t i = 0; i < length_of(list); i++) {
+    for (size_t i = 0; i < json_length(list); i++) {
         json_object *item = json_object_array_get_idx(list, i);
         const char *text = call_is_expression(item) ? NULL : json_object_get_string(item);
         if (text && *text != '`') {
@@ -112,7 +107,7 @@ static bool read_schema(const Declaring *call, TableDefinition *table)
 static bool read_expectations(const Declaring *call, TableDefinition *table)
 {
     const json_object *rules = json_member(call->given, "expectations");
-    for (size_t i = 0; i < length_of(rules); i++) {
+    for (size_t i = 0; i < json_length(rules); i++) {
         const json_object *rule = json_object_array_get_idx(rules, i);
         Span span = place_span(call->arena, call->all, json_member(rule, "place"));
         WrittenExpr condition = expression_of(call, json_member(rule, "condition"), span);
@@ -229,9 +224,9 @@ static bool read_choice(const Declaring *call, const char *prefix, ColumnChoice 
 {
     const char *chosen = arena_printf(call->arena, "%scolumn_list", prefix);
     const char *others = arena_printf(call->arena, "%sexcept_column_list", prefix);
-    *choice =
-        (ColumnChoice){ .except = length_of(json_member(call->given, others)), .span = call->span };
-    if (choice->except && length_of(json_member(call->given, chosen)))
+    *choice = (ColumnChoice){ .except = json_length(json_member(call->given, others)),
+                              .span = call->span };
+    if (choice->except && json_length(json_member(call->given, chosen)))
         return fail(call->err, "INVALID_AUTO_CDC", call->span, "give `%s` or `%s`, not both",
                     chosen, others);
     const char *key = choice->except ? others : chosen;

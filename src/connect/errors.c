@@ -91,7 +91,7 @@ void finish_with_error(Request *request, const Error *failure)
     Arena *arena = request->arena;
     upb_Arena *messages = request->messages;
     const char *exception = exception_of(request, failure);
-    const char *text = OWN(arena, g_utf8_make_valid(error_text(arena, failure), -1), g_free);
+    const char *text = arena_utf8(arena, error_text(arena, failure));
     Options facts =
         VEC_OF(arena, Options, { "classes", arena_printf(arena, "[\"%s\"]", exception) },
                { "errorClass", failure->code }, { "messageParameters", "{}" });

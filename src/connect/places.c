@@ -14,8 +14,7 @@ static const SourceText *source_text(Arena *arena, const Declarations *declarati
     g_auto(Error) unread = { 0 };
     size_t size;
     const char *text = store_read(arena, file, &size, &unread) ?: "";
-    return NEW(arena, SourceText, libraries_path(arena, file, NOWHERE),
-               OWN(arena, g_utf8_make_valid(text, -1), g_free));
+    return NEW(arena, SourceText, libraries_path(arena, file, NOWHERE), arena_utf8(arena, text));
 }
 
 Span place_span(Arena *arena, const Declarations *declarations, const json_object *place)

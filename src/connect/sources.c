@@ -79,7 +79,7 @@ Names sources_read(Declarations *declarations)
     Arena *arena = pipeline->arena;
     Names dependencies = VEC_COPY(arena, pipeline->spec->dependencies);
     declarations->sources = OWN(arena, json_object_new_object(), json_object_put);
-    declarations->texts = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    declarations->texts = arena_string_table(arena);
     EACH (shown, pipeline->spec->python_files) {
         const char *path = OWN(arena, g_canonicalize_filename(*shown, NULL), g_free);
         g_auto(Error) err = { 0 };

@@ -70,7 +70,7 @@ static const char *status_text(Arena *arena, const Stream *stream)
 
 static upb_StringView valid_text(Request *request, const char *text)
 {
-    return VIEW(OWN(request->arena, g_utf8_make_valid(text, -1), g_free));
+    return VIEW(arena_utf8(request->arena, text));
 }
 
 static void tell_status(Request *request, const Stream *stream, RESULT(StatusResult) * status)

@@ -14,9 +14,7 @@
 Translation *translation_of(Request *request)
 {
     if (!request->translation)
-        request->translation =
-            NEW(request->arena, Translation,
-                OWN(request->arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
+        request->translation = NEW(request->arena, Translation, arena_string_table(request->arena));
     return request->translation;
 }
 

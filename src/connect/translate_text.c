@@ -55,8 +55,7 @@ static void print_value(Printer *printer, const upb_FieldDef *field, upb_Message
     case kUpb_CType_Int64:
     case kUpb_CType_UInt64:
         if (g_str_equal(name, "plan_id"))
-            return print_renumbered(
-                printer, arena_printf(printer->arena, "%" G_GINT64_FORMAT, value.int64_val));
+            return print_renumbered(printer, arena_number(printer->arena, value.int64_val));
         return g_string_append_printf(out, "%" G_GINT64_FORMAT, value.int64_val);
     default:
         return g_string_append_printf(out, "%d", value.int32_val);

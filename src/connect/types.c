@@ -34,7 +34,7 @@ static const Type *read_interval(Arena *arena, TypeKind kind, bool has_ends, int
 
 static void read_metadata(Arena *arena, const char *text, Field *field)
 {
-    json_object *metadata = OWN(arena, json_tokener_parse(text), json_object_put);
+    json_object *metadata = json_parse(arena, text);
     if (!json_object_is_type(metadata, json_type_object))
         return;
     field->comment = arena_strdup(arena, json_string(metadata, "comment"));

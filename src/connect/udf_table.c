@@ -25,7 +25,7 @@ static Plan *apply_node(Binder *binder, const Udf *udf, const Plan *written, Sid
         arena, Plan, PLAN_APPLY, written->span, VEC_OF(arena, Plans, input.rows),
         .keys = input.keys, .order = input.order, .rows = VEC_OF(arena, ExprLists, input.columns),
         .exprs = VEC_OF(arena, Exprs, call), .options = written->options,
-        .arrival = attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG)), .routine = &udf->routine);
+        .arrival = attribute_new(arena, ARRIVAL_COLUMN, type_of(T_LONG)), .routine = &udf->routine);
     EACH (field, udf->result->fields)
         PUSH(arena, apply->outputs, attribute_new(arena, field->name, field->type));
     return apply;

@@ -59,7 +59,7 @@ bool actions_add_file(Arena *arena, DeltaCommit *commit, DeltaFile *file, bool i
 
 static void set_number(Arena *arena, Options *tags, const char *key, int64_t value)
 {
-    options_set(arena, tags, key, arena_printf(arena, "%" G_GINT64_FORMAT, value));
+    options_set(arena, tags, key, arena_number(arena, value));
 }
 
 Options actions_file_tags(Arena *arena, const DeltaFile *file)

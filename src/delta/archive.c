@@ -32,7 +32,7 @@ static bool visit_log(const DeltaSnapshot *table, int64_t version, CommitVisitor
             error_clear(err);
         return is_cleaned;
     }
-    json_object *info = OWN(arena, json_tokener_parse(commit.info ?: "{}"), json_object_put);
+    json_object *info = json_parse(arena, commit.info ?: "{}");
     if (!json_object_is_type(info, json_type_object))
         info = OWN(arena, json_object_new_object(), json_object_put);
     json_set_integer(info, "version", version);

@@ -60,12 +60,6 @@ static const Type *checkpoint_schema(Arena *arena, bool reading)
     return type_struct(arena, actions);
 }
 
-static const char *text_at(Arena *arena, const Column *column, int64_t row)
-{
-    const Text *text = &VALUES(Text, column)[row];
-    return column_is_null(column, row) ? NULL : arena_strndup(arena, text_data(text), text->length);
-}
-
 static int64_t integer_at(const Column *column, int64_t row, int64_t fallback)
 {
     return column_is_null(column, row) ? fallback : (int64_t)column_integer(column, row);
@@ -79,8 +73,8 @@ static Options options_at(Arena *arena, const Column *map, int64_t row)
     Options options = { NEW_ARRAY(arena, Option, slice.length), slice.length, slice.length };
     const Column *entries = map->children->children;
     for (int i = 0; i < options.len; i++)
-        options.items[i] = (Option){ text_at(arena, &entries[0], slice.offset + i),
-                                     text_at(arena, &entries[1], slice.offset + i) };
+        options.items[i] = (Option){ column_string(arena, &entries[0], slice.offset + i),
+                                     column_string(arena, &entries[1], slice.offset + i) };
     return options;
 }
 
@@ -91,10 +85,11 @@ static const DeletionVector *vector_at(Arena *arena, const Column *column, int64
     if (column_is_null(column, row) || column_is_null(&fields[STORAGE], row) ||
         column_is_null(&fields[VECTOR_DATA], row))
         return NULL;
-    char storage = *text_at(arena, &fields[STORAGE], row);
+    char storage = *column_string(arena, &fields[STORAGE], row);
     return !storage
                ? NULL
-               : NEW(arena, DeletionVector, storage, text_at(arena, &fields[VECTOR_DATA], row),
+               : NEW(arena, DeletionVector, storage,
+                     column_string(arena, &fields[VECTOR_DATA], row),
                      integer_at(&fields[OFFSET], row, -1), integer_at(&fields[VECTOR_SIZE], row, 0),
                      integer_at(&fields[CARDINALITY], row, 0));
 }
@@ -109,7 +104,7 @@ typedef struct Reader {
 static bool read_file(Reader *reader, const Column *fields, int64_t row, bool is_add, Error *err)
 {
     Arena *arena = reader->arena;
-    DeltaFile *file = NEW(arena, DeltaFile, .path = text_at(arena, &fields[PATH], row),
+    DeltaFile *file = NEW(arena, DeltaFile, .path = column_string(arena, &fields[PATH], row),
                           .partition_values = options_at(arena, &fields[PARTITION_VALUES], row),
                           .size = integer_at(&fields[SIZE], row, 0),
                           .modified = integer_at(&fields[TIME], row, 0), .data_change = true,
@@ -118,7 +113,7 @@ static bool read_file(Reader *reader, const Column *fields, int64_t row, bool is
     if (!file->path)
         return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "it has a file without a path");
     if (is_add)
-        file->stats = text_at(arena, &fields[STATS], row);
+        file->stats = column_string(arena, &fields[STATS], row);
     if (is_add && !file->stats && !column_is_null(&fields[STATS_PARSED], row) &&
         !column_is_null(fields[STATS_PARSED].children, row))
         file->stats = arena_printf(arena, "{\"numRecords\":%" G_GINT64_FORMAT "}",

@@ -44,8 +44,8 @@ static void index_files(ConflictCheck *check)
 {
     const DeltaTransaction *change = check->change;
     Arena *arena = change->arena;
-    check->files = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
-    check->removed = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    check->files = arena_string_table(arena);
+    check->removed = arena_string_table(arena);
     remember_files(check, change->base->files);
     EACH (file, change->removes)
         g_hash_table_add(check->removed, (void *)(*file)->path);

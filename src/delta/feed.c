@@ -118,10 +118,9 @@ static void append_tagged(Arena *arena, DeltaFiles *feed, DeltaFiles files, cons
 {
     char time[DATETIME_TEXT_MAX];
     int length = timestamp_format_iso(time, commit->timestamp * 1000, NULL, 3, true);
-    Options constants =
-        VEC_OF(arena, Options, { FILE_CHANGE_COLUMN, change },
-               { COMMIT_VERSION_COLUMN, arena_printf(arena, "%" G_GINT64_FORMAT, commit->version) },
-               { COMMIT_TIMESTAMP_COLUMN, arena_strndup(arena, time, length) });
+    Options constants = VEC_OF(arena, Options, { FILE_CHANGE_COLUMN, change },
+                               { COMMIT_VERSION_COLUMN, arena_number(arena, commit->version) },
+                               { COMMIT_TIMESTAMP_COLUMN, arena_strndup(arena, time, length) });
     EACH (file, files) {
         DeltaFile *tagged = arena_copy(arena, *file, sizeof **file);
         tagged->partition_values = VEC_COPY(arena, tagged->partition_values);

@@ -27,7 +27,7 @@ Names member_names(Arena *arena, json_object *object, const char *key)
 {
     Names names = { 0 };
     json_object *array = json_member(object, key);
-    for (size_t i = 0; i < item_count(array); i++) {
+    for (size_t i = 0; i < json_length(array); i++) {
         const char *name = json_object_get_string(json_object_array_get_idx(array, i));
         PUSH(arena, names, arena_strdup(arena, name ? name : ""));
     }

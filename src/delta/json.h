@@ -20,11 +20,6 @@ static inline bool member_flag(json_object *object, const char *key, bool fallba
     return json_member(object, key) ? json_boolean(object, key) : fallback;
 }
 
-static inline size_t item_count(json_object *array)
-{
-    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
 Names member_names(Arena *arena, json_object *object, const char *key);
 Options member_options(Arena *arena, json_object *object, const char *key);
 

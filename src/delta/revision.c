@@ -13,11 +13,6 @@
 #define OLD_PATH_TAG "old"
 #define REMOVED_TAG "removed"
 
-static GHashTable *text_table(Arena *arena)
-{
-    return OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
-}
-
 typedef struct LogListing {
     const char *folder;
     Names names;
@@ -64,7 +59,7 @@ static bool count_files(Census *census, DeltaFiles files, bool hold_changes, Err
 bool revision_past_files(Arena *arena, const DeltaSnapshot *table, PastFiles *files, Error *err)
 {
     *files = (PastFiles){ 0 };
-    Census census = { arena, table, &table->metadata, text_table(arena), files };
+    Census census = { arena, table, &table->metadata, arena_string_table(arena), files };
     LogListing log;
     if (!list_log(arena, table, &log, err))
         return false;
@@ -153,7 +148,7 @@ typedef struct Revision {
 
 static Revision revision_new(Arena *arena, const DeltaSnapshot *table, Replacements replacements)
 {
-    Revision revision = { arena, table, text_table(arena), text_table(arena) };
+    Revision revision = { arena, table, arena_string_table(arena), arena_string_table(arena) };
     EACH (each, replacements)
         g_hash_table_insert(revision.replacements, (char *)each->old_path, each);
     return revision;

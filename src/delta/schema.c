@@ -2,7 +2,6 @@
  * physical name that column mapping gives it. */
 #include "delta/schema.h"
 
-#include "base/field_search.h"
 #include "base/type_limits.h"
 #include "delta/json.h"
 #include "delta/widening.h"
@@ -141,7 +140,7 @@ static const Type *read_type(Arena *arena, json_object *json, Error *err)
     if (!g_str_equal(kind, "struct"))
         return read_plain_type(arena, kind, err);
     json_object *list = json_member(json, "fields");
-    int count = item_count(list);
+    int count = json_length(list);
     Fields fields = { NEW_ARRAY(arena, Field, count), count, count };
     for (int i = 0; i < count; i++)
         if (!read_field(arena, json_object_array_get_idx(list, i), &fields.items[i], err))
@@ -170,7 +169,7 @@ static const Type *with_demands(Arena *arena, const Type *type, json_object *jso
     }
     json_object *fields = json_member(json, "fields");
     copy->fields = VEC_COPY(arena, type->fields);
-    for (int i = 0; i < MIN(copy->fields.len, item_count(fields)); i++)
+    for (int i = 0; i < MIN(copy->fields.len, json_length(fields)); i++)
         copy->fields.items[i].type =
             with_demands(arena, type->fields.items[i].type,
                          json_member(json_object_array_get_idx(fields, i), "type"));
@@ -366,9 +365,9 @@ static void note_type_changes(Arena *arena, Field *field, const Field *old,
     g_autoptr(json_object) before = field_metadata(old);
     json_object *earlier = json_member(before, TYPE_CHANGES_KEY);
     g_autoptr(json_object) changes =
-        item_count(earlier) ? json_object_get(earlier) : json_object_new_array();
+        json_length(earlier) ? json_object_get(earlier) : json_object_new_array();
     if (!list_type_changes(arena, changes, old->type, field->type, (Names){ 0 }) ||
-        !item_count(changes))
+        !json_length(changes))
         return;
     g_autoptr(json_object) metadata = field_metadata(field);
     json_object_object_add(metadata, TYPE_CHANGES_KEY, json_object_get(changes));

@@ -38,9 +38,6 @@ typedef struct DeltaFiles {
     int len, cap;
 } DeltaFiles;
 
-/* A BIGINT column of our data files that is not in the table's schema. */
-#define ARRIVAL_COLUMN "_lochan_arrival"
-
 enum { READER_WITH_FEATURES = 3, WRITER_WITH_FEATURES = 7 };
 
 typedef struct DeltaProtocol {

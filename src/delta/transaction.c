@@ -142,9 +142,9 @@ static void note_first_stamp(DeltaTransaction *change, const DeltaCommit *commit
     if (base->version < 0 || protocol_stamps_commits(&base->protocol, &base->metadata))
         return;
     options_set(arena, &change->metadata.properties, "delta.inCommitTimestampEnablementVersion",
-                arena_printf(arena, "%" G_GINT64_FORMAT, commit->version));
+                arena_number(arena, commit->version));
     options_set(arena, &change->metadata.properties, "delta.inCommitTimestampEnablementTimestamp",
-                arena_printf(arena, "%" G_GINT64_FORMAT, commit->timestamp));
+                arena_number(arena, commit->timestamp));
 }
 
 static void describe_commit(DeltaTransaction *change, DeltaCommit *commit)

@@ -92,10 +92,10 @@ bool logs_redact(void *data, char *text, size_t length)
 static void note_backup(Erasure *erasure, Bytes line)
 {
     static const char action[] = "\"action_name\":\"BACKUP\"";
-    if (!bytes_find(line, (Bytes){ action, strlen(action) }))
+    if (!bytes_find(line, string_bytes(action)))
         return;
     g_autofree char *text = g_strndup(line.data, line.length);
-    json_object *record = OWN(erasure->arena, json_tokener_parse(text), json_object_put);
+    json_object *record = json_parse(erasure->arena, text);
     const char *folder = json_string(record, "object_name");
     if (folder && g_strcmp0(json_string(json_member(record, "response"), "result"), "OK") == 0)
         erasure_note(erasure, &erasure->report->outside,

@@ -276,15 +276,14 @@ static bool erase_state(Memory *memory, const char *flow, const FlowState *state
 
 static Memory memory_new(Erasure *erasure, const Stop *stop, const char *root, ErasedTable *report)
 {
-    return (Memory){
-        erasure,
-        stop,
-        root,
-        stop->sites.len ? &stop->sites.items[0]->table->metadata
-                        : NEW(erasure->arena, DeltaMetadata, .schema = type_of(T_STRUCT)),
-        report,
-        OWN(erasure->arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref)
-    };
+    return (Memory){ erasure,
+                     stop,
+                     root,
+                     stop->sites.len
+                         ? &stop->sites.items[0]->table->metadata
+                         : NEW(erasure->arena, DeltaMetadata, .schema = type_of(T_STRUCT)),
+                     report,
+                     arena_string_table(erasure->arena) };
 }
 
 bool memory_of_journal(Erasure *erasure, const Stop *stop, const char *folder, ErasedTable *report,

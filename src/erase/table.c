@@ -227,7 +227,7 @@ bool table_search(Erasure *erasure, const Stop *stop, Site *site, Error *err)
     g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
     EACH (name, contents.files)
         g_hash_table_add(present, store_join(arena, site->location, *name));
-    site->logged = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    site->logged = arena_string_table(arena);
     EACH (past, files) {
         g_hash_table_add(site->logged, (char *)past->location);
         bool is_there = g_hash_table_contains(present, past->location);

@@ -227,8 +227,7 @@ static bool start_trail(Erasure *erasure, Stop *root, Error *err)
                     type_sql(arena, type), name_quote(arena, request->column));
     add_key(erasure, root, path.items[0],
             (PlacedValue){ { path.items + 1, path.len - 1 }, expr_value(arena, value, 0) });
-    erasure->is_distinctive =
-        value_is_distinctive((Bytes){ root->keys.items->text, strlen(root->keys.items->text) });
+    erasure->is_distinctive = value_is_distinctive(string_bytes(root->keys.items->text));
     root->derived = type_field_names(arena, schema);
     return true;
 }

@@ -1,6 +1,5 @@
 #include "exec/carried.h"
 
-#include "base/field_search.h"
 #include "delta/schema.h"
 #include "exec/details.h"
 #include "exec/narrowing.h"

@@ -24,19 +24,11 @@ enum {
     HTTP_TOO_MANY = 429,
 };
 
-static void set_text(json_object *object, const char *key, const char *text)
-{
-    g_autofree char *valid =
-        text ? g_utf8_make_valid(text, (gssize)strnlen(text, MOST_TEXT_BYTES)) : NULL;
-    if (valid)
-        json_set_string(object, key, valid);
-}
-
 static json_object *describe(Arena *arena, const Notification *to, Alarm alarm)
 {
     json_object *body = OWN(arena, json_object_new_object(), json_object_put);
     char time[DATETIME_TEXT_MAX];
-    set_text(body, "event", alarm.event);
+    json_set_text(body, "event", alarm.event, MOST_TEXT_BYTES);
     /* Chat services show `text`, and take angle brackets there for mentions and links. */
     GString *shown = g_string_assign(arena_string(arena), alarm.text);
     if (to->webhook) {
@@ -44,15 +36,16 @@ static json_object *describe(Arena *arena, const Notification *to, Alarm alarm)
         g_string_replace(shown, "<", "&lt;", 0);
         g_string_replace(shown, ">", "&gt;", 0);
     }
-    set_text(body, "text", shown->str);
-    set_text(body, "id", store_unique_name(arena));
-    set_text(
+    json_set_text(body, "text", shown->str, MOST_TEXT_BYTES);
+    json_set_text(body, "id", store_unique_name(arena), MOST_TEXT_BYTES);
+    json_set_text(
         body, "time",
-        arena_strndup(arena, time, timestamp_format_iso(time, g_get_real_time(), NULL, 3, true)));
-    set_text(body, "host", g_get_host_name());
+        arena_strndup(arena, time, timestamp_format_iso(time, g_get_real_time(), NULL, 3, true)),
+        MOST_TEXT_BYTES);
+    json_set_text(body, "host", g_get_host_name(), MOST_TEXT_BYTES);
     EACH (fact, alarm.facts)
-        set_text(body, fact->key, fact->value);
-    set_text(body, "message", to->includes_message ? alarm.message : NULL);
+        json_set_text(body, fact->key, fact->value, MOST_TEXT_BYTES);
+    json_set_text(body, "message", to->includes_message ? alarm.message : NULL, MOST_TEXT_BYTES);
     return body;
 }
 

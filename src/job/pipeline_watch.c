@@ -75,7 +75,7 @@ static void check_staleness(PipelineWatch *watch)
                 continue;
             Options facts = flow_facts(arena, *flow);
             PUSH(arena, facts,
-                 (Option){ "seconds", arena_printf(arena, "%" PRId64, age / G_TIME_SPAN_SECOND) });
+                 (Option){ "seconds", arena_number(arena, age / G_TIME_SPAN_SECOND) });
             const char *text = arena_printf(arena, "has had no input for %s in %s",
                                             (*flow)->target->shown_name, duration_text(arena, age));
             lookout_raise(watch->lookout, to, (*flow)->name, (Alarm){ "stale_input", text, facts });
@@ -102,8 +102,8 @@ static void check_rejected(PipelineWatch *watch, const PipelineFlow *flow, const
                          : result->rows_written;
     int64_t rejected = result->rows_rejected, all = MAX(passed, 0) + rejected;
     Options facts = flow_facts(arena, flow);
-    PUSH(arena, facts, (Option){ "rejected", arena_printf(arena, "%" PRId64, rejected) });
-    PUSH(arena, facts, (Option){ "rows", arena_printf(arena, "%" PRId64, all) });
+    PUSH(arena, facts, (Option){ "rejected", arena_number(arena, rejected) });
+    PUSH(arena, facts, (Option){ "rows", arena_number(arena, all) });
     double share = (double)rejected / (double)all;
     const char *text =
         arena_printf(arena, "rejected %" PRId64 " of %" PRId64 " rows (%.1f%%) for %s", rejected,

@@ -39,7 +39,7 @@ static const char *take_name(Lookup *lookup, const char *ends)
 
 static const char *number(const Lookup *lookup, int64_t value)
 {
-    return arena_printf(lookup->arena, "%" PRId64, value);
+    return arena_number(lookup->arena, value);
 }
 
 /* In UTC. */
@@ -91,7 +91,7 @@ static const char *of_job(Lookup *lookup)
 static const char *task_value(Lookup *lookup, const TaskRun *task)
 {
     g_autoptr(Arena) scratch = arena_new();
-    json_object *all = OWN(scratch, json_tokener_parse(task->values ?: "{}"), json_object_put);
+    json_object *all = json_parse(scratch, task->values ?: "{}");
     json_object *value;
     lookup->lack = "the task set no such value";
     if (!json_object_object_get_ex(all, take_name(lookup, ""), &value))

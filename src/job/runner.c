@@ -109,8 +109,7 @@ static void take_over(Runner *runner)
                     runner->latest[dependency->task].id < latest->id;
         runner->slots[i].phase = done ? DONE : WAITING;
     }
-    json_object *earlier =
-        OWN(runner->arena, json_tokener_parse(runner->run.parameters), json_object_put);
+    json_object *earlier = json_parse(runner->arena, runner->run.parameters);
     json_object_object_foreach (earlier, name, value) {
         options_set(runner->arena, &runner->parameters, name, json_object_get_string(value));
     }
@@ -344,9 +343,9 @@ static void raise_failure(const Runner *runner)
     const char *message = NULL;
     for (int i = 0; i < runner->job->tasks.len && !message; i++)
         message = run_state_is_failure(runner->latest[i].state) ? runner->latest[i].message : NULL;
-    lookout_raise_failure(
-        runner->lookout, arena_printf(arena, "did not succeed: %s", run->message),
-        VEC_OF(arena, Options, { "run_id", arena_printf(arena, "%" PRId64, run->id) }), message);
+    lookout_raise_failure(runner->lookout, arena_printf(arena, "did not succeed: %s", run->message),
+                          VEC_OF(arena, Options, { "run_id", arena_number(arena, run->id) }),
+                          message);
 }
 
 bool runner_run(Runner *runner, RunListener listener, Error *err)

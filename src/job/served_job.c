@@ -152,7 +152,7 @@ static bool plan_next(KeptJob *kept, int64_t now, Error *err)
         return true;
     }
     g_autoptr(Arena) arena = arena_new();
-    const char *file = memory_file(arena, kept), *origin = arena_printf(arena, "%" PRId64, now);
+    const char *file = memory_file(arena, kept), *origin = arena_number(arena, now);
     if (store_exists(file) ? !(origin = store_read(arena, file, NULL, err))
                            : !store_replace(file, origin, strlen(origin), err))
         return false;

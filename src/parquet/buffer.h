@@ -1,6 +1,7 @@
 /* parquet/buffer.h: growable bytes that keep their memory when emptied. All zeros is empty. */
 #pragma once
 #include "base/arena.h"
+#include "base/padded.h"
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
@@ -79,13 +80,6 @@ static inline void buffer_free(Buffer *buffer)
     *buffer = (Buffer){ 0 };
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Buffer, buffer_free)
-
-static inline uint64_t load_word(const void *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
-}
 
 static inline void store_word(void *at, uint64_t word)
 {

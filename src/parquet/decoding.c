@@ -71,27 +71,6 @@ void decode_hybrid(Input *in, int width, uint32_t *out, size_t count)
     *in = run.in;
 }
 
-/* text_view without a branch on short lengths. `head` is the first 4 bytes and `tail` the next 8.
- */
-ALWAYS_INLINE void set_text(Text *text, const uint8_t *bytes, uint64_t length, uint32_t head,
-                            uint64_t tail)
-{
-    if (length <= TEXT_INLINE) {
-        head &= (UINT64_C(1) << MIN(length, 4) * 8) - 1;
-        tail = length > 4 ? tail & UINT64_MAX >> (TEXT_INLINE - length) * 8 : 0;
-    } else {
-        tail = (uintptr_t)bytes;
-    }
-    text->words[0] = (uint64_t)head << 32 | length;
-    text->words[1] = tail;
-}
-
-/* For bytes that have BUFFER_SLACK after them. */
-ALWAYS_INLINE void load_text(Text *text, const uint8_t *bytes, uint64_t length)
-{
-    set_text(text, bytes, length, load_word(bytes), load_word(bytes + 4));
-}
-
 static void plain_texts(Input *in, Text *out, size_t count)
 {
     const uint8_t *at = in->at;
@@ -102,7 +81,7 @@ static void plain_texts(Input *in, Text *out, size_t count)
             in->damaged = true;
             return;
         }
-        load_text(&out[i], at, length);
+        out[i] = text_view_padded(at, length);
         at += length;
     }
 }
@@ -223,7 +202,8 @@ static void join_short(uint8_t *to, const uint8_t *suffix, const uint64_t *share
             Lanes joined = last[half] = (last[half] & keeps) | (next & ~keeps);
             memcpy(to + half * sizeof joined, &joined, sizeof joined);
         }
-        set_text(&out[i], to, kept + added, last[0][0], last[0][0] >> 32 | last[0][1] << 32);
+        out[i] =
+            text_view_loaded(to, kept + added, last[0][0], last[0][0] >> 32 | last[0][1] << 32);
         suffix += added;
         to += kept + added;
     }
@@ -242,7 +222,7 @@ static void join_long(uint8_t *to, const uint8_t *suffix, const uint64_t *shared
     }
     /* In a loop of its own, since loading bytes that were only just stored in pieces stalls. */
     for (size_t i = 0; i < count; first += shared[i] + lengths[i], i++)
-        load_text(&out[i], first, shared[i] + lengths[i]);
+        out[i] = text_view_padded(first, shared[i] + lengths[i]);
 }
 
 void decode_suffixes(Arena *arena, Input *in, Buffer *scratch, Text *out, size_t count)

@@ -31,7 +31,7 @@ struct Directory {
 
 static const char *number(const Directory *directory, int64_t value)
 {
-    return arena_printf(directory->arena, "%" G_GINT64_FORMAT, value);
+    return arena_number(directory->arena, value);
 }
 
 static void note(Directory *directory, const char *kind, const char *key, const char *value)
@@ -67,9 +67,8 @@ static const char *oid_for(Directory *directory, const char *kind, const char *n
 Directory *directory_new(Arena *arena, PgClient *client, Session *session)
 {
     Directory *directory =
-        NEW(arena, Directory, arena, client, session,
-            .facts = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref),
-            .relations = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
+        NEW(arena, Directory, arena, client, session, .facts = arena_string_table(arena),
+            .relations = arena_string_table(arena));
     note(directory, "session", "user", session->user);
     note(directory, "session", "catalog", session->current_catalog);
     note(directory, "session", "schema", session->current_schema);

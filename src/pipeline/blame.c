@@ -116,7 +116,7 @@ static const char *arguments_for(Arena *arena, const Pipeline *pipeline, const c
 
 static void explain(Arena *arena, const Pipeline *pipeline, Record record, Error *err)
 {
-    const char *line = arena_printf(arena, "%" G_GINT64_FORMAT, record.line);
+    const char *line = arena_number(arena, record.line);
     if (record.shown) {
         char *message = g_strdup_printf("%s (from %s%s%s)", err->message, record.shown,
                                         record.line ? ":" : "", record.line ? line : "");

@@ -46,7 +46,7 @@ static void append_error(Arena *arena, Column *error, const char *json)
         column_append_null(error);
         return;
     }
-    json_object *stored = OWN(arena, json_tokener_parse(json), json_object_put);
+    json_object *stored = json_parse(arena, json);
     Column *fatal = append_struct(error), *exceptions = fatal + 1;
     column_append_integer(fatal, true);
     int64_t first = exceptions->children->rows;

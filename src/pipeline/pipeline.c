@@ -65,7 +65,7 @@ Pipeline *pipeline_load(Arena *arena, const Session *session, const Spec *spec,
     Pipeline *pipeline =
         NEW(arena, Pipeline, arena, spec, pipeline_session(arena, session, spec, err),
             .left_out = selection->left_out);
-    pipeline->by_name = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    pipeline->by_name = arena_string_table(arena);
     if (!pipeline->session ||
         !catalog_read_asides(arena, session->catalog, spec->id, &pipeline->asides.list, err))
         return NULL;

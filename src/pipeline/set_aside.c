@@ -380,7 +380,7 @@ bool set_aside_save(Pipeline *pipeline, const AsidePlan *plan, AsideRequest requ
     PipelineId id = pipeline->spec->id;
     Options details = VEC_OF(arena, Options, { "pipeline", id.name });
     if (request.line)
-        PUSH(arena, details, (Option){ "line", arena_printf(arena, "%" PRId64, request.line) });
+        PUSH(arena, details, (Option){ "line", arena_number(arena, request.line) });
     return audit_record(session->catalog,
                         (AuditEvent){ session->user, session->way_in,
                                       request.undoes ? "UNDO SET ASIDE" : "SET ASIDE", plan->shown,

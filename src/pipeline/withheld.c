@@ -49,7 +49,7 @@ static void redact(Arena *arena, Event *event, Sight sight)
 {
     if (!event->error && g_str_equal(event->level, "INFO") && sight == SIGHT_COUNTS)
         return;
-    json_object *details = OWN(arena, json_tokener_parse(event->details ?: "{}"), json_object_put);
+    json_object *details = json_parse(arena, event->details ?: "{}");
     json_object *kept = json_object_new_object(), *outline = json_object_new_object();
     const json_object *progress = json_member(details, event->event_type);
     json_object_object_add(kept, event->event_type, outline);

@@ -29,7 +29,7 @@ static Attribute *expose_in_union(Arena *arena, Plan **plan)
     EACH (input, wider->inputs)
         if (!(*input = plan_with_arrival(arena, *input)))
             return NULL;
-    PUSH(arena, wider->outputs, attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG)));
+    PUSH(arena, wider->outputs, attribute_new(arena, ARRIVAL_COLUMN, type_of(T_LONG)));
     *plan = plan_hide_last(arena, wider);
     return LAST(wider->outputs);
 }
@@ -93,7 +93,7 @@ bool plan_may_share_arrival(const Plan *plan)
 Plan *plan_with_arrival(Arena *arena, Plan *plan)
 {
     Attribute *arrival = plan_expose_arrival(arena, &plan);
-    return arrival ? plan_extend(arena, plan, expr_column(arena, arrival), ARRIVAL_NAME) : NULL;
+    return arrival ? plan_extend(arena, plan, expr_column(arena, arrival), ARRIVAL_COLUMN) : NULL;
 }
 
 Plan *plan_in_order_of_arrival(Arena *arena, Plan *rows)

@@ -42,7 +42,7 @@ Plan *plan_scan(Arena *arena, const Type *schema, Scan *scan)
         LAST(plan->outputs)->char_length = field_char_length(field);
         LAST(plan->outputs)->declared = arena_copy(arena, field, sizeof *field);
     }
-    scan->arrival = attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG));
+    scan->arrival = attribute_new(arena, ARRIVAL_COLUMN, type_of(T_LONG));
     return plan;
 }
 

@@ -64,8 +64,6 @@ typedef enum Deduplication {
 /* The schema of global temporary views. It is part of their names: "global_temp.orders". */
 #define GLOBAL_VIEW_SCHEMA "global_temp"
 
-#define ARRIVAL_NAME "_lochan_arrival"
-
 /* Where a bound plan's rows come from. With no source set it has a schema and no rows, which
  * stands for a table that a dry run has not made. */
 typedef struct Scan {

@@ -2,6 +2,7 @@
  * so that a parser finds the end of a value with one load, whatever the processor. */
 #pragma once
 #include "base/number.h"
+#include "base/padded.h"
 
 /* Parsers may read this far beyond their text, and must find zeros there. */
 enum { PADDING = 128 };
@@ -27,13 +28,6 @@ typedef struct Marks {
 void marks_init(Arena *arena, Marks *marks);
 /* Marks control characters and the bytes a, b and c, in a text that is followed by PADDING. */
 void marks_find(Marks *marks, const char *text, size_t length, char a, char b, char c);
-
-static inline uint64_t load_word(const void *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return GUINT64_FROM_LE(word);
-}
 
 /* The first marked byte from `at` on. The NUL after the text ends the search. */
 static inline const char *marks_next(const Marks *marks, const char *at)
@@ -70,21 +64,6 @@ static inline const char *marks_take(MarkCursor *cursor)
     const char *at = cursor->base + __builtin_ctzll(cursor->word);
     cursor->word &= cursor->word - 1;
     return at;
-}
-
-/* By length, up to the first that is not inline: which bits of a Text's words are kept. */
-typedef struct TextMask {
-    uint64_t prefix, rest, pointer, unused;
-} TextMask;
-extern const TextMask text_masks[TEXT_INLINE + 2];
-
-/* text_view without a branch, for data that is followed by padding. */
-static inline Text text_view_padded(const char *data, size_t length)
-{
-    const TextMask *mask = &text_masks[MIN(length, TEXT_INLINE + 1)];
-    return (Text){ .words = { length | (load_word(data) << 32 & mask->prefix),
-                              (load_word(data + 4) & mask->rest) |
-                                  ((uintptr_t)data & mask->pointer) } };
 }
 
 /* Appends a string that is followed by padding, and that stays where it is. */

@@ -136,8 +136,7 @@ static void attach_members(JsonDecoder *decoder, Node *node)
     const Rows *rows = decoder->rows;
     bool is_root = node->column == &rows->root;
     Fields fields = node->column->type->fields;
-    node->members =
-        OWN(decoder->arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    node->members = arena_string_table(decoder->arena);
     node->known_bits = g_bit_storage(fields.len) + 2;
     node->known = NEW_ARRAY(decoder->arena, KnownKey, 1 << node->known_bits);
     for (int i = 0; i < fields.len; i++) {

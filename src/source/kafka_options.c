@@ -99,14 +99,9 @@ bool kafka_check_option_names(Arena *arena, Options options, Span span, Error *e
     return true;
 }
 
-static json_object *parse_json(Arena *arena, const char *text)
-{
-    return OWN(arena, json_tokener_parse(text), json_object_put);
-}
-
 static bool parse_assign(Arena *arena, KafkaOptions *options)
 {
-    json_object *document = parse_json(arena, options->subscription);
+    json_object *document = json_parse(arena, options->subscription);
     if (!json_object_is_type(document, json_type_object))
         return false;
     json_object_object_foreach (document, topic, partitions) {
@@ -191,7 +186,7 @@ static bool parse_bound(Arena *arena, const KafkaOptions *options, const char *s
         return true;
     }
     bound->is_by_partition = true;
-    return kafka_positions_parse(arena, parse_json(arena, text), &bound->by_partition) ||
+    return kafka_positions_parse(arena, json_parse(arena, text), &bound->by_partition) ||
            kafka_fail_option(err, options->span, bound->option, text,
                              bound->is_time ? "JSON such as {\"topic\": {\"0\": 1700000000000}}"
                                             : "earliest, latest or JSON such as {\"topic\": "

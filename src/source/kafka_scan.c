@@ -27,7 +27,7 @@ typedef struct ScanThread {
 const Type *kafka_scan_schema(Arena *arena, const KafkaSource *source)
 {
     Fields fields = VEC_COPY(arena, source->schema->fields);
-    PUSH(arena, fields, (Field){ ARRIVAL_NAME, type_of(T_LONG) });
+    PUSH(arena, fields, (Field){ ARRIVAL_COLUMN, type_of(T_LONG) });
     return type_struct(arena, fields);
 }
 

@@ -106,7 +106,7 @@ static GHashTable *ways_from(Walk *walk, const char *folder)
 {
     GHashTable *paths = g_hash_table_lookup(walk->ways, folder);
     if (!paths) {
-        paths = OWN(walk->arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+        paths = arena_string_table(walk->arena);
         g_hash_table_insert(walk->ways, (char *)folder, paths);
     }
     return paths;
@@ -116,7 +116,7 @@ static GHashTable *ways_from(Walk *walk, const char *folder)
 static void confine(Walk *walk, Names paths)
 {
     const char *root = walk->listing->root;
-    walk->ways = OWN(walk->arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    walk->ways = arena_string_table(walk->arena);
     ways_from(walk, root);
     EACH (each, paths)
         for (const char *path = *each; strlen(path) > strlen(root) && strchr(path, '/');) {

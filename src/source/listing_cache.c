@@ -9,7 +9,7 @@ struct ListingCache {
 ListingCache *listing_cache_new(Arena *arena)
 {
     ListingCache *cache = NEW(arena, ListingCache, .arena = arena_child(arena));
-    cache->listings = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    cache->listings = arena_string_table(arena);
     g_mutex_init(&cache->lock);
     OWN(arena, &cache->lock, g_mutex_clear);
     return cache;

@@ -1,6 +1,5 @@
 #include "source/parquet_rows.h"
 
-#include "base/field_search.h"
 #include "delta/add.h"
 #include "delta/deletion_vector.h"
 #include "delta/schema.h"

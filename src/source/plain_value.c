@@ -25,8 +25,7 @@ const char *plain_pattern_option(TypeKind kind)
 /* Up to the greatest value of the type, on either side of zero. */
 static const char *integer(Arena *arena, const Type *type)
 {
-    const char *most =
-        arena_printf(arena, "%" G_GINT64_FORMAT, INT64_MAX >> (64 - 8 * type_width(type)));
+    const char *most = arena_number(arena, INT64_MAX >> (64 - 8 * type_width(type)));
     int digits = (int)strlen(most);
     GString *regex = arena_string(arena);
     g_string_printf(regex, "0|-?(?:[1-9]\\d{0,%d}+(?!\\d)", digits - 2);

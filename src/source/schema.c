@@ -1,7 +1,6 @@
 /* Rebuilds types: completed, evolved and hinted. */
 #include "source/schema.h"
 
-#include "base/field_search.h"
 #include "source/scalar.h"
 
 /* NULL if nothing is left of it. */

@@ -23,7 +23,7 @@ static int find_or_add(Shape *shape, const char *name)
         g_str_equal(shape->fields.items[shape->expected]->name, name))
         return shape->expected;
     if (!shape->by_name)
-        shape->by_name = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+        shape->by_name = arena_string_table(arena);
     g_autofree char *lower = g_utf8_strdown(name, -1);
     void *position;
     if (g_hash_table_lookup_extended(shape->by_name, lower, NULL, &position))

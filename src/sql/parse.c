@@ -5,7 +5,7 @@
 
 static Parser begin(Arena *arena, const char *text, Error *err)
 {
-    text = OWN(arena, g_utf8_make_valid(text, -1), g_free);
+    text = arena_utf8(arena, text);
     Parser p = { arena, NEW(arena, SourceText, .text = text), .text = text, .err = err };
     sql_begin(&p);
     return p;

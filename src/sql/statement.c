@@ -93,7 +93,7 @@ static void show_dropped(Parser *p, Statement *statement)
     if (sql_take(p, "IN,FROM"))
         sql_statement_name(p, statement);
     if (sql_take(p, "LIMIT"))
-        statement->value = arena_printf(p->arena, "%" G_GINT64_FORMAT, sql_integer(p));
+        statement->value = arena_number(p->arena, sql_integer(p));
 }
 
 static void use(Parser *p, Statement *statement)

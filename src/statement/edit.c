@@ -152,8 +152,7 @@ void edit_note_predicate(Edit *edit)
 
 void edit_note_metric(Edit *edit, const char *name, int64_t value)
 {
-    PUSH(edit->arena, edit->metrics,
-         (Option){ name, arena_printf(edit->arena, "%" G_GINT64_FORMAT, value) });
+    PUSH(edit->arena, edit->metrics, (Option){ name, arena_number(edit->arena, value) });
 }
 
 bool edit_commit(Edit *edit, const char *operation, Error *err)

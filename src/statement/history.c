@@ -140,23 +140,19 @@ bool find_table_description(void *data, Binder *binder, const Plan *call, Plan *
     return !others.find || others.find(others.data, binder, call, found, err);
 }
 
-static const char *number_text(Arena *arena, int64_t number)
-{
-    return arena_printf(arena, "%" G_GINT64_FORMAT, number);
-}
-
 static void report_restore(Execution *run, DeltaTransaction *change, const DeltaSnapshot *earlier)
 {
     Arena *arena = run->arena;
     change->parameters =
-        VEC_OF(arena, Options, { "version", number_text(arena, earlier->version) });
-    change->metrics = VEC_OF(
-        arena, Options, { "tableSizeAfterRestore", number_text(arena, total_size(earlier->files)) },
-        { "numOfFilesAfterRestore", number_text(arena, earlier->files.len) },
-        { "numRemovedFiles", number_text(arena, change->removes.len) },
-        { "numRestoredFiles", number_text(arena, change->adds.len) },
-        { "removedFilesSize", number_text(arena, total_size(change->removes)) },
-        { "restoredFilesSize", number_text(arena, total_size(change->adds)) });
+        VEC_OF(arena, Options, { "version", arena_number(arena, earlier->version) });
+    change->metrics =
+        VEC_OF(arena, Options,
+               { "tableSizeAfterRestore", arena_number(arena, total_size(earlier->files)) },
+               { "numOfFilesAfterRestore", arena_number(arena, earlier->files.len) },
+               { "numRemovedFiles", arena_number(arena, change->removes.len) },
+               { "numRestoredFiles", arena_number(arena, change->adds.len) },
+               { "removedFilesSize", arena_number(arena, total_size(change->removes)) },
+               { "restoredFilesSize", arena_number(arena, total_size(change->adds)) });
     listing_begin(run, "table_size_after_restore BIGINT, num_of_files_after_restore BIGINT, "
                        "num_removed_files BIGINT, num_restored_files BIGINT, "
                        "removed_files_size BIGINT, restored_files_size BIGINT");

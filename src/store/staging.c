@@ -59,9 +59,7 @@ static const char *hide_nearby(Staging *staging)
 
 Staging *staging_begin(Arena *arena, const char *target, Error *err)
 {
-    Staging *staging =
-        NEW(arena, Staging, arena, target,
-            .replaced = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
+    Staging *staging = NEW(arena, Staging, arena, target, .replaced = arena_string_table(arena));
     staging->folder = store_is_remote(target) ? cache_new_file(arena, err) : hide_nearby(staging);
     if (!staging->folder || !store_make_folder(staging->folder, err))
         return NULL;

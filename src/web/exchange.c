@@ -82,7 +82,7 @@ bool reply_with(Exchange *exchange, const char *content_type, const char *conten
 bool reply_with_json_text(Exchange *exchange, const char *json)
 {
     if (!g_utf8_validate(json, -1, NULL))
-        json = OWN(exchange->arena, g_utf8_make_valid(json, -1), g_free);
+        json = arena_utf8(exchange->arena, json);
     return reply_with(exchange, "application/json", json, strlen(json));
 }
 
@@ -155,27 +155,6 @@ enum MHD_Result reply_send(Exchange *exchange, const Error *err)
     enum MHD_Result queued = MHD_queue_response(exchange->connection, status, response);
     MHD_destroy_response(response);
     return queued;
-}
-
-json_object *json_add_object(json_object *object, const char *key)
-{
-    json_object *member = json_object_new_object();
-    json_object_object_add(object, key, member);
-    return member;
-}
-
-json_object *json_add_array(json_object *object, const char *key)
-{
-    json_object *member = json_object_new_array();
-    json_object_object_add(object, key, member);
-    return member;
-}
-
-json_object *json_push_object(json_object *array)
-{
-    json_object *element = json_object_new_object();
-    json_object_array_add(array, element);
-    return element;
 }
 
 void json_set_time(json_object *object, const char *key, int64_t microseconds)

@@ -68,10 +68,6 @@ void *reply_refuse(Exchange *exchange, int status, Error *err, const char *code,
 /* Sends the reply, or the error if it is set. */
 enum MHD_Result reply_send(Exchange *exchange, const Error *err);
 
-/* These add a new, empty member or element, and return it. */
-json_object *json_add_object(json_object *object, const char *key);
-json_object *json_add_array(json_object *object, const char *key);
-json_object *json_push_object(json_object *array);
 /* As milliseconds since 1970, which JavaScript holds exactly; null for 0. */
 void json_set_time(json_object *object, const char *key, int64_t microseconds);
 

@@ -56,7 +56,7 @@ static const char *with_label(Arena *arena, const char *labels, const char *key,
 {
     GString *text = arena_string(arena);
     g_string_printf(text, "%s%s%s=\"", labels, *labels ? "," : "", key);
-    for (const char *at = OWN(arena, g_utf8_make_valid(value, -1), g_free); *at; at++) {
+    for (const char *at = arena_utf8(arena, value); *at; at++) {
         if (strchr("\\\"\n", *at))
             g_string_append_c(text, '\\');
         g_string_append_c(text, *at == '\n' ? 'n' : *at);

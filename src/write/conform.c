@@ -1,6 +1,5 @@
 #include "write/conform.h"
 
-#include "base/field_search.h"
 #include "bind/coerce.h"
 #include "delta/widening.h"
 #include "write/constraints.h"

@@ -1,6 +1,5 @@
 #include "write/identity.h"
 
-#include "base/field_search.h"
 #include "bind/function.h"
 #include "write/constraints.h"
 

@@ -36,11 +36,6 @@ static void set_text(char **text, json_object *document)
     *text = document ? g_strdup(json_plain_text(document)) : NULL;
 }
 
-static json_object *parse(Arena *arena, const char *text)
-{
-    return text ? OWN(arena, json_tokener_parse(text), json_object_put) : NULL;
-}
-
 /* A line of JSON after its hash; what follows is left from longer records. NULL if it is torn. */
 static json_object *parse_record(Arena *arena, char *text)
 {
@@ -48,7 +43,7 @@ static json_object *parse_record(Arena *arena, char *text)
     uint64_t hash = g_ascii_strtoull(text, &line, 16);
     size_t length = strcspn(line, "\n");
     line[length] = '\0';
-    return length && XXH3_64bits(line + 1, length - 1) == hash ? parse(arena, line) : NULL;
+    return length && XXH3_64bits(line + 1, length - 1) == hash ? json_parse(arena, line) : NULL;
 }
 
 static bool adopt(Journal *journal, json_object *record, Error *err)
@@ -119,7 +114,8 @@ int64_t journal_batch_id(const Journal *journal)
 
 FlowState *journal_state(Arena *arena, const Journal *journal)
 {
-    json_object *saved = parse(arena, journal->state), *files = json_member(saved, "side_files");
+    json_object *saved = json_parse(arena, journal->state),
+                *files = json_member(saved, "side_files");
     FlowState *state = NEW(arena, FlowState, .version = saved ? journal->sequence : -1,
                            .content = json_member(saved, "content"));
     for (size_t i = 0; files && i < json_object_array_length(files); i++)
@@ -129,7 +125,7 @@ FlowState *journal_state(Arena *arena, const Journal *journal)
 
 json_object *journal_intent(Arena *arena, const Journal *journal)
 {
-    return parse(arena, journal->intent);
+    return json_parse(arena, journal->intent);
 }
 
 static bool write_record(Journal *journal, bool durable, Error *err)

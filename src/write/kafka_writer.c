@@ -117,8 +117,8 @@ static Bytes bytes_at(const Column *column, int64_t row)
 static bool choose_topic(Sending *sending, const Batch *batch, int64_t row, Error *err)
 {
     const KafkaWriter *writer = sending->writer;
-    Bytes name = writer->topic ? (Bytes){ writer->topic, strlen(writer->topic) }
-                               : bytes_at(&batch->columns[TOPIC], row);
+    Bytes name =
+        writer->topic ? string_bytes(writer->topic) : bytes_at(&batch->columns[TOPIC], row);
     if (!name.data)
         return fail(err, "KAFKA_NULL_TOPIC_IN_DATA", writer->settings->span,
                     "a row for Kafka has NULL as its topic");

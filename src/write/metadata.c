@@ -1,6 +1,5 @@
 #include "write/metadata.h"
 
-#include "base/field_search.h"
 #include "delta/transaction.h"
 #include "write/clustering.h"
 #include "write/constraints.h"

@@ -22,13 +22,6 @@ static json_object *own_part(DeltaTransaction *change)
     return member_object(members_of(change), "lochan");
 }
 
-static void set_known(json_object *object, const char *key, const char *text)
-{
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    if (valid)
-        json_set_string(object, key, valid);
-}
-
 static const char *source_hash(Arena *arena, const Authorship *run)
 {
     if (run->source_hash || !run->statement.source)
@@ -42,27 +35,28 @@ void record_author(DeltaTransaction *change, const Session *session)
     const Authorship *run = &session->authorship;
     json_object *members = members_of(change), *own = own_part(change);
     change->user_metadata = options_get(session->conf, USER_METADATA_SETTING);
-    set_known(members, "userName", session->user);
+    json_set_text(members, "userName", session->user, SSIZE_MAX);
     if (run->job_id) {
         json_object *job = member_object(members, "job");
-        set_known(job, "jobId", run->job_id);
-        set_known(job, "jobName", run->job_name);
-        set_known(job, "jobRunId", run->job_run_id);
-        set_known(job, "runId", run->task_run_id);
+        json_set_text(job, "jobId", run->job_id, SSIZE_MAX);
+        json_set_text(job, "jobName", run->job_name, SSIZE_MAX);
+        json_set_text(job, "jobRunId", run->job_run_id, SSIZE_MAX);
+        json_set_text(job, "runId", run->task_run_id, SSIZE_MAX);
     }
     if (g_strcmp0(session->entity.key, "NOTEBOOK") == 0)
-        set_known(member_object(members, "notebook"), "notebookId", session->entity.value);
-    set_known(own, "service", session->way_in);
-    set_known(own, "run_id", run->run_id);
-    set_known(own, "pipeline", run->pipeline);
-    set_known(own, "source_hash", source_hash(change->arena, run));
+        json_set_text(member_object(members, "notebook"), "notebookId", session->entity.value,
+                      SSIZE_MAX);
+    json_set_text(own, "service", session->way_in, SSIZE_MAX);
+    json_set_text(own, "run_id", run->run_id, SSIZE_MAX);
+    json_set_text(own, "pipeline", run->pipeline, SSIZE_MAX);
+    json_set_text(own, "source_hash", source_hash(change->arena, run), SSIZE_MAX);
     if (run->parameters.len)
         json_object_object_add(own, "parameters", json_of_options(run->parameters));
 }
 
 void record_flow(DeltaTransaction *change, const char *flow)
 {
-    set_known(own_part(change), "flow", flow);
+    json_set_text(own_part(change), "flow", flow, SSIZE_MAX);
 }
 
 json_object *record_input(DeltaTransaction *change, const char *name)
@@ -83,7 +77,7 @@ static void record_files(json_object *input, const FileSource *source)
                          (char *)json_object_get_string(json_object_array_get_idx(files, i)));
     Names paths = file_source_paths(arena, source);
     EACH (path, paths) {
-        char *valid = OWN(arena, g_utf8_make_valid(*path, -1), g_free);
+        char *valid = arena_utf8(arena, *path);
         if (g_hash_table_add(listed, valid))
             json_object_array_add(files, json_object_new_string(valid));
     }
@@ -96,7 +90,7 @@ static void record_table(DeltaTransaction *change, const Scan *scan)
     int64_t other = json_integer(record_input(change, name), "version", table->version);
     if (other != table->version)
         name = arena_printf(change->arena, "%s@v%" G_GINT64_FORMAT, name, table->version);
-    set_known(record_input(change, name), "table_id", table->metadata.id);
+    json_set_text(record_input(change, name), "table_id", table->metadata.id, SSIZE_MAX);
     json_set_integer(record_input(change, name), "version", table->version);
 }
 

@@ -31,12 +31,6 @@ const Type *rejected_schema(Arena *arena)
                               { "record", string }, { "origin", type_of(T_LONG) }));
 }
 
-static const char *text_at(Arena *arena, const Column *column, int64_t row)
-{
-    const Text *text = &VALUES(Text, column)[row];
-    return column_is_null(column, row) ? NULL : arena_strndup(arena, text_data(text), text->length);
-}
-
 static int64_t number_at(const Column *column, int64_t row)
 {
     return column_is_null(column, row) ? 0 : VALUES(int64_t, column)[row];
@@ -46,9 +40,9 @@ RejectedRow rejected_row_at(Arena *arena, const Batch *batch, int64_t row)
 {
     enum { TIME, FLOW, REASON, PLACE, LINE, RECORD, ORIGIN };
     const Column *columns = batch->columns;
-    const char *record = text_at(arena, &columns[RECORD], row);
-    return (RejectedRow){ text_at(arena, &columns[REASON], row) ?: "",
-                          text_at(arena, &columns[PLACE], row),
+    const char *record = column_string(arena, &columns[RECORD], row);
+    return (RejectedRow){ column_string(arena, &columns[REASON], row) ?: "",
+                          column_string(arena, &columns[PLACE], row),
                           number_at(&columns[LINE], row),
                           record,
                           record ? VALUES(Text, &columns[RECORD])[row].length : 0,

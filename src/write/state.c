@@ -67,7 +67,7 @@ static bool parse_state(Arena *arena, const char *path, FlowState *state, Error 
     const char *text = store_read_settled(arena, path, &size, err);
     if (!text)
         return false;
-    json_object *document = OWN(arena, json_tokener_parse(text), json_object_put);
+    json_object *document = json_parse(arena, text);
     int format = json_integer(document, "format", 0);
     json_object *files = json_member(document, "side_files");
     bool is_whole = checksum_check_member(text, size, "{");

@@ -19,7 +19,7 @@ typedef struct Sweep {
 
 static GHashTable *path_set(Arena *arena, Names paths, bool with_folders)
 {
-    GHashTable *set = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    GHashTable *set = arena_string_table(arena);
     EACH (each, paths) {
         const char *path = store_canonical(arena, *each);
         while (g_hash_table_add(set, (char *)path) && with_folders)

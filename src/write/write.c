@@ -216,8 +216,7 @@ static Options metrics(Arena *arena, WriteCounts counts)
     Options options = { 0 };
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         if (all[i].always || all[i].value)
-            PUSH(arena, options,
-                 (Option){ all[i].name, arena_printf(arena, "%" G_GINT64_FORMAT, all[i].value) });
+            PUSH(arena, options, (Option){ all[i].name, arena_number(arena, all[i].value) });
     return options;
 }
 

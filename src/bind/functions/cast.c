@@ -5,7 +5,7 @@
 #include "bind/functions/cast_kernel.h"
 
 static const Function native_cast = { .name = "cast", .sql = "$1" };
-static const Function string_bytes = { .name = "cast", .sql = "encode($1)" };
+static const Function encode_string = { .name = "cast", .sql = "encode($1)" };
 static const Function safe_cast = { .name = "cast", .batch = cast_batch };
 static const Function checked_cast = { .name = "cast", .flags = FN_ANSI, .batch = cast_batch };
 
@@ -44,7 +44,7 @@ static const Function *cast_row(Binder *binder, const Type *from, const Type *to
     if (is_native(binder, from, to))
         return &native_cast;
     if (from->kind == T_STRING && to->kind == T_BINARY)
-        return &string_bytes;
+        return &encode_string;
     if (type_contains(from, T_VARIANT) || type_contains(to, T_VARIANT))
         return &checked_cast;
     bool is_safe = to->kind == T_STRING || (type_is_numeric(from) && to->kind == T_DOUBLE) ||

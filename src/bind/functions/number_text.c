@@ -70,7 +70,7 @@ static bool read_layout(Arena *arena, Bytes pattern, Layout *layout)
         layout->most_scale = layout->least_scale + strspn(at + layout->least_scale, "#");
         at += layout->most_scale;
     }
-    layout->suffix = (Bytes){ at, strlen(at) };
+    layout->suffix = string_bytes(at);
     return !strpbrk(text, "%;'") && !strpbrk(at, "#0,.E") && !strstr(text, "\u2030") &&
            !strstr(text, "\u00a4");
 }

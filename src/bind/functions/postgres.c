@@ -319,8 +319,7 @@ static Expr *resolve_from_text(Binder *binder, Expr *call, Error *err)
             return fail_unsupported(
                 err, call->span,
                 arena_printf(binder->arena, "%s in a pattern for reading", element->written));
-        Bytes plain = element ? (Bytes){ element->for_parsing, strlen(element->for_parsing) }
-                              : take_plain(&in);
+        Bytes plain = element ? string_bytes(element->for_parsing) : take_plain(&in);
         const char *quote = !element && plain.length && g_ascii_isalpha(*plain.data) ? "'" : "";
         g_string_append_printf(translated, "%s%.*s%s", quote, BYTES_ARGS(plain), quote);
     }

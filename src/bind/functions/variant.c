@@ -97,8 +97,7 @@ static void append_nested(KernelCall *call, const Variant *variant, Column *to)
         column_append_row(to);
         for (int i = 0; i < to->type->fields.len; i++) {
             const char *name = to->type->fields.items[i].name;
-            append_item(call, variant, variant_find(variant, (Bytes){ name, strlen(name) }),
-                        &to->children[i]);
+            append_item(call, variant, variant_find(variant, string_bytes(name)), &to->children[i]);
         }
         return;
     }

@@ -192,7 +192,7 @@ Plan *step_rows(Binder *binder, const Plan *step, Plan *input, Error *err)
         rows->outputs = outputs;
         rows->scan = arena_copy(arena, input->scan, sizeof(Scan));
         if (rows->scan->arrival)
-            rows->scan->arrival = attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG));
+            rows->scan->arrival = attribute_new(arena, ARRIVAL_COLUMN, type_of(T_LONG));
         for (int i = 0; i < outputs.len; i++)
             outputs.items[i]->declared = input->outputs.items[i]->declared;
     }

@@ -2,11 +2,6 @@
 #include "base/number.h"
 #include "bind/steps/steps.h"
 
-static bool is_real(const Type *type)
-{
-    return type->kind == T_FLOAT || type->kind == T_DOUBLE;
-}
-
 /* Whether a value that is given for many columns is meant for this one. */
 static bool is_meant_for(const Expr *value, const Type *type)
 {
@@ -16,8 +11,8 @@ static bool is_meant_for(const Expr *value, const Type *type)
 /* NaN counts as missing. */
 static Expr *present_value(Arena *arena, Expr *column)
 {
-    return is_real(column->type) ? CALL(arena, "nanvl", column, expr_null(arena, column->type))
-                                 : column;
+    return type_is_real(column->type) ? CALL(arena, "nanvl", column, expr_null(arena, column->type))
+                                      : column;
 }
 
 typedef Expr *ColumnChange(Arena *arena, const Plan *step, Expr *column, int position);

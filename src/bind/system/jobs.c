@@ -8,7 +8,7 @@
 
 static const char *number(const SystemRows *rows, int64_t value)
 {
-    return arena_printf(rows->arena, "%" PRId64, value);
+    return arena_number(rows->arena, value);
 }
 
 static const char *instant(const SystemRows *rows, int64_t time)

@@ -187,7 +187,7 @@ static bool list_read_files(Pins *pins, const Intake *reader, const FileRequest 
         note(pins,
              "%" G_GINT64_FORMAT " of the files that were read from %s are gone or have changed",
              altered, path);
-    set->arrivals = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    set->arrivals = arena_string_table(arena);
     EACH (file, listing.files)
         g_hash_table_insert(set->arrivals, arena_strdup(arena, file->path),
                             NEW(arena, int64_t, arrival_of(file)));
@@ -276,9 +276,7 @@ static bool pin_messages(void *data, Binder *binder, KafkaSource *source,
 
 Pins *pins_new(Arena *arena)
 {
-    Pins *pins =
-        NEW(arena, Pins, arena_child(arena),
-            .file_sets = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
+    Pins *pins = NEW(arena, Pins, arena_child(arena), .file_sets = arena_string_table(arena));
     pins->stand_ins = (StandIns){ pins, pin_files, pin_messages, pin_table };
     return pins;
 }

@@ -219,9 +219,7 @@ static bool locate(const Pipeline *pipeline, TableDiff *table, Error *err)
 Diff *diff_survey(Pipeline *pipeline, Pins *pins, Datasets forced, Error *err)
 {
     Arena *arena = pipeline->arena;
-    Diff *diff =
-        NEW(arena, Diff, pipeline, pins,
-            .keys = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
+    Diff *diff = NEW(arena, Diff, pipeline, pins, .keys = arena_string_table(arena));
     pins->aside = store_join(arena, catalog_scratch(pipeline->session->catalog), "diff");
     if (!adopt_live_pipeline(pipeline, err))
         return NULL;

@@ -34,8 +34,7 @@ typedef struct Trial {
 Tester *tester_new(Arena *arena, const Spec *spec, PythonLoader *load_python)
 {
     store_forgo_durability();
-    return NEW(arena, Tester, arena, spec, load_python,
-               OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
+    return NEW(arena, Tester, arena, spec, load_python, arena_string_table(arena));
 }
 
 static const Spec *spec_of(const Trial *trial, const TestRun *run)

@@ -108,7 +108,7 @@ static const Yaml *message_row(Stage *stage, const char *topic, const Yaml *mess
         g_date_time_new_from_unix_utc_usec(stage->stand_ins.now ?: g_get_real_time());
     Option usual[] = { { "topic", topic },
                        { "partition", "0" },
-                       { "offset", arena_printf(arena, "%" G_GINT64_FORMAT, stage->next_offset++) },
+                       { "offset", arena_number(arena, stage->next_offset++) },
                        { "timestamp", OWN(arena, g_date_time_format_iso8601(now), g_free) },
                        { "timestampType", "0" } };
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)

@@ -50,15 +50,6 @@ static bool check_same_model(FlowBatch *batch, const json_object *memory, Error 
                       flow->target);
 }
 
-static Names read_list(Arena *arena, const json_object *memory, const char *key)
-{
-    Names names = { 0 };
-    const json_object *list = json_member(memory, key);
-    for (size_t i = 0; list && i < json_object_array_length(list); i++)
-        PUSH(arena, names, json_object_get_string(json_object_array_get_idx(list, i)));
-    return names;
-}
-
 static void note_list(Arena *arena, json_object *memory, const char *key, Names names, Names *all)
 {
     json_object *list = json_object_new_array();
@@ -78,9 +69,9 @@ const Type *cdc_memory_load(FlowBatch *batch, Error *err)
         return NULL;
     const json_object *content = state->content;
     batch->cdc->memory = (CdcMemory){
-        .events = read_list(arena, content, "events"),
-        .heads = read_list(arena, content, "heads"),
-        .cut = read_list(arena, content, "cut"),
+        .events = json_names(arena, json_member(content, "events")),
+        .heads = json_names(arena, json_member(content, "heads")),
+        .cut = json_names(arena, json_member(content, "cut")),
         .merged_heads = json_integer(content, "merged_heads", 0),
         .seen = json_integer(content, "seen", -1),
         .edited = json_integer(content, "edited", -1),

@@ -14,11 +14,6 @@
 
 enum { MOST_SKIPPED = 10000, POLL_INTERVAL = G_USEC_PER_SEC };
 
-static json_object *parse_version(Arena *arena, const char *text)
-{
-    return text ? OWN(arena, json_tokener_parse(text), json_object_put) : NULL;
-}
-
 static const Type *version_type(const json_object *version)
 {
     const char *name = json_string(version, "type");
@@ -245,8 +240,7 @@ static bool find_next(Arena *arena, const Flow *flow, const char *last, Snapshot
     for (Names skipped = { 0 }; skipped.len < MOST_SKIPPED;) {
         if (!source->next(source->data, arena, last, next, err))
             return false;
-        if (!next->query ||
-            is_later(parse_version(arena, next->version), parse_version(arena, last)))
+        if (!next->query || is_later(json_parse(arena, next->version), json_parse(arena, last)))
             return true;
         if (names_find(skipped, next->version) >= 0)
             break;

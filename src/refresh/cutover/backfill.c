@@ -63,11 +63,6 @@ static bool add_flow(Filling *filling, const Flow *flow)
     return true;
 }
 
-static bool is_time(const Type *type)
-{
-    return type->kind == T_DATE || type->kind == T_TIMESTAMP || type->kind == T_TIMESTAMP_NTZ;
-}
-
 /* The columns that may say when a row's event took place, as SQL. */
 static Names time_columns(const FlowBatch *batch)
 {
@@ -77,9 +72,9 @@ static Names time_columns(const FlowBatch *batch)
     EACH (each, batch->defined->outputs) {
         const Attribute *column = *each;
         int start = column->type->kind == T_STRUCT ? type_find_field(column->type, "start") : -1;
-        if (start >= 0 && is_time(column->type->fields.items[start].type))
+        if (start >= 0 && type_is_datetime(column->type->fields.items[start].type))
             PUSH(arena, names, unparse_name(arena, VEC_OF(arena, Names, column->name, "start")));
-        else if (is_time(column->type) && !clock_is_stamp(&clock, column))
+        else if (type_is_datetime(column->type) && !clock_is_stamp(&clock, column))
             PUSH(arena, names, unparse_name(arena, VEC_OF(arena, Names, column->name)));
     }
     return names;

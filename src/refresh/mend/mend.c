@@ -34,7 +34,7 @@ void mend_caveat(const Mend *mend, const char *format, ...)
 
 static Ranges withdrawn_by(Arena *arena, const DeltaCommit *commit)
 {
-    json_object *info = OWN(arena, json_tokener_parse(commit->info ?: "{}"), json_object_put);
+    json_object *info = json_parse(arena, commit->info ?: "{}");
     return ranges_parse(arena,
                         json_string(json_member(info, "operationParameters"), WITHDRAWN_PARAMETER));
 }

@@ -142,11 +142,6 @@ static bool read_table_again(Replay *replay, Scan *scan, InputRows input, Ranges
     return true;
 }
 
-static GHashTable *new_lines(Arena *arena)
-{
-    return OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
-}
-
 static bool read_inputs_again(Replay *replay, Error *err)
 {
     FlowBatch *batch = replay->batch;
@@ -159,7 +154,7 @@ static bool read_inputs_again(Replay *replay, Error *err)
     ranges_settle(&replay->numbers);
     InputRowsList inputs = origins_inputs(arena, replay->origins, replay->numbers);
     GHashTable *malformed = replay->lines;
-    replay->lines = new_lines(arena);
+    replay->lines = arena_string_table(arena);
     replay->numbers = (Ranges){ 0 };
     Scans scans = reread_scans(batch);
     EACH (each, scans) {
@@ -270,7 +265,7 @@ static Plan *parsed_rows(const Replay *replay, const Batch *held, Error *err)
         if (!(*value = bind_expression(batch->binder, rows, *value, err)))
             return NULL;
     Names names = type_field_names(arena, schema);
-    PUSH(arena, names, ARRIVAL_NAME);
+    PUSH(arena, names, ARRIVAL_COLUMN);
     rows = plan_arriving_by_last(arena, plan_project(arena, rows, values, names));
     return quality_check_table(batch->quality, batch->binder, rows, NULL, rows->outputs, err);
 }
@@ -282,7 +277,7 @@ bool replay_choose(FlowBatch *batch, const char **news, Error *err)
     if (batch->sink || !batch->previous->content || (!undone.len && !batch->flow->replays))
         return true;
     Replay *replay =
-        NEW(arena, Replay, batch, .lines = new_lines(arena), .undone = undone,
+        NEW(arena, Replay, batch, .lines = arena_string_table(arena), .undone = undone,
             .rows = { batch_new(arena, held_schema(arena)), batch_new(arena, held_schema(arena)) });
     EACH (loss, undone)
         if (!read_undone_again(replay, loss, err))

@@ -15,8 +15,7 @@ struct Trace {
 
 Trace *trace_new(Arena *arena, const Session *session)
 {
-    return NEW(arena, Trace, arena, session,
-               OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref));
+    return NEW(arena, Trace, arena, session, arena_string_table(arena));
 }
 
 /* A table may have been dropped or damaged since, which only ends the trace. */

@@ -73,11 +73,6 @@ static double real_of(uint64_t word)
     return real;
 }
 
-static bool is_real(const Type *type)
-{
-    return type->kind == T_FLOAT || type->kind == T_DOUBLE;
-}
-
 /* For the kinds that are one plain word. */
 ALWAYS_INLINE uint64_t combine(AccumulatorKind kind, uint64_t a, uint64_t b)
 {
@@ -208,7 +203,7 @@ static void load_words(const Accumulator *accumulator, const Column *values, int
     if (accumulator->kind == ACCUMULATE_COUNT) {
         for (int64_t row = 0; row < rows; row++)
             words[row] = 1;
-    } else if (is_real(values->type)) {
+    } else if (type_is_real(values->type)) {
         for (int64_t row = 0; row < rows; row++) {
             double real = values->type->kind == T_FLOAT ? VALUES(float, values)[row]
                                                         : VALUES(double, values)[row];
@@ -300,7 +295,7 @@ static void append_words(const Accumulator *accumulator, const uint64_t *words, 
 {
     uint64_t mask = word_mask(accumulator);
     bool is_extreme = accumulator->kind == ACCUMULATE_EXTREME;
-    bool reorders = is_extreme && is_real(results->type);
+    bool reorders = is_extreme && type_is_real(results->type);
     if (type_width(results->type) == sizeof *words) {
         column_reserve(results, count);
         for (int i = 0; i < count; i++)

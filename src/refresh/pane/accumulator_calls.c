@@ -62,7 +62,7 @@ static Expr *rank_of(AccumulatorCalls *calls, Expr *key, bool by_arrival, Error 
     if (key)
         PUSH(arena, parts, key);
     if (by_arrival) {
-        calls->arrival = calls->arrival ?: attribute_new(arena, ARRIVAL_NAME, type_of(T_LONG));
+        calls->arrival = calls->arrival ?: attribute_new(arena, ARRIVAL_COLUMN, type_of(T_LONG));
         PUSH(arena, parts, expr_integer(arena, type_of(T_LONG), calls->batch_number));
         PUSH(arena, parts, expr_column(arena, calls->arrival));
     }

@@ -11,16 +11,10 @@ static const char *read_item(const char *at, const char *end, BagItem *item)
     return sized_read(sized_read(at, end, &item->rank), end, &item->value);
 }
 
-static int compare_bytes(Bytes a, Bytes b)
-{
-    int order = memcmp(a.data, b.data, MIN(a.length, b.length));
-    return order ? order : (a.length > b.length) - (a.length < b.length);
-}
-
 static int compare_items(const void *one, const void *other)
 {
     const BagItem *a = one, *b = other;
-    return compare_bytes(a->rank, b->rank) ?: compare_bytes(a->value, b->value);
+    return bytes_compare(a->rank, b->rank) ?: bytes_compare(a->value, b->value);
 }
 
 /* The items in order, and a set's only once. They stand in the scratch buffer. */

@@ -202,9 +202,9 @@ static bool commit(FlowBatch *batch, TableWrite *write, DeltaTxn txn, Error *err
     Arena *arena = batch->arena;
     PUSH(arena, write_transaction(write)->txns, txn);
     batch_record_inputs(batch, write);
-    Options parameters = VEC_OF(
-        arena, Options, { "outputMode", modes[batch->flow->mode] }, { "queryId", txn.app_id },
-        { "epochId", arena_printf(arena, "%" G_GINT64_FORMAT, txn.version) });
+    Options parameters =
+        VEC_OF(arena, Options, { "outputMode", modes[batch->flow->mode] },
+               { "queryId", txn.app_id }, { "epochId", arena_number(arena, txn.version) });
     return sink_begin(batch, err) && write_commit(write, "STREAMING UPDATE", parameters, err) >= 0;
 }
 

@@ -28,15 +28,10 @@ static const char *file_at(const json_object *files, size_t position)
     return json_object_get_string(json_object_array_get_idx(files, position)) ?: "";
 }
 
-static size_t file_count(const json_object *files)
-{
-    return json_object_is_type(files, json_type_array) ? json_object_array_length(files) : 0;
-}
-
 static bool holds_just(const StateStore *store, const json_object *saved)
 {
     const json_object *files = json_member(saved, "files");
-    if (store->unsaved->items->len || store->segments->len != file_count(files) ||
+    if (store->unsaved->items->len || store->segments->len != json_length(files) ||
         store->expired != json_integer(saved, "expired", INT64_MIN))
         return false;
     for (size_t i = 0; i < store->segments->len; i++)
@@ -116,7 +111,7 @@ bool state_files_load(Arena *arena, const char *root, const json_object *saved, 
     state_store_clear(store);
     state_expire(store, json_integer(saved, "expired", INT64_MIN));
     const json_object *files = json_member(saved, "files");
-    for (size_t i = 0; i < file_count(files); i++)
+    for (size_t i = 0; i < json_length(files); i++)
         if (!load_file(store, root, file_at(files, i), err) || !state_check_room(store, err))
             return false;
     return true;

@@ -345,12 +345,7 @@ static const char *archive_member(int position)
 
 Names json_member_names(Arena *arena, const json_object *object, const char *member)
 {
-    const json_object *list = json_member(object, member);
-    Names names = { 0 };
-    for (size_t i = 0;
-         json_object_is_type(list, json_type_array) && i < json_object_array_length(list); i++)
-        PUSH(arena, names, json_object_get_string(json_object_array_get_idx(list, i)) ?: "");
-    return names;
+    return json_names(arena, json_member(object, member));
 }
 
 static bool load_states(Stateful *stateful, Error *err)

@@ -66,7 +66,7 @@ static bool cancel(const Changes *changes, const Part *part, Change *change, Err
     Attributes columns = part->plan->outputs;
     bool *compared = NEW_ARRAY(arena, bool, columns.len);
     for (int i = 0; i < columns.len; i++)
-        compared[i] = part->under_window || strcmp(columns.items[i]->name, ARRIVAL_NAME) != 0;
+        compared[i] = part->under_window || strcmp(columns.items[i]->name, ARRIVAL_COLUMN) != 0;
     Net net;
     if (!net_of(changes->binder, change->added, change->removed, compared, &net, err))
         return false;

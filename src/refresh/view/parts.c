@@ -250,7 +250,7 @@ static void find_keys(Arena *arena, Part *part)
 static bool breaks_ties(const Window *window)
 {
     const Expr *last = window->order.len ? LAST(window->order)->args.items[0] : NULL;
-    return last && last->kind == EXPR_COLUMN && strcmp(last->attribute->name, ARRIVAL_NAME) == 0;
+    return last && last->kind == EXPR_COLUMN && strcmp(last->attribute->name, ARRIVAL_COLUMN) == 0;
 }
 
 static bool depends_on_order(const Expr *call, const Plan *input)

@@ -174,7 +174,7 @@ static bool take_survey(Arena *arena, Survey *survey, Error *err)
     StoreEntries keys = { 0 };
     if (!list_pages(arena, query, survey->last, &keys, err))
         return false;
-    survey->folders = OWN(arena, g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_unref);
+    survey->folders = arena_string_table(arena);
     entries_of(arena, survey, survey->folder);
     EACH (key, keys)
         add_key(arena, survey, *key);
