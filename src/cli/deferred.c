@@ -37,7 +37,7 @@ void deferred_load_all(void)
 
 #ifdef __x86_64__
 /* `names` are those of the library and of the function, one after the other. */
-[[gnu::used]] static void *deferred_find(void **slot, const char *names)
+__attribute__((used)) static void *deferred_find(void **slot, const char *names)
 {
     int saved = errno;
     void *function = require(dlsym(load(names), strchr(names, '\0') + 1));
