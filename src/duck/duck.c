@@ -332,6 +332,18 @@ static bool execute(const Running *running, duckdb_prepared_statement statement,
     return done;
 }
 
+/* DuckDB plans a query of Parquet files when it is prepared, and all over again when it runs. It
+ * cannot do the first to one that it is given as a parameter. */
+static bool prepare(duckdb_connection connection, const char *sql,
+                    duckdb_prepared_statement *statement, Error *err)
+{
+    bool defers = g_str_has_prefix(sql, "SELECT") && strstr(sql, "read_parquet(");
+    if (duckdb_prepare(connection, defers ? "FROM query($1)" : sql, statement) != DuckDBSuccess)
+        return read_error(duckdb_prepare_error(*statement), err);
+    return !defers || duckdb_bind_varchar(*statement, 1, sql) == DuckDBSuccess ||
+           read_error(duckdb_prepare_error(*statement), err);
+}
+
 bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *handle, void *data,
                 Error *err)
 {
@@ -347,11 +359,10 @@ bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *h
 
     duckdb_prepared_statement statement = NULL;
     duckdb_result result = { 0 };
-    bool done = duckdb_prepare(connection, sql, &statement) == DuckDBSuccess ||
-                read_error(duckdb_prepare_error(statement), err);
-    done = done && execute(&running, statement, handle, &result, err) &&
-           (!handle ||
-            (check_types(&result, schema, err) && read_chunks(&result, schema, handle, data, err)));
+    bool done = prepare(connection, sql, &statement, err) &&
+                execute(&running, statement, handle, &result, err) &&
+                (!handle || (check_types(&result, schema, err) &&
+                             read_chunks(&result, schema, handle, data, err)));
     duckdb_destroy_result(&result);
     duckdb_destroy_prepare(&statement);
     g_mutex_lock(&duck->engine->lock);

@@ -83,7 +83,8 @@ static bool may_skip_row_groups(Arena *arena, Expr *condition)
     return false;
 }
 
-/* DuckDB's reader is the better one where it can skip row groups, or must keep their order. */
+/* DuckDB's reader is the better one where it can skip row groups, or must keep their order. But it
+ * takes longer to plan than ours takes to read a small table. */
 static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles files)
 {
     int64_t bytes = 0;
@@ -92,8 +93,10 @@ static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles fi
             return true;
         bytes += (*file)->size;
     }
+    int64_t rows = delta_row_count(files);
     /* It needs a local copy of every file at once. */
-    if (store_is_remote(plan->scan->snapshot->location) && bytes > store_cache_limit())
+    if (store_is_remote(plan->scan->snapshot->location) ? bytes > store_cache_limit()
+                                                        : rows > 0 && rows <= FEW_ROWS)
         return true;
     return files.len && out->drains && !may_skip_row_groups(out->arena, plan->condition);
 }

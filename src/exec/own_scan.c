@@ -229,9 +229,9 @@ bool emit_own_scan(Emitter *out, const ParquetScan *request)
     while (fields.len < columns.len)
         PUSH(arena, fields, (Field){ ARRIVAL_COLUMN, columns.items[fields.len]->type });
     scan->schema = type_struct(arena, fields);
+    int threads = rows <= FEW_ROWS ? 1 : scan->pieces.len;
     rows = parquet_scan_estimate(request, rows);
     emit_batch_source(
-        out, &(BatchSource){ scan->schema, rows, scan->pieces.len, start_scan, next_batch, scan },
-        columns);
+        out, &(BatchSource){ scan->schema, rows, threads, start_scan, next_batch, scan }, columns);
     return true;
 }
