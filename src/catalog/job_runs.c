@@ -129,7 +129,7 @@ bool catalog_list_job_runs(Arena *arena, Catalog *catalog, JobRunFilter filter, 
              (JobRun){ number_of(row[0]), row[1], row[2], row[3], row[4], row[5], row[6],
                        state_named(row[7]), (int)number_of(row[8]), number_of(row[9]),
                        number_of(row[10]), number_of(row[11]), row[12] });
-        if (!read_tasks(arena, catalog, row[0], &LAST(*runs), err))
+        if (!filter.without_tasks && !read_tasks(arena, catalog, row[0], &LAST(*runs), err))
             return false;
     }
     return true;

@@ -50,6 +50,7 @@ typedef struct JobRunFilter {
     const char *job; /* NULL for all */
     int64_t run;     /* 0 for all */
     int limit;       /* 0 for all */
+    bool without_tasks;
 } JobRunFilter;
 
 /* Newest first, with their tasks. A run whose process has died is marked as failed on the way. */

@@ -109,6 +109,19 @@ static bool read_secret(Catalog *catalog, const char *user, ScramSecret *secret)
            decode(parts[4], secret->server_key, SCRAM_KEY_BYTES);
 }
 
+/* That takes a millisecond, which each request would pay. The salt follows from the token. */
+static void derive_owners_keys(ScramSecret *secret, const char *token)
+{
+    static GMutex lock;
+    static ScramSecret last;
+    G_MUTEX_AUTO_LOCK(&lock, locked);
+    if (!last.iterations || memcmp(last.salt, secret->salt, sizeof last.salt) != 0) {
+        derive_keys(secret, token);
+        last = *secret;
+    }
+    *secret = last;
+}
+
 ScramSecret users_scram_secret(Catalog *catalog, const char *owner_token, const char *user)
 {
     ScramSecret secret;
@@ -119,7 +132,7 @@ ScramSecret users_scram_secret(Catalog *catalog, const char *owner_token, const 
     secret.iterations = ITERATIONS;
     memcpy(secret.salt, steady, sizeof secret.salt);
     if (g_str_equal(user, OWNER_USER)) {
-        derive_keys(&secret, owner_token);
+        derive_owners_keys(&secret, owner_token);
     } else {
         fill_randomly(secret.stored_key, SCRAM_KEY_BYTES);
         fill_randomly(secret.server_key, SCRAM_KEY_BYTES);

@@ -215,9 +215,3 @@ RunState child_run(Arena *arena, const ChildCommand *command, const char **messa
         *message = describe_failure(arena, child.last_errors, status);
     return ending != RUN_RUNNING ? ending : status ? RUN_FAILED : RUN_SUCCEEDED;
 }
-
-void child_add_pairs(Arena *arena, Names *arguments, const char *option, Options pairs)
-{
-    EACH (pair, pairs)
-        PUSH(arena, *arguments, arena_printf(arena, "%s=%s=%s", option, pair->key, pair->value));
-}

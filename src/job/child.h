@@ -30,6 +30,3 @@ typedef struct ChildCommand {
 
 /* Returns when it has ended, with all that it started. Unless it succeeded, *message says why. */
 RunState child_run(Arena *arena, const ChildCommand *command, const char **message);
-
-/* Adds `option=key=value` for each pair. */
-void child_add_pairs(Arena *arena, Names *arguments, const char *option, Options pairs);

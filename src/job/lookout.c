@@ -1,3 +1,4 @@
+/* job/lookout.c: queues alarms, and sends each unless its topic was sent lately. */
 #include "job/lookout.h"
 
 #include "store/store.h"

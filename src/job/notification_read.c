@@ -1,4 +1,4 @@
-/* Reads notifications.yml. */
+/* job/notification_read.c: reads notifications.yml. */
 #include "job/notification.h"
 
 #include "base/interval.h"

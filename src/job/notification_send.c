@@ -1,4 +1,4 @@
-/* Posts an alarm to a webhook, or hands it to a command. */
+/* job/notification_send.c: posts an alarm to a webhook, or hands it to a command. */
 #include "job/notification.h"
 
 #include "base/datetime.h"

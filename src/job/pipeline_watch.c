@@ -1,3 +1,4 @@
+/* job/pipeline_watch.c: listens to an update's flows, and checks the age of their input. */
 #include "job/pipeline_watch.h"
 
 #include "job/lookout.h"

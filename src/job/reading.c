@@ -27,17 +27,11 @@ bool reading_duration(const JobReading *reading, const Yaml *map, const char *ke
     return true;
 }
 
-static Names words(const JobReading *reading, const char *text)
-{
-    char **all = OWN(reading->bundle.arena, g_strsplit(text, " ", -1), g_strfreev);
-    return (Names){ (const char **)all, (int)g_strv_length(all) };
-}
-
 bool reading_choice(const JobReading *reading, const Yaml *map, const char *key,
                     const char *choices, int *choice)
 {
     const char *text = NULL;
-    Names all = words(reading, choices);
+    Names all = names_split(reading->bundle.arena, choices, " ");
     return reading_text(reading, map, key, &text) &&
            (!text || (*choice = names_find(all, text)) >= 0 ||
             fail(reading->bundle.err, INVALID_JOB, yaml_get(map, key)->span,
@@ -73,7 +67,8 @@ const Yaml *reading_map(const JobReading *reading, const Yaml *value, const char
     const Yaml *map = bundle_node(&reading->bundle, value, YAML_MAP);
     if (!map)
         return NULL;
-    Names refused = words(reading, unsupported), needed = words(reading, required);
+    Names refused = names_split(arena, unsupported, " "),
+          needed = names_split(arena, required, " ");
     EACH (child, map->children)
         if (names_find(refused, (*child)->key) >= 0)
             return fail_unsupported(err, (*child)->key_span,

@@ -2,34 +2,16 @@
 #include "job/served.h"
 
 #include "catalog/pipelines.h"
-#include "job/task.h"
+#include "job/arguments.h"
+#include "job/stamp.h"
 #include "store/store.h"
 
 #include <inttypes.h>
 
-/* It changes when the spec or a source file does. */
-static char *stamp_of(const Spec *spec)
+/* A bundle's file may be edited for its jobs' sake. */
+static const char *stamp_of(Arena *arena, const Spec *spec)
 {
-    g_autoptr(Arena) arena = arena_new();
-    GString *stamp = g_string_new(NULL);
-    Names files = VEC_COPY(arena, spec->files);
-    PUSH_ALL(arena, files, spec->python_files);
-    if (!spec->bundle_key) /* a bundle's file may be edited for its jobs' sake */
-        PUSH(arena, files, spec->id.spec);
-    EACH (file, files) {
-        g_auto(Error) missing = { 0 };
-        StoreEntry entry;
-        if (store_stat(*file, &entry, &missing))
-            g_string_append_printf(stamp, "%s %" PRId64 " %" PRId64 "\n", *file, entry.size,
-                                   entry.modified);
-    }
-    Settings settings = VEC_OF(arena, Settings, spec->catalog, spec->schema);
-    PUSH_ALL(arena, settings, spec->configuration);
-    EACH (parameter, spec->parameters)
-        PUSH(arena, settings, (Setting){ parameter->key, parameter->value });
-    EACH (setting, settings)
-        g_string_append_printf(stamp, "%s=%s\n", setting->key ?: "", setting->value ?: "");
-    return g_string_free_and_steal(stamp);
+    return spec_stamp(arena, spec, !spec->bundle_key);
 }
 
 KeptPipeline *kept_pipeline_new(const Session *session, Waker *waker, const char *folder,
@@ -46,7 +28,8 @@ KeptPipeline *kept_pipeline_new(const Session *session, Waker *waker, const char
         folder,
     };
     return NEW(arena, KeptPipeline, arena, session, shown, .edition = edition,
-               .stamp = stamp_of(spec), .keeps_going = spec->continuous, .errand.waker = waker);
+               .stamp = g_strdup(stamp_of(arena, spec)), .keeps_going = spec->continuous,
+               .errand.waker = waker);
 }
 
 static void interrupt(KeptPipeline *kept)
@@ -123,7 +106,7 @@ void kept_pipeline_reread(KeptPipeline *kept)
     edition_release(kept->edition);
     kept->edition = g_atomic_rc_box_acquire(edition);
     /* An edit counts once the files have stood still from one look to the next. */
-    g_autofree char *stamp = stamp_of(spec);
+    const char *stamp = stamp_of(arena, spec);
     if (g_set_str(&kept->stamp, stamp) || !kept->keeps_going || !kept->shown.continuous ||
         !g_set_str(&kept->started_stamp, stamp))
         return;
@@ -172,7 +155,7 @@ bool kept_pipeline_start(KeptPipeline *kept, const Session *session, PipelineSta
         shown->output_file =
             arena_printf(kept->arena, "%s/%s.log", catalog_scratch(session->catalog), shown->id);
     kept->command =
-        (ChildCommand){ session->catalog, pipeline_arguments(arena, &shown->request, start),
+        (ChildCommand){ session->catalog, arguments_for_update(arena, &shown->request, start),
                         .folder = shown->folder, .output_file = shown->output_file, .stop = stop };
     g_set_str(&kept->started_stamp, kept->stamp);
     g_set_str(&kept->message, NULL);

@@ -7,6 +7,7 @@
 
 /* How often files are read again. It also bounds how late a change of the clock is seen. */
 #define LOOK_INTERVAL G_TIME_SPAN_SECOND
+enum { REST_PER_LOOK = 10 }; /* so that very many files take a tenth of a core */
 
 struct Supervisor {
     const Session *session;
@@ -163,11 +164,13 @@ static void *supervise(void *data)
         G_MUTEX_AUTO_LOCK(&supervisor->lock, locked);
         if (supervisor->closing)
             return NULL;
-        if (g_get_monotonic_time() >= next_look) {
+        int64_t start = g_get_monotonic_time();
+        if (start >= next_look) {
             g_auto(Error) err = { 0 };
             look_at_files(supervisor, &err);
             served_note_fault(&supervisor->fault, &err);
-            next_look = g_get_monotonic_time() + LOOK_INTERVAL;
+            int64_t end = g_get_monotonic_time();
+            next_look = end + MAX(LOOK_INTERVAL, (end - start) * REST_PER_LOOK);
         }
         int64_t wait = tend(supervisor);
         waker_wake_at(supervisor->waker, MIN(g_get_monotonic_time() + wait, next_look));

@@ -2,6 +2,7 @@
 #include "job/task.h"
 
 #include "base/json.h"
+#include "job/arguments.h"
 #include "store/store.h"
 
 #include <inttypes.h>
@@ -83,37 +84,6 @@ static const char *compare(const JobTask *task, Options operands, Error *err)
     return holds[task->comparison] ? "true" : "false";
 }
 
-static void add_each(Arena *arena, Names *arguments, const char *option, Names values)
-{
-    EACH (value, values)
-        if (*value)
-            PUSH(arena, *arguments, arena_printf(arena, "%s=%s", option, *value));
-}
-
-Names spec_arguments(Arena *arena, const char *command, const SpecRequest *request)
-{
-    Names arguments =
-        VEC_OF(arena, Names, command, arena_printf(arena, "--spec=%s", request->path));
-    add_each(arena, &arguments, "--pipeline", VEC_OF(arena, Names, request->pipeline));
-    add_each(arena, &arguments, "--target", VEC_OF(arena, Names, request->target));
-    child_add_pairs(arena, &arguments, "--var", request->variables);
-    child_add_pairs(arena, &arguments, "--conf", request->conf);
-    return arguments;
-}
-
-Names pipeline_arguments(Arena *arena, const SpecRequest *request, PipelineStart start)
-{
-    Names arguments = spec_arguments(arena, "run", request);
-    PUSH(arena, arguments, start.continuous ? "--continuous" : "--triggered");
-    if (start.full_refresh_all)
-        PUSH(arena, arguments, "--full-refresh-all");
-    if (start.force)
-        PUSH(arena, arguments, "--force");
-    add_each(arena, &arguments, "--refresh", start.refresh);
-    add_each(arena, &arguments, "--full-refresh", start.full_refresh);
-    return arguments;
-}
-
 static bool has_dependents(const Job *job, int at)
 {
     EACH (task, job->tasks)
@@ -132,19 +102,19 @@ static Names command_line(Arena *arena, const RunFacts *facts, Options own, Opti
         PipelineStart start = task->start;
         start.continuous = g_str_equal(facts->run->trigger, TRIGGERED_CONTINUOUSLY) &&
                            !has_dependents(facts->job, facts->task);
-        arguments = pipeline_arguments(arena, &task->pipeline, start);
+        arguments = arguments_for_update(arena, &task->pipeline, start);
         EACH (parameter, own)
             parameter->value = options_get(facts->parameters, parameter->key) ?: parameter->value;
-        child_add_pairs(arena, &arguments, "--conf", own);
+        arguments_add_pairs(arena, &arguments, "--conf", own);
     } else {
         arguments = VEC_OF(arena, Names, "exec", task->path);
-        add_each(arena, &arguments, "--package", task->dependencies);
-        child_add_pairs(arena, &arguments, "--conf", task->conf);
+        arguments_add_each(arena, &arguments, "--package", task->dependencies);
+        arguments_add_pairs(arena, &arguments, "--conf", task->conf);
         if (task->kind != TASK_PYTHON)
-            child_add_pairs(arena, &arguments, "--param", own);
+            arguments_add_pairs(arena, &arguments, "--param", own);
     }
-    child_add_pairs(arena, &arguments, "--conf", conf);
-    child_add_pairs(arena, &arguments, "--param", facts->parameters);
+    arguments_add_pairs(arena, &arguments, "--conf", conf);
+    arguments_add_pairs(arena, &arguments, "--param", facts->parameters);
     return arguments;
 }
 

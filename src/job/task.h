@@ -11,8 +11,3 @@ RunState task_decide(Arena *arena, const RunFacts *facts, const char **why);
  * has the catalog, the stop and the echo; `conf` goes over the task's own. */
 void task_attempt(Arena *arena, const RunFacts *facts, ChildCommand surroundings, Options conf,
                   TaskRun *attempt);
-
-/* What `lochan` is given for a command on a pipeline. */
-Names spec_arguments(Arena *arena, const char *command, const SpecRequest *request);
-/* What `lochan` is given for an update of a pipeline. */
-Names pipeline_arguments(Arena *arena, const SpecRequest *request, PipelineStart start);

@@ -1,4 +1,4 @@
-/* pgwire/browse.c: the sealed DuckDBs, and the three functions by which they learn anything. */
+/* pgwire/browse.c: the sealed DuckDBs, and the four functions by which they learn anything. */
 #include "pgwire/browse.h"
 
 #include "pgwire/directory.h"
@@ -38,11 +38,8 @@ typedef struct BrowserFunction {
     bool is_volatile;
 } BrowserFunction;
 
-static bool call_listing(Browser *browser, const char *const *args, Column *result, Error *err)
+static bool append_rows(Column *result, TextRows rows)
 {
-    TextRows rows;
-    if (!directory_list(browser->directory, args[0], &rows, err))
-        return false;
     Column *lists = result->children, *values = lists->children;
     int64_t first_row = lists->rows;
     EACH (row, rows) {
@@ -53,6 +50,18 @@ static bool call_listing(Browser *browser, const char *const *args, Column *resu
     }
     column_append_slice(result, first_row);
     return true;
+}
+
+static bool call_listing(Browser *browser, const char *const *args, Column *result, Error *err)
+{
+    TextRows rows;
+    return directory_list(browser->directory, args[0], &rows, err) && append_rows(result, rows);
+}
+
+static bool call_columns(Browser *browser, const char *const *args, Column *result, Error *err)
+{
+    TextRows rows;
+    return directory_columns(browser->directory, args[0], &rows, err) && append_rows(result, rows);
 }
 
 static bool call_fact(Browser *browser, const char *const *args, Column *result, Error *err)
@@ -77,6 +86,7 @@ enum { MOST_ARGS = 3 };
 
 static const BrowserFunction functions[] = {
     { "listing", 1, 2, call_listing, true },
+    { "columns_of", 1, 2, call_columns },
     { "fact", 2, 0, call_fact },
     { "change_setting", MOST_ARGS, 0, call_set, true },
 };
@@ -110,7 +120,7 @@ static void run_function(duckdb_function_info info, duckdb_data_chunk input, duc
         const char *args[MOST_ARGS];
         int count = 0;
         for (; count < function->arg_count && !column_is_null(&columns[count], row); count++)
-            args[count] = expr_value(arena, &columns[count], row)->value.text;
+            args[count] = column_string(arena, &columns[count], row);
         if (count < function->arg_count) {
             column_append_null(result);
         } else if (!function->call(binding->browser, args, result, &err)) {

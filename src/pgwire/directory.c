@@ -3,7 +3,7 @@
 
 #include "bind/policy.h"
 #include "catalog/rights.h"
-#include "delta/snapshot.h"
+#include "delta/summary.h"
 #include "pgwire/types.h"
 #include "sql/postgres.h"
 
@@ -12,9 +12,8 @@
 enum { FIRST_FREE_OID = 16384 };
 
 typedef struct Relation {
-    const char *oid;
     const CatalogEntry *entry;
-    const Type *schema; /* once it is opened */
+    const DeltaSummary *summary; /* once it is opened; of a view, only the schema */
 } Relation;
 
 struct Directory {
@@ -123,7 +122,7 @@ static bool add_entry(Directory *directory, EntryKind kind, const CatalogEntry *
         note(directory, "readable", oid, "true");
         note(directory, "definition", oid, entry->view_text);
     }
-    g_hash_table_insert(directory->relations, (void *)oid, NEW(arena, Relation, oid, entry));
+    g_hash_table_insert(directory->relations, (void *)oid, NEW(arena, Relation, entry));
     ROW(arena, directory->relation_rows, oid, name, role, recall(directory, "schema", schema),
         schema, entry->kind == ENTRY_VIEW ? "v" : "r");
     return true;
@@ -160,69 +159,71 @@ static bool read_names(Directory *directory, Error *err)
                         err);
 }
 
-/* As in DESCRIBE DETAIL, a table's size is kept from those whom its policies hold for. */
-static void note_table(Directory *directory, const Relation *relation, const DeltaSnapshot *table)
+/* Whoever sees a view is told its columns, and that is no attempt to read it. */
+static const DeltaSummary *summarize_view(Directory *directory, Names name, Error *err)
 {
-    const char *oid = relation->oid;
-    g_auto(Error) unread = { 0 };
-    Policies withheld;
-    int64_t bytes = 0;
-    EACH (file, table->files)
-        bytes += (*file)->size;
-    note(directory, "comment", oid, table->metadata.description);
-    if (recall(directory, "readable", oid) &&
-        policies_withholding(directory->arena, directory->session, relation->entry->name, &withheld,
-                             &unread) &&
-        !withheld.len)
-        note(directory, "bytes", oid, number(directory, bytes));
+    g_autoptr(Arena) arena = arena_new();
+    Session *describing = session_fork(arena, directory->session);
+    describing->definer = OWNER_USER;
+    const Plan *bound =
+        bind_query(binder_new(arena, describing), &(Plan){ PLAN_TABLE, .names = name }, err);
+    return bound ? NEW(directory->arena, DeltaSummary,
+                       type_copy(directory->arena, plan_schema(arena, bound)), .bytes = -1)
+                 : NULL;
 }
 
-/* One that is broken has no columns, and does not keep a client from listing the others. */
-static void open_relation(Directory *directory, Relation *relation)
+/* NULL if there is none. One that is broken has no columns, and does not keep a client from listing
+ * the others. */
+static const Relation *open_relation(Directory *directory, const char *oid)
 {
-    if (relation->schema)
-        return;
-    g_autoptr(Arena) arena = arena_new();
+    Relation *relation = g_hash_table_lookup(directory->relations, oid);
+    if (!relation || relation->summary)
+        return relation;
+    Arena *arena = directory->arena;
     g_auto(Error) broken = { 0 };
     const CatalogEntry *entry = relation->entry;
-    const Type *schema = type_of(T_STRUCT);
-    if (entry->kind == ENTRY_VIEW) {
-        /* Whoever sees a view is told its columns, and that is no attempt to read it. */
-        Session *describing = session_fork(arena, directory->session);
-        describing->definer = OWNER_USER;
-        Plan table = { PLAN_TABLE, .names = entry->name };
-        const Plan *bound = bind_query(binder_new(arena, describing), &table, &broken);
-        schema = bound ? plan_schema(arena, bound) : schema;
-    } else {
-        const DeltaSnapshot *table =
-            delta_open(arena, directory->session->duck, entry->location, &broken);
-        schema = table ? table->metadata.schema : schema;
-        if (table)
-            note_table(directory, relation, table);
-    }
-    if (!recall(directory, "comment", relation->oid))
-        note(directory, "comment", relation->oid, entry->comment);
-    relation->schema = type_copy(directory->arena, schema);
-    for (int i = 0; i < schema->fields.len; i++)
-        note(directory, "comment", arena_printf(arena, "%s.%d", relation->oid, i + 1),
-             schema->fields.items[i].comment);
+    const DeltaSummary *summary =
+        entry->kind == ENTRY_VIEW
+            ? summarize_view(directory, entry->name, &broken)
+            : delta_summarize(arena, directory->session->duck, entry->location, &broken);
+    relation->summary = summary ?: NEW(arena, DeltaSummary, type_of(T_STRUCT), .bytes = -1);
+    note(directory, "comment", oid, relation->summary->description ?: entry->comment);
+    Fields fields = relation->summary->schema->fields;
+    for (int i = 0; i < fields.len; i++)
+        if (fields.items[i].comment)
+            note(directory, "comment", arena_printf(arena, "%s.%d", oid, i + 1),
+                 fields.items[i].comment);
+    return relation;
 }
 
-static TextRows list_columns(Directory *directory)
+/* As in DESCRIBE DETAIL, a table's size is kept from those whom its policies hold for. */
+static const char *shown_size(Directory *directory, const char *oid)
+{
+    g_auto(Error) unread = { 0 };
+    Policies withheld;
+    const Relation *relation = open_relation(directory, oid);
+    bool is_shown = relation && relation->summary->bytes >= 0 &&
+                    recall(directory, "readable", oid) &&
+                    policies_withholding(directory->arena, directory->session,
+                                         relation->entry->name, &withheld, &unread) &&
+                    !withheld.len;
+    return is_shown ? arena_number(directory->arena, relation->summary->bytes) : NULL;
+}
+
+bool directory_columns(Directory *directory, const char *oid, TextRows *rows, Error *err)
 {
     Arena *arena = directory->arena;
-    TextRows rows = { 0 };
-    EACH (row, directory->relation_rows) {
-        Relation *relation = g_hash_table_lookup(directory->relations, row->items[0]);
-        open_relation(directory, relation);
-        int position = 0;
-        EACH (field, relation->schema->fields)
-            ROW(arena, rows, relation->oid, field->name, number(directory, ++position),
-                number(directory, pg_oid_of(field->type)),
-                number(directory, pg_modifier_of(field->type)), field->not_null ? "t" : "f",
+    *rows = (TextRows){ 0 };
+    if (!read_names(directory, err))
+        return false;
+    const Relation *relation = open_relation(directory, oid);
+    if (relation)
+        EACH (field, relation->summary->schema->fields)
+            ROW(arena, *rows, field->name, arena_number(arena, rows->len + 1),
+                arena_number(arena, pg_oid_of(field->type)),
+                arena_number(arena, pg_modifier_of(field->type)), field->not_null ? "t" : "f",
                 field->comment, type_name(arena, field->type));
-    }
-    return rows;
+    return true;
 }
 
 static TextRows list_types(Directory *directory)
@@ -258,7 +259,6 @@ bool directory_list(Directory *directory, const char *kind, TextRows *rows, Erro
     *rows = g_str_equal(kind, "databases")   ? directory->database_rows
             : g_str_equal(kind, "schemas")   ? directory->schema_rows
             : g_str_equal(kind, "relations") ? directory->relation_rows
-            : g_str_equal(kind, "columns")   ? list_columns(directory)
                                              : directory->role_rows;
     return true;
 }
@@ -272,12 +272,8 @@ bool directory_fact(Directory *directory, const char *kind, const char *key, con
         return true;
     if (!read_names(directory, err))
         return false;
-    if (g_str_equal(kind, "comment") || g_str_equal(kind, "bytes")) {
-        g_autofree char *oid = g_strndup(key, strcspn(key, "."));
-        Relation *relation = g_hash_table_lookup(directory->relations, oid);
-        if (relation)
-            open_relation(directory, relation);
-    }
-    *value = recall(directory, kind, key);
+    if (g_str_equal(kind, "comment"))
+        open_relation(directory, arena_strndup(directory->arena, key, strcspn(key, ".")));
+    *value = g_str_equal(kind, "bytes") ? shown_size(directory, key) : recall(directory, kind, key);
     return true;
 }

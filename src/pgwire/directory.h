@@ -8,10 +8,13 @@ typedef VEC(Names) TextRows;
 
 Directory *directory_new(Arena *arena, PgClient *client, Session *session);
 
-/* The rows of `databases`, `schemas`, `relations`, `columns`, `roles`, `types` or `settings`.
+/* The rows of `databases`, `schemas`, `relations`, `roles`, `types` or `settings`.
  * pgwire/catalog/names.sql says what their values mean. */
 [[nodiscard]] bool directory_list(Directory *directory, const char *kind, TextRows *rows,
                                   Error *err);
+/* The same for the columns of one relation. */
+[[nodiscard]] bool directory_columns(Directory *directory, const char *oid, TextRows *rows,
+                                     Error *err);
 /* Sets *value to one fact, such as the `name` of an OID, or to NULL if there is none. */
 [[nodiscard]] bool directory_fact(Directory *directory, const char *kind, const char *key,
                                   const char **value, Error *err);

@@ -1,6 +1,7 @@
 /* pgwire/parameters.c: reads parameters in text and in binary, and finds the types they need. */
 #include "pgwire/parameters.h"
 
+#include "base/bytes.h"
 #include "base/value_text.h"
 #include "pgwire/types.h"
 #include "pgwire/wire.h"
@@ -235,8 +236,7 @@ typedef struct Inference {
 
 static bool token_is(const char *text, Token token, const char *word)
 {
-    return strlen(word) == (size_t)(token.end - token.start) &&
-           g_ascii_strncasecmp(text + token.start, word, strlen(word)) == 0;
+    return bytes_is(bytes_between(text + token.start, text + token.end), word);
 }
 
 /* The OID of the cast that follows a parameter, if it has one of PostgreSQL's own names. */

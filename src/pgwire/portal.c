@@ -3,10 +3,10 @@
 
 #include "base/cursor.h"
 #include "catalog/audit.h"
+#include "delta/warm.h"
 #include "pgwire/browse.h"
 #include "pgwire/translate.h"
 #include "pgwire/types.h"
-#include "pgwire/warm.h"
 
 enum { MOST_PORTALS = 32 };
 
@@ -152,11 +152,6 @@ static bool settle_show(Portal *portal, Error *err)
            fail(err, "SETTING_NOT_FOUND", NOWHERE, "there is no setting %s here", command->name);
 }
 
-static void keep_warm(void *location, [[maybe_unused]] void *version, void *tables)
-{
-    warm_tables_add(tables, location);
-}
-
 bool portal_start(Portal *portal, const char *text, Error *err)
 {
     PgClient *client = portal->client;
@@ -174,7 +169,7 @@ bool portal_start(Portal *portal, const char *text, Error *err)
     portal->result = pg_result_start(
         portal->arena, kind == COMMAND_SHOW ? produce_settings : produce_statement, portal, err);
     pg_client_watch(client, NULL);
-    g_hash_table_foreach(portal->session->kept_versions, keep_warm, client->endpoint->warm);
+    warm_tables_add(client->endpoint->warm, portal->session->kept_versions);
     return portal->result;
 }
 

@@ -2,8 +2,8 @@
 #include "pgwire/client.h"
 
 #include "base/calendar.h"
+#include "delta/warm.h"
 #include "pgwire/browse.h"
-#include "pgwire/warm.h"
 #include "rpc/socket.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* spark/address.c: reads an address, and decides whether it needs TLS. */
 #include "spark/address.h"
 
 #include "rpc/socket.h"

@@ -1,3 +1,4 @@
+/* spark/check.c: gathers the findings of a rendering without a cluster. */
 #include "spark/render.h"
 
 static void note(Renderer *out, SparkFinding finding)

@@ -1,3 +1,4 @@
+/* spark/client.c: the calls of Spark Connect: sessions, executions and the causes of failures. */
 #include "spark/client.h"
 
 #include "arrow/ipc.h"

@@ -1,3 +1,4 @@
+/* spark/cluster.c: checks a plan, renders it, and hands it to the client. */
 #include "spark/render.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* spark/failure.c: finds the class and the cause in the text of Spark's errors. */
 #include "spark/failure.h"
 
 #define CLASS_CHARACTERS G_CSET_A_2_Z G_CSET_DIGITS "_."

@@ -1,3 +1,4 @@
+/* spark/inputs.c: names the inputs of a query, and joins facts about files to their rows. */
 #include "spark/inputs.h"
 
 #include "arrow/ipc.h"

@@ -1,3 +1,4 @@
+/* spark/message.c: builds the relations that read files and rows, and the command that writes. */
 #include "spark/message.h"
 
 #include "delta/schema.h"

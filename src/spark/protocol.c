@@ -1,3 +1,4 @@
+/* spark/protocol.c: our types as the messages of Spark Connect. */
 #include "spark/protocol.h"
 
 #include "base/json.h"

@@ -1,3 +1,4 @@
+/* spark/settings.c: those that every session on a cluster gets, and those that are passed on. */
 #include "spark/settings.h"
 
 #include "base/zone.h"

@@ -1,9 +1,13 @@
+/* spark/staging.c: each thread parses chunks, and encodes its own row groups. */
 #include "spark/staging.h"
 
+#include "base/threads.h"
 #include "duck/duck.h"
 #include "parquet/writer.h"
 #include "source/chunks.h"
 #include "source/scan.h"
+
+#include <stdatomic.h>
 
 typedef struct Staging {
     const Duck *duck;
@@ -13,13 +17,8 @@ typedef struct Staging {
     const ParquetLayout *layout;
     ParquetFile *file;
     _Atomic bool has_failed;
+    Error *err; /* of the first thread that fails */
 } Staging;
-
-typedef struct Stager {
-    Staging *staging;
-    GThread *thread;
-    Error err;
-} Stager;
 
 /* The last file that starts at or before the arrival. */
 static int find_file(LandingFiles files, int64_t arrival)
@@ -63,9 +62,10 @@ static bool stage_batches(Staging *staging, Error *err)
 
 static void *run_stager(void *data)
 {
-    Stager *stager = data;
-    if (!stage_batches(stager->staging, &stager->err))
-        stager->staging->has_failed = true;
+    Staging *staging = data;
+    g_auto(Error) err = { 0 };
+    if (!stage_batches(staging, &err) && !atomic_exchange(&staging->has_failed, true))
+        error_move(staging->err, &err);
     return NULL;
 }
 
@@ -74,20 +74,15 @@ bool stage_files(const Session *session, FileSource *source, LandingFiles files,
 {
     g_autoptr(Arena) arena = arena_new();
     bool *wanted = memset(NEW_ARRAY(arena, bool, schema->fields.len), true, schema->fields.len);
-    Staging staging = { session->duck, file_scan_start_of(arena, source, files, wanted), files,
-                        first_arrivals, parquet_layout(arena, schema, err) };
+    Staging staging = { session->duck,
+                        file_scan_start_of(arena, source, files, wanted),
+                        files,
+                        first_arrivals,
+                        parquet_layout(arena, schema, err),
+                        .err = err };
     if (!staging.layout || !(staging.file = parquet_create(arena, staging.layout, path, err)))
         return false;
-    int count = MIN(file_scan_useful_threads(source), duck_threads(session->duck));
-    Stager *stagers = NEW_ARRAY(arena, Stager, count);
-    for (int i = 0; i < count; i++) {
-        stagers[i].staging = &staging;
-        stagers[i].thread = g_thread_new("staging", run_stager, &stagers[i]);
-    }
-    for (int i = count - 1; i >= 0; i--) {
-        g_thread_join(stagers[i].thread);
-        if (stagers[i].err.code)
-            error_move(err, &stagers[i].err);
-    }
+    threads_run("staging", MIN(file_scan_useful_threads(source), duck_threads(session->duck)),
+                run_stager, &staging);
     return !staging.has_failed && parquet_finish(arena, staging.file, err);
 }

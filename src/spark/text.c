@@ -1,3 +1,4 @@
+/* spark/text.c: quoting, and a literal for each type. */
 #include "spark/text.h"
 
 #include "base/calendar.h"

@@ -1,11 +1,9 @@
 /* web/definitions.c: keeps each pipeline's latest graph, and a thread that reads it anew. */
 #include "web/definitions.h"
 
+#include "job/arguments.h"
 #include "job/child.h"
-#include "job/task.h"
-#include "store/store.h"
-
-#include <inttypes.h>
+#include "job/stamp.h"
 
 #define LONGEST_WAIT (3 * G_TIME_SPAN_SECOND)
 #define LONGEST_READING (10 * G_TIME_SPAN_MINUTE) /* it may install Python packages */
@@ -53,23 +51,6 @@ Definitions *definitions_new(Arena *arena, const Catalog *catalog, Error *err)
     return all;
 }
 
-/* Text that changes when any of the files does. */
-static const char *stamp_of(Arena *arena, const Spec *spec)
-{
-    Names files = VEC_OF(arena, Names, spec->id.spec);
-    PUSH_ALL(arena, files, spec->files);
-    PUSH_ALL(arena, files, spec->python_files);
-    GString *stamp = arena_string(arena);
-    EACH (file, files) {
-        g_auto(Error) missing = { 0 };
-        StoreEntry entry;
-        if (store_stat(*file, &entry, &missing))
-            g_string_append_printf(stamp, "%s %" PRId64 " %" PRId64 "\n", *file, entry.size,
-                                   entry.modified);
-    }
-    return stamp->str;
-}
-
 /* The user's Python may print lines too. */
 static void take_line(void *datasets, [[maybe_unused]] const char *label, const char *line,
                       bool is_error)
@@ -107,7 +88,7 @@ static void begin_reading(Outline *outline, const ServedPipeline *pipeline, cons
     arena_reset(arena);
     outline->command = (ChildCommand){
         catalog,
-        spec_arguments(arena, "graph", &pipeline->request),
+        arguments_for_spec(arena, "graph", &pipeline->request),
         .folder = arena_strdup(arena, pipeline->folder),
         .output_file = arena_printf(arena, "%s/graph-%s", catalog_scratch(catalog), pipeline->id),
         .timeout = LONGEST_READING,
@@ -129,8 +110,8 @@ static bool is_out_of_date(const Outline *outline, const char *stamp)
 static Definition definition_of(Arena *arena, const char *datasets, const char *fault,
                                 bool is_stale)
 {
-    return (Definition){ OWN(arena, json_tokener_parse(datasets ?: "[]"), json_object_put),
-                         arena_strdup(arena, fault), is_stale };
+    return (Definition){ json_parse(arena, datasets ?: "[]"), arena_strdup(arena, fault),
+                         is_stale };
 }
 
 Definition definitions_read(Arena *arena, Definitions *definitions, const ServedPipeline *pipeline)
@@ -140,7 +121,7 @@ Definition definitions_read(Arena *arena, Definitions *definitions, const Served
     if (!spec || !pipeline_id_equal(spec->id, pipeline->pipeline) ||
         (!pipeline->folder && spec->python_files.len))
         return definition_of(arena, NULL, spec ? NULL : error_text(arena, &err), false);
-    const char *stamp = stamp_of(arena, spec);
+    const char *stamp = spec_stamp(arena, spec, true);
     G_MUTEX_AUTO_LOCK(&definitions->lock, locked);
     Outline *outline = g_hash_table_lookup(definitions->outlines, pipeline->id);
     if (!outline) {

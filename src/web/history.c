@@ -5,12 +5,13 @@
 #include "store/store.h"
 #include "web/exchange.h"
 
-enum { KEPT_UPDATES = 100, EVENTS_AT_ONCE = 2000 };
+enum { EVENTS_AT_ONCE = 2000 };
 
 typedef struct History {
     int64_t sequence;     /* of the last event that was read */
     json_object *updates; /* oldest first */
     json_object *totals, *outcomes;
+    int64_t last_success;
 } History;
 
 struct Histories {
@@ -65,6 +66,8 @@ static void end_update(History *history, json_object *update, const char *state)
     json_set_string(update, "state", state);
     json_set_integer(update, "ended", json_integer(update, "heard", 0));
     add_count(history->outcomes, state, 1);
+    if (g_str_equal(state, "COMPLETED"))
+        history->last_success = json_integer(update, "ended", 0) * 1000;
     json_object_object_foreach (json_member(update, "flows"), name, flow)
         if (name && strstr("QUEUED RUNNING", json_string(flow, "status") ?: ""))
             json_set_string(flow, "status", "STOPPED");
@@ -81,6 +84,7 @@ static json_object *begin_update(History *history, const Event *event)
     json_set_string(update, "id", event->update_id);
     json_set_string(update, "state", "RUNNING");
     json_set_time(update, "started", event->timestamp);
+    json_set_integer(update, "first_event", event->sequence);
     json_set_integer(update, "rows", 0);
     json_add_object(update, "flows");
     return update;
@@ -145,9 +149,8 @@ static void note_flow(json_object *update, const Event *event, const json_object
 
 static void note_event(History *history, const Event *event)
 {
-    g_autoptr(Arena) arena = arena_new();
-    const json_object *details = json_member(
-        OWN(arena, json_tokener_parse(event->details), json_object_put), event->event_type);
+    json_object *document = json_tokener_parse(event->details);
+    const json_object *details = json_member(document, event->event_type);
     history->sequence = event->sequence;
     json_object *update = find_update(history, event->update_id) ?: begin_update(history, event);
     json_set_time(update, "heard", event->timestamp);
@@ -161,6 +164,7 @@ static void note_event(History *history, const Event *event)
         note_error(update, event);
         end_update(history, update, state);
     }
+    json_object_put(document);
 }
 
 static bool read_new_events(Catalog *catalog, History *history, PipelineId pipeline, Error *err)
@@ -209,24 +213,28 @@ static void copy_member(json_object *to, const char *key, json_object *value)
     json_object_object_add(to, key, copy);
 }
 
-static json_object *describe(Arena *arena, const History *history, const char *update_id)
+static json_object *describe(Arena *arena, const History *history, HistoryRequest wanted)
 {
     json_object *copy = OWN(arena, json_object_new_object(), json_object_put);
     json_object *updates = json_add_array(copy, "updates");
-    for (size_t i = json_object_array_length(history->updates); i--;) {
+    for (size_t i = json_length(history->updates); i-- && wanted.updates--;) {
         json_object *summary = json_push_object(updates);
         json_object_object_foreach (json_object_array_get_idx(history->updates, i), key, value)
             if (!g_str_equal(key, "flows"))
                 copy_member(summary, key, value);
     }
-    copy_member(copy, "update", find_update(history, update_id) ?: find_update(history, NULL));
-    copy_member(copy, "totals", history->totals);
     copy_member(copy, "outcomes", history->outcomes);
+    json_set_time(copy, "last_success", history->last_success);
+    if (wanted.with_flows) {
+        copy_member(copy, "update",
+                    find_update(history, wanted.update_id) ?: find_update(history, NULL));
+        copy_member(copy, "totals", history->totals);
+    }
     return copy;
 }
 
 json_object *history_read(Arena *arena, Histories *histories, PipelineId pipeline,
-                          const char *update_id, Error *err)
+                          HistoryRequest wanted, Error *err)
 {
     const char *id = catalog_pipeline_uuid(arena, pipeline);
     G_MUTEX_AUTO_LOCK(&histories->lock, locked);
@@ -237,7 +245,16 @@ json_object *history_read(Arena *arena, Histories *histories, PipelineId pipelin
                               json_object_new_object() };
         g_hash_table_insert(histories->by_pipeline, g_strdup(id), history);
     }
-    return catch_up(histories->catalog, history, pipeline, err)
-               ? describe(arena, history, update_id)
-               : NULL;
+    return catch_up(histories->catalog, history, pipeline, err) ? describe(arena, history, wanted)
+                                                                : NULL;
+}
+
+int64_t history_sequence_before(Histories *histories, PipelineId pipeline, const char *update_id)
+{
+    g_autoptr(Arena) arena = arena_new();
+    G_MUTEX_AUTO_LOCK(&histories->lock, locked);
+    const History *history =
+        g_hash_table_lookup(histories->by_pipeline, catalog_pipeline_uuid(arena, pipeline));
+    const json_object *update = history && update_id ? find_update(history, update_id) : NULL;
+    return json_integer(update, "first_event", 1) - 1;
 }

@@ -20,7 +20,8 @@ bool jobs_all(const Exchange *exchange, ServedJobs *all, Error *err)
     *all = supervisor_jobs(arena, exchange->web->options.supervisor);
     JobRuns runs = { 0 };
     if (!catalog_list_job_runs(arena, exchange->session->catalog,
-                               (JobRunFilter){ .limit = SEARCHED_RUNS }, &runs, err))
+                               (JobRunFilter){ .limit = SEARCHED_RUNS, .without_tasks = true },
+                               &runs, err))
         return false;
     EACH (run, runs)
         if (!with_id(*all, run->job))

@@ -44,7 +44,7 @@ static const Option HEADINGS[] = { FAMILIES(AS_ROW) };
 /* Its members see the figures of pipelines and jobs, so a scraper needs no owner's token. */
 #define MONITORING_GROUP "monitoring"
 
-enum { SEARCHED_RUNS = 100 };
+enum { SEARCHED_RUNS = 1000 };
 
 typedef struct Samples {
     Arena *arena;
@@ -119,22 +119,19 @@ static void sample_updates(Samples *samples, const char *labels, const json_obje
         sample(samples, METRIC_UPDATES,
                with_label(arena, labels, "state", arena_lower(arena, states[i])),
                json_integer(json_member(history, "outcomes"), states[i], 0));
-    const json_object *ended = NULL, *completed = NULL, *latest = json_member(history, "update");
-    EACH_JSON (update, json_member(history, "updates")) {
-        if (!ended && json_member(update, "ended"))
-            ended = update;
-        if (!completed && g_str_equal(json_string(update, "state"), "COMPLETED"))
-            completed = update;
-    }
-    sample(samples, METRIC_RUNNING, labels, latest && !json_member(latest, "ended"));
+    const json_object *updates = json_member(history, "updates");
+    const json_object *latest = json_object_array_get_idx(updates, 0);
+    bool is_running = latest && !json_member(latest, "ended");
+    const json_object *ended = json_object_array_get_idx(updates, is_running);
+    sample(samples, METRIC_RUNNING, labels, is_running);
     if (ended) {
         sample(samples, METRIC_FAILED, labels,
                strstr("FAILED INTERRUPTED", json_string(ended, "state")) != NULL);
         sample(samples, METRIC_DURATION, labels,
                (json_integer(ended, "ended", 0) - json_integer(ended, "started", 0)) / 1e3);
     }
-    if (completed)
-        sample(samples, METRIC_SUCCESS, labels, json_integer(completed, "ended", 0) / 1e3);
+    if (json_member(history, "last_success"))
+        sample(samples, METRIC_SUCCESS, labels, json_integer(history, "last_success", 0) / 1e3);
 }
 
 static bool sample_pipelines(Samples *samples, const Exchange *exchange, Error *err)
@@ -145,7 +142,8 @@ static bool sample_pipelines(Samples *samples, const Exchange *exchange, Error *
         return false;
     EACH (pipeline, all) {
         const json_object *history =
-            history_read(arena, exchange->web->histories, pipeline->pipeline, NULL, err);
+            history_read(arena, exchange->web->histories, pipeline->pipeline,
+                         (HistoryRequest){ .updates = 2, .with_flows = true }, err);
         if (!history)
             return false;
         const char *labels = with_label(
@@ -187,8 +185,10 @@ static bool sample_jobs(Samples *samples, const Exchange *exchange, Error *err)
     EACH (served, all) {
         const Job *job = served->job;
         JobRuns runs = { 0 };
-        if (!catalog_list_job_runs(arena, exchange->session->catalog,
-                                   (JobRunFilter){ job->id, .limit = SEARCHED_RUNS }, &runs, err))
+        if (!catalog_list_job_runs(
+                arena, exchange->session->catalog,
+                (JobRunFilter){ job->id, .limit = SEARCHED_RUNS, .without_tasks = true }, &runs,
+                err))
             return false;
         /* Prometheus keeps the label `job` for itself. */
         const char *labels =

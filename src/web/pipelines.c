@@ -2,7 +2,7 @@
 #include "web/pipelines.h"
 
 #include "catalog/pipelines.h"
-#include "delta/snapshot.h"
+#include "delta/summary.h"
 #include "web/definitions.h"
 #include "web/history.h"
 
@@ -61,10 +61,10 @@ static const char *state_of(const ServedPipeline *pipeline, const json_object *l
 
 /* Adds the history's members and the pipeline's own. */
 static bool summarize(Exchange *exchange, json_object *json, const ServedPipeline *pipeline,
-                      Error *err)
+                      HistoryRequest wanted, Error *err)
 {
-    json_object *history = history_read(exchange->arena, exchange->web->histories,
-                                        pipeline->pipeline, exchange_text(exchange, "update"), err);
+    json_object *history =
+        history_read(exchange->arena, exchange->web->histories, pipeline->pipeline, wanted, err);
     if (!history)
         return false;
     const json_object *latest = json_object_array_get_idx(json_member(history, "updates"), 0);
@@ -90,17 +90,10 @@ bool pipelines_list(Exchange *exchange, Error *err)
     if (!pipelines_all(exchange, &all, err))
         return false;
     json_object *list = json_add_array(reply_object(exchange), "pipelines");
-    EACH (pipeline, all) {
-        json_object *json = json_push_object(list);
-        if (!summarize(exchange, json, pipeline, err))
+    EACH (pipeline, all)
+        if (!summarize(exchange, json_push_object(list), pipeline,
+                       (HistoryRequest){ LISTED_UPDATES }, err))
             return false;
-        json_object *updates = json_member(json, "updates");
-        size_t count = json_object_array_length(updates);
-        if (count > LISTED_UPDATES)
-            json_object_array_del_idx(updates, LISTED_UPDATES, count - LISTED_UPDATES);
-        json_object_object_del(json, "update");
-        json_object_object_del(json, "totals");
-    }
     return true;
 }
 
@@ -134,8 +127,7 @@ static void add_stored(const Session *session, PipelineId pipeline, json_object 
     g_autoptr(Arena) arena = arena_new();
     g_auto(Error) absent = { 0 };
     const char *name = json_string(dataset, "name"), *location = NULL;
-    char **parts = OWN(arena, g_strsplit(name, ".", -1), g_strfreev);
-    Names full = { (const char **)parts, g_strv_length(parts) };
+    Names full = names_split(arena, name, ".");
     CatalogEntry *entry = NULL;
     if (full.len != 3 || !catalog_check_name(full, &absent))
         return;
@@ -144,10 +136,10 @@ static void add_stored(const Session *session, PipelineId pipeline, json_object 
     else if (catalog_find(arena, session->catalog, ENTRY_TABLE, full, &entry, &absent) && entry)
         location = entry->kind == ENTRY_VIEW ? NULL : entry->location;
     json_set_boolean(dataset, "is_published", entry);
-    const DeltaSnapshot *table =
-        location ? delta_open(arena, session->duck, location, &absent) : NULL;
-    if (table && delta_row_count(table->files) >= 0)
-        json_set_integer(dataset, "rows", delta_row_count(table->files));
+    const DeltaSummary *table =
+        location ? delta_summarize(arena, session->duck, location, &absent) : NULL;
+    if (table && table->rows >= 0)
+        json_set_integer(dataset, "rows", table->rows);
 }
 
 bool pipelines_describe(Exchange *exchange, Error *err)
@@ -157,7 +149,8 @@ bool pipelines_describe(Exchange *exchange, Error *err)
         return false;
     Definition defined = definitions_read(exchange->arena, exchange->web->definitions, pipeline);
     json_object *reply = reply_object(exchange), *datasets = defined.datasets;
-    if (!summarize(exchange, reply, pipeline, err))
+    HistoryRequest wanted = { KEPT_UPDATES, .with_flows = true, exchange_text(exchange, "update") };
+    if (!summarize(exchange, reply, pipeline, wanted, err))
         return false;
     json_object *flows = json_member(json_member(reply, "update"), "flows");
     if (flows)
@@ -186,14 +179,20 @@ static void describe_event(json_object *json, const Event *event)
 bool pipelines_events(Exchange *exchange, Error *err)
 {
     const ServedPipeline *pipeline = requested_pipeline(exchange, err);
-    EventSearch search = { .before = exchange_number(exchange, "before"),
-                           .update_id = exchange_text(exchange, "update"),
-                           .only_problems = exchange_flag(exchange, "problems", false),
-                           .newest_first = true,
-                           .limit = EVENTS_ON_A_PAGE + 1 };
+    if (!pipeline)
+        return false;
+    const char *update = exchange_text(exchange, "update");
+    EventSearch search = {
+        .after = history_sequence_before(exchange->web->histories, pipeline->pipeline, update),
+        .before = exchange_number(exchange, "before"),
+        .update_id = update,
+        .only_problems = exchange_flag(exchange, "problems", false),
+        .newest_first = true,
+        .limit = EVENTS_ON_A_PAGE + 1,
+    };
     Events events;
-    if (!pipeline || !catalog_search_events(exchange->arena, exchange->session->catalog,
-                                            pipeline->pipeline, search, &events, err))
+    if (!catalog_search_events(exchange->arena, exchange->session->catalog, pipeline->pipeline,
+                               search, &events, err))
         return false;
     json_object *reply = reply_object(exchange), *list = json_add_array(reply, "events");
     json_set_boolean(reply, "has_more", events.len > EVENTS_ON_A_PAGE);

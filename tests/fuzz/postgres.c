@@ -4,9 +4,9 @@
 #include "fuzz.h"
 
 #include "cli/command.h"
+#include "delta/warm.h"
 #include "pgwire/browse.h"
 #include "pgwire/client.h"
-#include "pgwire/warm.h"
 
 #include <fcntl.h>
 

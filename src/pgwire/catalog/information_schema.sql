@@ -23,7 +23,7 @@ SELECT current_database() AS table_catalog, schema_name AS table_schema, name AS
 FROM seen_relations WHERE kind = 'v';
 
 CREATE VIEW standard.columns AS
-SELECT current_database() AS table_catalog, r.schema_name AS table_schema, r.name AS table_name,
+SELECT current_database() AS table_catalog, schema_name AS table_schema, relation_name AS table_name,
     c.name AS column_name, place::int AS ordinal_position, NULL::text AS column_default,
     CASE WHEN not_null THEN 'NO' ELSE 'YES' END AS is_nullable,
     CASE WHEN element = 0 THEN name_of(type_oid) ELSE 'ARRAY' END AS data_type,
@@ -45,7 +45,6 @@ SELECT current_database() AS table_catalog, r.schema_name AS table_schema, r.nam
     NULL::text AS identity_generation, 'NEVER' AS is_generated, NULL::text AS generation_expression,
     'NO' AS is_updatable, spark_type AS full_data_type, c.comment
 FROM seen_columns c
-JOIN seen_relations r ON r.oid = c.relation
 JOIN seen_types t ON t.oid = c.type_oid
 ORDER BY table_schema, table_name, ordinal_position;
 

@@ -1,4 +1,5 @@
--- What the directory knows. listing(kind) gives its rows as text, and fact(kind, key) one value.
+-- What the directory knows. listing(kind) and columns_of(oid) give rows as text, and
+-- fact(kind, key) one value.
 -- A definition is made when a query first names it, after those that it names itself.
 CREATE SCHEMA standard;
 
@@ -15,10 +16,13 @@ SELECT r[1]::oid AS oid, r[2] AS name, r[3]::oid AS owner, r[4]::oid AS schema_o
     r[5] AS schema_name, r[6] AS kind
 FROM (SELECT unnest(listing('relations')) AS r);
 
+-- A filter on the relation applies first, so that only its own columns are read.
 CREATE VIEW seen_columns AS
-SELECT r[1]::oid AS relation, r[2] AS name, r[3]::int2 AS place, r[4]::oid AS type_oid,
-    r[5]::int AS modifier, r[6]::bool AS not_null, r[7] AS comment, r[8] AS spark_type
-FROM (SELECT unnest(listing('columns')) AS r);
+SELECT oid AS relation, schema_name, relation_name, r[1] AS name, r[2]::int2 AS place,
+    r[3]::oid AS type_oid, r[4]::int AS modifier, r[5]::bool AS not_null, r[6] AS comment,
+    r[7] AS spark_type
+FROM (SELECT oid, schema_name, name AS relation_name, unnest(columns_of(oid::text)) AS r
+    FROM seen_relations);
 
 CREATE VIEW seen_roles AS
 SELECT r[1]::oid AS oid, r[2] AS name FROM (SELECT unnest(listing('roles')) AS r);

@@ -1,5 +1,5 @@
-/* pgwire/warm.c: follows a bounded number of tables. */
-#include "pgwire/warm.h"
+/* delta/warm.c: follows a bounded number of tables. */
+#include "delta/warm.h"
 
 #include "delta/follow.h"
 
@@ -26,10 +26,9 @@ WarmTables *warm_tables_new(Arena *arena)
     return OWN(arena, NEW_ARRAY(arena, WarmTables, 1), release);
 }
 
-void warm_tables_add(WarmTables *tables, const char *location)
+static void add_table(void *location, [[maybe_unused]] void *value, void *latest_first)
 {
-    G_MUTEX_AUTO_LOCK(&tables->lock, locked);
-    Warm *all = tables->latest_first;
+    Warm *all = latest_first;
     int at = 0;
     while (at < MOST_TABLES - 1 && all[at].arena && !g_str_equal(all[at].location, location))
         at++;
@@ -42,4 +41,10 @@ void warm_tables_add(WarmTables *tables, const char *location)
     }
     memmove(all + 1, all, at * sizeof *all);
     all[0] = warm;
+}
+
+void warm_tables_add(WarmTables *tables, GHashTable *read)
+{
+    G_MUTEX_AUTO_LOCK(&tables->lock, locked);
+    g_hash_table_foreach(read, add_table, tables->latest_first);
 }
