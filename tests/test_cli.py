@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import platform
 import pty
 import re
 import select
@@ -188,3 +189,13 @@ def test_the_version_the_man_page_and_completions(lakehouse: Lakehouse) -> None:
             f"COMP_WORDS=(lochan {words}) COMP_CWORD={len(words.split())}; _lochan; echo $COMPREPLY"
         )
         assert subprocess.check_output(["bash", "-c", script + ask], text=True).strip() == offered
+
+
+def test_large_libraries_are_loaded_on_first_use(lakehouse: Lakehouse) -> None:
+    lakehouse.env["LD_DEBUG"] = "files"
+    at_start = lakehouse.run("--version").stderr
+    if platform.machine() != "x86_64" or re.search(r"lib[at]san", at_start):
+        pytest.skip("this build links them")
+    assert "libglib" in at_start and not re.search("duckdb|kafka|curl|httpd|ssl|aws", at_start)
+    query = lakehouse.run("sql", "-e", "SELECT sum(id) + 0.5D FROM range(100)")
+    assert "4950.5" in query.stdout and "libduckdb" in query.stderr and "kafka" not in query.stderr

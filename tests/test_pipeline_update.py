@@ -4,6 +4,8 @@ import fcntl
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from faults.harness import killed_at
@@ -226,3 +228,19 @@ def test_the_event_log_and_rejected_rows(lakehouse):
     ]
     assert lakehouse.rows("SELECT record:id FROM rejected_rows(TABLE(clean))") == [("-3",)]
     assert "The pipelines are: project" in lakehouse.sql_error("SELECT * FROM event_log('nope')")
+
+
+def test_a_lost_event_is_restored_from_far_back_in_the_log(lakehouse):
+    lakehouse.sql("CREATE TABLE source AS SELECT 1 AS n")
+    spec = lakehouse.project({"t.sql": "CREATE STREAMING TABLE t AS SELECT n FROM STREAM source"})
+    lakehouse.run("run", "--spec", spec)
+    with closing(sqlite3.connect(lakehouse.home / "catalog.db")) as catalog, catalog:
+        catalog.execute("DELETE FROM events WHERE message LIKE '%COMPLETED%'")
+        catalog.executemany(
+            "INSERT INTO events SELECT NULL, pipeline, timestamp, update_id, ?, dataset_name,"
+            " batch_id, level, 'flow_progress', message, details, error FROM events LIMIT 1",
+            [(f"removed_{n}",) for n in range(600)],
+        )
+    lakehouse.run("run", "--spec", spec)
+    completed = "FROM event_log(TABLE(t)) WHERE details:flow_progress.status = 'COMPLETED'"
+    assert lakehouse.rows(f"SELECT origin.flow_name {completed}") == [("main.default.t",)]

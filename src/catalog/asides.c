@@ -1,3 +1,4 @@
+/* catalog/asides.c: the rows of the table `asides`. */
 #include "catalog/asides.h"
 
 #include "catalog/database.h"
@@ -16,8 +17,8 @@ bool catalog_read_asides(Arena *arena, Catalog *catalog, PipelineId pipeline, As
     EACH (each, rows) {
         const char **row = *each;
         PUSH(arena, *asides,
-             (Aside){ row[0], g_ascii_strtoll(row[1], NULL, 10), g_ascii_strtoll(row[2], NULL, 10),
-                      g_ascii_strtoll(row[3], NULL, 10), row[4], row[5], *row[6] == '1' });
+             (Aside){ row[0], number_of(row[1]), number_of(row[2]), number_of(row[3]), row[4],
+                      row[5], *row[6] == '1' });
     }
     return true;
 }

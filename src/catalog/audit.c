@@ -1,3 +1,4 @@
+/* catalog/audit.c: formats a record, and appends it. */
 #include "catalog/audit.h"
 
 #include "base/datetime.h"

@@ -2,6 +2,7 @@
 #include "catalog/database.h"
 
 #include "base/remedies.h"
+#include "catalog/entries.h"
 #include "catalog/moves.h"
 #include "store/gate.h"
 #include "store/remote.h"
@@ -16,8 +17,7 @@ enum {
 };
 
 /* `parent` is the leading parts of a name, joined by slashes. `family` is the kind, with all
- * kinds of table as one. `leftovers` lists the folders, from the home, that are being made or
- * removed: what a crash leaves in one of them belongs to nobody. */
+ * kinds of table as one. catalog/folders.h describes `leftovers`. */
 static const char format_1[] =
     "CREATE TABLE entries (parent TEXT, family TEXT, name TEXT, kind TEXT NOT NULL, comment TEXT,"
     "  external_location TEXT, is_private TEXT, owner_name TEXT, owner_spec TEXT, view_text TEXT,"
@@ -183,6 +183,12 @@ bool database_end(Catalog *catalog, bool succeeded, Error *err)
     return committed;
 }
 
+bool database_change(Catalog *catalog, const char *sql, const char *const *parameters, Error *err)
+{
+    return database_begin(catalog, err) &&
+           database_end(catalog, database_run(NULL, catalog, sql, parameters, NULL, err), err);
+}
+
 /* Folding the write-ahead log into the file waits for the disk, so a short log is left as it is.
  * The log's files stay in any case, since on a full disk they could not be made again. */
 static void catalog_close(void *handle)
@@ -282,6 +288,8 @@ Catalog *catalog_open(Arena *arena, const char *home, Error *err)
         return NULL;
     }
     sqlite3_busy_timeout(catalog->database, BUSY_TIMEOUT_MS);
+    /* Else a statement that searches an index is planned again for each set of parameters. */
+    sqlite3_db_config(catalog->database, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
     bool ready = (store_is_durable() || run_script(catalog, "PRAGMA synchronous = OFF", err)) &&
                  check_format(catalog, err) &&
                  (catalog->scratch = scratch_open(arena, store_join(arena, home, "tmp"), err)) &&

@@ -4,7 +4,8 @@
  * delete. */
 #include "catalog/dropped.h"
 
-#include "catalog/database.h"
+#include "catalog/entries.h"
+#include "catalog/folders.h"
 #include "catalog/policies.h"
 #include "store/store.h"
 
@@ -80,8 +81,8 @@ bool dropped_keep(Arena *arena, Catalog *catalog, const CatalogEntry *entry, Dro
 
 static bool set_stray(Catalog *catalog, const char *id, const char *folder, Error *err)
 {
-    return database_run(NULL, catalog, "UPDATE dropped SET stray = ? WHERE id = ?",
-                        PARAMETERS(folder, id), NULL, err);
+    return database_change(catalog, "UPDATE dropped SET stray = ? WHERE id = ?",
+                           PARAMETERS(folder, id), err);
 }
 
 static bool move_files(Arena *arena, Catalog *catalog, const char *from, const char *to, Error *err)
@@ -89,7 +90,7 @@ static bool move_files(Arena *arena, Catalog *catalog, const char *from, const c
     g_autoptr(Arena) locked = arena_new();
     from = store_join(arena, catalog->home, from);
     return store_lock_folder(locked, from, false, err) &&
-           move_folder(arena, from, store_join(arena, catalog->home, to), err);
+           folder_move(arena, from, store_join(arena, catalog->home, to), err);
 }
 
 bool dropped_rescue(Arena *arena, Catalog *catalog, const char *folder, Error *err)
@@ -104,15 +105,7 @@ bool dropped_rescue(Arena *arena, Catalog *catalog, const char *folder, Error *e
     /* If it has been moved, all that can be here is what a write left as it failed. */
     bool is_moved = store_exists(store_join(arena, catalog->home, kept));
     return (is_moved || move_files(arena, catalog, folder, kept, err)) &&
-           database_begin(catalog, err) &&
-           database_end(catalog, set_stray(catalog, id, NULL, err), err);
-}
-
-static bool clear_folder(Catalog *catalog, const char *folder, Error *err)
-{
-    g_autoptr(Arena) locked = arena_new();
-    return lock_folder(locked, catalog, folder, err) &&
-           clear_leftover(locked, catalog, folder, err);
+           set_stray(catalog, id, NULL, err);
 }
 
 static bool forget(Catalog *catalog, const char *id, Error *err)
@@ -133,7 +126,7 @@ static bool delete_table(Catalog *catalog, const char *id, Error *err)
     g_autoptr(Arena) arena = arena_new();
     const char *folder = kept_folder(arena, id);
     Rows placed = { 0 };
-    if (!lock_folder(arena, catalog, folder, err) ||
+    if (!folder_lock(arena, catalog, folder, err) ||
         !database_run(arena, catalog,
                       "SELECT managed_location FROM dropped_entries WHERE id = ? AND "
                       "managed_location NOT NULL",
@@ -162,7 +155,7 @@ bool dropped_expire(Catalog *catalog, Error *err)
         return false;
     EACH (each, rows) {
         const char **row = *each;
-        if ((row[1] && !clear_folder(catalog, row[1], err)) ||
+        if ((row[1] && !folder_clear(catalog, row[1], err)) ||
             (*row[2] == '1' && !delete_table(catalog, row[0], err)))
             return false;
     }
@@ -178,17 +171,16 @@ bool dropped_list(Arena *arena, Catalog *catalog, DroppedTables *tables, Error *
             arena, catalog,
             "SELECT id, time, expires, user, (SELECT subject FROM dropped_facts f WHERE "
             "f.id = dropped.id AND f.family = 'table' AND f.kind = 'owner'), " ENTRY_COLUMNS
-            " FROM dropped JOIN dropped_entries USING (id) WHERE family = 'table' AND expires > "
-            "time "
-            "ORDER BY time DESC, name",
+            " FROM dropped JOIN dropped_entries USING (id) WHERE family = 'table' "
+            "AND expires > time ORDER BY time DESC, name",
             NULL, &rows, err))
         return false;
     EACH (each, rows) {
         const char **row = *each;
         DroppedTable table = { row[0],
-                               read_entry(arena, catalog, row + 5),
-                               g_ascii_strtoll(row[1], NULL, 10),
-                               g_ascii_strtoll(row[2], NULL, 10),
+                               entry_read(arena, catalog, row + 5),
+                               number_of(row[1]),
+                               number_of(row[2]),
                                row[3],
                                row[4] ?: OWNER_USER };
         if (!table.entry.external && !entry_is_placed(catalog, &table.entry))
@@ -297,8 +289,7 @@ static bool check_still_kept(Arena *arena, Catalog *catalog, const DroppedTable 
 static bool bring_files_back(Arena *arena, Catalog *catalog, const DroppedTable *table, Error *err)
 {
     const char *folder = managed_folder(arena, ENTRY_TABLE, table->entry.name);
-    return database_begin(catalog, err) &&
-           database_end(catalog, set_stray(catalog, table->id, folder, err), err) &&
+    return set_stray(catalog, table->id, folder, err) &&
            move_files(arena, catalog, kept_folder(arena, table->id), folder, err);
 }
 
@@ -308,7 +299,7 @@ bool dropped_restore(Catalog *catalog, const DroppedTable *table, Error *err)
     return check_functions(arena, catalog, table, err) &&
            ensure_schemas(arena, catalog, table->id, err) &&
            catalog_reserve_table(arena, catalog, table->entry.name, err) &&
-           lock_folder(arena, catalog, kept_folder(arena, table->id), err) &&
+           folder_lock(arena, catalog, kept_folder(arena, table->id), err) &&
            check_still_kept(arena, catalog, table, err) &&
            (table->entry.external || entry_is_placed(catalog, &table->entry) ||
             bring_files_back(arena, catalog, table, err)) &&

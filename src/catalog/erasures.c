@@ -2,7 +2,7 @@
  * waits for the second, so that batches which overlap cannot keep it waiting for ever. */
 #include "catalog/erasures.h"
 
-#include "catalog/database.h"
+#include "catalog/entries.h"
 #include "store/store.h"
 
 #include <stdatomic.h>

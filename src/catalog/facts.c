@@ -1,6 +1,7 @@
+/* catalog/facts.c: the rows of the table `facts`. */
 #include "catalog/facts.h"
 
-#include "catalog/database.h"
+#include "catalog/entries.h"
 
 static const char *const kind_names[] = { "owner", "grant", "policy", "tag", RAW_TEXT_FACT };
 

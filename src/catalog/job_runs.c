@@ -28,11 +28,6 @@ static RunState state_named(const char *name)
     return found < 0 ? RUN_FAILED : found;
 }
 
-static int64_t number_of(const char *text)
-{
-    return g_ascii_strtoll(text, NULL, 10);
-}
-
 static char *run_folder(Arena *arena, const Catalog *catalog, int64_t run)
 {
     return arena_printf(arena, "%s/Jobs/runs/%" PRId64, catalog->home, run);
@@ -57,21 +52,17 @@ char *catalog_task_output(Arena *arena, const Catalog *catalog, const TaskRun *t
 /* Its end is taken to be the last moment at which it is known to have lived. */
 static bool mark_killed(Catalog *catalog, const char *run, Error *err)
 {
+    static const char *const statements[] = {
+        "UPDATE task_runs SET state = 'FAILED', ended = started, message = ?2"
+        " WHERE run = ?1 AND state = 'RUNNING'",
+        "UPDATE job_runs SET state = 'FAILED', message = ?2, ended = max("
+        " started, (SELECT coalesce(max(ended), 0) FROM task_runs WHERE run = ?1))"
+        " WHERE id = ?1 AND state = 'RUNNING'",
+        NULL,
+    };
     const char *const *parameters = PARAMETERS(run, "the run's process was killed");
     return database_begin(catalog, err) &&
-           database_end(
-               catalog,
-               database_run(NULL, catalog,
-                            "UPDATE task_runs SET state = 'FAILED', ended = started, message = ?2"
-                            " WHERE run = ?1 AND state = 'RUNNING'",
-                            parameters, NULL, err) &&
-                   database_run(
-                       NULL, catalog,
-                       "UPDATE job_runs SET state = 'FAILED', message = ?2, ended = max("
-                       " started, (SELECT coalesce(max(ended), 0) FROM task_runs WHERE run = ?1))"
-                       " WHERE id = ?1 AND state = 'RUNNING'",
-                       parameters, NULL, err),
-               err);
+           database_end(catalog, database_run_all(catalog, statements, parameters, err), err);
 }
 
 static bool mark_dead_runs(Catalog *catalog, Error *err)
@@ -179,25 +170,19 @@ bool catalog_begin_job_run(Arena *arena, Catalog *catalog, JobRun *run, Error *e
     return store_lock_waiting(arena, run_lock(arena, catalog, run->id), err);
 }
 
-/* A task that is known to have succeeded is not run again, so that must survive a power cut. */
-static bool change_durably(Catalog *catalog, const char *sql, const char *const *parameters,
-                           Error *err)
-{
-    return database_begin(catalog, err) &&
-           database_end(catalog, database_run(NULL, catalog, sql, parameters, NULL, err), err);
-}
+/* A task that is known to have succeeded is not run again, so these must survive a power cut. */
 
 bool catalog_save_job_run(Catalog *catalog, const JobRun *run, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    return change_durably(catalog,
-                          "UPDATE job_runs SET state = ?, ended = ?, message = ?, parameters = ?,"
-                          " resumptions = ? WHERE id = ?",
-                          PARAMETERS(run_state_name(run->state), arena_number(arena, run->ended),
-                                     run->message, run->parameters,
-                                     arena_number(arena, run->resumptions),
-                                     arena_number(arena, run->id)),
-                          err);
+    return database_change(catalog,
+                           "UPDATE job_runs SET state = ?, ended = ?, message = ?, parameters = ?,"
+                           " resumptions = ? WHERE id = ?",
+                           PARAMETERS(run_state_name(run->state), arena_number(arena, run->ended),
+                                      run->message, run->parameters,
+                                      arena_number(arena, run->resumptions),
+                                      arena_number(arena, run->id)),
+                           err);
 }
 
 bool catalog_save_task_run(Catalog *catalog, TaskRun *task, Error *err)
@@ -208,7 +193,7 @@ bool catalog_save_task_run(Catalog *catalog, TaskRun *task, Error *err)
                    task->values, arena_number(arena, task->id ?: task->run), task->key,
                    arena_number(arena, task->attempt), arena_number(arena, task->started));
     if (task->id)
-        return change_durably(
+        return database_change(
             catalog,
             "UPDATE task_runs SET state = ?, ended = ?, message = ?, task_values = ? WHERE id = ?",
             parameters, err);

@@ -137,7 +137,7 @@ bool catalog_read_lineage(Arena *arena, Catalog *catalog, bool of_columns, Linea
                             row[0],
                             row[6],
                             { row[4], row[5] },
-                            g_ascii_strtoll(row[9], NULL, 10) });
+                            number_of(row[9]) });
     }
     return true;
 }

@@ -1,7 +1,8 @@
 /* A pipeline is in rows by its name and spec, and in its folder and events by its UUID. */
 #include "catalog/ownership.h"
 
-#include "catalog/database.h"
+#include "catalog/entries.h"
+#include "catalog/folders.h"
 #include "store/store.h"
 
 #define OWNED " WHERE owner_name = ?1 AND owner_spec = ?2"
@@ -29,7 +30,7 @@ bool ownership_list(Arena *arena, Catalog *catalog, PipelineId pipeline, Belongi
                       PARAMETERS(pipeline.name, pipeline.spec), &rows, err))
         return false;
     EACH (row, rows)
-        PUSH(arena, belongings->entries, read_entry(arena, catalog, *row));
+        PUSH(arena, belongings->entries, entry_read(arena, catalog, *row));
     Rows placed = { 0 };
     if (!store_list_names(arena, own_folder(arena, catalog, pipeline), &belongings->folders, err) ||
         !list_placed(arena, catalog, pipeline, &placed, err))
@@ -61,7 +62,7 @@ bool ownership_move(Catalog *catalog, PipelineId from, PipelineId to, Error *err
     return store_lock_folder(arena, folder, false, err) && database_begin(catalog, err) &&
            database_end(catalog,
                         database_run_all(catalog, statements, ids, err) &&
-                            move_folder(arena, folder, own_folder(arena, catalog, to), err),
+                            folder_move(arena, folder, own_folder(arena, catalog, to), err),
                         err);
 }
 

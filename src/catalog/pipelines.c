@@ -1,7 +1,7 @@
 /* A pipeline's folder in the lakehouse, and its event log. */
 #include "catalog/pipelines.h"
 
-#include "catalog/database.h"
+#include "catalog/folders.h"
 
 #include <inttypes.h>
 
@@ -74,16 +74,24 @@ bool catalog_pipeline_of_events(Arena *arena, Catalog *catalog, const char *tabl
     "timestamp, update_id, flow_name, dataset_name, batch_id, level, event_type, message, "        \
     "details, error"
 
-bool catalog_append_event(Catalog *catalog, PipelineId pipeline, const Event *event, Error *err)
+bool catalog_append_events(Catalog *catalog, PipelineId pipeline, Events events, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *const *values = PARAMETERS(
-        arena_number(arena, event->timestamp), event->update_id, event->flow_name,
-        event->dataset_name, arena_number(arena, event->batch_id), event->level, event->event_type,
-        event->message, event->details, event->error, catalog_pipeline_uuid(arena, pipeline));
-    return database_run(NULL, catalog,
-                        "INSERT INTO events (" COLUMNS ", pipeline) VALUES (?,?,?,?,?,?,?,?,?,?,?)",
-                        values, NULL, err);
+    const char *uuid = catalog_pipeline_uuid(arena, pipeline);
+    bool are_several = events.len > 1, done = true;
+    if (are_several && !database_begin_lightly(catalog, err))
+        return false;
+    EACH (event, events)
+        done = done &&
+               database_run(
+                   NULL, catalog,
+                   "INSERT INTO events (" COLUMNS ", pipeline) VALUES (?,?,?,?,?,?,?,?,?,?,?)",
+                   PARAMETERS(arena_number(arena, event->timestamp), event->update_id,
+                              event->flow_name, event->dataset_name,
+                              arena_number(arena, event->batch_id), event->level, event->event_type,
+                              event->message, event->details, event->error, uuid),
+                   NULL, err);
+    return are_several ? database_end(catalog, done, err) : done;
 }
 
 /* Both searches start at the pipeline's oldest event, so the cost is that of what is deleted. */
@@ -101,17 +109,17 @@ bool catalog_trim_events(Catalog *catalog, PipelineId pipeline, int64_t before, 
 static Event read_event(const char **row)
 {
     return (Event){
-        .timestamp = g_ascii_strtoll(row[0], NULL, 10),
+        .timestamp = number_of(row[0]),
         .update_id = row[1],
         .flow_name = row[2],
         .dataset_name = row[3],
-        .batch_id = g_ascii_strtoll(row[4], NULL, 10),
+        .batch_id = number_of(row[4]),
         .level = row[5],
         .event_type = row[6],
         .message = row[7],
         .details = row[8],
         .error = row[9],
-        .sequence = g_ascii_strtoll(row[10], NULL, 10),
+        .sequence = number_of(row[10]),
     };
 }
 
@@ -121,37 +129,18 @@ bool catalog_search_events(Arena *arena, Catalog *catalog, PipelineId pipeline, 
     const char *sql = arena_printf(
         arena,
         "SELECT " COLUMNS ", sequence FROM events WHERE pipeline = ?1 AND sequence > %" PRId64
-        " AND sequence < %" PRId64 " AND (?2 IS NULL OR update_id = ?2) %s "
-        "ORDER BY sequence %s LIMIT %d",
+        " AND sequence < %" PRId64 " AND (?2 IS NULL OR update_id = ?2) "
+        "AND (?3 IS NULL OR event_type = ?3) %s ORDER BY sequence %s LIMIT %d",
         search.after, search.before ?: INT64_MAX, search.only_problems ? "AND level <> 'INFO'" : "",
         search.newest_first ? "DESC" : "", search.limit ?: -1);
     Rows rows = { 0 };
     *events = (Events){ 0 };
-    if (!database_run(arena, catalog, sql,
-                      PARAMETERS(catalog_pipeline_uuid(arena, pipeline), search.update_id), &rows,
-                      err))
+    if (!database_run(
+            arena, catalog, sql,
+            PARAMETERS(catalog_pipeline_uuid(arena, pipeline), search.update_id, search.event_type),
+            &rows, err))
         return false;
     EACH (row, rows)
         PUSH(arena, *events, read_event(*row));
-    return true;
-}
-
-bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline, Events *events,
-                         Error *err)
-{
-    return catalog_search_events(arena, catalog, pipeline, (EventSearch){ 0 }, events, err);
-}
-
-bool catalog_last_event(Arena *arena, Catalog *catalog, PipelineId pipeline, const char *flow,
-                        const char *type, Event *event, Error *err)
-{
-    Rows rows = { 0 };
-    if (!database_run(arena, catalog,
-                      "SELECT " COLUMNS ", sequence FROM events WHERE pipeline = ? AND "
-                      "flow_name = ? AND event_type = ? AND level <> 'ERROR' "
-                      "ORDER BY sequence DESC LIMIT 1",
-                      PARAMETERS(catalog_pipeline_uuid(arena, pipeline), flow, type), &rows, err))
-        return false;
-    *event = rows.len ? read_event(rows.items[0]) : (Event){ 0 };
     return true;
 }

@@ -37,8 +37,8 @@ typedef struct Event {
 typedef VEC(Event) Events;
 
 /* Does not wait for the disk: the event log is a copy, never the record. */
-[[nodiscard]] bool catalog_append_event(Catalog *catalog, PipelineId pipeline, const Event *event,
-                                        Error *err);
+[[nodiscard]] bool catalog_append_events(Catalog *catalog, PipelineId pipeline, Events events,
+                                         Error *err);
 /* Deletes the events from before a time in microseconds, unless there is no later one. */
 [[nodiscard]] bool catalog_trim_events(Catalog *catalog, PipelineId pipeline, int64_t before,
                                        Error *err);
@@ -49,14 +49,8 @@ typedef struct EventSearch {
     const char *update_id;
     bool only_problems, newest_first;
     int limit;
+    const char *event_type;
 } EventSearch;
 
 [[nodiscard]] bool catalog_search_events(Arena *arena, Catalog *catalog, PipelineId pipeline,
                                          EventSearch search, Events *events, Error *err);
-/* Oldest first. */
-[[nodiscard]] bool catalog_read_events(Arena *arena, Catalog *catalog, PipelineId pipeline,
-                                       Events *events, Error *err);
-/* The flow's newest event of that type that is no error; its event_type is NULL if there is none.
- */
-[[nodiscard]] bool catalog_last_event(Arena *arena, Catalog *catalog, PipelineId pipeline,
-                                      const char *flow, const char *type, Event *event, Error *err);

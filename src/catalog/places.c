@@ -1,6 +1,8 @@
+/* catalog/places.c: chooses the folders that lie outside the lakehouse's own. */
 #include "catalog/places.h"
 
-#include "catalog/database.h"
+#include "catalog/folders.h"
+#include "store/copy.h"
 #include "store/store.h"
 
 #define ALL_FOLDERS                                                                                \
@@ -9,19 +11,7 @@
 
 bool catalog_is_placed(const Catalog *catalog, const char *location)
 {
-    return location && !(g_str_has_prefix(location, catalog->home) &&
-                         strchr("/", location[strlen(catalog->home)]));
-}
-
-bool entry_is_placed(const Catalog *catalog, const CatalogEntry *entry)
-{
-    return !entry->external && catalog_is_placed(catalog, entry->location);
-}
-
-char *folder_path(Arena *arena, const Catalog *catalog, const char *folder)
-{
-    return *folder == '/' || strstr(folder, "://") ? arena_strdup(arena, folder)
-                                                   : store_join(arena, catalog->home, folder);
+    return location && !store_path_starts(location, catalog->home);
 }
 
 bool catalog_schema_place(Arena *arena, Catalog *catalog, Names name, const char **folder,
@@ -86,12 +76,8 @@ bool catalog_check_location(Catalog *catalog, const char *location, Error *err)
 /* A private table is known by its usual folder, from the home. */
 bool catalog_place_private(Catalog *catalog, const char *usual, const char *location, Error *err)
 {
-    return database_begin(catalog, err) &&
-           database_end(catalog,
-                        database_run(NULL, catalog, "REPLACE INTO private_places VALUES (?, ?)",
-                                     PARAMETERS(usual + strlen(catalog->home) + 1, location), NULL,
-                                     err),
-                        err);
+    return database_change(catalog, "REPLACE INTO private_places VALUES (?, ?)",
+                           PARAMETERS(usual + strlen(catalog->home) + 1, location), err);
 }
 
 char *private_place(Arena *arena, const Catalog *catalog, const char *folder)

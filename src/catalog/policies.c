@@ -2,7 +2,7 @@
  * who set it, the function, and the arguments. */
 #include "catalog/policies.h"
 
-#include "catalog/database.h"
+#include "catalog/entries.h"
 
 Fact policy_fact(Arena *arena, Names table, const Policy *policy)
 {

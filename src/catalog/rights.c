@@ -1,6 +1,7 @@
+/* catalog/rights.c: works out a principal's privileges from its facts. */
 #include "catalog/rights.h"
 
-#include "catalog/database.h"
+#include "catalog/entries.h"
 #include "catalog/users.h"
 
 enum {

@@ -139,6 +139,7 @@ static bool remove_principal(Catalog *catalog, const char *name, Error *err)
         "DELETE FROM dropped_facts WHERE kind IN ('grant', 'owner') AND subject = ?",
         "DELETE FROM members WHERE ? IN (member, group_name)",
         "DELETE FROM principals WHERE name = ?",
+        NULL,
     };
     g_autoptr(Arena) arena = arena_new();
     Names owned = { 0 };
@@ -152,10 +153,7 @@ static bool remove_principal(Catalog *catalog, const char *name, Error *err)
              names_join(arena, owned, ", "));
         return error_hint(err, "Drop what it owns, or hand that on with ALTER ... OWNER TO.");
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(deletions); i++)
-        if (!database_run(NULL, catalog, deletions[i], PARAMETERS(name), NULL, err))
-            return false;
-    return true;
+    return database_run_all(catalog, deletions, PARAMETERS(name), err);
 }
 
 bool users_drop(Catalog *catalog, PrincipalKind kind, const char *name, Error *err)

@@ -5,24 +5,17 @@
 
 #include <stdio.h>
 
-static const char *visible(Arena *arena, const char *cell)
-{
-    GString *text = arena_string(arena);
-    command_append_visible(text, cell, strlen(cell));
-    return text->str;
-}
-
 Names columns_lay_out(Arena *arena, TextRows rows, const char *alignment)
 {
     int count = strlen(alignment), *widths = NEW_ARRAY(arena, int, count);
     EACH (row, rows)
         for (int i = 0; i < count; i++)
-            widths[i] = MAX(widths[i], command_text_width(visible(arena, row->items[i])));
+            widths[i] = MAX(widths[i], command_text_width(command_visible(arena, row->items[i])));
     Names lines = { 0 };
     EACH (row, rows) {
         GString *line = arena_string(arena);
         for (int i = 0; i < count; i++) {
-            const char *cell = visible(arena, row->items[i]);
+            const char *cell = command_visible(arena, row->items[i]);
             int gap = widths[i] - command_text_width(cell), before = alignment[i] == 'r' ? gap : 0;
             if (widths[i])
                 g_string_append_printf(line, "%*s%s%*s  ", before, "", cell, gap - before, "");

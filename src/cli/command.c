@@ -69,6 +69,15 @@ bool command_parse_pairs(Arena *arena, const char *option, char **pairs, Options
     return true;
 }
 
+Names command_split_list(Arena *arena, const char *list)
+{
+    Names items = { 0 };
+    for (char **item = OWN(arena, g_strsplit(list, ",", -1), g_strfreev); *item; item++)
+        if (*g_strstrip(*item))
+            PUSH(arena, items, *item);
+    return items;
+}
+
 /* Those that act on a terminal, or that reorder the text after them. */
 static bool is_control(gunichar c)
 {
@@ -92,6 +101,13 @@ void command_append_visible(GString *out, const char *text, size_t length)
             g_string_append_len(out, text, next - text);
         text = next;
     }
+}
+
+char *command_visible(Arena *arena, const char *text)
+{
+    GString *out = arena_string(arena);
+    command_append_visible(out, text, strlen(text));
+    return out->str;
 }
 
 /* Keeps line breaks and tabs, which lay out a message. */

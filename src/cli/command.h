@@ -10,6 +10,7 @@ typedef struct Command {
     const char *arguments;   /* those after the options, for the usage line: "DIR"; or NULL */
     int argument_count;      /* exactly this many are required */
     bool arguments_optional; /* ... unless this is set */
+    bool is_server;          /* it goes on until it is stopped */
     const char *details;     /* printed at the end of --help; may be NULL */
     /* Ends with G_OPTION_ENTRY_NULL; may be NULL. The entries point at static variables of the
      * command's file. Their strings are freed after `run` returns. Use G_OPTION_ARG_FILENAME
@@ -19,13 +20,16 @@ typedef struct Command {
     ExitStatus (*run)(Arena *arena, Names arguments, Error *err);
 } Command;
 
-/* Each is defined in the file of its name, and listed in the table of main.c. */
-extern const Command set_aside_command, replay_command;
-extern const Command init_command, run_command, dry_run_command, graph_command, verify_command,
-    test_command, diff_command, sql_command, exec_command, path_command, serve_command, job_command,
-    backup_command, restore_command, adopt_command, backfill_command, delete_pipeline_command,
-    move_pipeline_command, erase_command, notify_command;
+typedef struct Commands {
+    const Command *const *items;
+    int len;
+} Commands;
 
+/* In the order of the help. */
+extern const Commands commands;
+
+#define CONF_ENTRY(pairs, meaning)                                                                 \
+    { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(pairs), meaning, "KEY=VALUE" }
 #define DRY_RUN_ENTRY(flag)                                                                        \
     { "dry-run", 0, 0, G_OPTION_ARG_NONE, &(flag), "Only show what it would do", NULL }
 
@@ -39,6 +43,9 @@ StatementHooks command_statement_hooks(void);
 /* Adds the `key=value` arguments of an option such as --conf; `pairs` may be NULL. */
 [[nodiscard]] bool command_parse_pairs(Arena *arena, const char *option, char **pairs,
                                        Options *parsed, Error *err);
+
+/* The items of `a, b`, without spaces and empty ones. */
+Names command_split_list(Arena *arena, const char *list);
 
 /* For SIGINT and SIGTERM. */
 void command_handle_stops(void (*handler)(int));
@@ -58,5 +65,6 @@ void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Appends text for a terminal: control characters become escapes such as \n and \x1b. */
 void command_append_visible(GString *out, const char *text, size_t length);
+char *command_visible(Arena *arena, const char *text);
 /* The terminal cells that such text takes. */
 int command_text_width(const char *text);

@@ -19,7 +19,7 @@ static const char *quoted(Arena *arena, const char *text)
     return OWN(arena, g_shell_quote(text), g_free);
 }
 
-static void print_bash(Arena *arena, Commands commands)
+static void print_bash(Arena *arena)
 {
     fputs("_lochan() {\n  local word=${COMP_WORDS[COMP_CWORD]} options actions words\n"
           "  case ${COMP_WORDS[1]} in\n",
@@ -50,7 +50,7 @@ static const char *zsh_option(Arena *arena, const GOptionEntry *option)
                                       option->arg == G_OPTION_ARG_NONE ? "" : ":value:_files"));
 }
 
-static void print_zsh(Arena *arena, Commands commands)
+static void print_zsh(Arena *arena)
 {
     puts("#compdef lochan\nif ((CURRENT == 2)); then\n  local -a known=(");
     EACH (command, commands)
@@ -71,7 +71,7 @@ static void print_zsh(Arena *arena, Commands commands)
     puts("esac");
 }
 
-static void print_fish(Arena *arena, Commands commands)
+static void print_fish(Arena *arena)
 {
     EACH (command, commands) {
         const char *name = (*command)->name;
@@ -90,13 +90,13 @@ static void print_fish(Arena *arena, Commands commands)
     }
 }
 
-bool usage_print_completion(Arena *arena, Commands commands, const char *shell)
+bool usage_print_completion(Arena *arena, const char *shell)
 {
     typeof(print_bash) *print = g_str_equal(shell, "bash")   ? print_bash
                                 : g_str_equal(shell, "zsh")  ? print_zsh
                                 : g_str_equal(shell, "fish") ? print_fish
                                                              : NULL;
     if (print)
-        print(arena, commands);
+        print(arena);
     return print;
 }

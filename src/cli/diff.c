@@ -22,13 +22,6 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL,
 };
 
-static void print_line(Arena *arena, const char *indent, const char *text)
-{
-    columns_print(arena, VEC_OF(arena, TextRows, VEC_OF(arena, Names, text)), "l", indent);
-}
-
-#define PRINT(arena, indent, ...) print_line(arena, indent, arena_printf(arena, __VA_ARGS__))
-
 /* Returns whether there are any. */
 static bool print_schema_changes(Arena *arena, const Type *before, const Type *after)
 {
@@ -38,17 +31,15 @@ static bool print_schema_changes(Arena *arena, const Type *before, const Type *a
         const Type *was = at < 0 ? NULL : before->fields.items[at].type;
         const char *type = type_name(arena, field->type);
         if (!was)
-            PRINT(arena, "  ", "column added: %s %s", field->name, type);
+            command_say("  column added: %s %s", field->name, type);
         else if (!type_equal(was, field->type))
-            PRINT(arena, "  ", "column changed: %s %s -> %s", field->name, type_name(arena, was),
-                  type);
+            command_say("  column changed: %s %s -> %s", field->name, type_name(arena, was), type);
         any |= !was || !type_equal(was, field->type);
     }
     if (before)
         EACH (field, before->fields)
             if (type_find_field(after, field->name) < 0) {
-                PRINT(arena, "  ", "column removed: %s %s", field->name,
-                      type_name(arena, field->type));
+                command_say("  column removed: %s %s", field->name, type_name(arena, field->type));
                 any = true;
             }
     return any;
@@ -57,9 +48,9 @@ static bool print_schema_changes(Arena *arena, const Type *before, const Type *a
 static void print_heading(Arena *arena, const char *what, int shown, int64_t all)
 {
     if (shown)
-        PRINT(arena, "  ", "%s%s:", what,
-              shown < all ? arena_printf(arena, ", %d of %s", shown, columns_count(arena, all))
-                          : "");
+        command_say(
+            "  %s%s:", what,
+            shown < all ? arena_printf(arena, ", %d of %s", shown, columns_count(arena, all)) : "");
 }
 
 /* In the order of their text, which is mostly that of their first columns. */
@@ -68,7 +59,7 @@ static void print_side(Arena *arena, const ComparedSide *side, const char *what,
     print_heading(arena, what, side->examples.len, side->unmatched);
     names_sort(side->examples);
     EACH (row, side->examples)
-        print_line(arena, indent, *row);
+        command_say("%s%s", indent, *row);
 }
 
 static void print_changes(Arena *arena, const TableDiff *table)
@@ -81,12 +72,12 @@ static void print_changes(Arena *arena, const TableDiff *table)
                  arena_printf(arena, "%s in %s", table->compared.items[i],
                               columns_counted(arena, rows->changed_by_column[i], "row")));
     if (counts.len)
-        PRINT(arena, "  ", "values differ: %s", names_join(arena, counts, ", "));
+        command_say("  values differ: %s", names_join(arena, counts, ", "));
     print_heading(arena, "changed", rows->changes.len, rows->changed);
     EACH (change, rows->changes) {
-        print_line(arena, "    - ", change->rows[0]);
-        PRINT(arena, "    + ", "%s   differs in %s", change->rows[1],
-              names_join(arena, change->columns, ", "));
+        command_say("    - %s", change->rows[0]);
+        command_say("    + %s   differs in %s", change->rows[1],
+                    names_join(arena, change->columns, ", "));
     }
 }
 
@@ -96,33 +87,25 @@ static bool print_row_changes(Arena *arena, const TableDiff *table)
     const Comparison *rows = table->rows;
     const ComparedSide *live = &rows->sides[0], *built = &rows->sides[1];
     if (!live->unmatched && !built->unmatched && !rows->changed) {
-        PRINT(arena, "  ", "no row differs, of %s", columns_count(arena, live->rows));
+        command_say("  no row differs, of %s", columns_count(arena, live->rows));
         return false;
     }
-    PRINT(arena, "  ", "%s added, %s removed%s (%s now, %s after)",
-          columns_counted(arena, built->unmatched, "row"), columns_count(arena, live->unmatched),
-          table->key.is_known
-              ? arena_printf(arena, ", %s changed", columns_count(arena, rows->changed))
-              : "",
-          columns_counted(arena, live->rows, "row"), columns_count(arena, built->rows));
+    command_say("  %s added, %s removed%s (%s now, %s after)",
+                columns_counted(arena, built->unmatched, "row"),
+                columns_count(arena, live->unmatched),
+                table->key.is_known
+                    ? arena_printf(arena, ", %s changed", columns_count(arena, rows->changed))
+                    : "",
+                columns_counted(arena, live->rows, "row"), columns_count(arena, built->rows));
     if (table->key.columns.len && table->before)
-        PRINT(arena, "  ", "key: %s", names_join(arena, table->key.columns, ", "));
+        command_say("  key: %s", names_join(arena, table->key.columns, ", "));
     if (!table->key.is_known && live->unmatched && built->unmatched)
-        PRINT(arena, "  ", "no key is known, so a changed row counts as both; give --key %s=COLUMN",
-              table->dataset->shown_name);
+        command_say("  no key is known, so a changed row counts as both; give --key %s=COLUMN",
+                    table->dataset->shown_name);
     print_side(arena, built, "added", "    + ");
     print_side(arena, live, "removed", "    - ");
     print_changes(arena, table);
     return true;
-}
-
-static Names split_columns(Arena *arena, const char *list)
-{
-    Names names = { 0 };
-    for (char **name = OWN(arena, g_strsplit(list, ",", -1), g_strfreev); *name; name++)
-        if (*g_strstrip(*name))
-            PUSH(arena, names, *name);
-    return names;
 }
 
 typedef struct Report {
@@ -137,15 +120,16 @@ static void report_table(Report *report, TableDiff *table)
     g_autoptr(Arena) arena = arena_new();
     const Dataset *dataset = table->dataset;
     putchar('\n');
-    PRINT(arena, "", "%s: %s", dataset->shown_name, table->reason);
+    command_say("%s: %s", dataset->shown_name, table->reason);
     if (dataset->sink)
-        return print_line(arena, "  ", "it is a sink, so it is not run");
+        return command_say("  it is a sink, so it is not run");
     if (table->held_up_by)
-        return PRINT(arena, "  ", "not built, as %s failed", table->held_up_by->shown_name);
-    DiffRequest request = { split_columns(arena, g_hash_table_lookup(report->keys, dataset) ?: ""),
+        return command_say("  not built, as %s failed", table->held_up_by->shown_name);
+    DiffRequest request = { command_split_list(arena,
+                                               g_hash_table_lookup(report->keys, dataset) ?: ""),
                             report->ignored, examples };
     if (table->error.code || !diff_compare(arena, report->diff, table, request, &table->error)) {
-        print_line(arena, "  ", "failed");
+        command_say("  failed");
         command_print_error(&table->error);
         report->failed++;
         return;
@@ -153,7 +137,7 @@ static void report_table(Report *report, TableDiff *table)
     bool differs = print_schema_changes(arena, table->before, table->after);
     differs |= print_row_changes(arena, table);
     EACH (note, table->notes)
-        print_line(arena, "  note: ", *note);
+        command_say("  note: %s", *note);
     ++*(differs ? &report->differing : &report->same);
     fflush(stdout);
 }
@@ -199,7 +183,7 @@ static ExitStatus diff(Arena *arena, [[maybe_unused]] Names arguments, Error *er
         return command_misused(err, "--rows takes a number from 0 up");
     Report report = { .keys = OWN(arena, g_hash_table_new(NULL, NULL), g_hash_table_unref) };
     for (char **list = ignored; list && *list; list++)
-        PUSH_ALL(arena, report.ignored, split_columns(arena, *list));
+        PUSH_ALL(arena, report.ignored, command_split_list(arena, *list));
     Pins *pins = pins_new(arena);
     given.stand_ins = &pins->stand_ins;
     Project project;

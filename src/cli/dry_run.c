@@ -30,9 +30,8 @@ static const char *flow_outlook(Arena *arena, const PipelineFlow *flow)
 
 static void print_dataset(Arena *arena, const Dataset *dataset)
 {
-    TextRows heading = { 0 }, flows = { 0 }, columns = { 0 };
-    ADD_ROW(arena, heading,
-            arena_printf(arena, "%s (%s)", dataset->shown_name, dataset_kind_name(dataset)));
+    TextRows flows = { 0 }, columns = { 0 };
+
     EACH (flow, dataset->flows)
         ADD_ROW(arena, flows,
                 dataset->flows.len > 1 ? arena_printf(arena, "flow %s", (*flow)->short_name) : "",
@@ -42,7 +41,7 @@ static void print_dataset(Arena *arena, const Dataset *dataset)
             ADD_ROW(arena, columns, field->name, type_name(arena, field->type),
                     field->not_null ? "not null" : "");
     putchar('\n');
-    columns_print(arena, heading, "l", "");
+    command_say("%s (%s)", dataset->shown_name, dataset_kind_name(dataset));
     columns_print(arena, flows, "ll", "  ");
     columns_print(arena, columns, "lll", "    ");
 }

@@ -16,8 +16,7 @@ static const GOptionEntry options[] = {
     { "yes", 0, 0, G_OPTION_ARG_NONE, &yes, "Erase, and do not only report", NULL },
     { "lift", 0, 0, G_OPTION_ARG_NONE, &lift, "Let a key that was erased into the tables again",
       NULL },
-    { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &conf,
-      "A setting that the pipelines are run with, for computing their views again", "KEY=VALUE" },
+    CONF_ENTRY(conf, "A setting that the pipelines are run with, for computing their views again"),
     G_OPTION_ENTRY_NULL,
 };
 
@@ -39,14 +38,12 @@ static void print_tables(Arena *arena, const EraseReport *report)
     printf("  Mentions in lochan's own logs: %s\n", columns_count(arena, report->log_entries));
 }
 
-static void print_list(Arena *arena, const char *heading, Names lines)
+static void print_list(const char *heading, Names lines)
 {
-    TextRows rows = { 0 };
-    EACH (line, lines)
-        ADD_ROW(arena, rows, *line);
-    if (rows.len)
+    if (lines.len)
         printf("\n%s:\n", heading);
-    columns_print(arena, rows, "l", "  ");
+    EACH (line, lines)
+        command_say("  %s", *line);
 }
 
 static bool needs_refresh(const ErasedTable *table)
@@ -78,9 +75,8 @@ static void refresh_views(Arena *arena, Session *session, Options settings, Eras
         if ((*table)->is_stale && names_find(refreshed, (*table)->name) < 0)
             PUSH(arena, waiting, (*table)->name);
     }
-    print_list(arena, "Computed again without the person", refreshed);
-    print_list(arena,
-               yes ? "Computed again by their next run, as the person's rows may have counted in "
+    print_list("Computed again without the person", refreshed);
+    print_list(yes ? "Computed again by their next run, as the person's rows may have counted in "
                      "others"
                    : "Would be computed again",
                waiting);
@@ -120,10 +116,10 @@ static ExitStatus erase(Arena *arena, Names arguments, Error *err)
     puts(yes ? "Erased:" : "Would erase:");
     print_tables(arena, report);
     refresh_views(arena, session, settings, report);
-    print_list(arena, "Not followed", report->unfollowed);
-    print_list(arena, "The value stays in", report->elsewhere);
-    print_list(arena, "Beyond the lakehouse", report->outside);
-    print_list(arena, "Landing files that still hold the key", report->landing_files);
+    print_list("Not followed", report->unfollowed);
+    print_list("The value stays in", report->elsewhere);
+    print_list("Beyond the lakehouse", report->outside);
+    print_list("Landing files that still hold the key", report->landing_files);
     if (!yes)
         puts("\nNothing was changed. Add --yes to erase, which cannot be undone.");
     return EXIT_DONE;

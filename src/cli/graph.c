@@ -1,6 +1,7 @@
 /* cli/graph.c: `lochan graph`, which prints a pipeline's datasets and what each one reads. */
 #include "base/json.h"
 #include "cli/project.h"
+#include "cli/summary.h"
 
 #include <stdio.h>
 
@@ -17,9 +18,6 @@ static void add_inputs(Arena *arena, Names *names, const Query *query)
 
 static json_object *describe_dataset(Arena *arena, const Dataset *dataset)
 {
-    static const char *const actions[] = { [VIOLATION_WARN] = "warn",
-                                           [VIOLATION_DROP] = "drop",
-                                           [VIOLATION_FAIL] = "fail" };
     json_object *json = json_object_new_object(), *rules = json_object_new_object();
     json_set_string(json, "name", dataset->full_name);
     json_set_string(json, "label", dataset->shown_name);
@@ -32,7 +30,7 @@ static json_object *describe_dataset(Arena *arena, const Dataset *dataset)
     json_object_object_add(json, "inputs", json_of_names(inputs));
     EACH (expectation, dataset->definition->expectations) {
         Options rule = VEC_OF(arena, Options, { "condition", expectation->text },
-                              { "action", actions[expectation->action] });
+                              { "action", summary_action(expectation->action) });
         json_object_object_add(rules, expectation->name, json_of_options(rule));
     }
     json_object_object_add(json, "expectations", rules);

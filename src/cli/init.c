@@ -2,6 +2,7 @@
 #include "cli/command.h"
 
 #include "base/embedded.h"
+#include "pipeline/blame.h"
 #include "store/store.h"
 
 #include <stdio.h>
@@ -77,12 +78,6 @@ static bool write_project(Arena *arena, const char *folder, Files files, Error *
     return true;
 }
 
-static const char *for_shell(Arena *arena, const char *word)
-{
-    bool plain = !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./")];
-    return plain ? word : OWN(arena, g_shell_quote(word), g_free);
-}
-
 static ExitStatus init(Arena *arena, Names arguments, Error *err)
 {
     const char *folder = arguments.len ? arguments.items[0] : spark_name;
@@ -102,11 +97,11 @@ static ExitStatus init(Arena *arena, Names arguments, Error *err)
     if (example)
         printf("\nRun it, then open its dashboards:\n  cd %s\n  lochan job run job.yml\n"
                "  lochan serve .\n",
-               for_shell(arena, folder));
+               shell_word(arena, folder));
     else
         printf("\nRun it, then query it:\n  cd %s\n  lochan run\n"
                "  lochan sql -e \"SELECT * FROM %s.daily_totals\"\n",
-               for_shell(arena, folder), name);
+               shell_word(arena, folder), name);
     return EXIT_DONE;
 }
 

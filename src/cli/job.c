@@ -65,11 +65,9 @@ static void print_tasks(Arena *arena, const TaskRun *tasks, int count)
 
 static void print_run(Arena *arena, const JobRun *run)
 {
-    g_autoptr(GString) name = g_string_new(NULL);
-    command_append_visible(name, run->name, strlen(run->name));
-    printf("Run %" PRId64 " of %s: %s, %s, started %s (%s)\n", run->id, name->str,
-           run_state_name(run->state), duration_text(arena, run->started, run->ended),
-           time_text(arena, run->started, NULL), run->trigger);
+    command_say("Run %" PRId64 " of %s: %s, %s, started %s (%s)", run->id, run->name,
+                run_state_name(run->state), duration_text(arena, run->started, run->ended),
+                time_text(arena, run->started, NULL), run->trigger);
 }
 
 static void on_task_changed([[maybe_unused]] void *data, const TaskRun *task)
@@ -217,9 +215,7 @@ static bool show_output(const Invocation *given, Error *err)
 static void print_times(Arena *arena, const Job *job, int64_t time)
 {
     const JobTrigger *trigger = &job->trigger;
-    TextRows heading = { 0 };
-    ADD_ROW(arena, heading, job_schedule_text(arena, job));
-    columns_print(arena, heading, "l", "");
+    command_say("%s", job_schedule_text(arena, job));
     for (int i = 0; trigger->cron && i < (limit ?: USUAL_TIMES); i++) {
         if (!(time = cron_next(trigger->cron, trigger->zone, time)))
             break;
@@ -284,8 +280,7 @@ static ExitStatus run_job(Arena *arena, Names arguments, Error *err)
 static const GOptionEntry options[] = {
     { "param", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &parameters, "A job parameter; repeatable",
       "NAME=VALUE" },
-    { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings, "A setting for every task; repeatable",
-      "KEY=VALUE" },
+    CONF_ENTRY(settings, "A setting for every task; repeatable"),
     { "job", 0, 0, G_OPTION_ARG_FILENAME, &job_key, "Which job of a bundle that has several",
       "KEY" },
     { "target", 't', 0, G_OPTION_ARG_FILENAME, &target,

@@ -9,22 +9,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const Command *const commands[] = {
-    &init_command,          &run_command,
-    &dry_run_command,       &graph_command,
-    &verify_command,        &test_command,
-    &diff_command,          &sql_command,
-    &serve_command,         &exec_command,
-    &job_command,           &path_command,
-    &erase_command,         &notify_command,
-    &set_aside_command,     &replay_command,
-    &adopt_command,         &backfill_command,
-    &backup_command,        &restore_command,
-    &move_pipeline_command, &delete_pipeline_command,
-};
-
-static const Commands table = { commands, G_N_ELEMENTS(commands) };
-
 static void free_option_values(const Command *command)
 {
     for (const GOptionEntry *option = command->options; option && option->long_name; option++) {
@@ -62,7 +46,7 @@ static ExitStatus invoke(Arena *arena, const Command *command, int argc, char **
                                arguments.items[command->argument_count]);
     if (arguments.len < command->argument_count && !command->arguments_optional)
         return command_misused(err, "%s is missing", command->arguments);
-    if (command == &serve_command)
+    if (command->is_server)
         deferred_load_all();
     return command->run(arena, arguments, err);
 }
@@ -70,10 +54,10 @@ static ExitStatus invoke(Arena *arena, const Command *command, int argc, char **
 static const Command *find_command(Arena *arena, const char *name, Error *err)
 {
     Names names = { 0 };
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-        PUSH(arena, names, commands[i]->name);
+    EACH (command, commands) {
+        if (g_str_equal((*command)->name, name))
+            return *command;
+        PUSH(arena, names, (*command)->name);
     }
     const char *near = names_nearest(names, name);
     command_misused(err, "there is no command '%s'", name);
@@ -86,11 +70,11 @@ static ExitStatus describe_program(Arena *arena, const char *option, const char 
     if (g_str_equal(option, "--version"))
         puts("lochan " LOCHAN_VERSION);
     else if (g_str_equal(option, "--man"))
-        usage_print_man_page(arena, table);
+        usage_print_man_page(arena);
     else if (!g_str_equal(option, "--completion"))
         return command_misused(err, "a command must come before %s; `lochan --help` lists them",
                                option);
-    else if (!value || !usage_print_completion(arena, table, value))
+    else if (!value || !usage_print_completion(arena, value))
         return command_misused(err, "--completion takes bash, zsh or fish");
     return EXIT_DONE;
 }
@@ -101,7 +85,7 @@ static ExitStatus dispatch(int argc, char **argv, Error *err)
     bool wants_help =
         argc > 1 && g_strv_contains((const char *[]){ "help", "--help", "-h", NULL }, argv[1]);
     if (argc < 2 + wants_help) {
-        usage_print_overview(wants_help ? stdout : stderr, table);
+        usage_print_overview(wants_help ? stdout : stderr);
         return wants_help ? EXIT_DONE : EXIT_USAGE;
     }
     if (!wants_help && argv[1][0] == '-')

@@ -1,3 +1,4 @@
+/* cli/mending.c: runs that update, and prints its table. */
 #include "cli/mending.h"
 
 #include "cli/columns.h"

@@ -23,8 +23,7 @@ static ExitStatus run_path(Arena *arena, Names arguments, Error *err)
 }
 
 static const GOptionEntry options[] = {
-    { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings, "A setting, such as mounts; repeatable",
-      "KEY=VALUE" },
+    CONF_ENTRY(settings, "A setting, such as mounts; repeatable"),
     { "look", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &looking },
     G_OPTION_ENTRY_NULL,
 };

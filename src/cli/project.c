@@ -10,11 +10,9 @@
 static bool parse_tables(Arena *arena, const char *option, char **lists, Names *tables, Error *err)
 {
     for (char **list = lists; list && *list; list++) {
-        int before = tables->len;
-        for (char **name = OWN(arena, g_strsplit(*list, ",", -1), g_strfreev); *name; name++)
-            if (*g_strstrip(*name))
-                PUSH(arena, *tables, *name);
-        if (tables->len == before || !g_utf8_validate(*list, -1, NULL)) {
+        Names names = command_split_list(arena, *list);
+        PUSH_ALL(arena, *tables, names);
+        if (!names.len || !g_utf8_validate(*list, -1, NULL)) {
             command_misused(err, "%s takes table names, separated by commas", option);
             return false;
         }

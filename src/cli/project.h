@@ -24,8 +24,10 @@ typedef struct ProjectOptions {
       "Which target of a bundle, in place of its default", "NAME" },                               \
     { "var", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).variables,                                \
       "Set a variable of a bundle", "KEY=VALUE" },                                                 \
-    { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).conf,                                    \
-      "Override a configuration value or parameter", "KEY=VALUE" }
+    CONF_ENTRY((given).conf, "Override a configuration value or parameter")
+/* For the task of a job. */
+#define PROJECT_PARAM_ENTRY(given)                                                                 \
+    { "param", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &(given).parameters }
 #define PROJECT_OPTION_ENTRIES(given)                                                              \
     PROJECT_SPEC_ENTRIES(given),                                                                   \
     { "refresh", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(given).refresh,                              \

@@ -15,7 +15,7 @@ static gboolean dry_run;
 static const GOptionEntry options[] = {
     { "dry-run", 0, 0, G_OPTION_ARG_NONE, &dry_run, "Count the rows, and change nothing", NULL },
     PROJECT_SPEC_ENTRIES(given),
-    { "param", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &given.parameters },
+    PROJECT_PARAM_ENTRY(given),
     G_OPTION_ENTRY_NULL,
 };
 

@@ -13,7 +13,7 @@ static const GOptionEntry options[] = {
       "Keep running, and take in new input as it comes", NULL },
     { "triggered", 0, 0, G_OPTION_ARG_NONE, &triggered,
       "End once the tables are up to date, though the bundle says continuous", NULL },
-    { "param", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &given.parameters },
+    PROJECT_PARAM_ENTRY(given),
     { "engine", 0, 0, G_OPTION_ARG_FILENAME, &given.engine,
       "Compute on a Spark cluster that shares the lakehouse's storage", "sc://HOST:PORT" },
     G_OPTION_ENTRY_NULL,

@@ -198,8 +198,7 @@ static const GOptionEntry options[] = {
     { "tls-cert", 0, 0, G_OPTION_ARG_FILENAME, &certificate_file,
       "A PEM certificate, for TLS on every port", "FILE" },
     { "tls-key", 0, 0, G_OPTION_ARG_FILENAME, &key_file, "Its PEM key", "FILE" },
-    { "conf", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings,
-      "A setting that every session starts with; repeatable", "KEY=VALUE" },
+    CONF_ENTRY(settings, "A setting that every session starts with; repeatable"),
     G_OPTION_ENTRY_NULL,
 };
 
@@ -209,6 +208,7 @@ const Command serve_command = {
     .arguments = "[PROJECT]...",
     .argument_count = INT_MAX,
     .arguments_optional = true,
+    .is_server = true,
     .details = "A PROJECT is a folder with a pipeline, jobs or dashboards.\n"
                "Every port needs a credential. That of the user `owner` is the token\n"
                "$LOCHAN_TOKEN, or else the one in the lakehouse's file `token`.",

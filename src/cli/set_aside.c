@@ -18,23 +18,22 @@ static const GOptionEntry options[] = {
       NULL },
     { "undo", 0, 0, G_OPTION_ARG_NONE, &undo, "Load what was set aside after all", NULL },
     PROJECT_SPEC_ENTRIES(given),
-    { "param", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME_ARRAY, &given.parameters },
+    PROJECT_PARAM_ENTRY(given),
     G_OPTION_ENTRY_NULL,
 };
 
 static void print_plan(Arena *arena, const AsidePlan *plan, AsideRequest request)
 {
-    GString *text = arena_string(arena);
-    command_append_visible(text, plan->shown, strlen(plan->shown));
+    GString *text = g_string_assign(arena_string(arena), plan->shown);
     if (request.line)
         g_string_append_printf(text, ", line %" G_GINT64_FORMAT, request.line);
     if (plan->records >= 0)
         g_string_append_printf(text, ": %s", columns_counted(arena, plan->records, "record"));
-    printf("%s %s.\n",
-           undo      ? (dry_run ? "Would take back" : "Taking back")
-           : dry_run ? "Would set aside"
-                     : "Setting aside",
-           text->str);
+    command_say("%s %s.",
+                undo      ? (dry_run ? "Would take back" : "Taking back")
+                : dry_run ? "Would set aside"
+                          : "Setting aside",
+                text->str);
     if (plan->note)
         puts(plan->note);
     TextRows rows = { 0 };

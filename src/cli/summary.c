@@ -28,6 +28,14 @@ const char *summary_status(Arena *arena, const PipelineFlow *flow)
     return status_words[flow->status];
 }
 
+const char *summary_action(ViolationAction action)
+{
+    static const char *const actions[] = { [VIOLATION_WARN] = "warn",
+                                           [VIOLATION_DROP] = "drop",
+                                           [VIOLATION_FAIL] = "fail" };
+    return actions[action];
+}
+
 /* Rounded down, so that 100% means every row. */
 static const char *pass_rate(Arena *arena, const ExpectationCount *rule)
 {
@@ -39,14 +47,11 @@ static const char *pass_rate(Arena *arena, const ExpectationCount *rule)
 
 static void add_expectations(Arena *arena, TextRows *rows, const PipelineFlow *flow)
 {
-    static const char *const actions[] = { [VIOLATION_WARN] = "warn",
-                                           [VIOLATION_DROP] = "drop",
-                                           [VIOLATION_FAIL] = "fail" };
     EACH (rule, flow->result.expectations) {
         bool of_view = !g_str_equal(rule->dataset, flow->target->full_name);
         ADD_ROW(arena, *rows, project_flow_label(arena, flow),
                 of_view ? arena_printf(arena, "%s.%s", rule->dataset, rule->name) : rule->name,
-                actions[rule->action], columns_count(arena, rule->passed),
+                summary_action(rule->action), columns_count(arena, rule->passed),
                 columns_count(arena, rule->failed), pass_rate(arena, rule));
     }
 }

@@ -7,5 +7,8 @@ int64_t summary_rows(const PipelineFlow *flow);
 /* "updated", "up to date", "skipped, as orders failed" and so on. */
 const char *summary_status(Arena *arena, const PipelineFlow *flow);
 
+/* "warn", "drop" or "fail". */
+const char *summary_action(ViolationAction action);
+
 /* On stdout: each flow's rows and time, each expectation's pass rate, and a closing line. */
 void summary_print(Arena *arena, const Pipeline *pipeline, double seconds);

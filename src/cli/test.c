@@ -39,13 +39,6 @@ static void keep_notice(void *data, const char *text)
     PUSH(notes->arena, notes->lines, arena_printf(notes->arena, "note: %s", text));
 }
 
-static const char *visible(Arena *arena, const char *text)
-{
-    GString *out = arena_string(arena);
-    command_append_visible(out, text, strlen(text));
-    return out->str;
-}
-
 /* Notices are shown only for a test that does not pass. */
 static TestReport run_test(Arena *arena, Tester *tester, const TestCase *test)
 {
@@ -57,16 +50,14 @@ static TestReport run_test(Arena *arena, Tester *tester, const TestCase *test)
     if (tester_run(arena, tester, test, &report.lines, &err)) {
         report.outcome = report.lines.len ? TEST_FAILED : TEST_PASSED;
     } else {
-        char **lines = OWN(arena, g_strsplit(error_text(arena, &err), "\n", -1), g_strfreev);
-        report.lines = (Names){ (const char **)lines, g_strv_length(lines) };
-        report.lines = VEC_COPY(arena, report.lines);
+        report.lines = names_split(arena, error_text(arena, &err), "\n");
         report.outcome = TEST_BROKEN;
     }
     notice_set_handler(command_print_notice, NULL);
     if (report.outcome != TEST_PASSED)
         PUSH_ALL(arena, report.lines, notes.lines);
     EACH (line, report.lines)
-        *line = visible(arena, *line);
+        *line = command_visible(arena, *line);
     report.seconds = (g_get_monotonic_time() - start) / 1e6;
     return report;
 }
@@ -74,8 +65,8 @@ static TestReport run_test(Arena *arena, Tester *tester, const TestCase *test)
 static void print_report(Arena *arena, const TestReport *report)
 {
     static const char *const words[] = { "ok", "FAIL", "ERROR" };
-    printf("%-5s %s: %s (%s)\n", words[report->outcome], visible(arena, report->test->file),
-           visible(arena, report->test->name), columns_duration(arena, report->seconds));
+    printf("%-5s %s: %s (%s)\n", words[report->outcome], command_visible(arena, report->test->file),
+           command_visible(arena, report->test->name), columns_duration(arena, report->seconds));
     EACH (line, report->lines)
         printf("  %s\n", *line);
     fflush(stdout);
@@ -113,15 +104,16 @@ static void open_suite(Arena *arena, GString *xml, const char *tag, const char *
     g_string_append_printf(xml,
                            "<%s name=\"%s\" tests=\"%d\" failures=\"%d\" errors=\"%d\" "
                            "time=\"%.3f\">\n",
-                           tag, for_xml(arena, visible(arena, name)), reports.len,
+                           tag, for_xml(arena, command_visible(arena, name)), reports.len,
                            totals.counts[TEST_FAILED], totals.counts[TEST_BROKEN], totals.seconds);
 }
 
 static void append_case(Arena *arena, GString *xml, const TestReport *report)
 {
     g_string_append_printf(xml, "  <testcase classname=\"%s\" name=\"%s\" time=\"%.3f\"",
-                           for_xml(arena, visible(arena, report->test->file)),
-                           for_xml(arena, visible(arena, report->test->name)), report->seconds);
+                           for_xml(arena, command_visible(arena, report->test->file)),
+                           for_xml(arena, command_visible(arena, report->test->name)),
+                           report->seconds);
     if (report->outcome == TEST_PASSED) {
         g_string_append(xml, "/>\n");
         return;

@@ -42,7 +42,7 @@ static const char *line_end(const char *text)
     return g_str_has_suffix(text, "\n") ? "" : "\n";
 }
 
-void usage_print_overview(FILE *out, Commands commands)
+void usage_print_overview(FILE *out)
 {
     fputs("lochan " PURPOSE ".\n\nUsage: lochan COMMAND [OPTIONS]\n\nCommands:\n", out);
     EACH (command, commands)
@@ -83,7 +83,7 @@ static void print_man_item(Arena *arena, const char *term, const char *meaning)
     printf(".TP\n\\fB%s\\fR\n%s\n", roff(arena, term), roff(arena, meaning));
 }
 
-void usage_print_man_page(Arena *arena, Commands commands)
+void usage_print_man_page(Arena *arena)
 {
     puts(".TH LOCHAN 1 \"\" \"lochan " LOCHAN_VERSION "\"\n.SH NAME\nlochan \\- " PURPOSE
          "\n.SH SYNOPSIS\n.B lochan\nCOMMAND [OPTIONS]\n.SH OPTIONS");

@@ -4,19 +4,14 @@
 
 #include <stdio.h>
 
-typedef struct Commands {
-    const Command *const *items;
-    int len;
-} Commands;
-
 extern const GOptionEntry help_option;
 
 typedef VEC(const GOptionEntry *) ShownOptions;
 /* Those that are not hidden, and --help. */
 ShownOptions usage_options(Arena *arena, const Command *command);
 
-void usage_print_overview(FILE *out, Commands commands);
+void usage_print_overview(FILE *out);
 void usage_print_help(Arena *arena, const Command *command);
-void usage_print_man_page(Arena *arena, Commands commands);
+void usage_print_man_page(Arena *arena);
 /* False unless the shell is bash, zsh or fish. */
-[[nodiscard]] bool usage_print_completion(Arena *arena, Commands commands, const char *shell);
+[[nodiscard]] bool usage_print_completion(Arena *arena, const char *shell);

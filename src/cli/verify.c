@@ -9,13 +9,6 @@ static ProjectOptions given;
 
 static const GOptionEntry options[] = { PROJECT_SPEC_ENTRIES(given), G_OPTION_ENTRY_NULL };
 
-static void print_line(Arena *arena, const char *indent, const char *text)
-{
-    GString *line = arena_string(arena);
-    command_append_visible(line, text, strlen(text));
-    printf("%s%s\n", indent, line->str);
-}
-
 static void print_unmatched(Arena *arena, const ComparedSide *side, const char *where)
 {
     if (!side->unmatched)
@@ -23,7 +16,7 @@ static void print_unmatched(Arena *arena, const ComparedSide *side, const char *
     printf("  %s %s%s\n", columns_counted(arena, side->unmatched, "row"), where,
            side->unmatched > side->examples.len ? ", such as:" : ":");
     EACH (example, side->examples)
-        print_line(arena, "    ", *example);
+        command_say("    %s", *example);
 }
 
 static const char *headline(Arena *arena, const Verdict *verdict)
@@ -40,17 +33,16 @@ static const char *headline(Arena *arena, const Verdict *verdict)
 
 static void print_verdict(Arena *arena, const Dataset *table, const Verdict *verdict)
 {
-    print_line(arena, "",
-               arena_printf(arena, "%s: %s", table->shown_name, headline(arena, verdict)));
+    command_say("%s: %s", table->shown_name, headline(arena, verdict));
     if (verdict->comparison) {
         const ComparedSide *sides = verdict->comparison->sides;
         print_unmatched(arena, &sides[SIDE_STORED], "only in the table");
         print_unmatched(arena, &sides[SIDE_RECOMPUTED], "missing from the table");
     }
     EACH (note, verdict->notes)
-        print_line(arena, "  ", *note);
+        command_say("  %s", *note);
     if (verdict->comparison && verify_pending(table))
-        print_line(arena, "  pending: ", verify_pending(table));
+        command_say("  pending: %s", verify_pending(table));
     fflush(stdout);
 }
 

@@ -1,3 +1,4 @@
+/* pipeline/blame.c: traces a flow's failure back to a landing record, and words the hint. */
 #include "pipeline/blame.h"
 
 #include "catalog/paths.h"

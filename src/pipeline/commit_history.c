@@ -1,3 +1,4 @@
+/* pipeline/commit_history.c: lays each commit's information out in columns. */
 #include "pipeline/commit_history.h"
 
 #include "base/json.h"

@@ -140,7 +140,7 @@ static bool take_turn(Runner *runner, Error *err)
 static void publish_views(Continuous *run)
 {
     EACH (dataset, run->pipeline->datasets)
-        if (!run->stopping && !update_publish_view(run->pipeline, *dataset, &run->view_error))
+        if (!run->stopping && !publish_view(run->pipeline, *dataset, &run->view_error))
             begin_stop(run);
 }
 

@@ -5,6 +5,7 @@
 #include "catalog/pipelines.h"
 #include "delta/transaction.h"
 #include "pipeline/check.h"
+#include "pipeline/graph.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
 #include "sql/parse.h"
@@ -208,19 +209,11 @@ Backfilled *cutover_backfill(Pipeline *pipeline, Dataset *table, const Backfill 
     return done;
 }
 
-Datasets cutover_downstream(const Pipeline *pipeline, const Dataset *table)
+Datasets cutover_downstream(const Pipeline *pipeline, Dataset *table)
 {
-    Arena *arena = pipeline->arena;
-    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(reached, (void *)table);
-    Datasets found = { 0 };
-    EACH (dataset, pipeline->datasets)
-        EACH (flow, (*dataset)->flows) {
-            Inputs inputs = query_tables(arena, &(*flow)->query);
-            EACH (input, inputs)
-                if (!(*dataset)->sink && g_hash_table_contains(reached, input->dataset) &&
-                    g_hash_table_add(reached, *dataset))
-                    PUSH(arena, found, *dataset);
-        }
+    Datasets reached = graph_with_downstream(pipeline, (Datasets){ &table, 1 }), found = { 0 };
+    EACH (dataset, reached)
+        if (*dataset != table && !(*dataset)->sink)
+            PUSH(pipeline->arena, found, *dataset);
     return found;
 }

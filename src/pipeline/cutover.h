@@ -16,4 +16,4 @@
 [[nodiscard]] Backfilled *cutover_backfill(Pipeline *pipeline, Dataset *table,
                                            const Backfill *request, Error *err);
 /* The tables that depend on it, however far down, without sinks. */
-Datasets cutover_downstream(const Pipeline *pipeline, const Dataset *table);
+Datasets cutover_downstream(const Pipeline *pipeline, Dataset *table);

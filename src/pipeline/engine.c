@@ -1,3 +1,4 @@
+/* pipeline/engine.c: opens the cluster, tries its storage, and clears up after it. */
 #include "pipeline/engine.h"
 
 #include "catalog/pipelines.h"

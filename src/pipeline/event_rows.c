@@ -61,7 +61,9 @@ Plan *event_rows_read(Arena *arena, const Session *session, PipelineId pipeline,
     g_autoptr(Arena) scratch = arena_new();
     const Type *schema = parse_schema(arena, COLUMNS, err);
     Events events;
-    if (!schema || !catalog_read_events(scratch, session->catalog, pipeline, &events, err) ||
+    if (!schema ||
+        !catalog_search_events(scratch, session->catalog, pipeline, (EventSearch){ 0 }, &events,
+                               err) ||
         !withhold_events(scratch, session, pipeline, &events, err))
         return NULL;
     const char *uuid = catalog_pipeline_uuid(scratch, pipeline);

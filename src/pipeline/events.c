@@ -7,6 +7,7 @@
 #include "catalog/pipelines.h"
 #include "delta/schema.h"
 #include "pipeline/engine.h"
+#include "pipeline/resolve.h"
 #include "store/store.h"
 
 #include <inttypes.h>
@@ -24,8 +25,8 @@ static void warn_unlogged(const Error *err)
 }
 
 /* `members` are those of the object that `details` holds under the event's type. */
-static void append(Arena *arena, const EventLog *log, Event event, const PipelineFlow *flow,
-                   const char *members, const Error *failure)
+static Event complete(Arena *arena, const EventLog *log, Event event, const PipelineFlow *flow,
+                      const char *members, const Error *failure)
 {
     event.timestamp = g_get_real_time();
     event.update_id = log->update_id;
@@ -38,10 +39,21 @@ static void append(Arena *arena, const EventLog *log, Event event, const Pipelin
         event.error =
             arena_printf(arena, "{\"error_class\":%s,\"message\":%s}", quoted(arena, failure->code),
                          quoted(arena, error_text(arena, failure)));
+    return event;
+}
+
+static void save(const EventLog *log, Events events)
+{
     g_auto(Error) err = { 0 };
-    if (!catalog_append_event(log->pipeline->session->catalog, log->pipeline->spec->id, &event,
-                              &err))
+    if (!catalog_append_events(log->pipeline->session->catalog, log->pipeline->spec->id, events,
+                               &err))
         warn_unlogged(&err);
+}
+
+static void append(Arena *arena, const EventLog *log, Event event, const PipelineFlow *flow,
+                   const char *members, const Error *failure)
+{
+    save(log, VEC_OF(arena, Events, complete(arena, log, event, flow, members, failure)));
 }
 
 EventLog events_open(const Pipeline *pipeline)
@@ -85,7 +97,7 @@ static void append_schema(Arena *arena, GString *members, const Type *schema)
                            quoted(arena, delta_schema_to_json(arena, schema)));
 }
 
-void events_flow_definition(const EventLog *log, const PipelineFlow *flow)
+static Event definition_of(Arena *arena, const EventLog *log, const PipelineFlow *flow)
 {
     static const char *const flow_types[] = {
         [FLOW_MATERIALIZED_VIEW] = "MATERIALIZED_VIEW",
@@ -93,7 +105,6 @@ void events_flow_definition(const EventLog *log, const PipelineFlow *flow)
         [FLOW_ONCE] = "APPEND",
         [FLOW_CDC] = "CHANGE",
     };
-    g_autoptr(Arena) arena = arena_new();
     Names inputs = { 0 };
     EACH (input, flow->query.inputs) {
         const char *item =
@@ -113,7 +124,17 @@ void events_flow_definition(const EventLog *log, const PipelineFlow *flow)
     Event event = { .event_type = "flow_definition",
                     .message = arena_printf(arena, "Flow '%s' is defined as %s.", flow->name,
                                             flow_types[flow->kind]) };
-    append(arena, log, event, flow, members->str, NULL);
+    return complete(arena, log, event, flow, members->str, NULL);
+}
+
+void events_flow_definitions(const EventLog *log)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Events events = { 0 };
+    EACH (dataset, log->pipeline->datasets)
+        EACH (flow, (*dataset)->flows)
+            PUSH(arena, events, definition_of(arena, log, *flow));
+    save(log, events);
 }
 
 static const char *technique_of(const FlowResult *result)
@@ -232,26 +253,53 @@ void events_flow_stopped(const EventLog *log, const PipelineFlow *flow)
     append(arena, log, event, flow, "\"status\":\"STOPPED\"", NULL);
 }
 
-void events_recover(const EventLog *log, const PipelineFlow *flow, const Flow *resolved,
-                    const DeltaSnapshot *table)
+static void recover_flow(Pipeline *pipeline, const PipelineFlow *flow, const Event *last)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_auto(Error) err = { 0 };
-    Event last;
-    if (!catalog_last_event(arena, log->pipeline->session->catalog, log->pipeline->spec->id,
-                            flow->name, "flow_progress", &last, &err))
-        return warn_unlogged(&err);
-    if (!last.event_type)
-        return;
+    g_auto(Error) unreadable = { 0 }; /* which the flow itself reports */
+    Flow resolved = resolve_flow(arena, pipeline, flow);
+    const DeltaSnapshot *table =
+        resolved.sink ? NULL : resolve_snapshot(pipeline, flow->target, &unreadable);
     PipelineFlow finished = {
         .name = flow->name, .kind = flow->kind, .target = flow->target, .status = STATUS_COMPLETED
     };
-    if (!flow_last_result(arena, resolved, table, last.timestamp, &finished.result, &err) ||
-        !finished.result.committed) /* the flow itself reports a state that cannot be read */
+    if (unreadable.code ||
+        !flow_last_result(arena, &resolved, table, last->timestamp, &finished.result,
+                          &unreadable) ||
+        !finished.result.committed)
         return;
     /* A power cut can take all events of an update. */
-    bool is_same_update = strstr(last.details, "\"status\":\"RUNNING\"");
+    bool is_same_update = strstr(last->details, "\"status\":\"RUNNING\"");
     events_flow_progress(
-        &(EventLog){ log->pipeline, is_same_update ? last.update_id : store_unique_name(arena) },
+        &(EventLog){ pipeline, is_same_update ? last->update_id : store_unique_name(arena) },
         &finished);
+}
+
+/* Goes back through the log once, until it has met the latest progress of each flow. */
+void events_recover(Pipeline *pipeline)
+{
+    enum { EVENTS_AT_ONCE = 256 };
+    g_autoptr(GHashTable) unmet = g_hash_table_new(g_str_hash, g_str_equal);
+    EACH (dataset, pipeline->datasets)
+        EACH (flow, (*dataset)->flows)
+            g_hash_table_insert(unmet, (char *)(*flow)->name, *flow);
+    EventSearch search = { .event_type = "flow_progress",
+                           .newest_first = true,
+                           .limit = EVENTS_AT_ONCE };
+    while (g_hash_table_size(unmet)) {
+        g_autoptr(Arena) arena = arena_new();
+        g_auto(Error) err = { 0 };
+        Events events;
+        if (!catalog_search_events(arena, pipeline->session->catalog, pipeline->spec->id, search,
+                                   &events, &err))
+            return warn_unlogged(&err);
+        if (!events.len)
+            return;
+        EACH (event, events) {
+            void *flow;
+            if (!event->error && g_hash_table_steal_extended(unmet, event->flow_name, NULL, &flow))
+                recover_flow(pipeline, flow, event);
+        }
+        search.before = LAST(events).sequence;
+    }
 }

@@ -9,7 +9,8 @@
 typedef struct Search {
     Arena *arena;
     const Pipeline *pipeline;
-    GHashTable *reached; /* a table's full name and a column, to its Exposures */
+    GHashTable *reached;  /* a table's full name and a column, to its Exposures */
+    GHashTable *policies; /* by a table's full name, once they have been read */
     Error *err;
 } Search;
 
@@ -18,13 +19,15 @@ static bool is_masked(const Search *search, const char *table, const char *colum
 {
     const Dataset *dataset = g_hash_table_lookup(search->pipeline->by_name, table);
     Arena *arena = search->arena;
-    Policies policies;
-    bool found = dataset
-                     ? dataset_policies(arena, search->pipeline, dataset, &policies, search->err)
-                     : lineage_is_table(table) &&
-                           policies_of(arena, search->pipeline->session->catalog,
-                                       name_split(arena, table), &policies, search->err);
-    return found && policies_find(policies, column);
+    Policies *policies = g_hash_table_lookup(search->policies, table);
+    if (policies)
+        return policies_find(*policies, column);
+    g_hash_table_insert(search->policies, (char *)table, policies = NEW(arena, Policies, 0));
+    bool found = dataset ? dataset_policies(arena, search->pipeline, dataset, policies, search->err)
+                         : lineage_is_table(table) &&
+                               policies_of(arena, search->pipeline->session->catalog,
+                                           name_split(arena, table), policies, search->err);
+    return found && policies_find(*policies, column);
 }
 
 static const char *label(const Search *search, const char *table, const char *column)
@@ -86,7 +89,7 @@ static const char *stored_as(const Search *search, const Dataset *dataset)
 bool exposures_find(Arena *arena, const Pipeline *pipeline, Exposures *found, Error *err)
 {
     g_autoptr(GHashTable) reached = g_hash_table_new(g_str_hash, g_str_equal);
-    Search search = { arena, pipeline, reached, err };
+    Search search = { arena, pipeline, reached, arena_string_table(arena), err };
     *found = (Exposures){ 0 };
     EACH (each, pipeline->datasets) {
         const Dataset *table = *each;

@@ -94,13 +94,18 @@ static bool check_beside(const PipelineFlow *flow, const PipelineFlow *earlier, 
     return true;
 }
 
-static bool attach_flow(Pipeline *pipeline, PipelineFlow *flow, Error *err)
+/* `named` has the flows so far, by their names. */
+static bool attach_flow(Pipeline *pipeline, PipelineFlow *flow, GHashTable *named, Error *err)
 {
     if ((!flow->target && !find_target(pipeline, flow, err)) || !check_suits_target(flow, err) ||
         !name_flow(pipeline->arena, flow, err))
         return false;
-    for (PipelineFlow **earlier = pipeline->flows.items; *earlier != flow; earlier++)
-        if ((*earlier)->name && !check_beside(flow, *earlier, err))
+    const PipelineFlow *namesake = g_hash_table_lookup(named, flow->name);
+    if (namesake)
+        return check_beside(flow, namesake, err);
+    g_hash_table_insert(named, (char *)flow->name, flow);
+    EACH (earlier, flow->target->flows)
+        if (!check_beside(flow, *earlier, err))
             return false;
     PUSH(pipeline->arena, flow->target->flows, flow);
     return true;
@@ -130,8 +135,9 @@ static void leave_out(Pipeline *pipeline)
 void graph_attach(Pipeline *pipeline)
 {
     g_auto(Error) err = { 0 };
+    g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
     EACH (flow, pipeline->flows)
-        if (!attach_flow(pipeline, *flow, &err))
+        if (!attach_flow(pipeline, *flow, named, &err))
             pipeline_add_fault(pipeline, &err);
     pipeline->faults_in_files = pipeline->faults.len;
     if (pipeline->left_out.len)
@@ -278,4 +284,23 @@ bool graph_build(Pipeline *pipeline, Error *err)
         if (!check_dataset(pipeline, *dataset, err))
             return false;
     return check_not_empty(pipeline, err) && sort_datasets(pipeline, err);
+}
+
+Datasets graph_with_downstream(const Pipeline *pipeline, Datasets tables)
+{
+    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+    EACH (table, tables)
+        g_hash_table_add(reached, *table);
+    Datasets all = { 0 };
+    EACH (dataset, pipeline->datasets) {
+        EACH (flow, (*dataset)->flows) {
+            Inputs inputs = query_tables(pipeline->arena, &(*flow)->query);
+            EACH (input, inputs)
+                if (g_hash_table_contains(reached, input->dataset))
+                    g_hash_table_add(reached, *dataset);
+        }
+        if (g_hash_table_contains(reached, *dataset))
+            PUSH(pipeline->arena, all, *dataset);
+    }
+    return all;
 }

@@ -11,3 +11,6 @@ void graph_attach(Pipeline *pipeline);
 
 /* Once all queries have their plans: finds their inputs, and puts the datasets in run order. */
 [[nodiscard]] bool graph_build(Pipeline *pipeline, Error *err);
+
+/* Those tables, and the tables and sinks that depend on them however far down, in run order. */
+Datasets graph_with_downstream(const Pipeline *pipeline, Datasets tables);

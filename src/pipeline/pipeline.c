@@ -41,9 +41,15 @@ Session *pipeline_session(Arena *arena, const Session *parent, const Spec *spec,
     }
     PUSH_ALL(arena, given, spec->parameters);
     authorship_add_parameters(arena, &session->authorship, given);
+    return session;
+}
+
+/* The commits of a test or a diff are thrown away. */
+static bool hash_sources(Arena *arena, Session *session, const Spec *spec, Error *err)
+{
     Names sources = VEC_COPY(arena, spec->files);
     PUSH_ALL(arena, sources, spec->python_files);
-    return authorship_hash_sources(arena, &session->authorship, sources, err) ? session : NULL;
+    return session->stand_ins || authorship_hash_sources(arena, &session->authorship, sources, err);
 }
 
 static void pass_over(Pipeline *pipeline, const char *file)
@@ -66,7 +72,7 @@ Pipeline *pipeline_load(Arena *arena, const Session *session, const Spec *spec,
         NEW(arena, Pipeline, arena, spec, pipeline_session(arena, session, spec, err),
             .left_out = selection->left_out);
     pipeline->by_name = arena_string_table(arena);
-    if (!pipeline->session ||
+    if (!pipeline->session || !hash_sources(arena, pipeline->session, spec, err) ||
         !catalog_read_asides(arena, session->catalog, spec->id, &pipeline->asides.list, err))
         return NULL;
     if (selection->unread)

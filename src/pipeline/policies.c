@@ -1,3 +1,4 @@
+/* pipeline/policies.c: merges a table's declared policies with its stored ones. */
 #include "pipeline/policies.h"
 
 #include "bind/policy.h"

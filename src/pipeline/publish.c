@@ -314,6 +314,20 @@ bool publish_dataset(Pipeline *pipeline, Dataset *dataset, Error *err)
     return true;
 }
 
+static bool inputs_are_published(const Dataset *view)
+{
+    EACH (input, view->view.inputs)
+        if (!input->dataset->entry)
+            return false;
+    return true;
+}
+
+bool publish_view(Pipeline *pipeline, Dataset *dataset, Error *err)
+{
+    return dataset->kind != ENTRY_VIEW || !inputs_are_published(dataset) ||
+           publish_dataset(pipeline, dataset, err);
+}
+
 bool publish_event_log(Pipeline *pipeline, Error *err)
 {
     CatalogEntry view;

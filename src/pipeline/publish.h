@@ -16,5 +16,7 @@
                                    Error *err);
 /* Once a table has a commit, or a view's inputs exist: brings its catalog row up to date. */
 [[nodiscard]] bool publish_dataset(Pipeline *pipeline, Dataset *dataset, Error *err);
+/* The same if it is a view whose inputs are published. */
+[[nodiscard]] bool publish_view(Pipeline *pipeline, Dataset *dataset, Error *err);
 /* Makes the view of the event log, if the spec names one. */
 [[nodiscard]] bool publish_event_log(Pipeline *pipeline, Error *err);

@@ -175,17 +175,22 @@ static Plan *read_view(Binder *binder, const Dataset *view, const Plan *use, Err
 static bool check_not_misspelt(const Pipeline *pipeline, Binder *binder, const Plan *use,
                                Error *err)
 {
+    Arena *arena = binder->arena;
+    if (use->names.len != 1)
+        return true;
+    g_auto(Error) missing = { 0 };
+    Names name = session_qualify(arena, binder->session, use->names, use->span, &missing);
+    if (name.len && catalog_get(arena, binder->session->catalog, ENTRY_TABLE, name, &missing))
+        return true;
     Names known = { 0 };
     EACH (dataset, pipeline->datasets)
-        PUSH(binder->arena, known, (*dataset)->shown_name);
-    const char *near = use->names.len == 1 ? names_nearest(known, use->names.items[0]) : NULL;
+        PUSH(arena, known, (*dataset)->shown_name);
+    const char *near = names_nearest(known, use->names.items[0]);
     if (!near)
         return true;
-    Names name = session_qualify(binder->arena, binder->session, use->names, use->span, err);
-    if (name.len && catalog_get(binder->arena, binder->session->catalog, ENTRY_TABLE, name, err))
-        return true;
+    error_move(err, &missing);
     if (error_is(err, "TABLE_OR_VIEW_NOT_FOUND"))
-        error_hint(err, "Did you mean %s?", name_quote(binder->arena, near));
+        error_hint(err, "Did you mean %s?", name_quote(arena, near));
     return error_locate(err, use->span);
 }
 

@@ -1,3 +1,4 @@
+/* pipeline/schedule.c: a few threads that each take the first dataset that is ready. */
 #include "pipeline/schedule.h"
 
 #include "duck/duck.h"

@@ -2,8 +2,7 @@
 #pragma once
 #include "pipeline/pipeline.h"
 
-/* All zeros refreshes every table. */
-/* Sets `excluded` and `full_refresh` on the datasets. */
+/* Sets `excluded` and `full_refresh` on the datasets. All zeros refreshes every table. */
 [[nodiscard]] bool selection_apply(Pipeline *pipeline, const Selection *selection, Error *err);
 
 /* The table that the user names so. */

@@ -1,3 +1,5 @@
+/* pipeline/set_aside.c: finds who reads a landing file, and what leaving it out does to each table.
+ */
 #include "pipeline/set_aside.h"
 
 #include "bind/access.h"
@@ -6,6 +8,7 @@
 #include "catalog/paths.h"
 #include "catalog/pipelines.h"
 #include "pipeline/check.h"
+#include "pipeline/graph.h"
 #include "pipeline/publish.h"
 #include "pipeline/resolve.h"
 #include "refresh/mend/outlook.h"
@@ -240,22 +243,6 @@ static bool has_table(Datasets tables, const Dataset *table)
     return false;
 }
 
-static Datasets with_downstream(const Pipeline *pipeline, Datasets tables)
-{
-    Datasets all = { 0 };
-    EACH (each, pipeline->datasets) {
-        bool is_reached = has_table(tables, *each);
-        EACH (flow, (*each)->flows) {
-            Inputs inputs = query_tables(pipeline->arena, &(*flow)->query);
-            EACH (input, inputs)
-                is_reached |= has_table(all, input->dataset);
-        }
-        if (is_reached)
-            PUSH(pipeline->arena, all, *each);
-    }
-    return all;
-}
-
 static bool is_built(Pipeline *pipeline, Dataset *table)
 {
     g_auto(Error) unreadable = { 0 }; /* which its flows report */
@@ -325,7 +312,7 @@ static bool plan_effects(Inquiry *inquiry, AsidePlan *plan)
         is_loaded |= reader->loading != LOADED_NEVER ||
                      !file_source_request(reader->source)->streaming ||
                      outlook_recomputes(g_hash_table_lookup(inquiry->outlooks, reader->flow));
-    Datasets reached = inquiry->reached = with_downstream(pipeline, plan->readers);
+    Datasets reached = inquiry->reached = graph_with_downstream(pipeline, plan->readers);
     EACH (each, reached) {
         const Dataset *table = *each;
         if (is_loaded && options_flag(table->definition->properties, "delta.appendOnly", false)) {
@@ -394,14 +381,10 @@ Selection set_aside_select(Pipeline *pipeline, Datasets tables)
 {
     Arena *arena = pipeline->arena;
     Selection selection = { 0 };
-    Datasets reached = with_downstream(pipeline, tables);
-    EACH (table, reached) {
-        Names quoted = { 0 };
-        EACH (part, (*table)->name)
-            PUSH(arena, quoted, name_quote(arena, *part));
+    Datasets reached = graph_with_downstream(pipeline, tables);
+    EACH (table, reached)
         if (is_built(pipeline, *table))
-            PUSH(arena, selection.refresh, names_join(arena, quoted, "."));
-    }
+            PUSH(arena, selection.refresh, names_quote(arena, (*table)->name));
     pipeline->asides.holds_files = true;
     return selection;
 }

@@ -1,3 +1,4 @@
+/* pipeline/stale.c: loads a view's pipeline with the settings of its last run. */
 #include "pipeline/stale.h"
 
 #include "base/json.h"

@@ -36,6 +36,7 @@ Update *update_begin(Pipeline *pipeline, bool continuous, Error *err)
     if (!update_lock(arena, pipeline->session, id, err))
         return NULL;
     const Session *session = pipeline->session;
+    /* Another process may have set something aside between the loading and the lock. */
     if (!catalog_read_asides(arena, session->catalog, id, &pipeline->asides.list, err))
         return NULL;
     Option details[] = { { "spec", id.spec }, { "engine", engine_name(pipeline) } };
@@ -122,12 +123,20 @@ static bool refresh_table(Pipeline *pipeline, PipelineFlow *flow, Error *err)
     return done;
 }
 
+static bool is_built(Pipeline *pipeline, Dataset *table)
+{
+    g_auto(Error) unreadable = { 0 }; /* which the flow reports */
+    g_mutex_unlock(&pipeline->lock);
+    const DeltaSnapshot *stored = resolve_snapshot(pipeline, table, &unreadable);
+    g_mutex_lock(&pipeline->lock);
+    return !stored || stored->version >= 0;
+}
+
 static bool reads_unbuilt(Pipeline *pipeline, const PipelineFlow *flow)
 {
     Inputs inputs = query_tables(pipeline->arena, &flow->query);
     EACH (input, inputs)
-        if (input->dataset->excluded && input->dataset->snapshot &&
-            input->dataset->snapshot->version < 0)
+        if (input->dataset->excluded && !is_built(pipeline, input->dataset))
             return true;
     return false;
 }
@@ -159,20 +168,6 @@ static FlowStatus run_flow(Update *update, PipelineFlow *flow)
     return STATUS_FAILED;
 }
 
-static bool inputs_are_published(const Dataset *view)
-{
-    EACH (input, view->view.inputs)
-        if (!input->dataset->entry)
-            return false;
-    return true;
-}
-
-bool update_publish_view(Pipeline *pipeline, Dataset *dataset, Error *err)
-{
-    return dataset->kind != ENTRY_VIEW || !inputs_are_published(dataset) ||
-           publish_dataset(pipeline, dataset, err);
-}
-
 static void run_dataset(void *data, Dataset *dataset)
 {
     Update *update = data;
@@ -181,7 +176,7 @@ static void run_dataset(void *data, Dataset *dataset)
     engine_tidy(update->pipeline, dataset);
     upkeep_table(update->pipeline, dataset);
     g_auto(Error) err = { 0 };
-    if (!update_publish_view(update->pipeline, dataset, &err))
+    if (!publish_view(update->pipeline, dataset, &err))
         error_move(&update->view_error, &err);
 }
 
@@ -209,16 +204,8 @@ static bool govern_tables(const Pipeline *pipeline, const Selection *selection, 
 static bool run_datasets(Update *update, Error *err)
 {
     Pipeline *pipeline = update->pipeline;
-    EACH (dataset, pipeline->datasets)
-        EACH (flow, (*dataset)->flows) {
-            Flow resolved = resolve_flow(pipeline->arena, pipeline, *flow);
-            g_auto(Error) unreadable = { 0 }; /* which the flow reports */
-            const DeltaSnapshot *table =
-                resolved.sink ? NULL : resolve_snapshot(pipeline, *dataset, &unreadable);
-            if (!unreadable.code)
-                events_recover(&update->log, *flow, &resolved, table);
-            events_flow_definition(&update->log, *flow);
-        }
+    events_recover(pipeline);
+    events_flow_definitions(&update->log);
     events_update_progress(&update->log, "RUNNING", NULL);
     if (update->continuous) {
         pipeline->continuous = true;

@@ -33,8 +33,5 @@ bool update_has_failed_flows(const Update *update);
 /* Makes update_run() return soon, if the update is continuous. Any thread may call it. */
 void update_stop(Update *update);
 
-/* Publishes the dataset if it is a view whose inputs are published. */
-[[nodiscard]] bool update_publish_view(Pipeline *pipeline, Dataset *dataset, Error *err);
-
 /* Logs that the process is about to end in mid-update. Any thread may call it. */
 void update_note_cancelled(const Update *update);

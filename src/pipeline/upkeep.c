@@ -1,3 +1,4 @@
+/* pipeline/upkeep.c: compaction, old key indexes, old events and dropped tables. */
 #include "pipeline/upkeep.h"
 
 #include "base/interval.h"

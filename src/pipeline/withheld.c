@@ -1,3 +1,4 @@
+/* pipeline/withheld.c: takes from rejected rows and events what the reader may not see. */
 #include "pipeline/withheld.h"
 
 #include "base/json.h"

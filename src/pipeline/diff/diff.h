@@ -32,6 +32,7 @@ typedef struct Diff {
     Pipeline *pipeline;
     Pins *pins;
     VEC(TableDiff *) tables; /* one for each dataset, in run order */
+    GHashTable *by_dataset;  /* the same */
     GHashTable *keys;        /* for row_key_of() */
 } Diff;
 

@@ -13,10 +13,7 @@
 
 TableDiff *diff_table(const Diff *diff, const Dataset *dataset)
 {
-    EACH (table, diff->tables)
-        if ((*table)->dataset == dataset)
-            return *table;
-    return NULL;
+    return g_hash_table_lookup(diff->by_dataset, dataset);
 }
 
 static bool is_stamp(const Diff *diff, const Origin *origin)
@@ -219,7 +216,9 @@ static bool locate(const Pipeline *pipeline, TableDiff *table, Error *err)
 Diff *diff_survey(Pipeline *pipeline, Pins *pins, Datasets forced, Error *err)
 {
     Arena *arena = pipeline->arena;
-    Diff *diff = NEW(arena, Diff, pipeline, pins, .keys = arena_string_table(arena));
+    Diff *diff = NEW(arena, Diff, pipeline, pins,
+                     .by_dataset = OWN(arena, g_hash_table_new(NULL, NULL), g_hash_table_unref),
+                     .keys = arena_string_table(arena));
     pins->aside = store_join(arena, catalog_scratch(pipeline->session->catalog), "diff");
     if (!adopt_live_pipeline(pipeline, err))
         return NULL;
@@ -228,6 +227,7 @@ Diff *diff_survey(Pipeline *pipeline, Pins *pins, Datasets forced, Error *err)
         TableDiff *table = NEW(arena, TableDiff, dataset);
         OWN(arena, &table->error, error_clear);
         PUSH(arena, diff->tables, table);
+        g_hash_table_insert(diff->by_dataset, dataset, table);
         if (!locate(pipeline, table, err))
             return NULL;
         EACH (other, forced)

@@ -3,6 +3,7 @@
 
 #include "pipeline/test/values.h"
 #include "source/listing.h"
+#include "store/copy.h"
 #include "store/store.h"
 
 #include <fcntl.h>
@@ -51,12 +52,6 @@ static char *instantiate(Arena *arena, const char *pattern, const char *word)
     return name->str;
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
-}
-
 /* The part of a reader's path before the first name that has a glob. */
 static char *fixed_part(Arena *arena, const char *path)
 {
@@ -73,7 +68,7 @@ static const char *path_for(const Stage *stage, const Delivery *delivery, const 
     if (stage_is_file(delivery->shown))
         return delivery->name;
     const char *word = arena_printf(arena, "part-%03d", (int)(delivery - stage->deliveries.items));
-    const char *wanted = is_within(reader, delivery->name) ? reader : delivery->name;
+    const char *wanted = store_path_starts(reader, delivery->name) ? reader : delivery->name;
     const char *path = instantiate(arena, wanted, word), *last = strrchr(wanted, '/');
     if (strchr(last, '.') && strpbrk(last, GLOB_CHARACTERS))
         return path;
@@ -218,7 +213,7 @@ static bool serve_path(Stage *stage, const FileRequest *request, Option path, Er
     if (names_find(stage->asked, path.value) < 0)
         PUSH(arena, stage->asked, arena_strdup(arena, path.value));
     EACH (delivery, stage->deliveries) {
-        if (delivery->input->kind != INPUT_FILES || !is_within(delivery->name, fixed))
+        if (delivery->input->kind != INPUT_FILES || !store_path_starts(delivery->name, fixed))
             continue;
         delivery->is_read = true;
         if (delivery->is_pending && !write_delivery(stage, delivery, request, path.key, err))
