@@ -13,7 +13,7 @@ OTHER = "CREATE MATERIALIZED VIEW other AS SELECT 1 AS id;"
 @pytest.mark.parametrize(
     ("path", "error"),
     [
-        ("/Volumes/main/default/absent/in", "CREATE VOLUME main.default.absent"),
+        ("/Volumes/main/default/absent/in", "CREATE VOLUME `main`.`default`.`absent`"),
         ("${landing}/absent", "PATH_NOT_FOUND"),
         ("${landing}/junk", "FAILED_READ_FILE"),
     ],

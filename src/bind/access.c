@@ -88,6 +88,22 @@ bool access_require(const Session *session, Need need, Error *err)
     return rights && (is_met(rights, need) || deny(arena, session, rights, need, err));
 }
 
+static void suggest_other_schema(Arena *arena, Catalog *catalog, Names table, Error *err)
+{
+    g_auto(Error) unread = { 0 };
+    CatalogEntries schemas;
+    if (!catalog_list(arena, catalog, ENTRY_SCHEMA, name_start(table, 1), &schemas, &unread))
+        return;
+    EACH (schema, schemas) {
+        Names name = VEC_OF(arena, Names, table.items[0], LAST(schema->name), LAST(table));
+        CatalogEntry *found;
+        if (!catalog_find(arena, catalog, ENTRY_TABLE, name, &found, &unread))
+            return;
+        if (found && !found->is_private)
+            error_hint(err, "Did you mean %s?", names_quote(arena, name));
+    }
+}
+
 CatalogEntry *access_get(Arena *arena, const Session *session, Need need, Error *err)
 {
     const Rights *rights = load(arena, session, err);
@@ -103,6 +119,8 @@ CatalogEntry *access_get(Arena *arena, const Session *session, Need need, Error 
         error_clear(err);
     if (!entry && !access_is_unlimited(session)) /* it may suggest a name that is hidden */
         g_clear_pointer(&err->hint, g_free);
+    else if (!entry && need.name.len == 3 && error_is(err, "TABLE_OR_VIEW_NOT_FOUND"))
+        suggest_other_schema(arena, session->catalog, need.name, err);
     return !entry || is_allowed ? entry : deny(arena, session, rights, need, err);
 }
 

@@ -108,22 +108,46 @@ bool catalog_external_folders(Arena *arena, Catalog *catalog, Names *folders, Er
     return true;
 }
 
+/* Says which of the entry's catalog and schema is missing too, or how to make a volume. */
+static void explain_absence(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)
+{
+    g_auto(Error) unread = { 0 };
+    GString *statements = arena_string(arena);
+    for (int parts = 1; parts < name.len; parts++) {
+        EntryKind outer = parts == 1 ? ENTRY_CATALOG : ENTRY_SCHEMA;
+        const char *shown = names_quote(arena, name_start(name, parts));
+        CatalogEntry *found;
+        if (!catalog_find(arena, catalog, outer, name_start(name, parts), &found, &unread))
+            return;
+        if (found)
+            continue;
+        if (kind != ENTRY_VOLUME) {
+            error_hint(err, "There is no %s %s either.", kinds[outer].name, shown);
+            return;
+        }
+        g_string_append_printf(statements, "CREATE %s %s; ", parts == 1 ? "CATALOG" : "SCHEMA",
+                               shown);
+    }
+    if (kind == ENTRY_VOLUME)
+        error_hint(err, "To make it, run in `lochan sql`: %sCREATE VOLUME %s;", statements->str,
+                   names_quote(arena, name));
+}
+
 static void suggest_entry(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)
 {
     g_auto(Error) unlisted = { 0 };
     CatalogEntries siblings;
-    if (!catalog_list(arena, catalog, kind, name_parent(name), &siblings, &unlisted)) {
-        error_hint(err, "Also, %s.%s%s", unlisted.message, unlisted.hint ? " " : "",
-                   unlisted.hint ? unlisted.hint : "");
-        return;
-    }
     Names names = { 0 };
-    EACH (sibling, siblings)
-        if (!sibling->is_private)
-            PUSH(arena, names, LAST(sibling->name));
+    if (catalog_list(arena, catalog, kind, name_parent(name), &siblings, &unlisted)) {
+        EACH (sibling, siblings)
+            if (!sibling->is_private)
+                PUSH(arena, names, LAST(sibling->name));
+    }
     const char *near = names_nearest(names, LAST(name));
     if (near)
         error_hint(err, "Did you mean %s?", name_quote(arena, near));
+    else
+        explain_absence(arena, catalog, kind, name, err);
 }
 
 CatalogEntry *catalog_get(Arena *arena, Catalog *catalog, EntryKind kind, Names name, Error *err)

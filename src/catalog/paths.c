@@ -65,8 +65,6 @@ static char *resolve_volume(const Resolver *resolver, const char *rest)
         return error_hint(err, "Write /Volumes/<catalog>/<schema>/<volume>/...");
     }
     const CatalogEntry *volume = catalog_get(arena, resolver->catalog, ENTRY_VOLUME, name, err);
-    if (!volume && !err->hint)
-        error_hint(err, "Make it with CREATE VOLUME %s.", names_join(arena, name, "."));
     if (!volume)
         return error_blame_input(err);
     char *location = inside(arena, volume->location, rest, resolver->path, err);

@@ -19,6 +19,17 @@ static void free_option_values(const Command *command)
     }
 }
 
+static ExitStatus refuse_argument(const Command *command, const char *argument, Error *err)
+{
+    command_misused(err, "unexpected argument '%s'", argument);
+    bool is_path = g_file_test(argument, G_FILE_TEST_EXISTS);
+    const char *likely[] = { is_path ? "spec" : "execute", is_path ? "file" : NULL, NULL };
+    for (const GOptionEntry *option = command->options; option && option->long_name; option++)
+        if (g_strv_contains(likely, option->long_name))
+            error_hint(err, "Put --%s before it.", option->long_name);
+    return EXIT_USAGE;
+}
+
 /* argv[0] is the command's name. */
 static ExitStatus invoke(Arena *arena, const Command *command, int argc, char **argv, Error *err)
 {
@@ -42,8 +53,7 @@ static ExitStatus invoke(Arena *arena, const Command *command, int argc, char **
         if (strcmp(argv[i], "--") != 0)
             PUSH(arena, arguments, argv[i]);
     if (arguments.len > command->argument_count)
-        return command_misused(err, "unexpected argument '%s'",
-                               arguments.items[command->argument_count]);
+        return refuse_argument(command, arguments.items[command->argument_count], err);
     if (arguments.len < command->argument_count && !command->arguments_optional)
         return command_misused(err, "%s is missing", command->arguments);
     if (command->is_server)

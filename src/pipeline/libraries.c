@@ -72,8 +72,11 @@ bool libraries_add(Arena *arena, const char *pattern, Span written, OtherFiles o
     }
     const char *path = libraries_path(arena, named, written);
     StoreEntry entry;
-    if (!store_stat(path, &entry, err))
+    if (!store_stat(path, &entry, err)) {
+        if (written.source && !g_path_is_absolute(named))
+            error_hint(err, "A relative path starts at the folder of %s.", written.source->path);
         return error_locate(err, written);
+    }
     Search search = { arena, written, entry.is_folder ? others : OTHER_FILES_REFUSED, spec, err };
     return entry.is_folder ? add_folder(&search, path, 0) : add_file(&search, path);
 }

@@ -74,6 +74,11 @@ static bool walk_catalog_view(Walk walk, Names name, Span span)
     name = session_qualify(arena, session, name, span, walk.err);
     if (!name.len || !catalog_find(arena, session->catalog, ENTRY_VIEW, name, &entry, walk.err))
         return false;
+    if (entry && !walk.view_depth && entry->kind != ENTRY_VIEW && entry->owner.name &&
+        !walk.pipeline->left_out.len && !walk.pipeline->faults.len &&
+        pipeline_id_equal(entry->owner, walk.pipeline->spec->id))
+        notice("%s reads %s, which this pipeline no longer defines, so nothing refreshes it",
+               walk.reader->shown_name, LAST(name));
     if (!entry || entry->kind != ENTRY_VIEW || walk.view_depth == MAX_CATALOG_VIEW_DEPTH)
         return true;
     const Plan *query = parse_query(arena, entry->view_text, walk.err);

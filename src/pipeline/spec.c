@@ -39,7 +39,10 @@ static const char *find_spec(Arena *arena, const char *given, Error *err)
     }
     fail(err, "PIPELINE_SPEC_FILE_NOT_FOUND", NOWHERE, "there is no spark-pipeline.yml in %s%s",
          start, given ? "" : " or above it");
-    return error_hint(err, "Name one with --spec, or start a project with `lochan init DIR`.");
+    return error_hint(
+        err,
+        "Name one with --spec, or start a project with `lochan init DIR`. For code that you have, "
+        "the file needs two lines: `name: NAME` and `libraries: [glob: {include: FOLDER/**}]`.");
 }
 
 /* Leaves *setting as it is if `value` is NULL. */

@@ -16,7 +16,7 @@ static void add_fault(const Survey *survey, Error *err)
     pipeline_add_fault(survey->pipeline, err);
 }
 
-/* Bound with NULLs for operands, so that only its name can be what is unknown. */
+/* Bound with NULLs for operands other than literals, so that only its name can be unknown. */
 static bool try_call(const Expr *expr, void *data)
 {
     const Survey *survey = data;
@@ -25,8 +25,10 @@ static bool try_call(const Expr *expr, void *data)
     Arena *arena = survey->binder->arena;
     Expr *call = expr_call(arena, expr->name, VEC_COPY(arena, expr->args));
     call->span = expr->span;
+    call->type = expr->type; /* of a typed literal */
     EACH (operand, call->args)
-        *operand = expr_null(arena, type_of(T_VOID));
+        if ((*operand)->kind != EXPR_LITERAL)
+            *operand = expr_null(arena, type_of(T_VOID));
     g_auto(Error) err = { 0 };
     if (!bind_expression(survey->binder, NULL, call, &err) && error_is(&err, "UNRESOLVED_ROUTINE"))
         add_fault(survey, &err);

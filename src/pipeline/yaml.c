@@ -124,9 +124,11 @@ const Yaml *yaml_read(Arena *arena, const char *path, Error *err)
         OWN(scratch, document, fy_document_destroy);
     void *position = NULL;
     const struct fy_diag_error *fault = fy_diag_errors_iterate(diag, &position);
-    if (fault)
-        return fail(err, "PIPELINE_SPEC_INVALID_YAML", token_span(source, fault->fyt, start),
-                    "this is not valid YAML: %s", fault->msg);
+    if (fault) {
+        fail(err, "PIPELINE_SPEC_INVALID_YAML", token_span(source, fault->fyt, start),
+             "this is not valid YAML: %s", fault->msg);
+        return error_hint(err, "Check the indentation and the quotes of this line and the next.");
+    }
     return convert(&(Reader){ arena, source, .err = err },
                    document ? fy_document_root(document) : NULL, &(Yaml){ .span = start }, 0);
 }
@@ -207,6 +209,8 @@ bool yaml_expect_keys(const Yaml *map, const char *known, Error *err)
              (*child)->key);
         const char *near =
             names_nearest((Names){ (const char **)keys, g_strv_length(keys) }, (*child)->key);
+        if (!near && child > map->children.items && child[-1]->kind == YAML_NULL)
+            return error_hint(err, "If it belongs under `%s`, indent it further.", child[-1]->key);
         g_autofree char *all = g_strjoinv(", ", keys);
         return error_hint(err, near ? "Try `%s`." : "The keys here are %s.", near ? near : all);
     }

@@ -11,6 +11,10 @@ bool append_choose(FlowBatch *batch, Error *err)
                         : batch->stateful      ? STRATEGY_CLOSE_WINDOWS
                                                : STRATEGY_APPEND;
     bool edited = batch_note_definition(batch);
+    if (edited && flow->kind == FLOW_APPEND && !flow->is_query && !flow->full_refresh &&
+        !table_stream_refuse_swap(flow, plan_scans(batch->arena, batch->rows),
+                                  json_member(batch->previous->content, "tables"), err))
+        return false;
     const char *news = NULL;
     if (!inputs_advance(batch->inputs, batch->rows, batch->state, &news, err) ||
         !replay_choose(batch, &news, err))

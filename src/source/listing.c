@@ -293,6 +293,10 @@ static bool miss_root(const Walk *walk, const char *shown, bool may_come)
         return true;
     }
     fail(walk->err, "PATH_NOT_FOUND", walk->options->span, "the path %s does not exist", shown);
+    if (shown[0] == '/' && !g_str_has_prefix(shown, "/Volumes/"))
+        error_hint(walk->err,
+                   "If its files are elsewhere, map it with the setting mounts: %s=/some/folder",
+                   shown);
     return error_blame_input(walk->err);
 }
 

@@ -25,6 +25,9 @@ static Modifiers read_modifiers(Parser *p, Statement *statement)
             modifiers.live = true;
         else if (sql_take(p, "MATERIALIZED"))
             modifiers.materialized = true;
+        else if (modifiers.materialized && sql_take(p, "LAKE"))
+            sql_unsupported(p, 0,
+                            "materialized lake views; define a MATERIALIZED VIEW in a pipeline");
         else if (sql_take(p, "EXTERNAL"))
             modifiers.external = true;
         else
@@ -141,7 +144,8 @@ static void view(Parser *p, Statement *statement)
 static void table(Parser *p, Statement *statement, Modifiers modifiers)
 {
     if (modifiers.refresh)
-        sql_fail(p, "PARSE_SYNTAX_ERROR", sql_span(p, 0), "Write CREATE OR REPLACE TABLE.",
+        sql_fail(p, "PARSE_SYNTAX_ERROR", sql_span(p, 0),
+                 "In a pipeline, write one of those. Elsewhere write CREATE OR REPLACE TABLE.",
                  "OR REFRESH is for a STREAMING TABLE or a MATERIALIZED VIEW");
     if (statement->temporary)
         sql_unsupported(p, 0, "temporary tables; create a TEMPORARY VIEW");

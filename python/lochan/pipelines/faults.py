@@ -12,6 +12,11 @@ from lochan.pipelines.registry import Refusal
 from lochan.tracebacks import is_hidden
 
 MOST_FRAMES = 6
+MISSING_MODULE_HINT = (
+    "Install its package in a virtual environment and activate that, or list it under a bundle's "
+    "environment.dependencies. Your own modules are sought beside this file and at the project's "
+    "root."
+)
 SERVER_TEXT = re.compile(
     r"\[(?P<code>[A-Z0-9_.]+)\] (?P<message>.*?)(\n  at (?P<within>.*?))?(\n  hint: (?P<hint>.*))?",
     re.DOTALL,
@@ -40,6 +45,8 @@ def describe(error: BaseException) -> dict[str, Any]:
         return fault | {"code": error.code, "message": text, "hint": error.hint}
     if isinstance(error, PySparkException) and (parts := SERVER_TEXT.fullmatch(text)):
         return fault | parts.groupdict()
+    if isinstance(error, ModuleNotFoundError):
+        fault["hint"] = MISSING_MODULE_HINT
     return fault | {"message": f"{type(error).__name__}: {text}"}
 
 

@@ -138,6 +138,7 @@ def result_of(task: Task) -> dict[str, Any]:
         raise Refusal(
             "INVALID_QUERY_FUNCTION_RESULT",
             f"{name} must return a Spark DataFrame, not {kind.removeprefix('builtins.')}",
+            "Does it lack a `return`?" if frame is None else None,
         )
     encoded = calls.encode(session.current(), frame)
     return result | {"frame": encoded}

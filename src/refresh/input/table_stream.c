@@ -78,6 +78,30 @@ static bool has_start(const Scan *scan)
            options_get(scan->options, "startingTimestamp");
 }
 
+bool table_stream_refuse_swap(const Flow *flow, Scans scans, json_object *positions, Error *err)
+{
+    const Scan *added = NULL;
+    EACH (each, scans) {
+        const Scan *scan = *each;
+        if (!scan->streaming)
+            continue;
+        bool is_named_table =
+            !scan->source && !scan->kafka && !scan->rate && !strchr(scan->name, '/');
+        if (!is_named_table || json_member(positions, scan->name) || has_start(scan))
+            return true;
+        added = scan;
+    }
+    if (!added || !positions || !json_object_object_length(positions))
+        return true;
+    fail(err, REBUILT, flow->span,
+         "flow %s now streams from %s in place of another table, so %s could get its rows twice",
+         flow->name, added->name, flow->target);
+    return error_hint(err,
+                      "Rebuild the table with `lochan run --full-refresh %s`. To keep its rows and "
+                      "add to them, give the stream the option startingVersion: 0 or 'latest'.",
+                      flow->target);
+}
+
 bool table_stream_is_whole(const Scan *scan)
 {
     return !has_start(scan) && !is_feed(scan);

@@ -33,3 +33,8 @@ bool table_stream_is_whole(const Scan *scan);
 
 /* Whether the error says that what happened to the table keeps the stream from going on. */
 bool table_stream_is_broken(const Error *err);
+
+/* Fails if an edit has replaced all of a flow's streams by tables that it would read from their
+ * start, as renaming its source does. `positions` are those of its last commit, or NULL. */
+[[nodiscard]] bool table_stream_refuse_swap(const Flow *flow, Scans scans,
+                                            struct json_object *positions, Error *err);
