@@ -25,4 +25,5 @@ echo
 printf '\nTo open its dashboards, run\n\n  LOCHAN_HOME=%q %q serve %q\n\n' \
   "$LOCHAN_HOME" "$lochan" "$demo/project"
 echo "and go to the web address that it prints. Sign in as owner, with the token that it names."
+echo "psql and BI tools take the same name and token, at its postgresql:// address."
 echo "The guide is $demo/project/README.md."

@@ -9,7 +9,8 @@ schedule: # kept by `lochan serve`
   quartz_cron_expression: "0 0 6 * * ?"
   timezone_id: UTC
 tasks:
-  # These four stand in for yesterday's run and today's export. With real files, delete them.
+  # These four stand in for yesterday's run and today's export. With real files, delete them, and
+  # the `depends_on` of `bronze` and `declared`.
   - task_key: first_file
     notebook_task:
       notebook_path: ./Generate_Transactions.py
