@@ -45,7 +45,7 @@ endif()
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "src/cli/main\\.c$")
 # On the protocol's long headers this one warning takes most of the time, and lint covers it.
-file(GLOB CONNECT_SOURCES src/connect/*.c src/spark/*.c)
+file(GLOB_RECURSE CONNECT_SOURCES src/connect/*.c src/spark/*.c)
 set_source_files_properties(${CONNECT_SOURCES} PROPERTIES
   COMPILE_OPTIONS -Wno-misleading-indentation)
 if(NOT LOCHAN_SANITIZE)

@@ -122,6 +122,33 @@ def test_a_kept_frame_keeps_its_random_values(spark, keep):
     assert frame.orderBy("id").collect() == first
 
 
+def test_cached_groups_follow_all_that_they_come_from(spark):
+    spark.sql("CREATE TABLE t AS SELECT id % 2 AS k, id AS n FROM range(4)")
+    spark.table("t").createOrReplaceTempView("v")
+    sums = spark.table("v").groupBy("k").agg(F.sum("n").alias("n")).orderBy(F.desc("k")).cache()
+    for _ in range(2):
+        assert [tuple(row) for row in sums.collect()] == [(1, 4), (0, 2)]
+        assert sums.join(sums.select("k"), "k").where(sums.n > 3).count() == 1
+    spark.sql("INSERT INTO t VALUES (0, 10)")
+    assert [row.n for row in sums.collect()] == [4, 12]
+    spark.table("t").where("n < 3").createOrReplaceTempView("v")
+    assert [row.n for row in sums.collect()] == [1, 2]
+    keys = spark.table("t").groupBy("k").agg(F.sum("n").alias("n")).drop("n").cache()
+    assert keys.count() == 2
+    assert [row.k for row in keys.where("n > 5").collect()] == [0]
+
+
+def test_large_local_frames_keep_their_own_rows(spark):
+    spark.conf.set("spark.sql.session.localRelationCacheThreshold", "1")
+    spark.conf.set("spark.sql.session.localRelationChunkSizeRows", "2")
+    texts = [[f"row {row} of the frame {frame}" for row in range(5)] for frame in range(6)]
+    frames = [spark.createDataFrame(rows, "string") for rows in texts]
+    frames[0].createOrReplaceTempView("first")
+    for frame, rows in [*zip(frames, texts, strict=True)] * 2:
+        assert [row.value for row in frame.collect()] == rows
+    assert [row.value for row in spark.table("first").collect()] == texts[0]
+
+
 def test_the_token_is_needed_and_kept_private(lakehouse):
     lakehouse.env["LOCHAN_TOKEN"] = ""
     with Server(lakehouse) as served:

@@ -294,3 +294,11 @@ def test_a_wrong_job_is_refused_before_any_task_runs(lakehouse):
     assert runs(lakehouse) == []
     lakehouse.run("job", "run", status=2)
     lakehouse.run("job", "walk", job, status=2)
+
+
+def test_the_summary_has_a_notebooks_error_and_not_its_place(lakehouse):
+    lakehouse.write("project/wrong.py", "spark.sql('SELECT nope')")
+    job = write_job(lakehouse, task("wrong", spark_python_task={"python_file": "wrong.py"}))
+    done = lakehouse.run("job", "run", job, status=1)
+    summary = [line for line in (done.stdout + done.stderr).splitlines() if "FAILED  " in line]
+    assert "UNRESOLVED_COLUMN" in summary[-1]

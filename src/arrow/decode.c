@@ -3,8 +3,8 @@
 #include "arrow/ipc.h"
 
 #include "base/variant.h"
-#include <errno.h>
 
+#include <errno.h>
 #include <nanoarrow/nanoarrow.h>
 #include <nanoarrow/nanoarrow_ipc.h>
 
@@ -284,8 +284,7 @@ static bool read_scalars(const Transfer *transfer, Error *err)
         ArrowBitsUnpackInt8(view->buffer_views[1].data.as_uint8, first, count, (int8_t *)values);
     } else if (view->storage_type == NANOARROW_TYPE_HALF_FLOAT) {
         for (int64_t i = 0; i < count; i++)
-            VALUES(float, column)
-        [transfer->at + i] = (float)ArrowArrayViewGetDoubleUnsafe(view, first + i);
+            ((float *)values)[i] = (float)ArrowArrayViewGetDoubleUnsafe(view, first + i);
     } else if (column->type->kind != T_DECIMAL && scale.up == scale.down &&
                view->layout.element_size_bits[1] == 8 * width) {
         memcpy(values, view->buffer_views[1].data.as_char + first * width, count * width);

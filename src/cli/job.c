@@ -45,8 +45,12 @@ static bool has_worked(const TaskRun *task)
 static const char *gist(Arena *arena, const char *message)
 {
     const char *start = message ? g_strrstr(message, "error: [") ?: message : "";
-    if (g_str_has_prefix(start, "error: [NOTEBOOK_FAILED]") && start > message + 1)
+    /* A traceback ends with the exception, and then its place and hint, which are indented. */
+    bool follows_traceback = g_str_has_prefix(start, "error: [NOTEBOOK_FAILED]");
+    while (follows_traceback && start > message + 1) {
         start = (g_strrstr_len(message, start - message - 1, "\n") ?: message - 1) + 1;
+        follows_traceback = g_ascii_isspace(*start);
+    }
     return arena_strndup(arena, start, strcspn(start, "\n"));
 }
 

@@ -2,6 +2,7 @@
 #include "connect/methods.h"
 
 #include "bind/access.h"
+#include "bind/nullability.h"
 #include "connect/cache.h"
 #include "connect/outline.h"
 #include "connect/translate.h"
@@ -25,9 +26,7 @@ static Plan *bind_root(Request *request, const PB(Plan) * plan, Error *err)
     if (!plan || !PB(Plan_has_root)(plan))
         return request_refuse("Plan", plan ? PB(Plan_op_type_case)(plan) : 0, err);
     Plan *query = translate_relation(request, PB(Plan_root)(plan), err);
-    Binder *binder = request_binder(request);
-    binder->allow_streams = true;
-    return query ? bind_query(binder, query, err) : NULL;
+    return query ? request_analyze(request, query, err) : NULL;
 }
 
 static bool tell_schema(Request *request, const Question *message, Answer *response, Error *err)
@@ -35,7 +34,7 @@ static bool tell_schema(Request *request, const Question *message, Answer *respo
     const Plan *plan = bind_root(request, PB(AnalyzePlanRequest_Schema_plan)(ASKED(schema)), err);
     if (!plan)
         return false;
-    PB(DataType) *schema = type_to_message(request, result_schema(request->arena, plan));
+    PB(DataType) *schema = type_to_message(request, plan_described_schema(request->arena, plan));
     PB(AnalyzePlanResponse_Schema_set_schema)(ANSWER(schema), schema);
     return true;
 }
@@ -47,7 +46,7 @@ static bool tell_tree(Request *request, const Question *message, Answer *respons
     if (!plan)
         return false;
     int levels = PB(AnalyzePlanRequest_TreeString_level)(asked);
-    const char *tree = outline_schema(request->arena, result_schema(request->arena, plan),
+    const char *tree = outline_schema(request->arena, plan_described_schema(request->arena, plan),
                                       levels > 0 ? levels : INT_MAX);
     PB(AnalyzePlanResponse_TreeString_set_tree_string)(ANSWER(tree_string), VIEW(tree));
     return true;
@@ -155,15 +154,11 @@ static bool tell_ddl(Request *request, const Question *message, Answer *response
     return true;
 }
 
-static uint64_t relation_hash(Request *request, const PB(Relation) * relation)
-{
-    const char *text = relation ? relation_text(request, relation) : "";
-    return XXH3_64bits(text, strlen(text));
-}
-
 static uint64_t plan_hash(Request *request, const PB(Plan) * plan)
 {
-    return relation_hash(request, plan ? PB(Plan_root)(plan) : NULL);
+    const PB(Relation) *relation = plan ? PB(Plan_root)(plan) : NULL;
+    const char *text = relation ? relation_text(request, relation) : "";
+    return XXH3_64bits(text, strlen(text));
 }
 
 static bool tell_same(Request *request, const Question *message, Answer *response)

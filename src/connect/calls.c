@@ -2,10 +2,10 @@
 
 #include "base/json.h"
 #include "bind/access.h"
-#include "connect/batch_function.h"
 #include "connect/methods.h"
 #include "connect/notebook.h"
 #include "connect/stream.h"
+#include "connect/stream/batch_function.h"
 
 #define CALL_PREFIX "lochan/"
 
@@ -55,6 +55,17 @@ bool call_answer(const Request *request, json_object *answer, Error *err)
         PB(ExecutePlanResponse_mutable_extension)(response, part.messages),
         VIEW(json_into_text(arena, answer)));
     return request_send(&part, response, err);
+}
+
+Options call_options(Arena *arena, const json_object *arguments, const char *key)
+{
+    Options options = { 0 };
+    json_object *object = json_member(arguments, key);
+    if (json_object_is_type(object, json_type_object)) {
+        json_object_object_foreach (object, name, value)
+            options_set(arena, &options, name, json_object_get_string(value) ?: "");
+    }
+    return options;
 }
 
 static void *decode_member(Request *request, json_object *value, const char *key,

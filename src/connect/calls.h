@@ -16,10 +16,12 @@ typedef struct Call {
 [[nodiscard]] bool call_answer(const Request *request, json_object *answer, Error *err);
 
 /* The families, which calls.c lists. Each ends with a row of zeros. */
-extern const Call pipeline_calls[]; /* loader.c */
+extern const Call pipeline_calls[]; /* loader/loader.c */
 extern const Call delta_calls[];
 extern const Call object_calls[];
 
+/* A member that is an object of strings; none if it is anything else. */
+Options call_options(Arena *arena, const json_object *arguments, const char *key);
 /* A DataFrame or a Column among the arguments, as the message that it was sent as. */
 [[nodiscard]] const PB(Relation) * call_relation(Request *request, json_object *value, Error *err);
 [[nodiscard]] const PB(Expression) *

@@ -55,11 +55,6 @@ static void hold_until(Arena *holder, Hold *hold)
     arena_own(holder, g_atomic_rc_box_acquire(hold), hold_release);
 }
 
-static Held *held_new(Hold *hold, void *value)
-{
-    return g_memdup2(&(Held){ g_atomic_rc_box_acquire(hold), value }, sizeof(Held));
-}
-
 static void held_free(void *held)
 {
     hold_release(((Held *)held)->hold);
@@ -71,17 +66,19 @@ static GHashTable *held_table_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, held_free);
 }
 
-/* Sets or removes a key. Letting go of the old value may wait for a thread that needs the client's
- * lock, so that is left to the end of the call. */
-static void held_table_set(OpenRequest *open, GHashTable *table, const char *key, void *value)
+/* Without a value, removes the key. Letting go of the old value may wait for a thread that needs
+ * the client's lock, so that is left to the end of `afterwards`. */
+static void held_table_set(Arena *afterwards, GHashTable *table, const char *key, Held held)
 {
     const Held *old = g_hash_table_lookup(table, key);
     if (old)
-        hold_until(open->during, old->hold);
-    if (value)
-        g_hash_table_insert(table, g_strdup(key), held_new(open->hold, value));
-    else
+        hold_until(afterwards, old->hold);
+    if (held.value) {
+        held.hold = g_atomic_rc_box_acquire(held.hold);
+        g_hash_table_insert(table, g_strdup(key), g_memdup2(&held, sizeof held));
+    } else {
         g_hash_table_remove(table, key);
+    }
 }
 
 /* A fork that points into nothing of its parent's. */
@@ -164,15 +161,16 @@ Streams *client_streams(const Client *client)
     return client->streams;
 }
 
-void client_store(Client *client, const char *key, Arena *arena, void *value)
+void client_store(Client *client, const char *key, Arena *arena, void *value, Arena *holder)
 {
-    Hold *hold = g_atomic_rc_box_new(Hold);
+    g_autoptr(Arena) afterwards = arena_new();
+    Hold *hold = OWN(afterwards, g_atomic_rc_box_new(Hold), hold_release);
     hold->arena = arena;
-    g_mutex_lock(&client->lock);
+    if (holder)
+        hold_until(holder, hold);
+    G_MUTEX_AUTO_LOCK(&client->lock, locked);
     if (!client->closed)
-        g_hash_table_insert(client->stored, g_strdup(key), held_new(hold, value));
-    g_mutex_unlock(&client->lock);
-    hold_release(hold);
+        held_table_set(afterwards, client->stored, key, (Held){ hold, value });
 }
 
 int64_t client_idle_time(Client *client)
@@ -231,17 +229,23 @@ static const TemporaryView *view_named(const Session *session, const char *name)
 static void commit_views(OpenRequest *open)
 {
     Arena *arena = open->request.arena;
-    GHashTable *views = open->request.client->views;
-    const Session *end = open->request.session;
+    GHashTable *views = open->request.client->views, *gone = arena_string_table(open->during);
     EACH (view, open->start->views)
-        if (!view_named(end, view->name))
-            held_table_set(open, views, arena_lower(arena, view->name), NULL);
-    EACH (view, end->views) {
-        const TemporaryView *before = view_named(open->start, view->name);
-        if (!before || before->query != view->query)
-            held_table_set(open, views, arena_lower(arena, view->name),
-                           arena_copy(arena, view, sizeof *view));
+        g_hash_table_insert(gone, (char *)view->name, view->query);
+    VEC(const TemporaryView *) made = { 0 };
+    EACH (view, open->request.session->views) {
+        if (g_hash_table_lookup(gone, view->name) == view->query)
+            g_hash_table_remove(gone, view->name);
+        else
+            PUSH(arena, made, view);
     }
+    GHashTableIter names;
+    g_hash_table_iter_init(&names, gone);
+    for (const char *name; g_hash_table_iter_next(&names, (void **)&name, NULL);)
+        held_table_set(open->during, views, arena_lower(arena, name), (Held){ 0 });
+    EACH (view, made)
+        held_table_set(open->during, views, arena_lower(arena, (*view)->name),
+                       (Held){ open->hold, arena_copy(arena, *view, sizeof **view) });
 }
 
 /* Only what the call changed is taken over, since others may have changed the rest meanwhile. */
@@ -323,11 +327,13 @@ const TemporaryView *request_pin_view(Request *request, const char *name)
 
 void request_store(Request *request, const char *key, void *value)
 {
+    const OpenRequest *open = (OpenRequest *)request;
+    Client *client = request->client;
     if (value)
-        pin_views((OpenRequest *)request);
-    G_MUTEX_AUTO_LOCK(&request->client->lock, locked);
-    if (!request->client->closed)
-        held_table_set((OpenRequest *)request, request->client->stored, key, value);
+        pin_views(open);
+    G_MUTEX_AUTO_LOCK(&client->lock, locked);
+    if (!client->closed)
+        held_table_set(open->during, client->stored, key, (Held){ open->hold, value });
 }
 
 void *request_stored(Request *request, const char *key)

@@ -14,9 +14,9 @@ const char *client_id(const Client *client);
 /* Differs from that of an earlier session with the same id, whose views and settings are lost. */
 const char *client_incarnation(const Client *client);
 struct Streams *client_streams(const Client *client);
-/* As request_store(), under a new key, for a value in an arena of its own, which this takes over.
- */
-void client_store(Client *client, const char *key, Arena *arena, void *value);
+/* As request_store(), for a value in an arena of its own, which this takes over. It
+ * also lasts as long as `holder`, unless that is NULL. */
+void client_store(Client *client, const char *key, Arena *arena, void *value, Arena *holder);
 /* Microseconds since it last had a call running; 0 while it has a streaming query. */
 int64_t client_idle_time(Client *client);
 

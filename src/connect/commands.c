@@ -5,7 +5,7 @@
 #include "connect/held.h"
 #include "connect/sql.h"
 #include "connect/stream.h"
-#include "connect/udf_message.h"
+#include "connect/udf/message.h"
 #include "connect/views.h"
 #include "connect/write.h"
 

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "connect/calls.h"
 #include "connect/sql.h"
-#include "connect/translation.h"
+#include "connect/translate/translation.h"
 #include "connect/types.h"
 #include "sql/parse.h"
 #include "sql/row_change.h"
@@ -26,8 +26,7 @@ static Items items_of(Arena *arena, json_object *object, const char *key)
 {
     json_object *list = json_member(object, key);
     Items items = { 0 };
-    for (size_t i = 0;
-         json_object_is_type(list, json_type_array) && i < json_object_array_length(list); i++)
+    for (size_t i = 0; i < json_length(list); i++)
         PUSH(arena, items, json_object_array_get_idx(list, i));
     return items;
 }
@@ -175,7 +174,7 @@ typedef struct OwnFrames {
 static Expr *qualify_own_column(Expr *expr, void *data)
 {
     const OwnFrames *own = data;
-    for (size_t i = 0; expr->kind == EXPR_NAME && i < json_object_array_length(own->ids); i++) {
+    for (size_t i = 0; expr->kind == EXPR_NAME && i < json_length(own->ids); i++) {
         if (expr->frame !=
             frame_of(true, json_object_get_int64(json_object_array_get_idx(own->ids, i))))
             continue;
@@ -201,8 +200,6 @@ static bool qualify_own_columns(Request *request, json_object *arguments, RowCha
     OwnFrames own = { request->arena, json_member(arguments, "frames"),
                       change->alias ? VEC_OF(request->arena, Names, change->alias)
                                     : named_table(request, arguments, err) };
-    if (!json_object_is_type(own.ids, json_type_array))
-        return own.qualifier.len;
     qualify_clause(&own, &change->condition, change->assignments);
     EACH (clause, change->clauses)
         qualify_clause(&own, &clause->condition, clause->assignments);

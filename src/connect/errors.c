@@ -67,7 +67,7 @@ static const char *exception_of(const Request *request, const Error *failure)
     return request->computing ? RUNTIME : ANALYSIS;
 }
 
-static const char *error_key(Request *request, const char *id)
+static const char *error_key(const Request *request, const char *id)
 {
     return arena_printf(request->arena, "error/%s", id);
 }
@@ -78,11 +78,8 @@ static const char *keep_text(const Request *failed, const char *text)
     static int count;
     const char *id =
         arena_printf(failed->arena, "%u", (unsigned)g_atomic_int_add(&count, 1) % KEPT_ERRORS);
-    Request *keeper = request_new(failed->server, failed->call);
-    request_join(keeper, failed->client);
-    request_store(keeper, error_key(keeper, id), arena_strdup(keeper->arena, text));
-    request_leave(keeper);
-    request_end(keeper);
+    Arena *own = arena_new();
+    client_store(failed->client, error_key(failed, id), own, arena_strdup(own, text), NULL);
     return id;
 }
 

@@ -4,6 +4,7 @@
 
 #include "arrow/ipc.h"
 #include "base/zone.h"
+#include "bind/nullability.h"
 #include "connect/translate.h"
 #include "connect/types.h"
 #include "exec/exec.h"
@@ -77,7 +78,7 @@ static bool send_rows(Request *request, const PB(Relation) * relation, Error *er
     if (!plan)
         return false;
     request->computing = true;
-    Result result = { request, result_schema(request->arena, plan) };
+    Result result = { request, plan_described_schema(request->arena, plan) };
     result.encoder = ipc_encoder_new(request->arena, plan_schema(request->arena, plan),
                                      zone_id(request->session->zone));
     const Scan *scan = plan->kind == PLAN_SCAN && !plan->condition ? plan->scan : NULL;

@@ -22,7 +22,7 @@ const char *hold_relation(Request *request, Plan *plan)
 json_object *hold_batch(Client *client, SinkRows *rows)
 {
     g_autofree char *id = g_uuid_string_random(), *key = g_strconcat("relation/", id, NULL);
-    client_store(client, key, g_steal_pointer(&rows->arena), rows->plan);
+    client_store(client, key, g_steal_pointer(&rows->arena), rows->plan, NULL);
     json_object *batch = json_object_new_object();
     json_set_string(batch, "relation", id);
     json_set_integer(batch, "batch_id", rows->batch_id);

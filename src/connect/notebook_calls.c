@@ -8,18 +8,6 @@ static const char *text_argument(json_object *arguments, const char *key)
     return json_string(arguments, key) ?: "";
 }
 
-static Options options_argument(Arena *arena, json_object *arguments, const char *key)
-{
-    Options options = { 0 };
-    json_object *object = json_member(arguments, key);
-    if (json_object_is_type(object, json_type_object)) {
-        json_object_object_foreach (object, name, value) {
-            options_set(arena, &options, name, json_object_get_string(value) ?: "");
-        }
-    }
-    return options;
-}
-
 static json_object *describe_notebook(const Notebook *notebook);
 
 static json_object *describe_step(const NotebookStep *step)
@@ -71,8 +59,8 @@ static bool next_statement(Request *request, json_object *arguments, json_object
                            Error *err)
 {
     Arena *arena = request->arena;
-    Widgets widgets = { options_argument(arena, arguments, "given"),
-                        options_argument(arena, arguments, "defaults") };
+    Widgets widgets = { call_options(arena, arguments, "given"),
+                        call_options(arena, arguments, "defaults") };
     Script *script =
         script_open(arena, json_string(arguments, "origin"), text_argument(arguments, "text"));
     script_seek(script, json_integer(arguments, "at", 0));

@@ -11,6 +11,11 @@ const char *request_text(const Request *request, upb_StringView text)
     return arena_strndup(request->arena, text.size ? text.data : "", text.size);
 }
 
+const char *request_given(const Request *request, upb_StringView text)
+{
+    return text.size ? request_text(request, text) : NULL;
+}
+
 Names request_names(const Request *request, const upb_StringView *texts, size_t count)
 {
     Names names = { 0 };
@@ -68,6 +73,13 @@ Binder *request_binder(Request *request)
     binder->files = request->server->files;
     binder->table_functions = request->server->statements.table_functions;
     return binder;
+}
+
+Plan *request_analyze(Request *request, const Plan *query, Error *err)
+{
+    Binder *binder = request_binder(request);
+    binder->allow_streams = true;
+    return bind_query(binder, query, err);
 }
 
 static bool drop_schema([[maybe_unused]] void *data, [[maybe_unused]] const Type *schema,

@@ -18,6 +18,7 @@ typedef struct Request {
     Client *client;
     struct Translation *translation;   /* what connect/translate.h remembers; starts as NULL */
     VEC(const struct Udf *) functions; /* the Python functions that have been translated */
+    VEC(const struct CachedGroups *) cached_groups; /* that cache.h has met in binding */
 
     /* The server's own: */
     struct RpcCall *call;
@@ -27,6 +28,8 @@ typedef struct Request {
 
 /* A copy with a NUL after it. */
 const char *request_text(const Request *request, upb_StringView text);
+/* The same, but NULL for a field that the client left out. */
+const char *request_given(const Request *request, upb_StringView text);
 Names request_names(const Request *request, const upb_StringView *texts, size_t count);
 /* Of a repeated string field: NAMES_OF(request, PB(ToDF_column_names), message). */
 #define NAMES_OF(request, field, message)                                                          \
@@ -59,6 +62,8 @@ upb_StringView request_encode(Request *request, const upb_MiniTable *table, cons
 
 /* A binder on the call's session, with the server's hooks. */
 Binder *request_binder(Request *request);
+/* Binds a query that is not to be run, and so may be a stream. */
+[[nodiscard]] Plan *request_analyze(Request *request, const Plan *query, Error *err);
 /* Runs a statement on the call's session. With no sink, its rows are dropped. */
 [[nodiscard]] bool request_run(Request *request, const Statement *statement, const ResultSink *sink,
                                Error *err);

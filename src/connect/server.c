@@ -29,14 +29,10 @@ static char *client_key(const char *user, const char *id)
     return g_strconcat(user, "\n", id, NULL);
 }
 
-static bool release_session([[maybe_unused]] Request *request, [[maybe_unused]] const void *message,
+static bool release_session(Request *request, [[maybe_unused]] const void *message,
                             [[maybe_unused]] void *response, [[maybe_unused]] Error *err)
 {
-    Server *server = (Server *)request->server;
     client_close(request->client);
-    G_MUTEX_AUTO_LOCK(&server->lock, locked);
-    g_autofree char *key = client_key(request->session->user, client_id(request->client));
-    g_hash_table_remove(server->clients, key);
     return true;
 }
 
@@ -124,6 +120,13 @@ static Client *find_client(Server *server, Arena *arena, const char *user, const
     return client;
 }
 
+static void forget_client(Server *server, const char *user, const char *id)
+{
+    G_MUTEX_AUTO_LOCK(&server->lock, locked);
+    g_autofree char *key = client_key(user, id);
+    g_hash_table_remove(server->clients, key);
+}
+
 static const char *named_user(Request *request, const upb_MessageDef *type, const void *message)
 {
     const PB(UserContext) *context =
@@ -184,12 +187,13 @@ static bool answer(Server *server, Request *request, Error *err)
     set_text_field(request, gives, response, "session_id", id);
     set_text_field(request, gives, response, "server_side_session_id",
                    *seen ? seen : client_incarnation(client));
-    if (method->needs_session)
-        request->server = loader_options(request->server);
+    request->server = loader_options(request->server);
     request_join(request, client);
     TimeLimit *limit = time_limit_start(request->session, server->query_seconds);
     bool done = method->run(request, message, response, err);
     time_limit_end(limit, err);
+    if (method->run == release_session)
+        forget_client(server, user, id);
     if (done)
         request_commit(request);
     request_leave(request);

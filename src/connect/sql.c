@@ -1,6 +1,7 @@
 #include "connect/sql.h"
 
 #include "arrow/ipc.h"
+#include "connect/cache.h"
 #include "connect/translate.h"
 #include "connect/views.h"
 #include "sql/parse.h"
@@ -134,33 +135,6 @@ static bool collect_rows(void *data, const Batch *batch, [[maybe_unused]] Error 
     return true;
 }
 
-/* Nothing is cached, but a client may ask what it has asked to be. */
-#define CACHED_PREFIX "cached:"
-
-static const char *cache_key(Request *request, Names name)
-{
-    g_auto(Error) too_long = { 0 };
-    Names full = session_qualify(request->arena, request->session, name, NOWHERE, &too_long);
-    return arena_printf(request->arena, CACHED_PREFIX "%s", names_join(request->arena, full, "."));
-}
-
-static void note_caching(Request *request, const Statement *statement)
-{
-    if (statement->caching == CACHING_REMOVE && !statement->name.len) {
-        Names keys = request_stored_keys(request, CACHED_PREFIX);
-        EACH (key, keys)
-            request_store(request, *key, NULL);
-    } else if (statement->caching || statement->kind == STATEMENT_DROP) {
-        request_store(request, cache_key(request, statement->name),
-                      statement->caching == CACHING_ADD ? request : NULL);
-    }
-}
-
-bool request_has_cached(Request *request, Names name)
-{
-    return request_stored(request, cache_key(request, name));
-}
-
 Plan *request_collect(Request *request, const Statement *statement, Error *err)
 {
     Arena *arena = request->arena;
@@ -169,7 +143,7 @@ Plan *request_collect(Request *request, const Statement *statement, Error *err)
     if (!request_run(request, statement, &(ResultSink){ begin_collecting, collect_rows, &all },
                      err))
         return NULL;
-    note_caching(request, statement);
+    cache_note_statement(request, statement);
     return plan_rows(arena, all.schema, all.rows);
 }
 
@@ -219,11 +193,8 @@ bool command_sql(Request *request, const PB(SqlCommand) * command, Error *err)
         return false;
     /* What a pipeline's query reads may not have been declared yet. */
     bool in_pipeline = request->server->pipeline;
-    if (is_query(statement)) {
-        Binder *binder = request_binder(request);
-        binder->allow_streams = true;
-        return in_pipeline || bind_query(binder, statement->query, err);
-    }
+    if (is_query(statement))
+        return in_pipeline || request_analyze(request, statement->query, err);
     if (in_pipeline && statement->kind == STATEMENT_CREATE_VIEW && statement->temporary)
         return view_define(request, statement, err) && send_rows(request, NULL, err);
     const Plan *rows = request_collect(request, statement, err);

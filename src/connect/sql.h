@@ -15,8 +15,6 @@ bool relation_is_sql(const PB(Relation) * relation);
 /* Makes a local relation of such rows; NULL stands for none. */
 [[nodiscard]] bool rows_to_relation(Request *request, const Plan *rows, PB(Relation) * relation,
                                     Error *err);
-/* Whether the last CACHE or UNCACHE of the table that request_collect() ran was a CACHE. */
-bool request_has_cached(Request *request, Names name);
 
 /* A table's name as the client writes it. Empty on error. */
 Names request_table_name(Request *request, upb_StringView text, Error *err);

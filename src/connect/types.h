@@ -8,6 +8,3 @@ PB(DataType) * type_to_message(Request *request, const Type *type);
 
 /* From Spark's JSON or from DDL, either of which a client may send for a schema. */
 [[nodiscard]] const Type *type_from_text(Arena *arena, const char *text, Error *err);
-
-/* The schema that a client is told for a bound plan. */
-const Type *result_schema(Arena *arena, const Plan *plan);

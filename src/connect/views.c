@@ -1,9 +1,9 @@
 #include "connect/views.h"
 
 #include "bind/view.h"
-#include "connect/batch_function.h"
 #include "connect/loader.h"
 #include "connect/sql.h"
+#include "connect/stream/batch_function.h"
 #include "connect/translate.h"
 
 typedef struct Reads {

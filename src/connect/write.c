@@ -34,7 +34,6 @@ static bool run_save(Request *request, Statement *statement, Save save, const PB
             table->location = option->value;
     }
     table->options = options;
-    table->format = *table->format ? table->format : NULL;
     if (!(statement->query = translate_relation(request, input, err)))
         return false;
     save.single_file = has_one_partition(input);
@@ -52,7 +51,7 @@ static bool name_saved_table(Request *request, const PB(WriteOperation_SaveTable
     if (PB(WriteOperation_SaveTable_save_method)(table) ==
         PB(WriteOperation_SaveTable_TABLE_SAVE_METHOD_INSERT_INTO)) {
         statement->must_exist = save->by_position = true;
-        statement->table.format = "";
+        statement->table.format = NULL;
         save->mode = MAX(save->mode, SAVE_APPEND);
     }
     return statement->name.len;
@@ -68,7 +67,7 @@ bool command_write(Request *request, const PB(WriteOperation) * write, Error *er
     }
     Statement statement = {
         STATEMENT_SAVE,
-        .table = { .format = request_text(request, PB(WriteOperation_source)(write)),
+        .table = { .format = request_given(request, PB(WriteOperation_source)(write)),
                    .options = OPTIONS_OF(request, PB(WriteOperation_options_next), write),
                    .partition_by =
                        NAMES_OF(request, PB(WriteOperation_partitioning_columns), write),
@@ -110,7 +109,7 @@ bool command_write_to(Request *request, const PB(WriteOperationV2) * write, Erro
     Statement statement = {
         STATEMENT_SAVE,
         .name = request_table_name(request, PB(WriteOperationV2_table_name)(write), err),
-        .table = { .format = request_text(request, PB(WriteOperationV2_provider)(write)),
+        .table = { .format = request_given(request, PB(WriteOperationV2_provider)(write)),
                    .options = OPTIONS_OF(request, PB(WriteOperationV2_options_next), write),
                    .properties =
                        OPTIONS_OF(request, PB(WriteOperationV2_table_properties_next), write),
