@@ -338,3 +338,31 @@ def test_ledger_tutorial(lakehouse: Lakehouse, shared: Path) -> None:
         assert (count, debits, net) == (len(amounts), sum(amounts), sum(amounts))
         assert (str(first), str(last)) == (min(days), max(days))
     assert not accounts
+
+
+def test_the_clients_shortcuts_change_no_result(lakehouse: Lakehouse, closed_port: int) -> None:
+    lakehouse.env["https_proxy"] = f"http://127.0.0.1:{closed_port}"
+    code = """
+        import sys
+        from pyspark.sql import functions as F
+
+        frame = base = spark.range(1).withColumn("a", F.lit(0))
+        for step in range(600):
+            frame = frame.withColumn("a", (frame.a if step < 5 else F.col("a")) + 1)
+        most = spark.range(3).select(F.max("id")).scalar()
+        frame = frame.withColumn("b", most).withColumn("c", F.col("b") + 1).drop("id")
+        print(frame.columns, *frame.first(), base.columns, *base.first(), "pandas" in sys.modules)
+
+        added = [1]
+        plus = base.withColumn("b", F.udf(lambda a: a + added[0], "int")("a"))
+        assert plus.columns
+        added[0] = 2
+        print(spark.createDataFrame(plus.drop("id").toPandas()).first().b)
+    """
+    done = lakehouse.run("exec", lakehouse.write("steps.py", source(code, "%sh")))
+    assert done.stdout == "['a', 'b', 'c'] 600 2 3 ['id', 'a'] 0 0 False\n2\n"
+
+
+def test_a_notebook_may_have_the_name_of_a_module_that_pandas_needs(lakehouse: Lakehouse) -> None:
+    script = lakehouse.write("csv.py", "print(len(spark.range(2).toPandas()))")
+    assert lakehouse.run("exec", script).stdout == "2\n"

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
-import pandas
 from pyspark.errors import AnalysisException
 from pyspark.sql.connect.dataframe import DataFrame
 
@@ -57,6 +56,8 @@ def _as_table(value: Any) -> Any:
     """A list of rows, such as `dbutils.fs.ls` or `collect` gives, as a pandas table."""
     if not isinstance(value, list) or not value or not isinstance(value[0], tuple):
         return value
+    import pandas
+
     names = getattr(value[0], "__fields__", None) or getattr(value[0], "_fields", None)
     return pandas.DataFrame(map(tuple, value), columns=names, dtype=object)
 
@@ -90,13 +91,14 @@ def display(value: Any = None, *arguments: Any, **options: Any) -> None:
 
 
 def _display(value: Any) -> None:
+    pandas = sys.modules.get("pandas")
     if jupyter := _jupyter():
         jupyter.display(
             value.limit(MOST_ROWS).toPandas() if isinstance(value, DataFrame) else value
         )
     elif isinstance(value, DataFrame):
         value.show(MOST_ROWS, truncate=False)
-    elif isinstance(value, (pandas.DataFrame, pandas.Series)):
+    elif pandas and isinstance(value, (pandas.DataFrame, pandas.Series)):
         print(value.to_string(max_rows=MOST_ROWS))
     elif value is None or value is sys.modules.get("matplotlib.pyplot"):
         show_figures()

@@ -4,6 +4,11 @@ PARAMETERS is a JSON object. REPORT is a descriptor that takes the notebook's ex
 traceback, in place of the standard streams.
 """
 
+# ruff: noqa: E402
+from lochan import startup
+
+startup.import_client()
+
 import ast
 import json
 import linecache
@@ -148,7 +153,7 @@ class Runner:
 
     def shell(self, cell: Cell) -> None:
         script = VOLUME.sub(local_volume, cell["text"])
-        strict = script.split(maxsplit=1)[0] == "-e"
+        strict = script.split()[:1] == ["-e"]
         command = ["bash", "-ec", script.lstrip()[2:]] if strict else ["bash", "-c", script]
         sys.stdout.flush()
         if status := subprocess.run(command).returncode:
@@ -187,8 +192,7 @@ def run_notebook(path: str, parameters: dict[str, Any]) -> str | None:
     runner.widgets.given = {key: str(value) for key, value in parameters.items()}
     sys.argv = [path, *task.current().get("arguments", [])]
     folder = os.path.dirname(path)
-    if folder not in sys.path:
-        sys.path.insert(1, folder)
+    startup.add_import_folder(folder)
     if not notebook["is_plain"] and folder != os.getcwd():
         os.chdir(folder)
         session.current().conf.set("lochan.baseFolder", folder)

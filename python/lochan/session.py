@@ -12,6 +12,8 @@ import pyspark.sql.utils
 from pyspark.errors import PySparkAttributeError
 from pyspark.sql.connect.session import SparkSession
 
+from lochan import shortcuts
+
 # They say where and how a cluster starts.
 STARTUP_SETTINGS = {
     "spark.master",
@@ -26,7 +28,9 @@ _open_session = SparkSession.Builder.getOrCreate
 def current() -> SparkSession:
     """The session on $SPARK_REMOTE. After `stop()`, a new one."""
     session = SparkSession.getActiveSession() or SparkSession._get_default_session()
-    return session or _open_session(SparkSession.builder.remote(os.environ["SPARK_REMOTE"]))
+    return session or _open_session(
+        SparkSession.Builder().channelBuilder(shortcuts.Channels(os.environ["SPARK_REMOTE"]))
+    )
 
 
 def _get_or_create(builder: Any) -> SparkSession:
@@ -89,4 +93,5 @@ def connect() -> SparkSession:
     for module in pyspark.find_spark_home, pyspark.sql.utils:
         vars(module)["_find_spark_home"] = lambda: pyspark.__path__[0]
     warnings.filterwarnings("ignore", "WARN WindowExpression: No Partition Defined")
+    shortcuts.install()
     return current()

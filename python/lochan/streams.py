@@ -1,4 +1,4 @@
-"""The functions of foreachBatch and foreach. src/connect/batch_function.h is the other end."""
+"""Runs foreachBatch and foreach. src/connect/stream/batch_function.h is the other end."""
 
 import functools
 import sys

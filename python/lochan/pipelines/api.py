@@ -10,6 +10,7 @@ from pyspark.sql.types import StructType
 from lochan import session
 from lochan.pipelines import registry
 from lochan.pipelines.registry import Declaration, Refusal
+from lochan.tracebacks import caller
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -61,7 +62,7 @@ def _plain(name: str, value: Any) -> Any:
 
 
 def _rules(conditions: Mapping[str, Condition], action: str) -> list[dict[str, Any]]:
-    place = registry.caller()
+    place = caller()
     return [
         {
             "name": _expect_type("name", name, str, "a string"),
@@ -74,7 +75,7 @@ def _rules(conditions: Mapping[str, Condition], action: str) -> list[dict[str, A
 
 
 def _declaration(kind: str, call: str, known: str, arguments: dict[str, Any]) -> Declaration:
-    declaration: Declaration = {"kind": kind, "place": registry.caller(), "expectations": []}
+    declaration: Declaration = {"kind": kind, "place": caller(), "expectations": []}
     for name, value in arguments.items():
         if name not in known.split():
             raise Refusal(

@@ -1,4 +1,4 @@
-"""Exceptions of a user's code, described for src/connect/places.c."""
+"""Exceptions of a user's code, described for src/connect/loader/places.c."""
 
 import re
 import site

@@ -1,12 +1,9 @@
-"""What a pipeline's files have declared so far. src/connect/declare.c reads these declarations."""
+"""What a pipeline's files have declared so far. src/connect/loader/declare.c reads it."""
 
-import functools
-import inspect
-from collections.abc import Callable, Iterator
-from types import FrameType
+from collections.abc import Callable
 from typing import Any
 
-from lochan.tracebacks import is_hidden
+from lochan.tracebacks import user_frames
 
 Declaration = dict[str, Any]
 
@@ -14,7 +11,6 @@ declarations: list[Declaration] = []
 functions: list[Callable[..., Any]] = []
 snapshot_functions: set[int] = set()
 is_open = True
-_is_hidden = functools.cache(is_hidden)
 _first_globals: dict[str, dict[str, Any]] = {}
 
 
@@ -24,20 +20,6 @@ class Refusal(Exception):
     def __init__(self, code: str, message: str, hint: str | None = None) -> None:
         super().__init__(message)
         self.code, self.hint = code, hint
-
-
-def user_frames() -> Iterator[FrameType]:
-    """From the innermost."""
-    frame = inspect.currentframe()
-    while frame:
-        if not _is_hidden(frame.f_code.co_filename):
-            yield frame
-        frame = frame.f_back
-
-
-def caller() -> dict[str, Any]:
-    places = ({"file": f.f_code.co_filename, "line": f.f_lineno} for f in user_frames())
-    return next(places, {"file": "", "line": 0})
 
 
 def is_second_run() -> bool:

@@ -1,9 +1,9 @@
-"""The Python process of a pipeline. src/connect/loader.c starts it and tells it what to call."""
+"""The Python process of a pipeline. src/connect/loader/ starts it and tells it what to call."""
 
 # ruff: noqa: E402
-import gc
+from lochan import startup
 
-gc.disable()  # importing pyspark makes no garbage, and much to look through
+startup.import_client()
 
 import __future__
 
@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from pyspark import cloudpickle, errors
+from pyspark import cloudpickle
 from pyspark.errors import PySparkException
 from pyspark.sql.connect.client import SparkConnectClient
 from pyspark.sql.connect.dataframe import DataFrame
@@ -140,8 +140,7 @@ def result_of(task: Task) -> dict[str, Any]:
             f"{name} must return a Spark DataFrame, not {kind.removeprefix('builtins.')}",
             "Does it lack a `return`?" if frame is None else None,
         )
-    encoded = calls.encode(session.current(), frame)
-    return result | {"frame": encoded}
+    return result | {"frame": calls.encode(session.current(), frame)}
 
 
 def run_task(task: Task, within: bool = False) -> Task | None:
@@ -180,16 +179,12 @@ def install() -> None:
     for name in ("dlt", "pyspark.pipelines", "pyspark.pipelines.api"):
         sys.modules[name] = api
     vars(sys.modules["pyspark"])["pipelines"] = api
-    # pyspark's own tries to import IPython for every Column.
-    vars(errors.utils)["_capture_call_site"] = lambda _: "{file}:{line}".format(**registry.caller())
     for method in ("_analyze", "_execute", "_execute_and_fetch"):
         setattr(SparkConnectClient, method, with_inputs(getattr(SparkConnectClient, method)))
 
 
 def main() -> None:
     install()
-    gc.freeze()
-    gc.enable()
     import_files()
     task = ask(declarations=registry.declarations)
     while task:

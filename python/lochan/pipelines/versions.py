@@ -1,12 +1,12 @@
 """The versions of snapshots, in the form that src/refresh/cdc/snapshot.h describes."""
 
 import operator
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 from typing import Any
 
 from lochan.pipelines.registry import Refusal
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)  # noqa: UP017 (Python 3.10 has no UTC)
 
 
 def encode(version: Any) -> dict[str, Any]:

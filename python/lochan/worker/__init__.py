@@ -1,1 +1,1 @@
-"""The processes that run users' functions. src/connect/worker.h is the other end."""
+"""The processes that run users' functions. src/connect/udf/worker.h is the other end."""

@@ -36,8 +36,10 @@ def become_worker(descriptor: int) -> NoReturn:
 
 def fork(control: socket.socket, descriptor: int, loaded: bool) -> int:
     if loaded and tasks.KINDS not in sys.modules:
+        gc.disable()
         importlib.import_module(tasks.KINDS)
         gc.freeze()  # so that collecting garbage does not copy the shared pages
+        gc.enable()
     with warnings.catch_warnings():  # about pyarrow's threads, which are ready for a fork
         warnings.simplefilter("ignore")
         worker = os.fork()

@@ -16,6 +16,7 @@ from lochan.worker import frames, values
 from lochan.worker.channel import Inputs
 
 BATCH_ROWS = 2048
+WRITE_OPTIONS = pa.ipc.IpcWriteOptions()  # without them, each stream looks at the environment
 Batches = Iterator[pa.RecordBatch]
 
 
@@ -26,7 +27,7 @@ def decode(stream: bytes) -> pa.RecordBatch:
 def encode(batch: pa.RecordBatch) -> Iterator[pa.Buffer]:
     for start in range(0, batch.num_rows, BATCH_ROWS):
         sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
+        with pa.ipc.new_stream(sink, batch.schema, options=WRITE_OPTIONS) as writer:
             writer.write_batch(batch.slice(start, BATCH_ROWS))
         yield sink.getvalue()
 

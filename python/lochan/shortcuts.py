@@ -1,0 +1,100 @@
+"""Spares pyspark's client the work that it need not do when lochan is its server."""
+
+import copy
+import sys
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import Any
+
+import grpc
+from pyspark import errors
+from pyspark.sql.connect import proto
+from pyspark.sql.connect.client import DefaultChannelBuilder
+from pyspark.sql.connect.client.reattach import ExecutePlanResponseReattachableIterator
+from pyspark.sql.connect.dataframe import DataFrame
+from pyspark.sql.connect.plan import WithColumns
+
+from lochan.tracebacks import caller
+
+# Building a DataFrame's message takes a level for each step, of which lochan takes 2,000.
+RECURSION_LIMIT = 4000
+
+_ask_schema = vars(DataFrame)["_schema"].fget
+_build_step = WithColumns.plan
+_NO_INPUT = SimpleNamespace(plan=lambda client: proto.Relation())
+
+
+class Channels(DefaultChannelBuilder):
+    """On this machine the token goes as a header. As a credential it costs a thread a call."""
+
+    def _is_local(self) -> bool:
+        return self.host == "localhost" and not self.use_ssl and self.token is not None
+
+    def toChannel(self) -> grpc.Channel:
+        if not self._is_local():
+            return super().toChannel()
+        self.setChannelOption("grpc.enable_http_proxy", 0)
+        return self._insecure_channel(self.endpoint)
+
+    def metadata(self) -> Iterable[tuple[str, str]]:
+        token = [("authorization", f"Bearer {self.token}")] if self._is_local() else []
+        return [*super().metadata(), *token]
+
+
+def _as_built(step: Any, message: Any) -> Any:
+    built = copy.copy(step)
+    built.plan = lambda client: message
+    return built
+
+
+def _with_columns(step: Any, client: Any) -> proto.Relation:
+    """Builds a run of withColumn from the top. pyspark copies all that is below at each step."""
+    if step._references:
+        return _build_step(step, client)
+    top = below = proto.Relation()
+    while type(step) is WithColumns and not step._references and "plan" not in vars(step):
+        alone = copy.copy(step)
+        alone._child = _NO_INPUT  # type: ignore[assignment]
+        below.CopyFrom(_build_step(alone, client))
+        below, step = below.with_columns.input, step._child
+    below.CopyFrom(step.plan(client))
+    return top
+
+
+def _on_last_built(step: Any) -> Any:
+    """The plan, standing on the message of the last step below it whose schema was asked for."""
+    if step._child is None:
+        return step
+    if message := vars(step).pop("_message", None):
+        return _as_built(step, message)
+    above = copy.copy(step)
+    above._child = _on_last_built(step._child)
+    return above
+
+
+def _schema(frame: DataFrame) -> Any:
+    """Code such as `df = df.withColumn("b", df.a)` asks after every step, and pyspark would build
+    the messages of all steps each time. Actions still do, since they pickle functions anew."""
+    step: Any = frame._plan
+    if frame._cached_schema is None and step._child is not None:
+        message = _on_last_built(step).plan(frame._session.client)
+        asked = DataFrame(_as_built(step, message), frame._session)
+        frame._cached_schema = _ask_schema(asked)
+        frame._cached_schema_serialized = asked._cached_schema_serialized
+        step._message = message
+    return _ask_schema(frame)
+
+
+def install() -> None:
+    amendments = [
+        (DataFrame, "_schema", property(_schema)),
+        (WithColumns, "plan", _with_columns),
+        # lochan keeps no response that could be released.
+        (ExecutePlanResponseReattachableIterator, "_release_until", lambda *_: None),
+    ]
+    for owner, name, member in amendments:
+        setattr(owner, name, member)
+    if "IPython" not in sys.modules:  # pyspark's own tries to import it for every Column
+        vars(errors.utils)["_capture_call_site"] = lambda _: "{file}:{line}".format(**caller())
+    if sys.version_info >= (3, 12):  # noqa: UP036 (before that, it also guards the C stack)
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
