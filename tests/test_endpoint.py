@@ -268,6 +268,19 @@ def test_a_commit_shows_in_the_next_query(served: Server, db: Connection) -> Non
         assert one(steady, count) == 2
 
 
+def test_listed_columns_follow_a_table(served: Server, db: Connection) -> None:
+    listed = "SELECT column_name FROM information_schema.columns WHERE table_name = 'shifting'"
+    for change, columns in [
+        ("CREATE TABLE shifting (a INT)", ["a"]),
+        ("DROP TABLE shifting; CREATE TABLE shifting (b INT)", ["b"]),
+        ("ALTER TABLE shifting ADD COLUMN c INT; INSERT INTO shifting VALUES (1, 2)", ["b", "c"]),
+    ]:
+        served.lakehouse.sql(change)
+        assert [name for (name,) in db.execute(listed)] == columns
+    assert one(db, "SELECT pg_relation_size('shifting')") > 0
+    served.lakehouse.sql("DROP TABLE shifting")
+
+
 def test_cursors_and_copy(db: Connection) -> None:
     with db.transaction(), db.cursor("endless") as endless, db.cursor("few", binary=True) as few:
         endless.execute("SELECT id FROM range(%s)", [10**15])

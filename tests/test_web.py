@@ -2,10 +2,12 @@
 
 import json
 import socket
+import sqlite3
 import ssl
 import subprocess
 import urllib.error
 import urllib.request
+from contextlib import closing
 
 import pytest
 from conftest import Lakehouse, Server
@@ -120,6 +122,14 @@ def test_values_are_exact_and_results_are_cut_short(owner):
     wide = owner.post("sql", sql="SELECT repeat('x', 9000000) FROM range(5)").json
     assert (len(wide["rows"]), wide["truncated"]) == (3, True)
     assert owner.post("sql", sql="SELECT :a", parameters={"a": "'--"}).json["rows"] == [["'--"]]
+
+
+def test_each_statement_of_a_script_sees_those_before(owner):
+    count = "SELECT count(*) FROM tally"
+    script = f"CREATE TABLE tally (n INT); {count}; INSERT INTO tally VALUES (1); {count}"
+    assert owner.rows(script) == [["1"]]
+    assert owner.rows(f"{count}; INSERT INTO tally SELECT * FROM tally; {count}") == [["2"]]
+    owner.rows("DROP TABLE tally")
 
 
 def test_a_query_is_cancelled_when_its_client_hangs_up(shop, owner):
@@ -257,6 +267,30 @@ def test_a_killed_run_of_another_project_shows_as_interrupted(lakehouse):
         run.kill()
         run.communicate()
         assert states() == ["INTERRUPTED"]
+
+
+def test_the_last_success_outlasts_many_failures(lakehouse):
+    lakehouse.run("run", "--spec", lakehouse.project("CREATE MATERIALIZED VIEW one AS SELECT 1"))
+    with closing(sqlite3.connect(lakehouse.home / "catalog.db")) as db, db:
+        columns = db.execute("SELECT * FROM events").description
+        names = ", ".join(name for name, *_ in columns if name != "sequence")
+        failed = names.replace("update_id", "?").replace("details", "?")
+        details = json.dumps({"update_progress": {"state": "FAILED"}})
+        db.executemany(
+            f"INSERT INTO events ({names}) SELECT {failed} FROM events"
+            " WHERE event_type = 'update_progress' LIMIT 1",
+            [(f"update {n}", details) for n in range(120)],
+        )
+    with Server(lakehouse) as server:
+        client = Client(server)
+        figures = {name.split("{")[0]: value for name, value in metrics(client).items()}
+        assert figures["lochan_pipeline_last_update_failed"] == 1
+        assert figures["lochan_pipeline_last_success_timestamp_seconds"] > 0
+        (listed,) = client.get("pipelines").json["pipelines"]
+        assert len(listed["updates"]) == 20
+        for update in ("update 119", "update 0"):
+            events = client.get("pipeline/events", id=listed["id"], update=update).json["events"]
+            assert [event["update"] for event in events] == [update]
 
 
 def test_the_graph_follows_the_files_and_never_holds_up_the_server(lakehouse):

@@ -19,6 +19,9 @@ static int remembered;
 static Remembered *copy_of(Arena *arena, Remembered known)
 {
     known.summary.schema = type_copy(arena, known.summary.schema);
+    known.summary.partition_columns = VEC_COPY(arena, known.summary.partition_columns);
+    EACH (column, known.summary.partition_columns)
+        *column = arena_strdup(arena, *column);
     known.summary.description = arena_strdup(arena, known.summary.description);
     return arena_copy(arena, &known, sizeof known);
 }
@@ -58,8 +61,8 @@ const DeltaSummary *delta_summarize(Arena *arena, struct Duck *duck, const char 
     const DeltaSnapshot *table = delta_open(scratch, duck, location, err);
     if (!table)
         return NULL;
-    Remembered latest = { { table->metadata.schema, table->metadata.description,
-                            .rows = delta_row_count(table->files) },
+    Remembered latest = { { table->metadata.schema, table->metadata.partition_columns,
+                            table->metadata.description, .rows = delta_row_count(table->files) },
                           table->version,
                           table->commit_time };
     EACH (file, table->files)

@@ -5,6 +5,7 @@
 
 typedef struct DeltaSummary {
     const Type *schema;
+    Names partition_columns;
     const char *description; /* or NULL */
     int64_t bytes, rows;     /* rows is -1 if the log does not say */
 } DeltaSummary;

@@ -175,16 +175,24 @@ static bool fires_on(const Cron *cron, int64_t days)
     return date.day == wanted;
 }
 
+/* The seconds in the largest of day, hour, minute and second that does not match; 0 if all do. */
+static int64_t unmatched_unit(const Cron *cron, int64_t time)
+{
+    if (!fires_on(cron, time / SECONDS_PER_DAY))
+        return SECONDS_PER_DAY;
+    if (!has(cron, HOUR, (int)(time / 3600 % 24)))
+        return 3600;
+    if (!has(cron, MINUTE, (int)(time / 60 % 60)))
+        return 60;
+    return has(cron, SECOND, (int)(time % 60)) ? 0 : 1;
+}
+
 /* The first time on the wall clock, in seconds, that matches and is not before `time`; or 0. */
 static int64_t next_match(const Cron *cron, int64_t time)
 {
     int64_t end = calendar_days((CivilDate){ LAST_YEAR + 1, 1, 1 }) * SECONDS_PER_DAY;
     for (time = MAX(time, 1); time < end;) {
-        int64_t unmatched = !fires_on(cron, time / SECONDS_PER_DAY)     ? SECONDS_PER_DAY
-                            : !has(cron, HOUR, (int)(time / 3600 % 24)) ? 3600
-                            : !has(cron, MINUTE, (int)(time / 60 % 60))
-                                ? 60
-                                : !has(cron, SECOND, (int)(time % 60));
+        int64_t unmatched = unmatched_unit(cron, time);
         if (!unmatched)
             return time;
         time += unmatched - time % unmatched;

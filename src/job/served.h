@@ -1,5 +1,6 @@
 /* job/served.h: the pipelines and jobs that a supervisor keeps. Private to job/.
- * Each function here is called under the supervisor's lock, which no other thread takes. */
+ * Each function here is called under the supervisor's lock, which the threads of errands never
+ * take. */
 #pragma once
 #include "base/waker.h"
 #include "job/arrivals.h"

@@ -4,7 +4,6 @@
  * event logs. Times are microseconds since 1970, and 0 for none. */
 #pragma once
 #include "job/job.h"
-#include "pipeline/spec.h"
 
 typedef struct Supervisor Supervisor;
 

@@ -55,10 +55,12 @@ static void note_name(Directory *directory, const char *kind, const char *name, 
 static const char *oid_for(Directory *directory, const char *kind, const char *name)
 {
     const char *oid = recall(directory, kind, name);
-    for (uint64_t seed = (unsigned char)*kind;
-         !oid || (!recall(directory, kind, name) && recall(directory, "name", oid)); seed += 256)
-        oid = number(directory, FIRST_FREE_OID + XXH3_64bits_withSeed(name, strlen(name), seed) %
-                                                     (INT32_MAX - FIRST_FREE_OID));
+    for (uint64_t seed = (unsigned char)*kind; !oid; seed += 256) {
+        uint64_t hash = XXH3_64bits_withSeed(name, strlen(name), seed);
+        const char *drawn =
+            arena_number(directory->arena, FIRST_FREE_OID + hash % (INT32_MAX - FIRST_FREE_OID));
+        oid = recall(directory, "name", drawn) ? NULL : drawn;
+    }
     note_name(directory, kind, name, oid);
     return oid;
 }

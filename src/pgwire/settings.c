@@ -230,6 +230,15 @@ static bool check_dotted(Arena *arena, const Settings *settings, const char *nam
            session_set(session_fork(arena, settings->session), name, value, err);
 }
 
+/* Under Spark's name, a time zone is written as Spark has it. */
+static const char *checked_value(Arena *arena, const Setting *setting, const char *name,
+                                 const char *value)
+{
+    if (name_equal(name, SPARK_ZONE))
+        return zone_find(value, strlen(value)) ? value : NULL;
+    return setting ? setting->check(arena, value) : value;
+}
+
 bool settings_set(Settings *settings, const char *name, const char *value, bool is_local,
                   Error *err)
 {
@@ -248,10 +257,8 @@ bool settings_set(Settings *settings, const char *name, const char *value, bool 
                (setting->aliases && is_one_of(value, strlen(value), setting->aliases)) ||
                fail(err, "UNSUPPORTED_FEATURE", NOWHERE, "%s is always %s here", name, fixed);
     }
-    const char *kept = !value ? g_hash_table_lookup(settings->defaults, settings_spelling(name))
-                       : setting && !name_equal(name, SPARK_ZONE)    ? setting->check(arena, value)
-                       : !setting || zone_find(value, strlen(value)) ? value
-                                                                     : NULL;
+    const char *kept = value ? checked_value(arena, setting, name, value)
+                             : g_hash_table_lookup(settings->defaults, settings_spelling(name));
     if (value && !kept)
         return fail(err, "INVALID_CONF_VALUE", NOWHERE, "%s cannot be '%s' here", name, value);
     put(settings, settings_spelling(name), kept,

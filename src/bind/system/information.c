@@ -3,7 +3,7 @@
 
 #include "bind/user_function.h"
 #include "catalog/policies.h"
-#include "delta/snapshot.h"
+#include "delta/summary.h"
 #include "sql/unparse.h"
 
 #define TABLE_NAME "table_catalog STRING, table_schema STRING, table_name STRING, "
@@ -129,20 +129,20 @@ static bool list_columns(SystemRows *rows, const CatalogEntry *entry, [[maybe_un
 {
     g_autoptr(Arena) arena = arena_new();
     g_auto(Error) broken = { 0 };
-    DeltaMetadata metadata = { 0 };
+    DeltaSummary table = { 0 };
     if (entry->kind == ENTRY_VIEW) {
         const Plan *view = bind_query(describing_binder(arena, rows),
                                       &(Plan){ PLAN_TABLE, .names = entry->name }, &broken);
-        metadata.schema = view ? plan_schema(arena, view) : NULL;
+        table.schema = view ? plan_schema(arena, view) : NULL;
     } else {
-        const DeltaSnapshot *table =
-            delta_open(arena, rows->binder->session->duck, entry->location, &broken);
-        metadata = table ? table->metadata : metadata;
+        const DeltaSummary *summary =
+            delta_summarize(arena, rows->binder->session->duck, entry->location, &broken);
+        table = summary ? *summary : table;
     }
-    for (int i = 0; metadata.schema && i < metadata.schema->fields.len; i++) {
-        const Field *field = &metadata.schema->fields.items[i];
+    for (int i = 0; table.schema && i < table.schema->fields.len; i++) {
+        const Field *field = &table.schema->fields.items[i];
         list_field(rows, entry->name, field, i + 1,
-                   names_find(metadata.partition_columns, field->name));
+                   names_find(table.partition_columns, field->name));
     }
     return true;
 }
