@@ -60,15 +60,11 @@ bool manifest_write(const Manifest *manifest, const char *backup, Error *err)
 
 static bool read_names(Arena *arena, const json_object *list, Names *names)
 {
-    if (!json_object_is_type(list, json_type_array))
-        return false;
-    for (size_t i = 0; i < json_object_array_length(list); i++) {
-        PUSH(arena, *names,
-             arena_strdup(arena, json_object_get_string(json_object_array_get_idx(list, i))));
-        if (!LAST(*names))
+    *names = json_names(arena, list);
+    EACH (name, *names)
+        if (!*name)
             return false;
-    }
-    return true;
+    return json_object_is_type(list, json_type_array);
 }
 
 static bool stays_inside(const char *path)

@@ -2,6 +2,7 @@
  * is whatever runs go on to delete or replace. The copying is done with the gate open again. */
 #include "backup/manifest.h"
 
+#include "base/json.h"
 #include "bind/access.h"
 #include "catalog/moves.h"
 #include "delta/history.h"
@@ -30,11 +31,8 @@ static bool is_written_here(const Taking *taking, const char *place, bool *is_ou
     g_autoptr(Arena) arena = arena_new();
     g_auto(Error) unreadable = { 0 };
     const DeltaSnapshot *table = delta_open(arena, taking->session->duck, place, &unreadable);
-    DeltaCommits last;
-    *is_ours =
-        table &&
-        delta_commits_between(arena, table, table->version, table->version, &last, &unreadable) &&
-        strstr(last.items->info ?: "", "\"engineInfo\":\"lochan");
+    json_object *last = table ? delta_commit_info(arena, table, table->version, &unreadable) : NULL;
+    *is_ours = g_str_has_prefix(json_string(last, "engineInfo") ?: "", "lochan");
     return table || store_exists(store_join(arena, place, "_delta_log"));
 }
 

@@ -122,6 +122,7 @@ static bool read_value(Reader *reader, int depth)
         return cursor_peek(in) == '"' || cursor_peek(in) == '\'' ? read_string(reader)
                                                                  : read_scalar(reader);
     int first = reader->nodes.len;
+    const char *start = in->at - 1;
     PUSH(reader->arena, reader->nodes, (JsonNode){ object ? JSON_OBJECT : JSON_ARRAY });
     while (!take_token(in, object ? '}' : ']')) {
         if (reader->nodes.len > first + 1 && !cursor_take(in, ','))
@@ -132,6 +133,7 @@ static bool read_value(Reader *reader, int depth)
             return false;
     }
     reader->nodes.items[first].size = reader->nodes.len - first;
+    reader->nodes.items[first].text = bytes_between(start, in->at);
     return true;
 }
 

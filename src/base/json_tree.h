@@ -16,7 +16,7 @@ typedef enum JsonKind {
 typedef struct JsonNode {
     JsonKind kind;
     int size;   /* this node and all within it */
-    Bytes text; /* of a value that is not nested; a string is decoded */
+    Bytes text; /* as it is written, but a string is decoded */
 } JsonNode;
 
 #define EACH_JSON_ITEM(item, array)                                                                \

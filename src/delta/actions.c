@@ -10,8 +10,8 @@ static int64_t read_row_count(const char *stats)
     static const char usual_start[] = "{\"numRecords\":";
     if (g_str_has_prefix(stats, usual_start) && g_ascii_isdigit(stats[strlen(usual_start)]))
         return g_ascii_strtoll(stats + strlen(usual_start), NULL, 10);
-    g_autoptr(json_object) json = delta_json_parse(stats, strlen(stats));
-    return json_integer(json, "numRecords", -1);
+    g_autoptr(Arena) arena = arena_new();
+    return node_integer(node_member(node_parse(arena, string_bytes(stats)), "numRecords"), -1);
 }
 
 static bool read_arrival_tag(const DeltaFile *file, const char *key, int64_t *value)
@@ -79,51 +79,54 @@ static bool fail_incomplete(const char *action, Error *err)
     return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "its %s action is incomplete", action);
 }
 
-static bool parse_file(Arena *arena, json_object *json, bool is_add, DeltaCommit *commit,
+static bool parse_file(Arena *arena, const JsonNode *json, bool is_add, DeltaCommit *commit,
                        Error *err)
 {
-    DeltaFile *file = NEW(
-        arena, DeltaFile, .path = member_text(arena, json, "path"),
-        .partition_values = member_options(arena, json, "partitionValues"),
-        .size = json_integer(json, "size", 0),
-        .modified = json_integer(json, is_add ? "modificationTime" : "deletionTimestamp", 0),
-        .data_change = member_flag(json, "dataChange", true), .rows = -1,
-        .stats = member_text(arena, json, "stats"), .tags = member_options(arena, json, "tags"));
-    json_object *vector = json_member(json, "deletionVector");
-    const char *storage = json_string(vector, "storageType");
-    const char *data = member_text(arena, vector, "pathOrInlineDv");
+    DeltaFile *file =
+        NEW(arena, DeltaFile, .path = node_text(arena, node_member(json, "path")),
+            .partition_values = node_options(arena, node_member(json, "partitionValues")),
+            .size = node_integer(node_member(json, "size"), 0),
+            .modified = node_integer(
+                node_member(json, is_add ? "modificationTime" : "deletionTimestamp"), 0),
+            .data_change = node_flag(node_member(json, "dataChange"), true), .rows = -1,
+            .stats = node_text(arena, node_member(json, "stats")),
+            .tags = node_options(arena, node_member(json, "tags")));
+    const JsonNode *vector = node_member(json, "deletionVector");
+    const char *storage = node_text(arena, node_member(vector, "storageType"));
+    const char *data = node_text(arena, node_member(vector, "pathOrInlineDv"));
     if (!file->path || (vector && !(storage && data)))
         return fail_incomplete(is_add ? "add" : "remove", err);
     if (vector)
-        file->deleted =
-            NEW(arena, DeletionVector, *storage, data, json_integer(vector, "offset", -1),
-                json_integer(vector, "sizeInBytes", 0), json_integer(vector, "cardinality", 0));
+        file->deleted = NEW(arena, DeletionVector, *storage, data,
+                            node_integer(node_member(vector, "offset"), -1),
+                            node_integer(node_member(vector, "sizeInBytes"), 0),
+                            node_integer(node_member(vector, "cardinality"), 0));
     return actions_add_file(arena, commit, file, is_add, err);
 }
 
-static bool parse_change_file(Arena *arena, json_object *json, DeltaCommit *commit, Error *err)
+static bool parse_change_file(Arena *arena, const JsonNode *json, DeltaCommit *commit, Error *err)
 {
     PUSH(arena, commit->change_files,
-         NEW(arena, DeltaFile, .path = member_text(arena, json, "path"),
-             .partition_values = member_options(arena, json, "partitionValues"),
-             .size = json_integer(json, "size", 0), .rows = -1));
+         NEW(arena, DeltaFile, .path = node_text(arena, node_member(json, "path")),
+             .partition_values = node_options(arena, node_member(json, "partitionValues")),
+             .size = node_integer(node_member(json, "size"), 0), .rows = -1));
     const DeltaFile *file = LAST(commit->change_files);
     return file->path ? check_counts(file, err) : fail_incomplete("cdc", err);
 }
 
-static bool parse_metadata(Arena *arena, json_object *json, DeltaCommit *commit, Error *err)
+static bool parse_metadata(Arena *arena, const JsonNode *json, DeltaCommit *commit, Error *err)
 {
     DeltaMetadata *metadata =
-        NEW(arena, DeltaMetadata, .id = member_text(arena, json, "id"),
-            .name = member_text(arena, json, "name"),
-            .description = member_text(arena, json, "description"),
-            .partition_columns = member_names(arena, json, "partitionColumns"),
-            .properties = member_options(arena, json, "configuration"),
-            .created = bounded_time(json_integer(json, "createdTime", 0)),
-            .schema_json = member_text(arena, json, "schemaString"));
+        NEW(arena, DeltaMetadata, .id = node_text(arena, node_member(json, "id")),
+            .name = node_text(arena, node_member(json, "name")),
+            .description = node_text(arena, node_member(json, "description")),
+            .partition_columns = node_names(arena, node_member(json, "partitionColumns")),
+            .properties = node_options(arena, node_member(json, "configuration")),
+            .created = bounded_time(node_integer(node_member(json, "createdTime"), 0)),
+            .schema_json = node_text(arena, node_member(json, "schemaString")));
     if (!metadata->id || !metadata->schema_json)
         return fail_incomplete("metaData", err);
-    const char *format = member_text(arena, json_member(json, "format"), "provider");
+    const char *format = node_text(arena, node_member(node_member(json, "format"), "provider"));
     if (format && !name_equal(format, "parquet"))
         return fail_unsupported(err, NOWHERE, arena_printf(arena, "data files in %s", format));
     if (!(metadata->schema = delta_schema_from_json(arena, metadata->schema_json, err)))
@@ -138,43 +141,69 @@ static bool parse_metadata(Arena *arena, json_object *json, DeltaCommit *commit,
     return true;
 }
 
-static bool parse_action(Arena *arena, json_object *line, DeltaCommit *commit, Names *sidecars,
+static bool parse_action(Arena *arena, const JsonNode *line, DeltaCommit *commit, Names *sidecars,
                          Error *err)
 {
-    json_object *json;
-    if ((json = json_member(line, "add")))
+    const JsonNode *json;
+    if ((json = node_member(line, "add")))
         return parse_file(arena, json, true, commit, err);
-    if ((json = json_member(line, "remove")))
+    if ((json = node_member(line, "remove")))
         return parse_file(arena, json, false, commit, err);
-    if ((json = json_member(line, "cdc")))
+    if ((json = node_member(line, "cdc")))
         return parse_change_file(arena, json, commit, err);
-    if ((json = json_member(line, "metaData")))
+    if ((json = node_member(line, "metaData")))
         return parse_metadata(arena, json, commit, err);
-    if ((json = json_member(line, "protocol"))) {
-        commit->protocol = NEW(arena, DeltaProtocol, json_integer(json, "minReaderVersion", 1),
-                               json_integer(json, "minWriterVersion", 1),
-                               member_names(arena, json, "readerFeatures"),
-                               member_names(arena, json, "writerFeatures"));
-    } else if ((json = json_member(line, "txn"))) {
+    if ((json = node_member(line, "protocol"))) {
+        commit->protocol =
+            NEW(arena, DeltaProtocol, node_integer(node_member(json, "minReaderVersion"), 1),
+                node_integer(node_member(json, "minWriterVersion"), 1),
+                node_names(arena, node_member(json, "readerFeatures")),
+                node_names(arena, node_member(json, "writerFeatures")));
+    } else if ((json = node_member(line, "txn"))) {
         PUSH(arena, commit->txns,
-             (DeltaTxn){ member_text(arena, json, "appId"), json_integer(json, "version", -1),
-                         bounded_time(json_integer(json, "lastUpdated", 0)) });
+             (DeltaTxn){ node_text(arena, node_member(json, "appId")),
+                         node_integer(node_member(json, "version"), -1),
+                         bounded_time(node_integer(node_member(json, "lastUpdated"), 0)) });
         return LAST(commit->txns).app_id || fail_incomplete("txn", err);
-    } else if ((json = json_member(line, "domainMetadata"))) {
+    } else if ((json = node_member(line, "domainMetadata"))) {
         PUSH(arena, commit->domains,
-             (DeltaDomain){ member_text(arena, json, "domain"),
-                            member_text(arena, json, "configuration"),
-                            member_flag(json, "removed", false) });
+             (DeltaDomain){ node_text(arena, node_member(json, "domain")),
+                            node_text(arena, node_member(json, "configuration")),
+                            node_flag(node_member(json, "removed"), false) });
         return LAST(commit->domains).name || fail_incomplete("domainMetadata", err);
-    } else if ((json = json_member(line, "commitInfo"))) {
-        commit->operation = member_text(arena, json, "operation");
-        commit->blind_append = member_flag(json, "isBlindAppend", false);
-        commit->info = delta_json_print(arena, json);
+    } else if ((json = node_member(line, "commitInfo"))) {
+        commit->operation = node_text(arena, node_member(json, "operation"));
+        commit->blind_append = node_flag(node_member(json, "isBlindAppend"), false);
+        commit->info = node_text(arena, json);
         commit->timestamp =
-            bounded_time(json_integer(json, "inCommitTimestamp", commit->timestamp));
-    } else if ((json = json_member(line, "sidecar")) && sidecars) {
-        PUSH(arena, *sidecars, member_text(arena, json, "path"));
+            bounded_time(node_integer(node_member(json, "inCommitTimestamp"), commit->timestamp));
+    } else if ((json = node_member(line, "sidecar")) && sidecars) {
+        PUSH(arena, *sidecars, node_text(arena, node_member(json, "path")));
         return LAST(*sidecars) || fail_incomplete("sidecar", err);
+    }
+    return true;
+}
+
+/* Passes over the lines that lack `wanted`. */
+static bool parse_lines(Arena *arena, const char *path, const char *text, Bytes wanted,
+                        DeltaCommit *commit, Names *sidecars, Error *err)
+{
+    if (!*text)
+        return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "%s is empty", path);
+    g_autoptr(Arena) scratch = arena_new();
+    for (int number = 1; *text; number++, arena_reset(scratch)) {
+        Bytes line = bytes_between(text, strchrnul(text, '\n'));
+        text = bytes_end(line) + (*bytes_end(line) == '\n');
+        if (line.length > LONGEST_LINE)
+            return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "line %d of %s is longer than %d MiB",
+                        number, path, LONGEST_LINE >> 20);
+        if (strspn(line.data, " \t\r") >= line.length || !bytes_find(line, wanted))
+            continue;
+        const JsonNode *action = node_parse(scratch, line);
+        if (!action)
+            fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "it is not a JSON object");
+        if (!action || !parse_action(arena, action, commit, sidecars, err))
+            return error_prefix(err, "cannot read line %d of %s: ", number, path);
     }
     return true;
 }
@@ -182,23 +211,13 @@ static bool parse_action(Arena *arena, json_object *line, DeltaCommit *commit, N
 bool actions_parse(Arena *arena, const char *path, const char *text, DeltaCommit *commit,
                    Names *sidecars, Error *err)
 {
-    if (!*text)
-        return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "%s is empty", path);
-    for (int number = 1; *text; number++) {
-        size_t length = strcspn(text, "\n");
-        if (length > LONGEST_LINE)
-            return fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "line %d of %s is longer than %d MiB",
-                        number, path, LONGEST_LINE >> 20);
-        if (strspn(text, " \t\r") < length) {
-            g_autoptr(json_object) line = delta_json_parse(text, length);
-            if (!line)
-                fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "it is not a JSON object");
-            if (!line || !parse_action(arena, line, commit, sidecars, err))
-                return error_prefix(err, "cannot read line %d of %s: ", number, path);
-        }
-        text += length + (text[length] == '\n');
-    }
-    return true;
+    return parse_lines(arena, path, text, string_bytes(""), commit, sidecars, err);
+}
+
+bool actions_parse_info(Arena *arena, const char *path, const char *text, DeltaCommit *commit,
+                        Error *err)
+{
+    return parse_lines(arena, path, text, string_bytes("\"commitInfo\""), commit, NULL, err);
 }
 
 static void print_text(GString *out, const char *key, const char *text)

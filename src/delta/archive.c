@@ -3,6 +3,7 @@
 #include "delta/archive.h"
 
 #include "base/json.h"
+#include "delta/history.h"
 #include "delta/log.h"
 #include "store/store.h"
 
@@ -25,20 +26,10 @@ static bool visit_log(const DeltaSnapshot *table, int64_t version, CommitVisitor
                       Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    DeltaCommit commit;
-    if (!log_read_commit(arena, table->location, version, &commit, err)) {
-        bool is_cleaned = error_is(err, "PATH_NOT_FOUND");
-        if (is_cleaned)
-            error_clear(err);
-        return is_cleaned;
-    }
-    json_object *info = json_parse(arena, commit.info ?: "{}");
-    if (!json_object_is_type(info, json_type_object))
-        info = OWN(arena, json_object_new_object(), json_object_put);
-    json_set_integer(info, "version", version);
-    json_set_integer(info, "timestamp", json_integer(info, "timestamp", commit.timestamp));
-    visit(data, info);
-    return true;
+    json_object *info = delta_commit_info(arena, table, version, err);
+    if (info)
+        visit(data, info);
+    return info || !err->code;
 }
 
 static bool visit_file(const char *path, int64_t last, int64_t *next, CommitVisitor *visit,

@@ -12,7 +12,7 @@ struct FileFacts {
     Arena *arena;
     const DeltaFile *file;
     GTimeZone *zone;
-    json_object *stats; /* once parsed */
+    const JsonNode *stats; /* once parsed */
 };
 
 FileFacts *delta_file_facts(Arena *arena, const DeltaFile *file, GTimeZone *zone)
@@ -27,13 +27,11 @@ static bool has_trusted_limits(const Type *type)
            !type_is_nested(type) && !type_is_encoded(type) && type->precision <= DBL_DIG;
 }
 
-static void append_limit(Column *limits, json_object *limit)
+static void append_limit(Column *limits, const JsonNode *limit)
 {
-    const char *text = json_object_get_string(limit);
-    bool is_string = json_object_is_type(limit, json_type_string);
-    if (!text || !has_trusted_limits(limits->type) ||
-        value_parse(limits, text, is_string ? json_object_get_string_len(limit) : strlen(text),
-                    NULL) != PARSE_OK)
+    if (!limit || limit->kind == JSON_OBJECT || limit->kind == JSON_ARRAY ||
+        !has_trusted_limits(limits->type) ||
+        value_parse(limits, limit->text.data, limit->text.length, NULL) != PARSE_OK)
         column_append_null(limits);
 }
 
@@ -41,20 +39,20 @@ static void read_statistics(FileFacts *facts, const Field *field, DeltaBounds *b
 {
     const char *stats = facts->file->stats;
     if (stats && !facts->stats)
-        facts->stats = OWN(facts->arena, delta_json_parse(stats, strlen(stats)), json_object_put);
-    append_limit(&bounds->limits, json_member(json_member(facts->stats, "minValues"), field->name));
-    append_limit(&bounds->limits, json_member(json_member(facts->stats, "maxValues"), field->name));
+        facts->stats = node_parse(facts->arena, string_bytes(stats));
+    append_limit(&bounds->limits, node_member(node_member(facts->stats, "minValues"), field->name));
+    append_limit(&bounds->limits, node_member(node_member(facts->stats, "maxValues"), field->name));
     bounds->trusted_bytes = TRUSTED_PREFIX;
     /* Spark cuts a time down to milliseconds. */
     bool is_time = field->type->kind == T_TIMESTAMP || field->type->kind == T_TIMESTAMP_NTZ;
     if (is_time && VALUES(int64_t, &bounds->limits)[1] < INT64_MAX - 1000)
         VALUES(int64_t, &bounds->limits)[1] += 1000;
 
-    json_object *nulls = json_member(json_member(facts->stats, "nullCount"), field->name);
-    if (json_object_is_type(nulls, json_type_int) && !type_is_nested(field->type)) {
-        bounds->may_have_nulls = json_object_get_int64(nulls) != 0;
+    const JsonNode *nulls = node_member(node_member(facts->stats, "nullCount"), field->name);
+    if (nulls && nulls->kind == JSON_NUMBER && !type_is_nested(field->type)) {
+        bounds->may_have_nulls = node_integer(nulls, 0) != 0;
         bounds->may_have_values =
-            facts->file->rows < 0 || json_object_get_int64(nulls) != facts->file->rows;
+            facts->file->rows < 0 || node_integer(nulls, 0) != facts->file->rows;
     }
 }
 

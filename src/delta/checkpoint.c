@@ -259,13 +259,9 @@ bool checkpoint_tombstones(Arena *arena, const DeltaSnapshot *snapshot, DeltaFil
         earlier.removes = rebuilt->tombstones;
     }
     GHashTable *known = file_set_new(arena);
-    EACH (file, snapshot->files)
-        g_hash_table_add(known, (void *)*file);
-    EACH (file, snapshot->tombstones)
-        g_hash_table_add(known, (void *)*file);
-    EACH (file, earlier.removes)
-        if (!g_hash_table_contains(known, *file))
-            PUSH(arena, *tombstones, *file);
+    file_set_add(known, snapshot->files);
+    file_set_add(known, snapshot->tombstones);
+    file_set_keep_others(arena, known, earlier.removes, tombstones);
     return true;
 }
 
@@ -281,28 +277,28 @@ static void append_options(Column *map, Options options)
     column_append_slice(map, first);
 }
 
-/* `column` is the type of the member `key` of `object`. */
-static void append_member(Arena *arena, Column *column, json_object *object, const char *key)
+/* `value` may be NULL. */
+static void append_json(Arena *arena, Column *column, const JsonNode *value)
 {
-    json_object *value = json_member(object, key);
     if (!value) {
         column_append_null(column);
     } else if (column->type->kind == T_STRUCT) {
         column_append_row(column);
         for (int i = 0; i < column->type->fields.len; i++)
-            append_member(arena, &column->children[i], value, column->type->fields.items[i].name);
+            append_json(arena, &column->children[i],
+                        node_member(value, column->type->fields.items[i].name));
     } else if (column->type->kind == T_MAP) {
-        append_options(column, member_options(arena, object, key));
+        append_options(column, node_options(arena, value));
     } else if (column->type->kind == T_ARRAY) {
         int64_t first = column->children->rows;
-        Names names = member_names(arena, object, key);
-        EACH (name, names)
-            column_append_string(column->children, *name);
+        EACH_JSON_ITEM (item, value)
+            append_json(arena, column->children, item);
         column_append_slice(column, first);
     } else if (column->type->kind == T_STRING) {
-        column_append_string(column, json_object_get_string(value));
+        column_append_string(column, node_text(arena, value));
     } else {
-        column_append_integer(column, json_object_get_int64(value));
+        column_append_integer(column, value->kind == JSON_BOOLEAN ? node_flag(value, false)
+                                                                  : node_integer(value, 0));
     }
 }
 
@@ -312,9 +308,10 @@ static void append_other_actions(Arena *arena, const Type *schema, Batch *batch,
     state.adds = state.removes = (DeltaFiles){ 0 };
     actions_print(lines, &state);
     for (const char *line = lines->str, *end; (end = strchr(line, '\n')); line = end + 1) {
-        g_autoptr(json_object) action = delta_json_parse(line, end - line);
+        const JsonNode *action = node_parse(arena, bytes_between(line, end));
         for (int i = 0; i < batch->width; i++)
-            append_member(arena, &batch->columns[i], action, schema->fields.items[i].name);
+            append_json(arena, &batch->columns[i],
+                        node_member(action, schema->fields.items[i].name));
         batch->rows++;
     }
 }

@@ -174,28 +174,22 @@ const DeletionVector *deletion_vector_write_once(Arena *arena, const DeltaSnapsh
 /* The text is edited in place, since printing it anew could round its numbers. */
 static const char *loosen_statistics(Arena *arena, const DeltaFile *file)
 {
-    g_autoptr(json_object) parsed =
-        file->stats ? delta_json_parse(file->stats, strlen(file->stats)) : NULL;
-    if (!json_member(parsed, "numRecords"))
+    g_autoptr(Arena) scratch = arena_new();
+    const char *text = file->stats ?: "";
+    const JsonNode *stats = node_parse(scratch, string_bytes(text));
+    const JsonNode *tight = NULL;
+    if (stats)
+        EACH_JSON_KEY (key, stats)
+            if (bytes_equal(key->text, string_bytes("tightBounds")))
+                tight = key + 1;
+    if (!node_member(stats, "numRecords") || (tight && tight->kind == JSON_STRING))
         return arena_printf(arena, "{\"numRecords\":%" G_GINT64_FORMAT ",\"tightBounds\":false}",
                             file->rows);
-    if (!json_object_object_get_ex(parsed, "tightBounds", NULL))
-        return arena_printf(arena, "%.*s,\"tightBounds\":false}",
-                            (int)(strrchr(file->stats, '}') - file->stats), file->stats);
-    GString *loose = g_string_assign(arena_string(arena), file->stats);
-    int depth = 0;
-    for (const char *at = file->stats; *at; at++) {
-        depth += (*at == '{') - (*at == '}');
-        if (depth == 1 && g_str_has_prefix(at, "\"tightBounds\"")) {
-            g_string_erase(loose, at - file->stats, strcspn(at, ",}"));
-            g_string_insert(loose, at - file->stats, "\"tightBounds\":false");
-            break;
-        }
-        if (*at == '"')
-            while (at[1] && *++at != '"')
-                at += *at == '\\' && at[1];
-    }
-    return loose->str;
+    if (tight)
+        return arena_printf(arena, "%.*sfalse%s", (int)(tight->text.data - text), text,
+                            bytes_end(tight->text));
+    return arena_printf(arena, "%.*s,\"tightBounds\":false}", (int)(strrchr(text, '}') - text),
+                        text);
 }
 
 void deletion_vector_attach(Arena *arena, DeltaFile *file, const DeletionVector *vector)

@@ -1,5 +1,6 @@
 #include "delta/history.h"
 
+#include "base/json.h"
 #include "delta/deletion_vector.h"
 #include "delta/log.h"
 #include "delta/protocol.h"
@@ -57,15 +58,29 @@ bool delta_commits_between(Arena *arena, const DeltaSnapshot *table, int64_t fir
     return delta_commits_since(arena, &end, first - 1, commits, err);
 }
 
+json_object *delta_commit_info(Arena *arena, const DeltaSnapshot *table, int64_t version,
+                               Error *err)
+{
+    DeltaCommit commit;
+    if (!log_read_info(arena, table->location, version, &commit, err)) {
+        if (error_is(err, "PATH_NOT_FOUND"))
+            error_clear(err);
+        return NULL;
+    }
+    json_object *info = json_parse(arena, commit.info);
+    if (!json_object_is_type(info, json_type_object))
+        info = OWN(arena, json_object_new_object(), json_object_put);
+    json_set_integer(info, "version", version);
+    json_set_integer(info, "timestamp", json_integer(info, "timestamp", commit.timestamp));
+    return info;
+}
+
 static DeltaFiles files_not_in(Arena *arena, DeltaFiles files, DeltaFiles others)
 {
     GHashTable *set = file_set_new(arena);
-    EACH (file, others)
-        g_hash_table_add(set, (void *)*file);
     DeltaFiles rest = { 0 };
-    EACH (file, files)
-        if (!g_hash_table_contains(set, *file))
-            PUSH(arena, rest, *file);
+    file_set_add(set, others);
+    file_set_keep_others(arena, set, files, &rest);
     return rest;
 }
 
@@ -120,4 +135,12 @@ bool delta_restore(DeltaTransaction *change, const DeltaSnapshot *earlier, const
         *file = again;
     }
     return true;
+}
+
+int64_t delta_total_size(DeltaFiles files)
+{
+    int64_t size = 0;
+    EACH (file, files)
+        size += (*file)->size;
+    return size;
 }

@@ -19,7 +19,15 @@ typedef VEC(VersionTime) VersionTimes;
 [[nodiscard]] bool delta_commits_between(Arena *arena, const DeltaSnapshot *table, int64_t first,
                                          int64_t last, DeltaCommits *commits, Error *err);
 
+/* A commit's commitInfo, with its `version` and a `timestamp`; released with the arena. NULL, but
+ * no error, if the log has been cleaned of it. */
+[[nodiscard]] struct json_object *delta_commit_info(Arena *arena, const DeltaSnapshot *table,
+                                                    int64_t version, Error *err);
+
 /* Makes the change give the table the files of an earlier version, if they are all still there,
  * and that version's metadata with `schema` in place of its own. */
 [[nodiscard]] bool delta_restore(DeltaTransaction *change, const DeltaSnapshot *earlier,
                                  const Type *schema, Error *err);
+
+/* In bytes. */
+int64_t delta_total_size(DeltaFiles files);

@@ -2,51 +2,67 @@
 
 #include "base/json_text.h"
 
-/* A level of a schema takes up to three. */
-enum { MAX_DEPTH = 1000 };
-
-json_object *delta_json_parse(const char *text, size_t length)
+const JsonNode *node_parse(Arena *arena, Bytes text)
 {
-    json_tokener *tokener = json_tokener_new_ex(MIN(length / 2 + 2, MAX_DEPTH));
-    json_object *object = json_tokener_parse_ex(tokener, text, MIN(length, INT_MAX));
-    bool whole = json_tokener_get_parse_end(tokener) == length;
-    json_tokener_free(tokener);
-    if (whole && json_object_is_type(object, json_type_object))
-        return object;
-    json_object_put(object);
+    const JsonNode *root = json_tree_parse(arena, text, false);
+    if (!root || root->kind != JSON_OBJECT)
+        return NULL;
+    for (const char *rest = bytes_end(root->text); rest < bytes_end(text); rest++)
+        if (!g_ascii_isspace(*rest))
+            return NULL;
+    return root;
+}
+
+const JsonNode *node_member(const JsonNode *object, const char *key)
+{
+    Bytes wanted = string_bytes(key);
+    if (object && object->kind == JSON_OBJECT)
+        EACH_JSON_KEY (member, object)
+            if (bytes_equal(member->text, wanted))
+                return member[1].kind == JSON_NULL ? NULL : member + 1;
     return NULL;
 }
 
-const char *delta_json_print(Arena *arena, json_object *object)
+const char *node_text(Arena *arena, const JsonNode *node)
 {
-    int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
-    return arena_strdup(arena, json_object_to_json_string_ext(object, flags));
+    return node && node->kind != JSON_NULL
+               ? arena_strndup(arena, node->text.data, node->text.length)
+               : NULL;
 }
 
-Names member_names(Arena *arena, json_object *object, const char *key)
+int64_t node_integer(const JsonNode *node, int64_t fallback)
+{
+    if (!node)
+        return fallback;
+    char text[32] = "", *rest;
+    memcpy(text, node->text.data, MIN(node->text.length, sizeof text - 1));
+    int64_t whole = g_ascii_strtoll(text, &rest, 10);
+    if (!*rest || node->kind != JSON_NUMBER)
+        return whole;
+    double real = g_ascii_strtod(text, NULL);
+    return real >= 0x1p63 ? INT64_MAX : real <= -0x1p63 ? INT64_MIN : (int64_t)real;
+}
+
+bool node_flag(const JsonNode *node, bool fallback)
+{
+    return node && node->kind == JSON_BOOLEAN ? *node->text.data == 't' : fallback;
+}
+
+Names node_names(Arena *arena, const JsonNode *array)
 {
     Names names = { 0 };
-    json_object *array = json_member(object, key);
-    for (size_t i = 0; i < json_length(array); i++) {
-        const char *name = json_object_get_string(json_object_array_get_idx(array, i));
-        PUSH(arena, names, arena_strdup(arena, name ? name : ""));
-    }
+    if (array && array->kind == JSON_ARRAY)
+        EACH_JSON_ITEM (item, array)
+            PUSH(arena, names, node_text(arena, item) ?: "");
     return names;
 }
 
-Options member_options(Arena *arena, json_object *object, const char *key)
+Options node_options(Arena *arena, const JsonNode *object)
 {
     Options options = { 0 };
-    json_object *map = json_member(object, key);
-    if (!json_object_is_type(map, json_type_object))
-        return options;
-    json_object_iter entry;
-    json_object_object_foreachC(map, entry)
-    {
-        PUSH(arena, options,
-             (Option){ arena_strdup(arena, entry.key),
-                       arena_strdup(arena, json_object_get_string(entry.val)) });
-    }
+    if (object && object->kind == JSON_OBJECT)
+        EACH_JSON_KEY (key, object)
+            PUSH(arena, options, (Option){ node_text(arena, key), node_text(arena, key + 1) });
     return options;
 }
 

@@ -1,27 +1,20 @@
-/* delta/json.h: reading the members of the log's JSON objects. Private to delta/.
- * A missing object or member is taken as null. */
+/* delta/json.h: reading and writing the log's JSON. Private to delta/.
+ * A log can have a million lines, so they are read as base/json_tree.h does it, without a document
+ * of allocations for each. A node that is NULL stands for a missing member, or for null. */
 #pragma once
-#include "base/json.h"
+#include "base/json_tree.h"
 #include "base/names.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+/* NULL unless the text is one whole JSON object. It points into the text. */
+const JsonNode *node_parse(Arena *arena, Bytes text);
+const JsonNode *node_member(const JsonNode *object, const char *key);
 
-/* NULL unless the text is one whole JSON object. The caller releases it. */
-json_object *delta_json_parse(const char *text, size_t length);
-const char *delta_json_print(Arena *arena, json_object *object);
-
-static inline const char *member_text(Arena *arena, json_object *object, const char *key)
-{
-    return arena_strdup(arena, json_string(object, key));
-}
-
-static inline bool member_flag(json_object *object, const char *key, bool fallback)
-{
-    return json_member(object, key) ? json_boolean(object, key) : fallback;
-}
-
-Names member_names(Arena *arena, json_object *object, const char *key);
-Options member_options(Arena *arena, json_object *object, const char *key);
+/* A copy; for any value but a string, of its JSON. */
+const char *node_text(Arena *arena, const JsonNode *node);
+int64_t node_integer(const JsonNode *node, int64_t fallback);
+bool node_flag(const JsonNode *node, bool fallback);
+Names node_names(Arena *arena, const JsonNode *array);
+Options node_options(Arena *arena, const JsonNode *object);
 
 /* Appends a string, or null for NULL. */
 void delta_json_text(GString *out, const char *text);

@@ -1,9 +1,11 @@
 /* Applies commits to a snapshot. The last action on a file, application or domain wins. */
+#include "base/checksum.h"
 #include "delta/log.h"
 
 static guint hash_file(const void *file)
 {
-    return g_str_hash(((const DeltaFile *)file)->path);
+    const char *path = ((const DeltaFile *)file)->path;
+    return checksum_of(path, strlen(path));
 }
 
 static gboolean same_file(const void *left, const void *right)
@@ -20,6 +22,19 @@ static gboolean same_file(const void *left, const void *right)
 GHashTable *file_set_new(Arena *arena)
 {
     return OWN(arena, g_hash_table_new(hash_file, same_file), g_hash_table_unref);
+}
+
+void file_set_add(GHashTable *set, DeltaFiles files)
+{
+    EACH (file, files)
+        g_hash_table_add(set, (void *)*file);
+}
+
+void file_set_keep_others(Arena *arena, GHashTable *set, DeltaFiles files, DeltaFiles *rest)
+{
+    EACH (file, files)
+        if (!g_hash_table_contains(set, *file))
+            PUSH(arena, *rest, *file);
 }
 
 /* Commits are walked from the newest back, so the first action that is seen on a thing wins. */
@@ -51,15 +66,6 @@ static void take_commit(Replay *replay, const DeltaCommit *commit)
             PUSH(replay->arena, result->domains, *domain);
 }
 
-static void reverse(DeltaFiles files)
-{
-    for (int low = 0, high = files.len - 1; low < high; low++, high--) {
-        const DeltaFile *file = files.items[low];
-        files.items[low] = files.items[high];
-        files.items[high] = file;
-    }
-}
-
 DeltaSnapshot *log_advance(Arena *arena, const DeltaSnapshot *base, DeltaCommits commits)
 {
     DeltaSnapshot *result =
@@ -83,10 +89,13 @@ DeltaSnapshot *log_advance(Arena *arena, const DeltaSnapshot *base, DeltaCommits
     Replay replay = { arena, result, file_set_new(scratch), txns, domains };
     for (int i = commits.len; i-- > 0;)
         take_commit(&replay, &commits.items[i]);
-    take_commit(&replay, &(DeltaCommit){ .adds = base->files,
-                                         .removes = base->tombstones,
-                                         .txns = base->txns,
-                                         .domains = base->domains });
-    reverse(result->files);
+    take_commit(&replay, &(DeltaCommit){ .txns = base->txns, .domains = base->domains });
+    /* The base names no file twice, so its many files need only be looked up among the few. */
+    DeltaFiles added = result->files;
+    result->files = (DeltaFiles){ 0 };
+    file_set_keep_others(arena, replay.files, base->files, &result->files);
+    file_set_keep_others(arena, replay.files, base->tombstones, &result->tombstones);
+    while (added.len)
+        PUSH(arena, result->files, added.items[--added.len]);
     return result;
 }

@@ -82,20 +82,6 @@ bool delta_history_files(Arena *arena, const DeltaSnapshot *table, int64_t cutof
     return list_from_commits(arena, table, cutoff, whole_log, files, err);
 }
 
-/* A log has no gaps, so this needs no listing. */
-int64_t log_earliest_commit(const DeltaSnapshot *table)
-{
-    int64_t low = 0, high = table->version;
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-        if (log_commit_time(table->location, middle) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* The first version to keep: the one that was the latest at the cutoff. Or an earlier one, since a
  * flow that has read all of the rows does not move on for commits that change none. */
 static int64_t first_needed(const DeltaSnapshot *table, int64_t earliest, int64_t cutoff)
@@ -136,19 +122,39 @@ static bool delete_before(const DeltaSnapshot *table, int64_t version, Error *er
     return true;
 }
 
-bool log_clean(const DeltaSnapshot *table, Error *err)
+/* Deletes the commits and checkpoints that delta.logRetentionDuration no longer asks for, once
+ * the archive has them. Another engine may be the one that cleans the log, so the archive does not
+ * wait for that. */
+static bool clean_log(const DeltaSnapshot *table, Error *err)
 {
-    int64_t retention;
-    /* Another engine may be the one that cleans the log, so the archive does not wait for that. */
-    if (!delta_archive_commits(table, g_get_real_time() - G_TIME_SPAN_HOUR, err))
-        return false;
+    int64_t now = g_get_real_time(), hour_ago = now - G_TIME_SPAN_HOUR, retention;
     if (!options_flag(table->metadata.properties, "delta.enableExpiredLogCleanup", true))
-        return true;
+        return delta_archive_commits(table, hour_ago, err);
     if (!read_duration(&table->metadata, "delta.logRetentionDuration", "interval 30 days",
                        &retention, err))
         return false;
-    int64_t cutoff = g_get_real_time() - retention, earliest = log_earliest_commit(table);
-    return log_commit_time(table->location, earliest) + retention / SLACK_DIVISOR > cutoff ||
-           (delta_archive_commits(table, cutoff, err) &&
-            delete_before(table, first_needed(table, earliest, cutoff), err));
+    int64_t cutoff = now - retention, earliest = log_earliest_commit(table);
+    if (log_commit_time(table->location, earliest) + retention / SLACK_DIVISOR > cutoff)
+        return delta_archive_commits(table, hour_ago, err);
+    return delta_archive_commits(table, MAX(hour_ago, cutoff), err) &&
+           delete_before(table, first_needed(table, earliest, cutoff), err);
+}
+
+bool log_checkpoint_if_due(DeltaSnapshot *snapshot, int64_t interval)
+{
+    const char *text = options_get(snapshot->metadata.properties, INTERVAL_PROPERTY);
+    int64_t wanted = text ? g_ascii_strtoll(text, NULL, 10) : 0;
+    if (wanted > 0)
+        interval = wanted;
+    if (snapshot->version / interval <= MAX(snapshot->checkpoint_version, 0) / interval)
+        return false;
+    g_auto(Error) err = { 0 };
+    if (!checkpoint_write(snapshot, &err)) {
+        notice("could not write a checkpoint of %s: %s", snapshot->location, err.message);
+        return false;
+    }
+    snapshot->checkpoint_version = snapshot->version;
+    if (!clean_log(snapshot, &err))
+        notice("could not clean the log of %s: %s", snapshot->location, err.message);
+    return true;
 }

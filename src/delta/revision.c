@@ -293,12 +293,6 @@ static bool revise_line(const CommitPass *pass, const char *path, char *line, GS
     return true;
 }
 
-static void add_all(GHashTable *set, DeltaFiles files)
-{
-    EACH (file, files)
-        g_hash_table_add(set, (void *)*file);
-}
-
 /* The file keeps its time, which is that of the version. */
 static bool revise_commit(Revision revision, int64_t version, bool is_second, Error *err)
 {
@@ -315,10 +309,10 @@ static bool revise_commit(Revision revision, int64_t version, bool is_second, Er
     if (has_checksum)
         text = arena_printf(arena, COMMIT_OPENING "%s", summed);
     CommitPass pass = { &revision, is_second, file_set_new(arena), file_set_new(arena) };
-    add_all(pass.added, commit.compaction_adds);
-    add_all(pass.named, commit.compaction_adds);
-    add_all(pass.named, commit.removes);
-    add_all(pass.named, commit.compaction_removes);
+    file_set_add(pass.added, commit.compaction_adds);
+    file_set_add(pass.named, commit.compaction_adds);
+    file_set_add(pass.named, commit.removes);
+    file_set_add(pass.named, commit.compaction_removes);
     GString *out = arena_string(arena);
     bool changed = false;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))

@@ -2,6 +2,7 @@
  * physical name that column mapping gives it. */
 #include "delta/schema.h"
 
+#include "base/json.h"
 #include "base/type_limits.h"
 #include "delta/json.h"
 #include "delta/widening.h"
@@ -22,11 +23,37 @@ static const char *plain_type_name(Arena *arena, const Type *type)
     return own_names[type->kind] ? own_names[type->kind] : type_name(arena, type);
 }
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+
+/* NULL unless the text is one whole JSON object. The caller releases it. */
+static json_object *parse_object(const char *text)
+{
+    enum { MAX_DEPTH = 1000 }; /* a level of a schema takes up to three */
+    size_t length = strlen(text);
+    json_tokener *tokener = json_tokener_new_ex(MIN(length / 2 + 2, MAX_DEPTH));
+    json_object *object = json_tokener_parse_ex(tokener, text, MIN(length, INT_MAX));
+    bool whole = json_tokener_get_parse_end(tokener) == length;
+    json_tokener_free(tokener);
+    if (whole && json_object_is_type(object, json_type_object))
+        return object;
+    json_object_put(object);
+    return NULL;
+}
+
+static const char *member_text(Arena *arena, json_object *object, const char *key)
+{
+    return arena_strdup(arena, json_string(object, key));
+}
+
+static bool is_false(json_object *object, const char *key)
+{
+    return json_member(object, key) && !json_boolean(object, key);
+}
+
 /* Never NULL. The caller releases it. */
 static json_object *field_metadata(const Field *field)
 {
-    json_object *metadata =
-        field->metadata ? delta_json_parse(field->metadata, strlen(field->metadata)) : NULL;
+    json_object *metadata = field->metadata ? parse_object(field->metadata) : NULL;
     return metadata ? metadata : json_object_new_object();
 }
 
@@ -42,7 +69,7 @@ static void append_field(Arena *arena, GString *out, const Field *field)
     g_string_append(out, ",\"type\":");
     append_type(arena, out, field->type);
     g_string_append_printf(out, ",\"nullable\":%s,\"metadata\":%s}",
-                           field->not_null ? "false" : "true", delta_json_print(arena, metadata));
+                           field->not_null ? "false" : "true", json_plain_text(metadata));
 }
 
 static void append_type(Arena *arena, GString *out, const Type *type)
@@ -109,12 +136,12 @@ static bool read_field(Arena *arena, json_object *json, Field *field, Error *err
 {
     json_object *metadata = json_member(json, "metadata");
     *field = (Field){ .name = member_text(arena, json, "name"),
-                      .not_null = !member_flag(json, "nullable", true),
+                      .not_null = is_false(json, "nullable"),
                       .comment = member_text(arena, metadata, "comment") };
     if (json_object_is_type(metadata, json_type_object)) {
         json_object_object_del(metadata, "comment");
         if (json_object_object_length(metadata))
-            field->metadata = delta_json_print(arena, metadata);
+            field->metadata = arena_strdup(arena, json_plain_text(metadata));
     }
     if (!field->name)
         return fail_malformed(err);
@@ -150,7 +177,7 @@ static const Type *read_type(Arena *arena, json_object *json, Error *err)
 
 const Type *delta_schema_from_json(Arena *arena, const char *json, Error *err)
 {
-    g_autoptr(json_object) parsed = delta_json_parse(json, strlen(json));
+    g_autoptr(json_object) parsed = parse_object(json);
     const Type *type = read_type(arena, parsed, err);
     return type && type_check_size(type, NOWHERE, err) ? type : NULL;
 }
@@ -160,11 +187,11 @@ static const Type *with_demands(Arena *arena, const Type *type, json_object *jso
     Type *copy = arena_copy(arena, type, sizeof *type);
     if (type->kind == T_ARRAY) {
         copy->element = with_demands(arena, type->element, json_member(json, "elementType"));
-        copy->no_null_elements = !member_flag(json, "containsNull", true);
+        copy->no_null_elements = is_false(json, "containsNull");
     } else if (type->kind == T_MAP) {
         Fields entry = VEC_COPY(arena, type->element->fields);
         LAST(entry).type = with_demands(arena, LAST(entry).type, json_member(json, "valueType"));
-        LAST(entry).not_null = !member_flag(json, "valueContainsNull", true);
+        LAST(entry).not_null = is_false(json, "valueContainsNull");
         copy->element = type_struct(arena, entry);
     }
     json_object *fields = json_member(json, "fields");
@@ -181,18 +208,22 @@ const Type *delta_demanded_schema(Arena *arena, const DeltaMetadata *metadata)
     const char *text = metadata->schema_json;
     if (!text || !strstr(text, "ontainsNull") || !strstr(text, "false"))
         return metadata->schema;
-    g_autoptr(json_object) parsed = delta_json_parse(text, strlen(text));
+    g_autoptr(json_object) parsed = parse_object(text);
     return with_demands(arena, metadata->schema, parsed);
+}
+
+static bool any_field_has(const Type *type, const char *text)
+{
+    EACH (field, type->fields)
+        if ((field->metadata && strstr(field->metadata, text)) || any_field_has(field->type, text))
+            return true;
+    return type->element && any_field_has(type->element, text);
 }
 
 bool delta_schema_has(const Type *type, const char *key_prefix)
 {
     g_autofree char *key = g_strconcat("\"", key_prefix, NULL);
-    EACH (field, type->fields)
-        if ((field->metadata && strstr(field->metadata, key)) ||
-            delta_schema_has(field->type, key_prefix))
-            return true;
-    return type->element && delta_schema_has(type->element, key_prefix);
+    return any_field_has(type, key);
 }
 
 ColumnMapping delta_column_mapping(const DeltaMetadata *metadata)
@@ -305,7 +336,7 @@ static void map_field(Arena *arena, Field *field, const Field *old, void *data)
         json_object_object_add(metadata, PHYSICAL_NAME_KEY, json_object_new_string(name));
     }
     field->metadata =
-        json_object_object_length(metadata) ? delta_json_print(arena, metadata) : NULL;
+        json_object_object_length(metadata) ? arena_strdup(arena, json_plain_text(metadata)) : NULL;
 }
 
 static void note_id([[maybe_unused]] Arena *arena, Field *field, [[maybe_unused]] const Field *old,
@@ -371,7 +402,7 @@ static void note_type_changes(Arena *arena, Field *field, const Field *old,
         return;
     g_autoptr(json_object) metadata = field_metadata(field);
     json_object_object_add(metadata, TYPE_CHANGES_KEY, json_object_get(changes));
-    field->metadata = delta_json_print(arena, metadata);
+    field->metadata = arena_strdup(arena, json_plain_text(metadata));
 }
 
 void delta_note_type_changes(Arena *arena, DeltaMetadata *metadata, const DeltaMetadata *old)

@@ -1,5 +1,4 @@
 /* Opening a table: the newest whole checkpoint, then the commits after it. */
-#include "base/checksum.h"
 #include "delta/history.h"
 #include "delta/log.h"
 #include "delta/protocol.h"
@@ -7,134 +6,11 @@
 
 #include <roaring/roaring64.h>
 
-#define REMEDY "Restore the file from a backup. Or drop the table, and load it again."
-
-enum { VERSION_DIGITS = 20, PART_DIGITS = 10, PROBED_AHEAD = 10, PROBED_BACK = 250 };
-
-char *log_path(Arena *arena, const char *location, int64_t version, const char *suffix)
-{
-    return arena_printf(arena, "%s/_delta_log/%020" G_GINT64_FORMAT "%s", location, version,
-                        suffix);
-}
-
-bool log_find_commit_time(const char *location, int64_t version, int64_t *time, Error *err)
-{
-    g_autoptr(Arena) arena = arena_new();
-    StoreEntry entry = { .modified = -1 };
-    if (!store_stat(log_path(arena, location, version, ".json"), &entry, err) &&
-        !error_is(err, "PATH_NOT_FOUND"))
-        return false;
-    error_clear(err);
-    *time = entry.modified;
-    return true;
-}
-
-int64_t log_commit_time(const char *location, int64_t version)
-{
-    g_auto(Error) unknown = { 0 };
-    int64_t time;
-    return log_find_commit_time(location, version, &time, &unknown) ? time : g_get_real_time();
-}
-
-bool log_read_commit(Arena *arena, const char *location, int64_t version, DeltaCommit *commit,
-                     Error *err)
-{
-    g_autoptr(Arena) scratch = arena_new();
-    const char *path = log_path(scratch, location, version, ".json");
-    size_t size;
-    int64_t written;
-    const char *text = store_read(scratch, path, &size, err);
-    if (!text || !log_find_commit_time(location, version, &written, err))
-        return false;
-    *commit = (DeltaCommit){ version, written / 1000 };
-    if (!checksum_check_member(text, size, COMMIT_OPENING))
-        fail(err, "DELTA_CORRUPT_LOG", NOWHERE, "%s is not as it was written", path);
-    else if (actions_parse(arena, path, text, commit, NULL, err))
-        return true;
-    return error_is(err, "DELTA_CORRUPT_LOG") && error_hint(err, REMEDY);
-}
-
-bool log_survey(Arena *arena, const char *location, int64_t first, int64_t last, Names *names,
-                Error *err)
-{
-    return store_survey(arena, store_join(arena, location, "_delta_log"),
-                        first > 0 ? arena_printf(arena, "%020" G_GINT64_FORMAT, first) : NULL,
-                        last >= 0 ? arena_printf(arena, "%020" G_GINT64_FORMAT "~", last) : NULL,
-                        names, err);
-}
-
-/* One listing gives the commits' times, and they are fetched side by side. */
-static bool expect_commits(Arena *arena, const char *location, int64_t first, int64_t last,
-                           Error *err)
-{
-    Names names = { 0 };
-    StoreObjects commits = { 0 };
-    if (!log_survey(arena, location, first, last, &names, err))
-        return false;
-    for (int64_t version = first; version <= last && commits.len < names.len; version++)
-        PUSH(arena, commits, (StoreObject){ log_path(arena, location, version, ".json") });
-    store_expect(arena, commits);
-    return true;
-}
-
-static bool read_commits(Arena *arena, const char *location, int64_t first, int64_t last,
-                         DeltaCommits *commits, Error *err)
-{
-    g_autoptr(Arena) surveyed = store_is_remote(location) && first <= last ? arena_new() : NULL;
-    if (surveyed && !expect_commits(surveyed, location, first, last, err))
-        return false;
-    for (int64_t version = first; version <= last; version++) {
-        DeltaCommit commit;
-        if (log_read_commit(arena, location, version, &commit, err)) {
-            PUSH(arena, *commits, commit);
-            continue;
-        }
-        if (!error_is(err, "PATH_NOT_FOUND"))
-            return false;
-        fail(err, "DELTA_MISSING_FILES_UNEXPECTED_VERSION", NOWHERE,
-             "version %" G_GINT64_FORMAT " is missing from the log of %s", version, location);
-        return error_hint(err, "Unless it has expired, restore %s from a backup.",
-                          log_path(arena, location, version, ".json"));
-    }
-    return true;
-}
-
-bool delta_commits_since(Arena *arena, const DeltaSnapshot *snapshot, int64_t after,
-                         DeltaCommits *commits, Error *err)
-{
-    *commits = (DeltaCommits){ 0 };
-    return read_commits(arena, snapshot->location, after + 1, snapshot->version, commits, err);
-}
-
-int64_t log_version_of(const char *name)
-{
-    bool numbered = strspn(name, G_CSET_DIGITS) == VERSION_DIGITS && name[VERSION_DIGITS] == '.';
-    return numbered ? MIN(g_ascii_strtoll(name, NULL, 10), LOG_LARGEST_NUMBER) : -1;
-}
+enum { PROBED_AHEAD = 10, PROBED_BACK = 250 };
 
 static bool is_commit(const char *name)
 {
     return log_version_of(name) >= 0 && g_str_equal(name + VERSION_DIGITS, ".json");
-}
-
-Names log_checkpoint_paths(Arena *arena, const char *location, const char *name)
-{
-    int64_t version = log_version_of(name);
-    Names paths = { 0 };
-    if (version < 0 || !g_str_has_prefix(name + VERSION_DIGITS, ".checkpoint.") ||
-        !(g_str_has_suffix(name, ".parquet") || g_str_has_suffix(name, ".json")))
-        return paths;
-    const char *part = name + VERSION_DIGITS + strlen(".checkpoint.");
-    if (strspn(part, G_CSET_DIGITS) != PART_DIGITS || part[PART_DIGITS] != '.')
-        return VEC_OF(arena, Names, log_path(arena, location, version, name + VERSION_DIGITS));
-    long long parts = g_ascii_strtoll(part + PART_DIGITS + 1, NULL, 10);
-    for (long long i = 1; i <= parts; i++) {
-        char *suffix = arena_printf(arena, ".checkpoint.%010lld.%010lld.parquet", i, parts);
-        PUSH(arena, paths, log_path(arena, location, version, suffix));
-        if (!store_exists(LAST(paths)))
-            return (Names){ 0 };
-    }
-    return paths;
 }
 
 /* The names in the log, sorted, and the last version that they hold: -1 if there is none. */
@@ -201,8 +77,8 @@ static bool probe_log(Arena *arena, const char *location, Listing *listing)
     size_t size;
     const char *text = store_read(arena, store_join(arena, location, "_delta_log/_last_checkpoint"),
                                   &size, &missing);
-    g_autoptr(json_object) pointer = text ? delta_json_parse(text, size) : NULL;
-    int64_t pointed = json_integer(pointer, "version", -1), latest = pointed;
+    const JsonNode *pointer = text ? node_parse(arena, (Bytes){ text, size }) : NULL;
+    int64_t pointed = node_integer(node_member(pointer, "version"), -1), latest = pointed;
     if (latest < 0 || latest > INT64_MAX / 2)
         return false;
     if (store_is_remote(location))
@@ -271,7 +147,7 @@ static bool read_timestamp(const DeltaSnapshot *table, int64_t version, int64_t 
         return true;
     g_autoptr(Arena) arena = arena_new();
     DeltaCommit commit;
-    if (!log_read_commit(arena, table->location, version, &commit, err))
+    if (!log_read_info(arena, table->location, version, &commit, err))
         return false;
     *timestamp = commit.timestamp;
     return true;
@@ -282,8 +158,9 @@ static DeltaSnapshot *load(Arena *arena, DeltaSnapshot *absent, Names names, int
 {
     DeltaCommits commits = { 0 };
     if (!read_last_checkpoint(arena, absent, names, version, &commits, err) ||
-        !read_commits(arena, absent->location, MAX(absent->version, absent->checkpoint_version) + 1,
-                      version, &commits, err))
+        !log_read_commits(arena, absent->location,
+                          MAX(absent->version, absent->checkpoint_version) + 1, version, &commits,
+                          err))
         return NULL;
     DeltaSnapshot *snapshot = commits.len ? log_advance(arena, absent, commits) : absent;
     if (!snapshot->metadata.id || !snapshot->protocol.reader)
@@ -316,7 +193,7 @@ DeltaSnapshot *log_pass_checkpoint(Arena *arena, const DeltaSnapshot *table, con
                        &no_way);
     }
     if (!rebuilt)
-        return failure->hint ? NULL : error_hint(failure, REMEDY);
+        return failure->hint ? NULL : error_hint(failure, LOG_REMEDY);
     notice("%s. The commits before it are read in its place, until the table's next commit writes "
            "a new one.",
            failure->message);
@@ -443,34 +320,4 @@ int64_t delta_row_estimate(DeltaFiles files)
         all += rows < 0 ? (*file)->size / GUESSED_ROW_BYTES + 1 : rows;
     }
     return all;
-}
-
-char *log_resolve(Arena *arena, const char *folder, const char *uri, Error *err)
-{
-    g_autofree char *decoded = g_uri_unescape_string(uri, NULL);
-    const char *path = decoded ? decoded : uri, *scheme = g_uri_peek_scheme(uri);
-    if (scheme && uri[strlen(scheme) + 1] != '/')
-        scheme = NULL; /* a colon in a relative path that its writer left as it was */
-    if (!scheme && *path != '/' && !strstr(path, ".."))
-        return store_join(arena, folder, path);
-
-    bool is_known = !scheme || g_str_equal(scheme, "file") || store_is_remote(path);
-    if (scheme && !store_is_remote(path))
-        path += strlen(scheme) + strspn(path + strlen(scheme) + 1, "/");
-    g_autoptr(Arena) scratch = arena_new();
-    const char *root = store_canonical(scratch, folder);
-    const char *resolved =
-        store_canonical(scratch, scheme || *path == '/' ? path : store_join(scratch, root, path));
-    if (is_known && g_str_has_prefix(resolved, root) && resolved[strlen(root)] == '/')
-        return arena_strdup(arena, resolved);
-    return fail_unsupported(
-        err, NOWHERE,
-        arena_printf(arena, "a Delta log that names a file outside its table: %s is not in %s", uri,
-                     folder));
-}
-
-char *delta_file_location(Arena *arena, const DeltaSnapshot *snapshot, const DeltaFile *file,
-                          Error *err)
-{
-    return log_resolve(arena, snapshot->location, file->path, err);
 }

@@ -207,25 +207,6 @@ static void *fail_unclaimed(const char *location, int64_t version, Error *err)
                       version);
 }
 
-bool log_checkpoint_if_due(DeltaSnapshot *snapshot, int64_t interval)
-{
-    const char *text = options_get(snapshot->metadata.properties, INTERVAL_PROPERTY);
-    int64_t wanted = text ? g_ascii_strtoll(text, NULL, 10) : 0;
-    if (wanted > 0)
-        interval = wanted;
-    if (snapshot->version / interval <= MAX(snapshot->checkpoint_version, 0) / interval)
-        return false;
-    g_auto(Error) err = { 0 };
-    if (!checkpoint_write(snapshot, &err)) {
-        notice("could not write a checkpoint of %s: %s", snapshot->location, err.message);
-        return false;
-    }
-    snapshot->checkpoint_version = snapshot->version;
-    if (!log_clean(snapshot, &err))
-        notice("could not clean the log of %s: %s", snapshot->location, err.message);
-    return true;
-}
-
 DeltaSnapshot *delta_commit(DeltaTransaction *change, Error *err)
 {
     Arena *arena = change->arena;

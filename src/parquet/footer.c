@@ -206,32 +206,42 @@ static bool find_seals(ParquetFooter *footer, int64_t end)
     return true;
 }
 
+static bool read_end(const char *path, int64_t file_size, size_t size, Buffer *bytes, Error *err)
+{
+    bytes->length = 0;
+    return !size || store_read_at(path, file_size - size, buffer_extend(bytes, size), size, err);
+}
+
 ParquetFooter *parquet_read_footer(Arena *arena, const char *path, Error *err)
 {
-    StoreEntry file;
-    uint32_t tail[2] = { 0 };
-    if (!store_size(path, &file.size, err) ||
-        (file.size >= TAIL_SIZE &&
-         !store_read_at(path, file.size - TAIL_SIZE, tail, TAIL_SIZE, err)))
-        return NULL;
-    if (memcmp(&tail[1], "PAR1", sizeof tail[1]) != 0 || tail[0] > file.size - TAIL_SIZE)
-        return parquet_fail_damaged(path, err);
+    enum { USUAL_SIZE = 4 << 10 }; /* of a small file's footer, which one read then gets */
     g_auto(Buffer) bytes = { 0 };
-    int64_t size = MIN(tail[0] + sizeof(FooterSeal), (size_t)file.size - TAIL_SIZE);
-    int64_t start = file.size - TAIL_SIZE - size;
-    if (!store_read_at(path, start, buffer_extend(&bytes, size), size, err))
+    int64_t file_size;
+    uint32_t tail[2] = { 0 };
+    if (!store_size(path, &file_size, err) ||
+        !read_end(path, file_size, MIN(file_size, USUAL_SIZE), &bytes, err))
         return NULL;
-    Input in = { bytes.bytes + size - tail[0], bytes.bytes + size };
+    if (file_size >= TAIL_SIZE)
+        memcpy(tail, bytes.bytes + bytes.length - TAIL_SIZE, TAIL_SIZE);
+    if (memcmp(&tail[1], "PAR1", sizeof tail[1]) != 0 || tail[0] > file_size - TAIL_SIZE)
+        return parquet_fail_damaged(path, err);
+
+    int64_t size = MIN(tail[0] + sizeof(FooterSeal), (size_t)file_size - TAIL_SIZE);
+    int64_t start = file_size - TAIL_SIZE - size;
+    if (size + TAIL_SIZE > USUAL_SIZE && !read_end(path, file_size, size + TAIL_SIZE, &bytes, err))
+        return NULL;
+    const uint8_t *end = bytes.bytes + bytes.length - TAIL_SIZE;
+    Input in = { end - tail[0], end };
     /* The mark and the writer's name both say that there is a seal, so one can be damaged. */
     FooterSeal seal = seal_footer(in.at, tail[0]);
     bool is_marked =
-        size - tail[0] == sizeof seal && !memcmp(bytes.bytes, seal.mark, sizeof seal.mark);
-    if (is_marked && memcmp(bytes.bytes, &seal, sizeof seal) != 0)
+        size - tail[0] == sizeof seal && !memcmp(end - size, seal.mark, sizeof seal.mark);
+    if (is_marked && memcmp(end - size, &seal, sizeof seal) != 0)
         return parquet_fail_damaged(path, err);
     ParquetFooter *footer = NEW(arena, ParquetFooter, path);
     read_metadata(arena, &in, footer);
     if (in.damaged || !footer->columns.len ||
-        (footer->is_ours && !number_groups(footer, file.size)) ||
+        (footer->is_ours && !number_groups(footer, file_size)) ||
         (footer->is_sealed && !(is_marked && find_seals(footer, start))))
         return parquet_fail_damaged(path, err);
     EACH (group, footer->groups)

@@ -167,7 +167,7 @@ static Batch *query_elements(Arena *arena, Duck *duck, Names paths, Error *err)
     return duck_collect(arena, duck, sql, type_struct(arena, fields), err);
 }
 
-static bool read_some(Arena *arena, Duck *duck, Names paths, ParquetFooter *footers, Error *err)
+static bool read_some(Arena *arena, Duck *duck, Names paths, ParquetShape *shapes, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
     if (!store_localize(scratch, &paths, err))
@@ -179,27 +179,27 @@ static bool read_some(Arena *arena, Duck *duck, Names paths, ParquetFooter *foot
     }
     while (elements.next < elements.batch->rows) {
         const char *path = text_at(&elements, PATH, elements.next);
-        ParquetFooter footer = { .rows = number_at(&elements, ROWS, elements.next) };
-        if (!(footer.schema = read_element(&elements, 0)))
+        ParquetShape shape = { .rows = number_at(&elements, ROWS, elements.next) };
+        if (!(shape.schema = read_element(&elements, 0)))
             return false;
         for (int i = 0; i < paths.len; i++)
             if (g_str_equal(paths.items[i], path))
-                footers[i] = footer;
+                shapes[i] = shape;
     }
     for (int i = 0; i < paths.len; i++)
-        if (!footers[i].schema)
+        if (!shapes[i].schema)
             return fail(err, "FAILED_READ_FILE", NOWHERE, "%s has no Parquet schema",
                         paths.items[i]);
     return true;
 }
 
-ParquetFooter *parquet_read_footers(Arena *arena, Duck *duck, Names paths, Error *err)
+ParquetShape *parquet_read_shapes(Arena *arena, Duck *duck, Names paths, Error *err)
 {
-    ParquetFooter *footers = NEW_ARRAY(arena, ParquetFooter, paths.len);
+    ParquetShape *shapes = NEW_ARRAY(arena, ParquetShape, paths.len);
     for (int first = 0; first < paths.len; first += FILES_AT_ONCE) {
         Names some = { paths.items + first, MIN(FILES_AT_ONCE, paths.len - first) };
-        if (!read_some(arena, duck, some, footers + first, err))
+        if (!read_some(arena, duck, some, shapes + first, err))
             return NULL;
     }
-    return footers;
+    return shapes;
 }

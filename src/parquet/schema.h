@@ -3,11 +3,10 @@
 #pragma once
 #include "duck/duck.h"
 
-typedef struct ParquetFooter {
+typedef struct ParquetShape {
     const Type *schema;
     int64_t rows;
-} ParquetFooter;
+} ParquetShape;
 
 /* One for each path. Without paths, DuckDB is not started. */
-[[nodiscard]] ParquetFooter *parquet_read_footers(Arena *arena, Duck *duck, Names paths,
-                                                  Error *err);
+[[nodiscard]] ParquetShape *parquet_read_shapes(Arena *arena, Duck *duck, Names paths, Error *err);

@@ -51,11 +51,11 @@ static bool check_file(const char *path, const StoreEntry *entry, const Names *c
     if (columns && !unchecked.len && checksum_has_passed(key_of(path, entry, "")))
         return true;
     const ParquetFooter *footer = parquet_read_footer(arena, path, err);
-    const StoreReader *file = footer ? store_open(arena, path, err) : NULL;
-    if (!file)
+    const StoreReader *file = NULL;
+    if (!footer || (footer->is_sealed && !(file = store_open(arena, path, err))))
         return false;
     EACH (column, footer->columns)
-        if (footer->is_sealed && (!columns || names_find(unchecked, column->name) >= 0) &&
+        if (file && (!columns || names_find(unchecked, column->name) >= 0) &&
             !check_column(footer, file, column, room, err))
             return false;
     PUSH(arena, unchecked, "");

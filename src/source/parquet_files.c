@@ -10,12 +10,12 @@ typedef struct Check {
     Error *err;
 } Check;
 
-ParquetFooter *parquet_files_read(Arena *arena, Duck *duck, LandingFiles files, Error *err)
+ParquetShape *parquet_files_read(Arena *arena, Duck *duck, LandingFiles files, Error *err)
 {
     Names paths = { 0 };
     EACH (file, files)
         PUSH(arena, paths, file->path);
-    ParquetFooter *footers = parquet_read_footers(arena, duck, paths, err);
+    ParquetShape *footers = parquet_read_shapes(arena, duck, paths, err);
     if (!footers && error_is(err, "EXECUTION_ERROR"))
         fail(err, "FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER", NOWHERE, "%s", err->message);
     int64_t arrival = 0;
@@ -24,7 +24,7 @@ ParquetFooter *parquet_files_read(Arena *arena, Duck *duck, LandingFiles files, 
     return footers;
 }
 
-const Type *parquet_files_merge(Arena *arena, const ParquetFooter *footers, int count)
+const Type *parquet_files_merge(Arena *arena, const ParquetShape *footers, int count)
 {
     const Type *merged = type_struct(arena, (Fields){ 0 });
     for (int i = 0; i < count; i++)
@@ -77,7 +77,7 @@ static bool check_type(const Check *check, const char *name, const Type *from, c
 }
 
 bool parquet_files_check(const ReadOptions *options, const LandingFile *file,
-                         const ParquetFooter *footer, const Type *schema, Error *err)
+                         const ParquetShape *footer, const Type *schema, Error *err)
 {
     return check_type(&(Check){ options, file, err }, "", footer->schema, schema);
 }

@@ -11,9 +11,9 @@ struct FileSource {
     FileRequest request;
     ReadOptions *options;
     Listing listing;
-    LandingFiles all_files;       /* of the listing, with those that are set aside */
-    LandingFiles files;           /* to read */
-    const ParquetFooter *footers; /* of those, if they are Parquet */
+    LandingFiles all_files;      /* of the listing, with those that are set aside */
+    LandingFiles files;          /* to read */
+    const ParquetShape *footers; /* of those, if they are Parquet */
 
     struct json_object *memory;
     const Type *kept; /* the schema of the last run, unless one is given */

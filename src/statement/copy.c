@@ -7,6 +7,7 @@
 #include "store/store.h"
 #include "write/conform.h"
 #include "write/metadata.h"
+#include "write/reads.h"
 #include "write/state.h"
 
 #define COPY_FLOW "_copy_into"
@@ -155,6 +156,7 @@ static bool append_files(Edit *edit, Plan *rows, Error *err)
                     statement->columns,  .converts = true,     .keeps_fractions = true };
     if (edit_begin(edit, schema, err) &&
         (rows = conform_plan(edit->binder, rows, edit->schema, how, err))) {
+        write_depends_on_plan(edit->write, rows);
         edit_note_rows(edit, rows);
         return write_append(edit->write, rows, err);
     }

@@ -6,7 +6,6 @@
 #include "bind/raw_text.h"
 #include "delta/transaction.h"
 #include "write/reads.h"
-#include "write/record.h"
 
 /* As on Databricks, single rows of a streaming table may change, and nothing else of a pipeline. */
 static bool check_editable(const Statement *statement, const Target *target, Error *err)
@@ -123,7 +122,6 @@ bool edit_is_read_by(const Edit *edit, const Plan *plan)
 
 void edit_note_rows(Edit *edit, const Plan *rows)
 {
-    record_inputs(write_transaction(edit->write), rows);
     edit->written = edit->written ?: NEW(edit->arena, Provenance, 0);
     provenance_add(edit->arena, edit->written, provenance_trace(edit->arena, rows));
 }
@@ -142,12 +140,11 @@ void edit_note_values(Edit *edit, Plan *input, Exprs values)
 
 void edit_note_predicate(Edit *edit)
 {
-    GString *list = g_string_assign(arena_string(edit->arena), "[");
-    if (edit->change->condition) {
-        const char *text = span_text(edit->arena, edit->change->condition->span);
-        json_append_string(list, text, strlen(text));
-    }
-    PUSH(edit->arena, edit->parameters, (Option){ "predicate", g_string_append(list, "]")->str });
+    Names predicates = { 0 };
+    if (edit->change->condition)
+        PUSH(edit->arena, predicates, span_text(edit->arena, edit->change->condition->span));
+    PUSH(edit->arena, edit->parameters,
+         (Option){ "predicate", json_names_text(edit->arena, predicates) });
 }
 
 void edit_note_metric(Edit *edit, const char *name, int64_t value)

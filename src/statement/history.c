@@ -1,15 +1,14 @@
-/* statement/history.c: RESTORE, DESCRIBE HISTORY and DESCRIBE DETAIL, with Delta's columns. */
-#include "statement/table_change.h"
+/* statement/history.c: DESCRIBE HISTORY and DESCRIBE DETAIL, with Delta's columns. */
+#include "statement/execution.h"
 
 #include "base/json.h"
 #include "base/json_rows.h"
 #include "bind/policy.h"
 #include "delta/history.h"
 #include "sql/parse.h"
+#include "sql/table_change.h"
 #include "store/remote.h"
 #include "write/clustering.h"
-#include "write/identity.h"
-#include "write/record.h"
 
 #define HISTORY_COLUMNS                                                                            \
     "version BIGINT, timestamp TIMESTAMP, userId STRING, userName STRING, operation STRING, "      \
@@ -26,12 +25,10 @@
     "properties MAP<STRING, STRING>, minReaderVersion INT, minWriterVersion INT, "                 \
     "tableFeatures ARRAY<STRING>"
 
-/* Takes over the object. */
 static void append_row(Batch *rows, const Type *schema, json_object *object)
 {
     columns_append_members(rows->columns, schema, object);
     rows->rows++;
-    json_object_put(object);
 }
 
 /* What holds a statement's values, or counts rows that a filter hides. */
@@ -54,34 +51,20 @@ static bool list_history(Batch *rows, const Type *schema, const DeltaSnapshot *t
         return false;
     for (int i = times.len; i-- > 0 && rows->rows < limit; arena_reset(scratch)) {
         VersionTime time = times.items[i];
-        DeltaCommits commits;
-        if (!delta_commits_between(scratch, table, time.version, time.version, &commits, err))
-            return false;
-        json_object *info = json_tokener_parse(commits.items->info ?: "{}");
-        if (!json_object_is_type(info, json_type_object)) {
-            json_object_put(info);
-            info = json_object_new_object();
-        }
-        json_set_integer(info, "version", time.version);
+        json_object *info = delta_commit_info(scratch, table, time.version, err);
+        if (!info)
+            break;
         json_set_integer(info, "timestamp", time.timestamp);
         append_row(rows, schema, withhold(info, withholds));
     }
-    return true;
-}
-
-static int64_t total_size(DeltaFiles files)
-{
-    int64_t size = 0;
-    EACH (file, files)
-        size += (*file)->size;
-    return size;
+    return !err->code;
 }
 
 static json_object *detail_of(Arena *arena, const Target *target)
 {
     const DeltaSnapshot *table = target->table;
     const DeltaMetadata *metadata = &table->metadata;
-    json_object *detail = json_object_new_object();
+    json_object *detail = OWN(arena, json_object_new_object(), json_object_put);
     json_set_string(detail, "format", "delta");
     json_set_string(detail, "id", metadata->id);
     json_set_string(detail, "name", target->entry ? target->label : metadata->name);
@@ -93,7 +76,7 @@ static json_object *detail_of(Arena *arena, const Target *target)
     json_object_object_add(detail, "clusteringColumns",
                            json_of_names(clustering_columns(arena, metadata)));
     json_set_integer(detail, "numFiles", table->files.len);
-    json_set_integer(detail, "sizeInBytes", total_size(table->files));
+    json_set_integer(detail, "sizeInBytes", delta_total_size(table->files));
     json_object_object_add(detail, "properties",
                            json_of_options(options_sorted(arena, metadata->properties)));
     json_set_integer(detail, "minReaderVersion", table->protocol.reader);
@@ -138,53 +121,4 @@ bool find_table_description(void *data, Binder *binder, const Plan *call, Plan *
     if (g_str_equal(call->name, HISTORY_FUNCTION) || g_str_equal(call->name, DETAIL_FUNCTION))
         return (*found = describe(run, binder, call, err)) || error_locate(err, call->span);
     return !others.find || others.find(others.data, binder, call, found, err);
-}
-
-static void report_restore(Execution *run, DeltaTransaction *change, const DeltaSnapshot *earlier)
-{
-    Arena *arena = run->arena;
-    change->parameters =
-        VEC_OF(arena, Options, { "version", arena_number(arena, earlier->version) });
-    change->metrics =
-        VEC_OF(arena, Options,
-               { "tableSizeAfterRestore", arena_number(arena, total_size(earlier->files)) },
-               { "numOfFilesAfterRestore", arena_number(arena, earlier->files.len) },
-               { "numRemovedFiles", arena_number(arena, change->removes.len) },
-               { "numRestoredFiles", arena_number(arena, change->adds.len) },
-               { "removedFilesSize", arena_number(arena, total_size(change->removes)) },
-               { "restoredFilesSize", arena_number(arena, total_size(change->adds)) });
-    listing_begin(run, "table_size_after_restore BIGINT, num_of_files_after_restore BIGINT, "
-                       "num_removed_files BIGINT, num_restored_files BIGINT, "
-                       "removed_files_size BIGINT, restored_files_size BIGINT");
-    Names values = { 0 };
-    EACH (metric, change->metrics)
-        PUSH(arena, values, metric->value);
-    listing_add(run, values.items);
-}
-
-bool restore_table(Execution *run, const Target *target, Error *err)
-{
-    Arena *arena = run->arena;
-    const Plan *rows = bind_query(run->binder, run->statement->query, err);
-    if (!rows)
-        return false;
-    while (!rows->scan) /* a policy may read other tables */
-        rows = rows->inputs.items[0];
-    const DeltaSnapshot *earlier = rows->scan->snapshot;
-    /* An identity value is never given out twice, even if its row is gone. */
-    const Type *schema = identity_continue(arena, earlier->metadata.schema, target->schema);
-    TableWrite *write = NULL;
-    if (target->entry && target->entry->owner.name &&
-        !(write = rewind_flows(run, target, earlier, err)))
-        return false;
-    DeltaTransaction *change =
-        write ? write_transaction(write) : delta_begin(arena, target->table, "RESTORE");
-    if (!delta_restore(change, earlier, schema, err))
-        return false;
-    report_restore(run, change, earlier);
-    record_inputs(change, rows);
-    if (write)
-        return write_commit(write, "RESTORE", change->parameters, err) >= 0;
-    record_author(change, run->session);
-    return delta_commit(change, err);
 }

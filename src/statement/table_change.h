@@ -24,7 +24,4 @@ Alterer add_columns, alter_columns, drop_columns; /* columns.c */
 /* A bound scan of the table with the new metadata. */
 [[nodiscard]] Plan *alteration_scan(const Alteration *alteration, Error *err);
 
-[[nodiscard]] bool restore_table(Execution *run, const Target *target, Error *err); /* history.c */
-/* rewind.c: a write of a pipeline's table that has its flows' states as of the earlier version. */
-[[nodiscard]] TableWrite *rewind_flows(Execution *run, const Target *target,
-                                       const DeltaSnapshot *earlier, Error *err);
+[[nodiscard]] bool restore_table(Execution *run, const Target *target, Error *err); /* restore.c */

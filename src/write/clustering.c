@@ -11,13 +11,9 @@ enum { MAX_CLUSTERING_COLUMNS = 4 };
 Names clustering_columns(Arena *arena, const DeltaMetadata *metadata)
 {
     const char *text = options_get(metadata->properties, COLUMNS_PROPERTY);
-    json_object *list = text ? json_tokener_parse(text) : NULL;
-    size_t count = json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
-    Names columns = { 0 };
-    for (size_t i = 0; i < count; i++)
-        PUSH(arena, columns,
-             arena_strdup(arena, json_object_get_string(json_object_array_get_idx(list, i)) ?: ""));
-    json_object_put(list);
+    Names columns = json_names(arena, json_parse(arena, text));
+    EACH (column, columns)
+        *column = *column ?: "";
     return columns;
 }
 

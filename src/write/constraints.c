@@ -24,20 +24,12 @@ typedef struct Constraints {
     VEC(Check) checks;
 } Constraints;
 
-/* The string at a JSON pointer's end. */
-static const char *json_string_at(Arena *arena, const char *json, const char *pointer)
-{
-    json_object *document = json ? json_tokener_parse(json) : NULL, *value;
-    const char *text = document && json_pointer_get(document, pointer, &value) == 0
-                           ? arena_strdup(arena, json_object_get_string(value))
-                           : NULL;
-    json_object_put(document);
-    return text;
-}
-
 const char *field_property(Arena *arena, const Field *field, const char *key)
 {
-    return json_string_at(arena, field->metadata, arena_printf(arena, "/%s", key));
+    json_object *metadata = field->metadata ? json_tokener_parse(field->metadata) : NULL;
+    const char *text = arena_strdup(arena, json_string(metadata, key));
+    json_object_put(metadata);
+    return text;
 }
 
 void field_set_property(Arena *arena, Field *field, const char *key, json_object *value)
@@ -106,7 +98,8 @@ static bool add_invariants(Constraints *constraints, const Type *type, Error *er
     Arena *arena = constraints->binder->arena;
     EACH (field, type->fields) {
         const char *invariant = field_property(arena, field, "delta.invariants");
-        const char *text = json_string_at(arena, invariant, "/expression/expression");
+        const char *text =
+            json_string(json_member(json_parse(arena, invariant), "expression"), "expression");
         if (invariant && !text)
             return fail(err, "DELTA_UNRECOGNIZED_INVARIANT", NOWHERE,
                         "cannot read the invariant of the column %s",

@@ -114,13 +114,9 @@ int64_t journal_batch_id(const Journal *journal)
 
 FlowState *journal_state(Arena *arena, const Journal *journal)
 {
-    json_object *saved = json_parse(arena, journal->state),
-                *files = json_member(saved, "side_files");
-    FlowState *state = NEW(arena, FlowState, .version = saved ? journal->sequence : -1,
-                           .content = json_member(saved, "content"));
-    for (size_t i = 0; files && i < json_object_array_length(files); i++)
-        PUSH(arena, state->side_files, json_object_get_string(json_object_array_get_idx(files, i)));
-    return state;
+    json_object *saved = json_parse(arena, journal->state);
+    return NEW(arena, FlowState, saved ? journal->sequence : -1, json_member(saved, "content"),
+               json_names(arena, json_member(saved, "side_files")));
 }
 
 json_object *journal_intent(Arena *arena, const Journal *journal)

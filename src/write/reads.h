@@ -6,5 +6,6 @@
 /* Makes the commit depend on what the bound plan reads of the write's table, in subqueries too:
  * for each scan, the files that the filters right above it may match. The plan is not run, so it
  * may be made for this purpose, such as a scan under the part of a MERGE's condition that names
- * the target alone. It must last until the commit. */
+ * the target alone. It must last until the commit. All that it reads goes on the commit's record.
+ */
 void write_depends_on_plan(TableWrite *write, const Plan *plan);

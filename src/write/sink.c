@@ -4,6 +4,7 @@
  * partition is split into small files. */
 #include "write/sink.h"
 
+#include "base/threads.h"
 #include "delta/add.h"
 #include "delta/schema.h"
 #include "duck/duck.h"
@@ -93,6 +94,7 @@ struct Sink {
     VEC(Worker *) workers;
     GHashTable *open_files;
     SinkFiles files;
+    Error failure; /* in writing the unwritten */
 };
 
 static void free_open_file(void *file)
@@ -526,19 +528,21 @@ static bool fill_from_stashes(Sink *sink, Lane *lane, Error *err)
     return true;
 }
 
-/* Returns NULL, or an Error to clear and free. */
 static void *write_unwritten(void *data)
 {
     Sink *sink = data;
     Lane lane = { 0 };
-    Error err = { 0 };
+    g_auto(Error) err = { 0 };
     for (int at; (at = sink->next_unwritten++) < sink->unwritten.len;) {
         lane.partition = sink->unwritten.items[at];
-        if (!fill_from_stashes(sink, &lane, &err) || !close_lane(sink, &lane, &err))
-            sink->next_unwritten = sink->unwritten.len;
+        if (fill_from_stashes(sink, &lane, &err) && close_lane(sink, &lane, &err))
+            continue;
+        sink->next_unwritten = sink->unwritten.len;
+        G_MUTEX_AUTO_LOCK(&sink->lock, locked);
+        error_move(&sink->failure, &err);
     }
     drop_encoder(&lane);
-    return err.code ? g_memdup2(&err, sizeof err) : NULL;
+    return NULL;
 }
 
 /* Lists each partition once, with the first worker that has rows of it. */
@@ -559,19 +563,14 @@ static bool finish_stashes(Sink *sink, Error *err)
 {
     close_stashes(sink);
     find_unwritten(sink);
-    GThread *threads[MAX_STASH_WRITERS];
-    int count = MIN(duck_threads(sink->write->binder->session->duck), MAX_STASH_WRITERS);
-    count = MIN(count, sink->unwritten.len);
-    for (int i = 0; i < count; i++)
-        threads[i] = g_thread_new("partitions", write_unwritten, sink);
-    bool ok = true;
-    for (int i = 0; i < count; i++) {
-        g_autofree Error *failure = g_thread_join(threads[i]);
-        ok &= !failure;
-        if (failure)
-            error_move(err, failure);
-    }
-    return ok;
+    if (!sink->unwritten.len)
+        return true;
+    int threads = MIN(duck_threads(sink->write->binder->session->duck), MAX_STASH_WRITERS);
+    threads_run("partitions", MIN(threads, sink->unwritten.len), write_unwritten, sink);
+    if (!sink->failure.code)
+        return true;
+    error_move(err, &sink->failure);
+    return false;
 }
 
 static bool start_partition(Worker *worker, const Batch *batch, int64_t row, Error *err)

@@ -62,7 +62,7 @@ StashedRows *stash_list(Stash *stash, const Buffer *key, uint32_t row)
 }
 
 /* Of a column that was built here, from that row on. */
-static int64_t column_bytes(const Column *column, int64_t first)
+static int64_t held_bytes(const Column *column, int64_t first)
 {
     int64_t bytes = (column->rows - first) * type_width(column->type);
     if (type_is_text(column->type))
@@ -70,9 +70,9 @@ static int64_t column_bytes(const Column *column, int64_t first)
              text < VALUES(Text, column) + column->rows; text++)
             bytes += text->length > TEXT_INLINE ? text->length : 0;
     if (column->type->element && first < column->rows)
-        return bytes + column_bytes(column->children, VALUES(Slice, column)[first].offset);
+        return bytes + held_bytes(column->children, VALUES(Slice, column)[first].offset);
     for (int i = 0; i < column->type->fields.len; i++)
-        bytes += column_bytes(&column->children[i], first);
+        bytes += held_bytes(&column->children[i], first);
     return bytes;
 }
 
@@ -89,7 +89,7 @@ int64_t stash_keep(Stash *stash, const Batch *batch)
     }
     batch_append_all(&stash->batch, batch);
     for (int i = 0; i < batch->width; i++)
-        bytes += column_bytes(&stash->batch.columns[i], first);
+        bytes += held_bytes(&stash->batch.columns[i], first);
     stash->listing_bytes = 0;
     return bytes;
 }

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "base/remedies.h"
 #include "store/remote.h"
-#include "store/store.h"
+#include "write/side.h"
 #include "write/table_write.h"
 
 /* Format 2 has side files that are not Parquet. */
@@ -53,12 +53,10 @@ const char *state_side_prefix(TableWrite *write, const char *flow)
 const char *state_put_file(TableWrite *write, const char *flow, const char *extension,
                            const void *data, size_t size, Error *err)
 {
-    Arena *arena = write->arena;
-    const char *name = arena_printf(arena, "%s%s.%s", state_side_prefix(write, flow),
-                                    store_unique_name(arena), extension);
-    StoreWriter *file = store_create(arena, write_claim_path(write, arena, name), err);
-    return file && store_write_at(file, 0, data, size, err) && store_finish(file, err) ? name
-                                                                                       : NULL;
+    const char *suffix = arena_printf(write->arena, ".%s", extension), *name;
+    StoreWriter *file = side_create(write, flow, suffix, &name, err);
+    bool written = file && store_write_at(file, 0, data, size, err) && store_finish(file, err);
+    return written ? name : NULL;
 }
 
 static bool parse_state(Arena *arena, const char *path, FlowState *state, Error *err)
@@ -76,10 +74,9 @@ static bool parse_state(Arena *arena, const char *path, FlowState *state, Error 
                     "%s has format %d, and this lochan reads up to format %d", path, format,
                     STATE_FORMAT);
     bool valid = is_whole && format >= 1 && json_object_is_type(files, json_type_array);
-    for (size_t i = 0; valid && i < json_object_array_length(files); i++) {
-        PUSH(arena, state->side_files, json_object_get_string(json_object_array_get_idx(files, i)));
-        valid = LAST(state->side_files);
-    }
+    state->side_files = json_names(arena, files);
+    EACH (file, state->side_files)
+        valid = valid && *file;
     state->content = json_member(document, "content");
     return valid || fail(err, "FLOW_STATE_DAMAGED", NOWHERE, "%s is damaged", path);
 }
@@ -146,20 +143,17 @@ Names state_flows(Arena *arena, const DeltaSnapshot *snapshot)
 static const char *state_text(Arena *arena, const char *flow, json_object *content,
                               Names side_files)
 {
-    json_object *document = json_object_new_object(), *files = json_object_new_array();
+    json_object *document = json_object_new_object();
     int format = 1;
-    EACH (file, side_files) {
-        json_object_array_add(files, json_object_new_string(*file));
+    EACH (file, side_files)
         if (!g_str_has_suffix(*file, ".parquet"))
             format = STATE_FORMAT;
-    }
     json_set_integer(document, "format", format);
     json_set_string(document, "flow", flow);
-    json_object_object_add(document, "side_files", files);
+    json_object_object_add(document, "side_files", json_of_names(side_files));
     json_object_object_add(document, "content", json_object_get(content));
     GString *text = arena_string(arena);
-    g_string_printf(text, "%s\n",
-                    json_object_to_json_string_ext(document, JSON_C_TO_STRING_NOSLASHESCAPE));
+    g_string_printf(text, "%s\n", json_plain_text(document));
     json_object_put(document);
     checksum_add_member(text, "{");
     return text->str;

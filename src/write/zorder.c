@@ -1,6 +1,5 @@
 /* A sample cuts each column into ranges that hold equally many rows, so neither its type nor its
- * skew matters. A row's place is the bits of its ranges' numbers, interleaved. Each column's bits
- * come from a tree of CASEs whose leaves have them spread out already, to be or-ed together. */
+ * skew matters. A row's place is the bits of its ranges' numbers, interleaved. */
 #include "write/zorder.h"
 
 #include "bind/fields.h"
@@ -8,20 +7,21 @@
 #include "exec/exec.h"
 #include "write/clustering.h"
 
-enum { RANK_BITS = 8, PLACE_BITS = 62, SAMPLE_ROWS = 1 << 15 };
+#include <math.h>
 
-typedef struct Range {
-    Expr *least;
+enum { RANK_BITS = 10, PLACE_BITS = 62, SAMPLE_ROWS = 1 << 15 };
+
+typedef struct Cut {
+    int64_t least;   /* the row of the sample that starts the range */
     int first, last; /* the ranks that it covers; several for a frequent value */
-} Range;
-typedef VEC(Range) Ranges;
+    int64_t share;   /* of a row's place */
+} Cut;
 
 /* One column's share of the place. */
 typedef struct Axis {
-    Binder *binder;
-    Expr *key;
+    const Column *sample;
     int bits, stride, offset;
-    Ranges ranges;
+    VEC(Cut) cuts;
 } Axis;
 
 static Expr *bind_key(Binder *binder, const Plan *rows, const char *column, Error *err)
@@ -59,17 +59,14 @@ static const Batch *sample(Binder *binder, Plan *rows, int64_t count, Expr *key,
                         sort_by(arena, values, expr_columns(arena, values->outputs)), err);
 }
 
-static Ranges cut_into_ranges(Arena *arena, const Batch *values, int bits)
+static bool is_below(const Column *a, int64_t a_row, const Column *b, int64_t b_row)
 {
-    Ranges ranges = { 0 };
-    for (int rank = 0; rank < 1 << bits; rank++) {
-        Expr *least = expr_value(arena, values->columns, rank * values->rows >> bits);
-        if (ranges.len && expr_equal(least, LAST(ranges).least))
-            LAST(ranges).last = rank;
-        else
-            PUSH(arena, ranges, (Range){ least, rank, rank });
-    }
-    return ranges;
+    if (type_is_text(a->type))
+        return bytes_compare(column_bytes(a, a_row), column_bytes(b, b_row)) < 0;
+    if (a->type->kind != T_FLOAT && a->type->kind != T_DOUBLE)
+        return column_integer(a, a_row) < column_integer(b, b_row);
+    double left = column_real(a, a_row), right = column_real(b, b_row);
+    return left < right || (isnan(right) && !isnan(left));
 }
 
 static int64_t spread_bits(const Axis *axis, int rank)
@@ -80,32 +77,52 @@ static int64_t spread_bits(const Axis *axis, int rank)
     return spread;
 }
 
-/* For a value in the ranges [from, to). NULL goes with the first. */
-static Expr *search_ranges(const Axis *axis, int from, int to, Error *err)
+static void cut_into_ranges(Arena *arena, Axis *axis, int64_t sampled)
 {
-    const Range *ranges = axis->ranges.items;
-    if (to - from == 1)
-        return expr_integer(axis->binder->arena, type_of(T_LONG),
-                            spread_bits(axis, (ranges[from].first + ranges[from].last) / 2));
-    int middle = (from + to) / 2;
-    return FUNCTION(axis->binder, err, "case",
-                    FUNCTION(axis->binder, err, ">=", axis->key, ranges[middle].least),
-                    search_ranges(axis, middle, to, err), search_ranges(axis, from, middle, err));
+    for (int rank = 0; rank < 1 << axis->bits; rank++) {
+        int64_t least = rank * sampled >> axis->bits;
+        if (rank && !is_below(axis->sample, LAST(axis->cuts).least, axis->sample, least))
+            LAST(axis->cuts).last = rank;
+        else
+            PUSH(arena, axis->cuts, (Cut){ least, rank, rank });
+    }
+    EACH (cut, axis->cuts)
+        cut->share = spread_bits(axis, (cut->first + cut->last) / 2);
+}
+
+/* (the key, its Axis). NULL goes with the first range. */
+static void find_shares(KernelCall *call)
+{
+    const Axis *axis = (const Axis *)(intptr_t)kernel_constant(call, 1)->integer;
+    for (int64_t row = 0; row < call->rows; row++) {
+        const Cut *cut = axis->cuts.items;
+        for (int left = column_is_null(call->args, row) ? 1 : axis->cuts.len, half; left > 1;
+             left -= half) {
+            half = left / 2;
+            cut += is_below(call->args, row, axis->sample, cut[half].least) ? 0 : half;
+        }
+        APPEND(int64_t, call->result, cut->share);
+    }
 }
 
 static Expr *place_of(Binder *binder, Plan *rows, int64_t count, Exprs keys, Error *err)
 {
-    Expr *place = expr_integer(binder->arena, type_of(T_LONG), 0);
+    static const Function ranking = { "zorder", .batch = find_shares };
+    Arena *arena = binder->arena;
+    const Type *number = type_of(T_LONG);
+    Expr *place = expr_integer(arena, number, 0);
     for (int i = 0; place && i < keys.len; i++) {
-        Axis axis = { binder, keys.items[i], MIN(RANK_BITS, PLACE_BITS / keys.len), keys.len,
-                      keys.len - 1 - i };
-        const Batch *values = sample(binder, rows, count, axis.key, err);
+        const Batch *values = sample(binder, rows, count, keys.items[i], err);
         if (!values)
             return NULL;
         if (!values->rows)
             continue;
-        axis.ranges = cut_into_ranges(binder->arena, values, axis.bits);
-        place = FUNCTION(binder, err, "|", place, search_ranges(&axis, 0, axis.ranges.len, err));
+        Axis *axis = NEW(arena, Axis, values->columns, MIN(RANK_BITS, PLACE_BITS / keys.len),
+                         keys.len, keys.len - 1 - i);
+        cut_into_ranges(arena, axis, values->rows);
+        Expr *handle = expr_integer(arena, number, (intptr_t)axis);
+        place = FUNCTION(binder, err, "|", place,
+                         APPLY(arena, &ranking, number, keys.items[i], handle));
     }
     return place;
 }
@@ -122,5 +139,5 @@ Plan *zorder_sort(Binder *binder, Plan *rows, int64_t count, Names columns, Erro
     if (keys.len == 1)
         return sort_by(arena, rows, keys);
     Expr *place = place_of(binder, rows, count, keys, err);
-    return place ? sort_by(arena, rows, VEC_OF(arena, Exprs, place, keys.items[0])) : NULL;
+    return place ? sort_by(arena, rows, VEC_OF(arena, Exprs, place)) : NULL;
 }

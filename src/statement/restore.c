@@ -1,7 +1,10 @@
-/* statement/rewind.c: RESTORE of a pipeline's table, which takes its flows back with its rows. */
+/* statement/restore.c: RESTORE. That of a pipeline's table takes its flows back with its rows. */
 #include "statement/table_change.h"
 
+#include "delta/history.h"
 #include "store/store.h"
+#include "write/identity.h"
+#include "write/record.h"
 #include "write/state.h"
 
 static bool is_whole(Arena *arena, const DeltaSnapshot *table, const FlowState *state)
@@ -60,8 +63,9 @@ static bool refuse(const Target *target, int64_t version, Error *err)
                       oldest_rewindable(target->table), target->label);
 }
 
-TableWrite *rewind_flows(Execution *run, const Target *target, const DeltaSnapshot *earlier,
-                         Error *err)
+/* A write that has the flows' states as of the earlier version. */
+static TableWrite *rewind_flows(Execution *run, const Target *target, const DeltaSnapshot *earlier,
+                                Error *err)
 {
     Arena *arena = run->arena;
     if (!hold_owners(run, target->entry, &(Names){ 0 }, err) ||
@@ -81,4 +85,53 @@ TableWrite *rewind_flows(Execution *run, const Target *target, const DeltaSnapsh
             return NULL;
     }
     return write;
+}
+
+static void report_restore(Execution *run, DeltaTransaction *change, const DeltaSnapshot *earlier)
+{
+    Arena *arena = run->arena;
+    change->parameters =
+        VEC_OF(arena, Options, { "version", arena_number(arena, earlier->version) });
+    change->metrics =
+        VEC_OF(arena, Options,
+               { "tableSizeAfterRestore", arena_number(arena, delta_total_size(earlier->files)) },
+               { "numOfFilesAfterRestore", arena_number(arena, earlier->files.len) },
+               { "numRemovedFiles", arena_number(arena, change->removes.len) },
+               { "numRestoredFiles", arena_number(arena, change->adds.len) },
+               { "removedFilesSize", arena_number(arena, delta_total_size(change->removes)) },
+               { "restoredFilesSize", arena_number(arena, delta_total_size(change->adds)) });
+    listing_begin(run, "table_size_after_restore BIGINT, num_of_files_after_restore BIGINT, "
+                       "num_removed_files BIGINT, num_restored_files BIGINT, "
+                       "removed_files_size BIGINT, restored_files_size BIGINT");
+    Names values = { 0 };
+    EACH (metric, change->metrics)
+        PUSH(arena, values, metric->value);
+    listing_add(run, values.items);
+}
+
+bool restore_table(Execution *run, const Target *target, Error *err)
+{
+    Arena *arena = run->arena;
+    const Plan *rows = bind_query(run->binder, run->statement->query, err);
+    if (!rows)
+        return false;
+    while (!rows->scan) /* a policy may read other tables */
+        rows = rows->inputs.items[0];
+    const DeltaSnapshot *earlier = rows->scan->snapshot;
+    /* An identity value is never given out twice, even if its row is gone. */
+    const Type *schema = identity_continue(arena, earlier->metadata.schema, target->schema);
+    TableWrite *write = NULL;
+    if (target->entry && target->entry->owner.name &&
+        !(write = rewind_flows(run, target, earlier, err)))
+        return false;
+    DeltaTransaction *change =
+        write ? write_transaction(write) : delta_begin(arena, target->table, "RESTORE");
+    if (!delta_restore(change, earlier, schema, err))
+        return false;
+    report_restore(run, change, earlier);
+    record_inputs(change, rows);
+    if (write)
+        return write_commit(write, "RESTORE", change->parameters, err) >= 0;
+    record_author(change, run->session);
+    return delta_commit(change, err);
 }
