@@ -73,6 +73,16 @@ static void read_schema(Arena *arena, Input *in, ParquetFooter *footer)
     }
 }
 
+static void index_columns(Arena *arena, ParquetFooter *footer)
+{
+    enum { FEW_COLUMNS = 64 };
+    if (footer->columns.len <= FEW_COLUMNS)
+        return;
+    footer->by_name = arena_string_table(arena);
+    EACH (column, footer->columns)
+        g_hash_table_insert(footer->by_name, (char *)column->name, column);
+}
+
 static void read_statistics(Input *in, ChunkFacts *facts)
 {
     enum { NULLS = 3, MAX_VALUE = 5, MIN_VALUE };
@@ -246,6 +256,7 @@ ParquetFooter *parquet_read_footer(Arena *arena, const char *path, Error *err)
         return parquet_fail_damaged(path, err);
     EACH (group, footer->groups)
         footer->is_ours &= group->rows <= MOST_GROUP_ROWS;
+    index_columns(arena, footer);
     return footer;
 }
 
@@ -273,6 +284,9 @@ const char *parquet_unmark_variants(Arena *arena, const char *path, const char *
 
 const StoredColumn *parquet_find_column(const ParquetFooter *footer, const char *name)
 {
+    const StoredColumn *exact = footer->by_name ? g_hash_table_lookup(footer->by_name, name) : NULL;
+    if (exact)
+        return exact;
     EACH (column, footer->columns)
         if (name_equal(column->name, name))
             return column;

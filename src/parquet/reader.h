@@ -31,6 +31,7 @@ typedef struct ParquetFooter {
     bool is_ours;   /* if not, the lists are not to be used */
     bool is_sealed; /* it has checksums */
     VEC(StoredColumn) columns;
+    GHashTable *by_name; /* of those, if they are many; else NULL */
     VEC(RowGroup) groups;
     VEC(int64_t) variant_marks; /* the bytes that call a group a VARIANT, from the footer's end */
 } ParquetFooter;

@@ -54,10 +54,12 @@ static bool check_file(const char *path, const StoreEntry *entry, const Names *c
     const StoreReader *file = NULL;
     if (!footer || (footer->is_sealed && !(file = store_open(arena, path, err))))
         return false;
-    EACH (column, footer->columns)
-        if (file && (!columns || names_find(unchecked, column->name) >= 0) &&
-            !check_column(footer, file, column, room, err))
+    for (int i = 0; file && i < (columns ? unchecked.len : footer->columns.len); i++) {
+        const StoredColumn *column =
+            columns ? parquet_find_column(footer, unchecked.items[i]) : &footer->columns.items[i];
+        if (column && !check_column(footer, file, column, room, err))
             return false;
+    }
     PUSH(arena, unchecked, "");
     EACH (name, unchecked)
         checksum_note_passed(key_of(path, entry, *name));
