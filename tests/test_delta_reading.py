@@ -127,6 +127,7 @@ def protocol(*features):
         ("", "DELTA_CORRUPT_LOG"),
         ('{"add": {"path": "x', "DELTA_CORRUPT_LOG.*line 1"),
         ('{"add": {}}', "DELTA_CORRUPT_LOG"),
+        ('{"commitInfo": {}} {"remove": {"path": "x"}}', "DELTA_CORRUPT_LOG.*line 1"),
         ('{"add": {"path": "gone.parquet"}}', "FAILED_READ_FILE.*gone.parquet"),
         ('{"add": {"path": "%2E%2E/other.parquet"}}', "outside its table"),
         (protocol("catalogManaged"), "DELTA_UNSUPPORTED_FEATURES_FOR_READ.*catalogManaged"),

@@ -54,7 +54,7 @@ static const char *unreadable_field(const Type *logical, const Type *stored, con
         return unreadable_field(logical->element, stored->element, wanted->element);
     for (int i = 0; i < stored->fields.len; i++) {
         const Field *field = &stored->fields.items[i], *named = &logical->fields.items[i];
-        int at = type_find_field(wanted, field->name);
+        int at = type_find_field_near(wanted, field->name, i);
         if (at < 0 || unreadable_field(named->type, field->type, wanted->fields.items[at].type))
             return named->name;
     }

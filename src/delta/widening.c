@@ -23,7 +23,7 @@ const Type *delta_widen_schema(Arena *arena, const Type *schema, const Type *wan
         wider->element = delta_widen_schema(arena, schema->element, wanted->element);
     wider->fields = VEC_COPY(arena, schema->fields);
     EACH (field, wider->fields) {
-        int at = type_find_field(wanted, field->name);
+        int at = type_find_field_near(wanted, field->name, field - wider->fields.items);
         if (at >= 0)
             field->type = delta_widen_schema(arena, field->type, wanted->fields.items[at].type);
     }

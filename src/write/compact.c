@@ -20,6 +20,7 @@
 enum {
     USUAL_FILE_BYTES = 128 << 20,
     LARGE_CUBE_FILES = 8,
+    FILES_AT_ONCE = 256,
     AUTOMATIC_BYTES = 256 << 20, /* partitions beyond this wait for the next run */
 };
 
@@ -223,27 +224,43 @@ static void list_fields(GString *sql, const Type *type)
         list_fields(sql, type->element);
 }
 
-/* Only column mapping lets a column be dropped, and then no two fields share a name in files. */
-static bool has_dropped_column(const Compaction *job, const DeltaFile *file, bool *has, Error *err)
+/* Adds to `found` the local files that have a field which the table lacks. */
+static bool find_dropped_columns(Arena *arena, const Compaction *job, Names paths,
+                                 GHashTable *found, Error *err)
 {
-    g_autoptr(Arena) arena = arena_new();
-    const DeltaMetadata *metadata = &job->table->metadata;
-    const char *path = delta_file_location(arena, job->table, file, err);
-    if (!path || delta_column_mapping(metadata) == MAPPING_NONE)
-        return path;
-    Names local = VEC_OF(arena, Names, path);
-    if (!store_localize(arena, &local, err))
-        return false;
-    GString *sql = g_string_append(arena_string(arena), "SELECT count(*) > 1 FROM parquet_schema(");
-    parquet_read_paths(sql, local);
+    GString *sql = g_string_append(arena_string(arena), "SELECT file_name FROM parquet_schema(");
+    parquet_read_paths(sql, paths);
     g_string_append(sql, ") WHERE name NOT IN ('" ARRIVAL_COLUMN "', 'list', 'element', "
                          "'key_value', 'key', 'value', 'metadata'");
-    list_fields(sql, delta_physical_schema(arena, metadata));
-    g_string_append_c(sql, ')');
-    const Type *result = type_struct(arena, VEC_OF(arena, Fields, { "has", type_of(T_BOOLEAN) }));
-    const Batch *found = duck_collect(arena, job->session->duck, sql->str, result, err);
-    *has = found && VALUES(bool, found->columns)[0]; /* the root is one that no field names */
-    return found;
+    list_fields(sql, delta_physical_schema(arena, &job->table->metadata));
+    g_string_append(sql, ") GROUP BY 1 HAVING count(*) > 1"); /* no field names the root */
+    const Type *result = type_struct(arena, VEC_OF(arena, Fields, { "path", type_of(T_STRING) }));
+    const Batch *rows = duck_collect(arena, job->session->duck, sql->str, result, err);
+    for (int64_t row = 0; rows && row < rows->rows; row++)
+        g_hash_table_add(found, column_string(arena, rows->columns, row));
+    return rows;
+}
+
+/* Adds to *chosen those of the files that have a deletion vector or a dropped column. Only column
+ * mapping lets a column be dropped, and then no two fields share a name in files. */
+static bool choose_unpurged(const Compaction *job, DeltaFiles files, DeltaFiles *chosen, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Names paths = { 0 };
+    GHashTable *found = arena_string_table(arena);
+    EACH (file, files) {
+        PUSH(arena, paths, delta_file_location(arena, job->table, *file, err));
+        if (!LAST(paths))
+            return false;
+    }
+    if (delta_column_mapping(&job->table->metadata) != MAPPING_NONE &&
+        (!store_localize(arena, &paths, err) ||
+         !find_dropped_columns(arena, job, paths, found, err)))
+        return false;
+    for (int i = 0; i < files.len; i++)
+        if (files.items[i]->deleted || g_hash_table_contains(found, paths.items[i]))
+            PUSH(job->arena, *chosen, files.items[i]);
+    return true;
 }
 
 Compacted *compact_purge(Arena *arena, Session *session, const char *name, DeltaSnapshot *table,
@@ -254,12 +271,11 @@ Compacted *compact_purge(Arena *arena, Session *session, const char *name, Delta
         VEC_OF(arena, Options, history_parameters(arena, &table->metadata, request, false).items[0],
                { "applyPurge", "true" });
     DeltaFiles chosen = { 0 };
-    EACH (file, request->files) {
-        bool is_due = (*file)->deleted;
-        if (!is_due && !has_dropped_column(&job, *file, &is_due, err))
+    int step = store_is_remote(table->location) ? 1 : FILES_AT_ONCE; /* each is fetched whole */
+    for (int first = 0; first < request->files.len; first += step) {
+        DeltaFiles some = { request->files.items + first, MIN(step, request->files.len - first) };
+        if (!choose_unpurged(&job, some, &chosen, err))
             return NULL;
-        if (is_due)
-            PUSH(arena, chosen, *file);
     }
     job.chosen = group_files(arena, chosen, partition_of);
     return find_file_size(&job, err) ? rewrite_chosen(&job, err) : NULL;

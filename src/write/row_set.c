@@ -157,9 +157,9 @@ static Plan *scan_kind(TableWrite *write, const RowSet *set, const DeltaFile *mo
     int64_t least = model->arrival_min;
     for (int i = 0; i < files.len; i++) {
         const DeltaFile **file = &files.items[i];
-        *file = (*file)->has_arrival == stored
-                    ? delta_file_rows(arena, *file, set->files[i] ?: none)
-                    : stand_in;
+        /* A file that stores no arrival takes up numbers, whether it is read or not. */
+        bool counts = (*file)->has_arrival == stored && (set->files[i] || !stored);
+        *file = counts ? delta_file_rows(arena, *file, set->files[i] ?: none) : stand_in;
         least = MIN(least, (*file)->arrival_min);
     }
     Plan *rows = scan_files(write, files, err);
