@@ -4,6 +4,7 @@
 #include "bind/clauses.h"
 #include "bind/coerce.h"
 #include "bind/steps/steps.h"
+#include "plan/expr_table.h"
 
 /* A call as written, until the keys are known; then one bit per key. */
 static const Function grouping_written = { "grouping_id", .flags = FN_AGGREGATE };
@@ -19,11 +20,25 @@ Expr *grouping_call(Arena *arena, const Expr *call)
     return bound;
 }
 
+/* As plan_aggregate_output(), where `results` has the column of each call so far. */
+static Expr *result_of(Arena *arena, Plan *node, GHashTable *results, Expr *call)
+{
+    Attribute *result = g_hash_table_lookup(results, call);
+    if (!result) {
+        result = attribute_new(arena, call->name, call->type);
+        PUSH(arena, node->exprs, call);
+        PUSH(arena, node->outputs, result);
+        g_hash_table_insert(results, call, result);
+    }
+    return expr_column(arena, result);
+}
+
 typedef struct Grouping {
     Binder *binder;
     const Plan *input;
     Exprs keys; /* over the input; the node's own are plain columns */
     Plan *node;
+    GHashTable *results;
     Exprs order; /* of the input's rows, if an aggregate shows it */
     Error *err;
     bool failed;
@@ -48,7 +63,7 @@ static Expr *grouping_number(Grouping *grouping, const Expr *call)
         Expr *bit = APPLY(arena, &grouping_bit, type_of(T_LONG), grouping->node->keys.items[key]);
         bit->flags |= CALL_AGGREGATE;
         number = FUNCTION(binder, err, "+", FUNCTION(binder, err, "*", number, two),
-                          plan_aggregate_output(arena, grouping->node, bit));
+                          result_of(arena, grouping->node, grouping->results, bit));
     }
     return cast_to(binder, number, call->type, CAST_ANSI, err);
 }
@@ -85,7 +100,7 @@ static Expr *read_group(Expr *expr, void *data)
         expr->order = grouping->order;
     }
     if (expr_is_aggregate(expr))
-        return plan_aggregate_output(arena, grouping->node, expr);
+        return result_of(arena, grouping->node, grouping->results, expr);
     if (expr->kind == EXPR_COLUMN && plan_provides(grouping->input, expr->attribute)) {
         fail_ungrouped(grouping, expr);
         grouping->failed = true;
@@ -127,7 +142,7 @@ bool stage_aggregate(Binder *binder, Pending *pending, Exprs keys, ExprLists set
             PUSH(arena, set, node->keys.items[exprs_find(keys, *key)]);
         PUSH(arena, node->grouping_sets, set);
     }
-    Grouping grouping = { binder, pending->rows, keys, node, order, err };
+    Grouping grouping = { binder, pending->rows, keys, node, expr_table_new(arena), order, err };
     EACH (expr, pending->exprs)
         **expr = expr_rewrite(arena, **expr, read_group, &grouping);
     pending->rows = node;
@@ -138,6 +153,7 @@ typedef struct Windowing {
     Arena *arena;
     Plan *rows;
     Plan *node; /* NULL until a call is met */
+    GHashTable *results;
     bool deferred;
 } Windowing;
 
@@ -195,17 +211,20 @@ static Expr *read_window(Expr *expr, void *data)
         windowing->deferred = true;
         return NULL;
     }
-    if (!windowing->node)
+    if (!windowing->node) {
         windowing->node = plan_keep(windowing->arena, windowing->rows, windowing->rows->outputs);
+        windowing->results = expr_table_new(windowing->arena);
+    }
     expr = follow_rows(windowing, break_ties(windowing, expr));
-    return plan_aggregate_output(windowing->arena, windowing->node, expr);
+    return result_of(windowing->arena, windowing->node, windowing->results, expr);
 }
 
 void stage_windows(Arena *arena, Pending *pending)
 {
     Windowing windowing = { arena, pending->rows };
     EACH (expr, pending->exprs)
-        **expr = expr_rewrite(arena, **expr, read_window, &windowing);
+        if (expr_any(**expr, expr_is_window_call, NULL))
+            **expr = expr_rewrite(arena, **expr, read_window, &windowing);
     if (!windowing.node)
         return;
     windowing.node->inputs.items[0] = windowing.rows;

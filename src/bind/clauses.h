@@ -9,11 +9,16 @@
                                Span span, Error *err);
 
 [[nodiscard]] Plan *bind_select(Binder *binder, const Plan *select, Exprs order, Error *err);
+/* SELECT * FROM input ORDER BY order */
+[[nodiscard]] Plan *bind_sorted(Binder *binder, Plan *input, Exprs order, Span span, Error *err);
 [[nodiscard]] Plan *bind_join(Binder *binder, const Plan *join, Error *err);
 [[nodiscard]] Plan *bind_table(Binder *binder, const Plan *written, Error *err);
 [[nodiscard]] Plan *bind_table_function(Binder *binder, const Plan *call, Error *err);
 [[nodiscard]] Plan *bind_pivot(Binder *binder, const Plan *pivot, Plan *input, Error *err);
 [[nodiscard]] Plan *bind_unpivot(Binder *binder, const Plan *unpivot, Plan *input, Error *err);
+/* The type of bound columns that become one. Unlike UNION, it does not mix strings with others. */
+[[nodiscard]] const Type *unpivoted_type(Binder *binder, Exprs values, const char *code, Span span,
+                                         Error *err);
 [[nodiscard]] Plan *bind_step(Binder *binder, const Plan *step, Error *err);
 [[nodiscard]] Plan *bind_with(Binder *binder, const Plan *with, Error *err);
 /* Sets *found to the rows of the CTE of that name, if there is one. */
@@ -70,7 +75,7 @@ enum { ALLOW_AGGREGATES = 1 << 0, ALLOW_WINDOWS = 1 << 1, ALLOW_GENERATOR = 1 <<
 bool expr_is_aggregate(const Expr *expr);
 bool expr_holds_aggregate(const Expr *expr);
 /* For unbound nodes; the first is a test for expr_any(). */
-bool expr_names_aggregate(const Expr *expr, void *unused);
+bool expr_names_aggregate(const Expr *expr, void *session);
 bool expr_names_generator(const Expr *expr);
 
 /* What Spark calls the column for a SELECT item, given as it was written. */

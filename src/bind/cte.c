@@ -10,6 +10,7 @@ typedef struct CteScope {
     struct CteScope *outer;
     bool reads_itself;
     Plan *shared;
+    GHashTable *steady; /* bound nodes in and below which no value is random */
 } CteScope;
 
 static Plan *with_new_outputs(Arena *arena, PlanKind kind, const Plan *like)
@@ -157,6 +158,25 @@ static Plan *bind_recursion(Binder *binder, const CteScope *cte, Error *err)
                : NULL;
 }
 
+static bool is_random(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return (expr->flags & CALL_RANDOM) || (expr->query && plan_has(expr->query, CALL_RANDOM));
+}
+
+/* In a chain of CTEs, each holds all those before it, which are not searched again. */
+static bool has_random_values(Plan *plan, GHashTable *steady)
+{
+    if (g_hash_table_contains(steady, plan))
+        return false;
+    EACH (input, plan->inputs)
+        if (has_random_values(*input, steady))
+            return true;
+    if (plan_any_expr(plan, is_random, NULL))
+        return true;
+    g_hash_table_add(steady, plan);
+    return false;
+}
+
 static Plan *bind_rows(Binder *binder, CteScope *cte, Error *err)
 {
     Arena *arena = binder->arena;
@@ -164,7 +184,7 @@ static Plan *bind_rows(Binder *binder, CteScope *cte, Error *err)
         return NULL;
     if (!cte->shared) {
         Plan *rows = bind_part(binder, cte, cte->outer, cte->definition->inputs.items[0], err);
-        if (!rows || !plan_has(rows, CALL_RANDOM) || plan_is_streaming(rows))
+        if (!rows || !has_random_values(rows, cte->steady) || plan_is_streaming(rows))
             return rows;
         cte->shared = shared_cte(arena, rows);
     }
@@ -190,10 +210,12 @@ Plan *bind_with(Binder *binder, const Plan *with, Error *err)
     Arena *arena = binder->arena;
     int count = with->inputs.len - 1;
     CteScope *outer = binder->ctes, *ctes = NEW_ARRAY(arena, CteScope, count);
+    g_autoptr(GHashTable) steady = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < count; i++) {
         const Plan *cte = with->inputs.items[i];
         ctes[i] = (CteScope){ cte, binder->scope, i ? &ctes[i - 1] : outer,
-                              cte->recursive && plan_any(cte, reads_name, (void *)cte->name) };
+                              cte->recursive && plan_any(cte, reads_name, (void *)cte->name),
+                              .steady = steady };
     }
     binder->ctes = &ctes[count - 1];
     Plan *body = bind_plan(binder, LAST(with->inputs), err);

@@ -48,7 +48,8 @@ static bool check_bound(Binder *binder, const Window *window, FrameBound *bound,
         return fail(err, "DATATYPE_MISMATCH.UNEXPECTED_NULL", span, "a frame's offset is NULL");
     bound->offset = offset = expr_copy(binder->arena, offset);
     if (offset->value.integer < 0 || offset->value.real < 0) {
-        offset->value = (Value){ .integer = -offset->value.integer, .real = -offset->value.real };
+        offset->value =
+            (Value){ .integer = -offset->value.integer, .real = fabs(offset->value.real) };
         bound->kind = bound->kind == BOUND_PRECEDING ? BOUND_FOLLOWING : BOUND_PRECEDING;
     }
     return true;

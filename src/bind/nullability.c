@@ -1,6 +1,7 @@
 /* Works from the scans up. A call that is not known here may be NULL. */
 #include "bind/nullability.h"
 
+#include "base/cursor.h"
 #include "bind/fields.h"
 #include "bind/function.h"
 
@@ -9,27 +10,24 @@ typedef struct Walk {
     GHashTable *fields; /* from an attribute's id */
 } Walk;
 
-/* Each list has a space before and after every name. */
 static const char never_null[] =
-    " count count_if approx_count_distinct regr_count row_number rank dense_rank percent_rank "
+    "count count_if approx_count_distinct regr_count row_number rank dense_rank percent_rank "
     "cume_dist ntile isnull isnotnull isnan <=> equal_null rand random randn uuid hash xxhash64 "
     "monotonically_increasing_id current_date current_timestamp now localtimestamp pi e grouping "
-    "array_or_empty array map struct ";
+    "array_or_empty array map struct";
 static const char null_with_operand[] =
-    " + - * = == < <= > >= and or not in between negative positive abs & | ^ ~ shiftleft "
-    "shiftright "
+    "+ - * = == < <= > >= and or not in between negative positive abs & | ^ ~ shiftleft shiftright "
     "shiftrightunsigned like ilike rlike contains startswith endswith concat upper ucase lower "
-    "lcase "
-    "length len char_length character_length substring substr trim ltrim rtrim lpad rpad repeat "
-    "reverse replace translate initcap instr locate split regexp_replace regexp_extract md5 sha1 "
-    "sha "
-    "crc32 base64 hex ascii year month day dayofmonth dayofweek dayofyear quarter weekofyear hour "
-    "minute second date_add date_sub datediff add_months last_day date_format size array_contains "
-    "sort_array array_sort array_distinct transform filter map_keys map_values power pow ";
+    "lcase length len char_length character_length substring substr trim ltrim rtrim lpad rpad "
+    "repeat reverse replace translate initcap instr locate split regexp_replace regexp_extract md5 "
+    "sha1 sha crc32 base64 hex ascii year month day dayofmonth dayofweek dayofyear quarter "
+    "weekofyear hour minute second date_add date_sub datediff add_months last_day date_format size "
+    "array_contains sort_array array_sort array_distinct transform filter map_keys map_values "
+    "power pow";
 
-static bool is_among(Arena *arena, const char *list, const Expr *call)
+static bool is_among(const char *names, const Expr *call)
 {
-    return strstr(list, arena_printf(arena, " %s ", call->name));
+    return is_one_of(call->name, strlen(call->name), names);
 }
 
 static Field field_of_column(const Walk *walk, const Attribute *column)
@@ -106,9 +104,8 @@ static const Type *built_type(const Walk *walk, const Expr *call, const Field *o
         type->no_null_elements = element.not_null;
     } else if (type->kind == T_ARRAY) {
         type->no_null_elements =
-            is_among(arena, " array_or_empty split sequence ", call) ||
-            (is_among(arena, " sort_array array_sort array_distinct filter slice reverse shuffle ",
-                      call) &&
+            is_among("array_or_empty split sequence", call) ||
+            (is_among("sort_array array_sort array_distinct filter slice reverse shuffle", call) &&
              operands[0].type->no_null_elements);
     }
     return type;
@@ -154,15 +151,15 @@ static Field describe_call(const Walk *walk, const Expr *call)
                                                        : call->type };
     if (expr_is_call(call, "cast"))
         field.not_null = sure == count && cast_keeps_values(call);
-    else if (is_among(arena, " greatest least ", call))
+    else if (is_among("greatest least", call))
         field.not_null = sure;
     else if (expr_is_call(call, "concat_ws"))
         field.not_null = operands[0].not_null;
     else
-        field.not_null = is_among(arena, never_null, call) ||
-                         (sure == count && is_among(arena, null_with_operand, call) &&
-                          call->cast_mode != CAST_TRY &&
-                          (call->type->kind != T_DECIMAL || call->cast_mode == CAST_ANSI));
+        field.not_null =
+            is_among(never_null, call) ||
+            (sure == count && is_among(null_with_operand, call) && call->cast_mode != CAST_TRY &&
+             (call->type->kind != T_DECIMAL || call->cast_mode == CAST_ANSI));
     return field;
 }
 
@@ -249,7 +246,7 @@ static void note_generated(const Walk *walk, const Plan *plan)
         return;
     const Type *from = describe(walk, generator->args.items[0]).type;
     int first = plan->inputs.items[0]->outputs.len, last = plan->outputs.len - 1;
-    bool explodes = is_among(walk->arena, " explode posexplode ", generator);
+    bool explodes = is_among("explode posexplode", generator);
     for (int i = first; i <= last; i++) {
         Field field = { .type = plan->outputs.items[i]->type };
         if (expr_is_call(generator, "inline") && from->no_null_elements)
@@ -257,8 +254,7 @@ static void note_generated(const Walk *walk, const Plan *plan)
         else if (explodes && i == last && from->kind == T_ARRAY)
             field = (Field){ .type = from->element, .not_null = from->no_null_elements };
         else /* a position, a key or a window of time */
-            field.not_null =
-                explodes ? i < last : is_among(walk->arena, " window session_window ", generator);
+            field.not_null = explodes ? i < last : is_among("window session_window", generator);
         note(walk, plan->outputs.items[i], field);
     }
 }

@@ -140,19 +140,18 @@ static bool bind_unpivoted(Binder *binder, const Plan *unpivot, const Plan *inpu
     return true;
 }
 
-/* Unlike UNION, it does not mix strings with other types. */
-static bool unify_unpivoted(Binder *binder, Exprs values, Error *err)
+const Type *unpivoted_type(Binder *binder, Exprs values, const char *code, Span span, Error *err)
 {
     int typed = 0, strings = 0;
     EACH (value, values) {
         typed += (*value)->type->kind != T_VOID;
         strings += (*value)->type->kind == T_STRING;
     }
-    if ((!strings || strings == typed) && coerce_wider_of(binder, values))
-        return coerce_all(binder, values, "UNPIVOT", err);
-    fail(err, "UNPIVOT_VALUE_DATA_TYPE_MISMATCH", LAST(values)->span,
-         "the columns of UNPIVOT have no type in common");
-    return error_hint(err, "Cast them to one type.");
+    const Type *type = coerce_wider_of(binder, values);
+    if (type && (!strings || strings == typed))
+        return type;
+    fail(err, code, span, "the columns that become one have no type in common");
+    return error_hint(err, "Cast them to one type first.");
 }
 
 Plan *bind_unpivot(Binder *binder, const Plan *unpivot, Plan *input, Error *err)
@@ -165,7 +164,9 @@ Plan *bind_unpivot(Binder *binder, const Plan *unpivot, Plan *input, Error *err)
     if (!bind_unpivoted(binder, unpivot, input, values, &labels, &kept, err))
         return NULL;
     for (int i = 0; i < width; i++)
-        if (!unify_unpivoted(binder, values[i], err))
+        if (!unpivoted_type(binder, values[i], "UNPIVOT_VALUE_DATA_TYPE_MISMATCH",
+                            LAST(values[i])->span, err) ||
+            !coerce_all(binder, values[i], "UNPIVOT", err))
             return NULL;
     PUSH_ALL(arena, names, unpivot->names);
     for (int row = 0; row < labels.len; row++) {

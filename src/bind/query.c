@@ -168,13 +168,19 @@ static Plan *bind_limit(Binder *binder, const Plan *limit, Plan *input, Error *e
                : NULL;
 }
 
-static Plan *bind_sort(Binder *binder, const Plan *sort, Error *err)
+Plan *bind_sorted(Binder *binder, Plan *input, Exprs order, Span span, Error *err)
 {
     Arena *arena = binder->arena;
-    Plan *input = sort->inputs.items[0];
-    Plan everything = { PLAN_SELECT, sort->span, VEC_OF(arena, Plans, input),
+    Plan everything = { PLAN_SELECT, span, VEC_OF(arena, Plans, input),
                         .exprs = VEC_OF(arena, Exprs, NEW(arena, Expr, .kind = EXPR_STAR)) };
-    return bind_select(binder, input->kind == PLAN_SELECT ? input : &everything, sort->order, err);
+    return bind_select(binder, &everything, order, err);
+}
+
+static Plan *bind_sort(Binder *binder, const Plan *sort, Error *err)
+{
+    Plan *input = sort->inputs.items[0];
+    return input->kind == PLAN_SELECT ? bind_select(binder, input, sort->order, err)
+                                      : bind_sorted(binder, input, sort->order, sort->span, err);
 }
 
 bool generator_columns(Binder *binder, const Expr *generator, Names names, Attributes *columns,
@@ -294,9 +300,10 @@ static bool check_width(const Plan *plan, Span span, Error *err)
 {
     int fields = plan->outputs.len;
     EACH (output, plan->outputs)
-        if (!type_count_fields((*output)->type, &fields, span, err))
+        if (type_is_nested((*output)->type) &&
+            !type_count_fields((*output)->type, &fields, span, err))
             return false;
-    return true;
+    return columns_check_count(fields, span, err);
 }
 
 Plan *bind_plan(Binder *binder, const Plan *plan, Error *err)

@@ -4,6 +4,14 @@
 #include "bind/function.h"
 #include "bind/functions/java_regex.h"
 
+Scope scope_over(Arena *arena, const Plan *input, const Scope *outer, int exprs)
+{
+    enum { FEWEST_WORTH_AN_INDEX = 32 };
+    bool indexes = MIN(exprs, input->outputs.len) >= FEWEST_WORTH_AN_INDEX;
+    return (Scope){ input, outer,
+                    .index = indexes ? column_index_new(arena, input->outputs) : NULL };
+}
+
 /* Whether the first `count` parts end the attribute's qualifier. */
 static bool is_qualified_by(const Attribute *attribute, Names parts, int count)
 {
@@ -26,10 +34,11 @@ static bool fail_ambiguous(Arena *arena, const Expr *name, const Attribute *a, c
 }
 
 /* Sets *used to the number of parts that the column took; the rest are its fields. */
-static bool find_column(Arena *arena, Attributes columns, const Expr *name, Expr **found, int *used,
-                        Error *err)
+static bool find_column(Arena *arena, Attributes all, const ColumnIndex *index, const Expr *name,
+                        Expr **found, int *used, Error *err)
 {
     for (int qualifiers = MIN(name->names.len - 1, 3); qualifiers >= 0 && !*found; qualifiers--) {
+        Attributes columns = index ? column_index_find(index, name->names.items[qualifiers]) : all;
         Attribute *match = NULL;
         EACH (column, columns) {
             if (!name_equal((*column)->name, name->names.items[qualifiers]) ||
@@ -47,11 +56,11 @@ static bool find_column(Arena *arena, Attributes columns, const Expr *name, Expr
     return true;
 }
 
-static bool find_in_plan(Arena *arena, const Plan *plan, const Expr *name, Expr **found, int *used,
-                         Error *err)
+static bool find_in_input(Arena *arena, const Scope *scope, const Expr *name, Expr **found,
+                          int *used, Error *err)
 {
-    return find_column(arena, plan->outputs, name, found, used, err) &&
-           find_column(arena, plan->hidden, name, found, used, err);
+    return find_column(arena, scope->input->outputs, scope->index, name, found, used, err) &&
+           find_column(arena, scope->input->hidden, NULL, name, found, used, err);
 }
 
 static bool find_item(SelectItems items, const Expr *name, Expr **found, Error *err)
@@ -65,14 +74,6 @@ static bool find_item(SelectItems items, const Expr *name, Expr **found, Error *
         *found = item->expr;
     }
     return true;
-}
-
-static bool is_key(const Scope *scope, const Expr *column)
-{
-    EACH (key, scope->keys)
-        if (expr_equal(*key, column))
-            return true;
-    return false;
 }
 
 static bool find_in(Arena *arena, const Scope *scope, const Expr *name, Expr **found, int *used,
@@ -92,11 +93,11 @@ static bool find_in(Arena *arena, const Scope *scope, const Expr *name, Expr **f
     if (scope->input && (!item || scope->keys.len || may_be_qualified)) {
         g_auto(Error) ambiguous = { 0 };
         Error *report = item ? &ambiguous : err;
-        bool looked = find_in_plan(arena, scope->input, name, found, used, report);
+        bool looked = find_in_input(arena, scope, name, found, used, report);
         if (!looked && !item)
             return false;
     }
-    if (*found && (!item || *used > 1 || is_key(scope, *found)))
+    if (*found && (!item || *used > 1 || exprs_find(scope->keys, *found) >= 0))
         return true;
     if (!scope->items_first && !find_item(scope->items, name, &item, err))
         return false;
@@ -127,7 +128,7 @@ static bool find_in_frame(Binder *binder, const Scope *scope, const Expr *name, 
         Expr *column = NULL;
         int parts = 0;
         if (frame->frame == name->frame &&
-            !find_in_plan(binder->arena, frame->rows, name, &column, &parts, err))
+            !find_in_input(binder->arena, &(Scope){ frame->rows }, name, &column, &parts, err))
             return false;
         int rank = column ? rank_column(scope, frame->rows, column->attribute) : 0;
         is_tied |= rank && rank == best && !expr_equal(column, *found);
@@ -152,9 +153,10 @@ Attribute *scope_column_in(Binder *binder, const Plan *plan, const Expr *name)
     g_auto(Error) ambiguous = { 0 };
     Expr *found = NULL;
     int used;
-    bool looked = name->frame
-                      ? find_in_frame(binder, &(Scope){ plan }, name, &found, &used, &ambiguous)
-                      : find_in_plan(binder->arena, plan, name, &found, &used, &ambiguous);
+    bool looked =
+        name->frame
+            ? find_in_frame(binder, &(Scope){ plan }, name, &found, &used, &ambiguous)
+            : find_in_input(binder->arena, &(Scope){ plan }, name, &found, &used, &ambiguous);
     return looked && found ? found->attribute : NULL;
 }
 

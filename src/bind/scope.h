@@ -2,6 +2,7 @@
  * Scopes chain outward, through lambdas and subqueries; the nearest match wins. */
 #pragma once
 #include "bind/binder.h"
+#include "bind/column_index.h"
 
 /* An item of a SELECT list, which later items and clauses may name. */
 typedef struct SelectItem {
@@ -21,7 +22,11 @@ typedef struct Scope {
     bool items_first;
     Exprs keys;
     bool is_join_condition;
+    const ColumnIndex *index; /* of the input's outputs, or NULL */
 } Scope;
+
+/* Of the input's columns, within `outer`, for binding so many expressions. */
+Scope scope_over(Arena *arena, const Plan *input, const Scope *outer, int exprs);
 
 /* Sets *found to what an EXPR_NAME means, or to NULL if nothing has that name. */
 [[nodiscard]] bool scope_find(Binder *binder, const Scope *scope, const Expr *name, Expr **found,

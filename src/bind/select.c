@@ -4,9 +4,9 @@
 #include "base/type_limits.h"
 #include "bind/clauses.h"
 #include "bind/coerce.h"
+#include "bind/default_name.h"
 #include "bind/function.h"
 #include "bind/routine.h"
-#include "bind/steps/steps.h"
 #include "bind/time_window.h"
 
 typedef struct Generator {
@@ -44,8 +44,7 @@ static Expr *compute_once(Block *block, Expr *expr)
         expr_any(expr, expr_is_window_call, NULL) || is_grouped(block->select))
         return expr;
     set_rows(block, plan_hide_last(arena, plan_extend(arena, block->rows, expr, "")));
-    Attribute *value = LAST(block->rows->hidden);
-    return expr_column(arena, value);
+    return expr_column(arena, LAST(block->rows->hidden));
 }
 
 static bool add_generator(Block *block, const Expr *item, Expr *call, Error *err)
@@ -107,7 +106,7 @@ static bool bind_items(Block *block, Error *err)
             return fail(err, "MULTI_ALIAS_WITHOUT_GENERATOR", (*item)->span,
                         "only a generator takes a list of names");
         } else {
-            SelectItem added = { select_item_name(binder, block->rows, *item),
+            SelectItem added = { default_name_in_sql(binder, &block->scope, *item),
                                  aggregates || generates ? bound : compute_once(block, bound) };
             PUSH(binder->arena, block->scope.items, added);
         }
@@ -315,7 +314,8 @@ Plan *bind_select(Binder *binder, const Plan *select, Exprs order, Error *err)
     if (!rows)
         return NULL;
     Block block = { binder, select,
-                    .scope = { .input = rows, .outer = binder->scope, .select = select } };
+                    .scope = scope_over(arena, rows, binder->scope, select->exprs.len) };
+    block.scope.select = select;
     if (select->condition) {
         Expr *where = bind_predicate(binder, &block.scope, select->condition, "WHERE", 0, err);
         if (!where)

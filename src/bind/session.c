@@ -38,23 +38,25 @@ static bool fail_value(const char *key, const char *value, const char *wanted, E
     return fail(err, "INVALID_CONF_VALUE", NOWHERE, "%s must be %s, not '%s'", key, wanted, value);
 }
 
+static bool check_boolean(const char *key, const char *value, Error *err)
+{
+    return name_equal(value, "true") || name_equal(value, "false") ||
+           fail_value(key, value, "true or false", err);
+}
+
 static bool apply_setting(Session *session, const char *key, const char *value, Error *err)
 {
     if (name_equal(key, "spark.sql.ansi.enabled")) {
-        if (!name_equal(value, "true") && !name_equal(value, "false"))
-            return fail_value(key, value, "true or false", err);
+        if (!check_boolean(key, value, err))
+            return false;
         session->ansi = name_equal(value, "true");
     } else if (name_equal(key, "spark.sql.session.timeZone")) {
         GTimeZone *zone = zone_require(value, strlen(value), NOWHERE, err);
         if (!zone)
             return false;
         session->zone = zone;
-    } else if (name_equal(key, RETENTION_CHECK_SETTING)) {
-        if (!name_equal(value, "true") && !name_equal(value, "false"))
-            return fail_value(key, value, "true or false", err);
-    } else if (name_equal(key, AUTO_MERGE_SETTING)) {
-        if (!name_equal(value, "true") && !name_equal(value, "false"))
-            return fail_value(key, value, "true or false", err);
+    } else if (name_equal(key, RETENTION_CHECK_SETTING) || name_equal(key, AUTO_MERGE_SETTING)) {
+        return check_boolean(key, value, err);
     } else if (name_equal(key, OVERWRITE_MODE_SETTING)) {
         if (!name_equal(value, "static") && !name_equal(value, "dynamic"))
             return fail_value(key, value, "static or dynamic", err);

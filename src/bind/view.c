@@ -52,8 +52,11 @@ static Plan *keep_outputs(Arena *arena, const Plan *table, Plan *rows, Names wan
 {
     Attributes left = VEC_COPY(arena, rows->outputs), kept = { 0 };
     bool moved = wanted.len != left.len;
+    int first_left = 0;
     EACH (name, wanted) {
-        int at = 0;
+        while (first_left < left.len && !left.items[first_left])
+            first_left++;
+        int at = first_left;
         while (at < left.len && !(left.items[at] && name_equal(left.items[at]->name, *name)))
             at++;
         if (at == left.len) {

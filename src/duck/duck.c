@@ -337,10 +337,14 @@ static bool execute(const Running *running, duckdb_prepared_statement statement,
 static bool prepare(duckdb_connection connection, const char *sql,
                     duckdb_prepared_statement *statement, Error *err)
 {
-    bool defers = g_str_has_prefix(sql, "SELECT") && strstr(sql, "read_parquet(");
-    if (duckdb_prepare(connection, defers ? "FROM query($1)" : sql, statement) != DuckDBSuccess)
+    const char *query = strstr(sql, "SELECT");
+    bool defers = query && (query == sql || g_str_has_prefix(sql, "CREATE TABLE")) &&
+                  strstr(query, "read_parquet(");
+    g_autofree char *deferred =
+        defers ? g_strdup_printf("%.*sFROM query($1)", (int)(query - sql), sql) : NULL;
+    if (duckdb_prepare(connection, deferred ?: sql, statement) != DuckDBSuccess)
         return read_error(duckdb_prepare_error(*statement), err);
-    return !defers || duckdb_bind_varchar(*statement, 1, sql) == DuckDBSuccess ||
+    return !defers || duckdb_bind_varchar(*statement, 1, query) == DuckDBSuccess ||
            read_error(duckdb_prepare_error(*statement), err);
 }
 

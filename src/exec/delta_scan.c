@@ -3,7 +3,6 @@
 #include "delta/schema.h"
 #include "duck/duck.h"
 #include "exec/own_scan.h"
-#include "exec/used_columns.h"
 #include "parquet/duck_read.h"
 #include "parquet/reader.h"
 #include "parquet/verify.h"
@@ -93,10 +92,13 @@ static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles fi
             return true;
         bytes += (*file)->size;
     }
+    /* For ORDER BY with LIMIT, DuckDB sets aside 200 KB a column, unless its reader can fetch them
+     * afterwards. */
+    enum { MOST_COLUMNS = 500 };
     int64_t rows = delta_row_count(files);
+    bool is_small = rows > 0 && rows <= FEW_ROWS && plan->outputs.len <= MOST_COLUMNS;
     /* It needs a local copy of every file at once. */
-    if (store_is_remote(plan->scan->snapshot->location) ? bytes > store_cache_limit()
-                                                        : rows > 0 && rows <= FEW_ROWS)
+    if (store_is_remote(plan->scan->snapshot->location) ? bytes > store_cache_limit() : is_small)
         return true;
     return files.len && out->drains && !may_skip_row_groups(out->arena, plan->condition);
 }
@@ -105,16 +107,13 @@ static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles fi
 static bool verify_files(Emitter *out, const ParquetScan *scan, DeltaFiles files)
 {
     enum { MOST_BYTES_FOR_A_LIMIT = 64 << 20 };
-    Names paths = { 0 }, columns = { 0 };
+    Names paths = { 0 }, columns = type_field_names(out->arena, scan->schema);
     for (int64_t bytes = 0;
          paths.len < files.len && (!out->ends_early || bytes < MOST_BYTES_FOR_A_LIMIT);) {
         bytes += files.items[paths.len]->size;
         PUSH(out->arena, paths, scan->files.items[paths.len].path);
     }
-    for (int i = 0; i < scan->columns.len; i++)
-        if (used_columns_has(out->used, scan->columns.items[i]))
-            PUSH(out->arena, columns, scan->schema->fields.items[i].name);
-    if (scan->arrival && used_columns_has(out->used, scan->arrival))
+    if (scan->arrival)
         PUSH(out->arena, columns, ARRIVAL_COLUMN);
     return parquet_verify(paths, &columns, out->err);
 }

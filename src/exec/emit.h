@@ -10,13 +10,12 @@ typedef struct Emitter {
     Session *session;
     GString *sql;
     Error *err; /* set by the first failure; writing goes on, and the caller checks at the end */
-    VEC(struct KernelSite *) kernels;
+    GHashTable *kernels; /* from a call to its KernelSite; NULL before the first */
     struct KafkaSources *kafka_sources;
     bool drains;          /* the rows go to observers or are kept, in any order */
     int filters_above;    /* filters, joins and subqueries round the node that is being written */
     int subqueries_above; /* scalar and EXISTS ones */
     bool ends_early;      /* it only reads, and a LIMIT may end it long before its scan */
-    const struct UsedColumns *used;
 } Emitter;
 
 void emit(Emitter *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -35,6 +34,9 @@ void emit_plan(Emitter *out, const Plan *plan);
 void emit_from(Emitter *out, const Plan *plan);
 /* A SELECT of just the outputs, under the given names. */
 void emit_outputs(Emitter *out, const Plan *plan, Attributes names);
+
+/* A SELECT of these columns, and no rows. It leaves out any that are NULL. */
+void emit_no_rows(Emitter *out, Attributes columns);
 
 /* emit_plan for a PLAN_SCAN, with columns for its metadata and arrival too. */
 void emit_delta_scan(Emitter *out, const Plan *plan);

@@ -1,6 +1,7 @@
 #include "exec/emit_condition.h"
 
 #include "bind/function.h"
+#include "plan/terms.h"
 #include "source/file_skipping.h"
 
 static bool can_fail(const Expr *expr, [[maybe_unused]] void *data)
@@ -129,13 +130,84 @@ static void emit_filter_input(Emitter *out, const Plan *input, const Expr *condi
     emit(out, shields ? ") FROM branches OFFSET 0)" : "");
 }
 
+static bool is_long_list(const Expr *term)
+{
+    enum { MOST_ITEMS_AS_SQL = 1000 };
+    if (!expr_is_call(term, "in") || term->args.len <= MOST_ITEMS_AS_SQL ||
+        term->args.items[0]->kind != EXPR_COLUMN)
+        return false;
+    for (int i = 1; i < term->args.len; i++)
+        if (term->args.items[i]->kind != EXPR_LITERAL || term->args.items[i]->value.is_null)
+            return false;
+    return true;
+}
+
+static bool is_below(const Expr *a, const Expr *b)
+{
+    int order = a->value.length && b->value.length
+                    ? memcmp(a->value.text, b->value.text, MIN(a->value.length, b->value.length))
+                    : 0;
+    return order ? order < 0
+                 : a->value.length < b->value.length || a->value.integer < b->value.integer;
+}
+
+/* A long list is joined as rows, which DuckDB need not plan one by one. Its bounds still let the
+ * scan skip row groups. */
+static void emit_long_list(Emitter *out, const Expr *term)
+{
+    Arena *arena = out->arena;
+    Expr *column = term->args.items[0], *least = LAST(term->args), *greatest = least;
+    Plan *list = NEW(arena, Plan, PLAN_VALUES,
+                     .outputs = VEC_OF(arena, Attributes, attribute_new(arena, "", column->type)));
+    for (Expr **item = term->args.items + 1; item <= &LAST(term->args); item++) {
+        PUSH(arena, list->rows, (Exprs){ item, 1 });
+        least = is_below(*item, least) ? *item : least;
+        greatest = is_below(greatest, *item) ? *item : greatest;
+    }
+    if (!type_is_real(column->type)) {
+        emit_expr(out, APPLY(arena, function_find("between"), term->type, column, least, greatest));
+        emit(out, " AND ");
+    }
+    emit_expr(out, NEW(arena, Expr, EXPR_IN_SUBQUERY, .args = { &column, 1 }, .query = list));
+}
+
+static bool is_join(const Plan *plan, [[maybe_unused]] void *data)
+{
+    return plan->kind == PLAN_JOIN;
+}
+
+static bool is_conjunction(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr_is_call(expr, "and");
+}
+
+/* DuckDB searches an OR of ANDs for terms that they share, such as the key of a join, which takes
+ * time by the square of their number. It does not search a CASE. */
+static void emit_filter_term(Emitter *out, const Plan *input, Expr *term)
+{
+    enum { MOST_SEARCHED_ALTERNATIVES = 100 };
+    Exprs alternatives = { 0 };
+    if (is_long_list(term))
+        return emit_long_list(out, term);
+    if (expr_is_call(term, "or"))
+        collect_terms(out->arena, term, term->function, &alternatives);
+    if (alternatives.len <= MOST_SEARCHED_ALTERNATIVES || !expr_any(term, is_conjunction, NULL) ||
+        plan_any(input, is_join, NULL))
+        return emit_expr(out, term);
+    EACH (alternative, alternatives) {
+        emit(out, alternative == alternatives.items ? "CASE WHEN " : " WHEN ");
+        emit_expr(out, *alternative);
+        emit(out, " THEN true");
+    }
+    emit(out, " END");
+}
+
 /* DuckDB merges a filter with those below it, in any order, but does not move one through a
  * column that a volatile function computes. So each term that can fail becomes such a column. */
 void emit_filter(Emitter *out, const Plan *filter)
 {
     const Plan *input = skipping_push(out->arena, filter->inputs.items[0], filter->condition);
-    Exprs terms = { 0 }, safe = { 0 }, failing = { 0 };
-    collect_terms(out->arena, filter->condition, function_find("and"), &terms);
+    Exprs terms = condition_terms(out->arena, filter->condition), safe = { 0 }, failing = { 0 };
     EACH (term, terms) {
         Exprs *list = expr_any(*term, can_fail, NULL) && !may_join(input, *term) ? &failing : &safe;
         PUSH(out->arena, *list, *term);
@@ -151,7 +223,7 @@ void emit_filter(Emitter *out, const Plan *filter)
     emit_filter_input(out, input, filter->condition);
     EACH (term, safe) {
         emit(out, term == safe.items ? " WHERE " : " AND ");
-        emit_expr(out, *term);
+        emit_filter_term(out, input, *term);
     }
     for (int i = 0; i < failing.len; i++)
         emit(out, ")) WHERE keep%d", verdicts[i]);

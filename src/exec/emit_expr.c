@@ -31,7 +31,7 @@ static void emit_value(Emitter *out, const Type *type, const Value *value)
         for (size_t i = 0; i < value->length; i++)
             emit(out, "\\x%02X", (unsigned char)value->text[i]);
         emit(out, "'");
-    } else if (type->kind == T_FLOAT || type->kind == T_DOUBLE) {
+    } else if (type_is_real(type)) {
         number_format_double(text, value->real);
         emit(out, "CAST('%s' AS DOUBLE)", text);
     } else {

@@ -57,18 +57,72 @@ void emit_from(Emitter *out, const Plan *plan)
     emit(out, ")");
 }
 
+static void emit_project(Emitter *out, const Plan *plan)
+{
+    CommonCalls common = common_calls_find(out->arena, plan);
+    emit_select(out, common.exprs, plan->outputs);
+    emit(out, plan->hidden.len ? ", " : "");
+    emit_attributes(out, plan->hidden);
+    for (int i = 0; i < common.calls.len; i++) {
+        emit(out, i ? ", " : " FROM (SELECT *, ");
+        emit_expr(out, common.calls.items[i]);
+        emit(out, " AS c%d", common.results.items[i]->attribute->id);
+    }
+    emit_from(out, plan->inputs.items[0]);
+    emit(out, common.calls.len ? ")" : "");
+}
+
 void emit_outputs(Emitter *out, const Plan *plan, Attributes names)
 {
-    emit_select(out, expr_columns(out->arena, plan->outputs), names);
-    emit_from(out, plan);
+    if (plan->kind != PLAN_PROJECT || plan->hidden.len) {
+        emit_select(out, expr_columns(out->arena, plan->outputs), names);
+        return emit_from(out, plan);
+    }
+    Plan renamed = *plan;
+    renamed.outputs = names;
+    emit_plan(out, &renamed);
+}
+
+void emit_no_rows(Emitter *out, Attributes columns)
+{
+    Attributes present = { 0 };
+    Exprs nulls = { 0 };
+    EACH (column, columns) {
+        if (!*column)
+            continue;
+        PUSH(out->arena, present, *column);
+        PUSH(out->arena, nulls, expr_null(out->arena, (*column)->type));
+    }
+    emit_select(out, nulls, present);
+    emit(out, " WHERE false");
+}
+
+static bool needs_computing(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->kind != EXPR_LITERAL || type_is_nested(expr->type);
+}
+
+/* DuckDB plans each value that is written in SQL. */
+static void emit_values_from_memory(Emitter *out, const Plan *plan)
+{
+    const Type *schema = plan_schema(out->arena, plan);
+    Batch *batch = batch_new(out->arena, schema);
+    batch->rows = plan->rows.len;
+    EACH (row, plan->rows)
+        for (int i = 0; i < row->len; i++)
+            value_append(&batch->columns[i], &row->items[i]->value);
+    Plan *scan = plan_rows(out->arena, schema, batch);
+    scan->outputs = plan->outputs;
+    emit_row_scan(out, scan);
 }
 
 static void emit_values(Emitter *out, const Plan *plan)
 {
-    if (plan->rows.len == 1) {
-        emit_select(out, plan->rows.items[0], plan->outputs);
-        return;
-    }
+    enum { MOST_ROWS_AS_SQL = 50 };
+    if (plan->rows.len == 1)
+        return emit_select(out, plan->rows.items[0], plan->outputs);
+    if (plan->rows.len > MOST_ROWS_AS_SQL && !plan_any_expr(plan, needs_computing, NULL))
+        return emit_values_from_memory(out, plan);
     emit(out, "SELECT * FROM (VALUES ");
     EACH (row, plan->rows) {
         emit(out, row == plan->rows.items ? "(" : ", (");
@@ -205,32 +259,11 @@ static void emit_aggregate(Emitter *out, const Plan *plan)
     emit(out, ") HAVING count(*) > 0");
 }
 
-static void emit_project(Emitter *out, const Plan *plan)
+static void emit_empty_scan(Emitter *out, const Plan *plan)
 {
-    CommonCalls common = common_calls_find(out->arena, plan);
-    emit_select(out, common.exprs, plan->outputs);
-    emit(out, plan->hidden.len ? ", " : "");
-    emit_attributes(out, plan->hidden);
-    for (int i = 0; i < common.calls.len; i++) {
-        emit(out, i ? ", " : " FROM (SELECT *, ");
-        emit_expr(out, common.calls.items[i]);
-        emit(out, " AS c%d", common.results.items[i]->attribute->id);
-    }
-    emit_from(out, plan->inputs.items[0]);
-    emit(out, common.calls.len ? ")" : "");
-}
-
-static void emit_no_rows(Emitter *out, const Plan *plan)
-{
-    Attributes columns = VEC_COPY(out->arena, plan->outputs);
-    PUSH(out->arena, columns, plan->scan->arrival);
-    if (plan->scan->metadata)
-        PUSH(out->arena, columns, plan->scan->metadata);
-    Exprs nulls = { 0 };
-    EACH (column, columns)
-        PUSH(out->arena, nulls, expr_null(out->arena, (*column)->type));
-    emit_select(out, nulls, columns);
-    emit(out, " WHERE false");
+    Attributes columns = VEC_OF(out->arena, Attributes, plan->scan->arrival, plan->scan->metadata);
+    PUSH_ALL(out->arena, columns, plan->outputs);
+    emit_no_rows(out, columns);
 }
 
 /* The times of `rate` are spread evenly over the seconds that it gives, to the millisecond. */
@@ -267,7 +300,7 @@ static void emit_scan(Emitter *out, const Plan *plan)
     else if (plan->scan->rows)
         emit_row_scan(out, plan);
     else
-        emit_no_rows(out, plan);
+        emit_empty_scan(out, plan);
 }
 
 static void emit_by_kind(Emitter *out, const Plan *plan)

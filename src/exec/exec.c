@@ -3,12 +3,26 @@
 #include "exec/emit.h"
 #include "exec/kept_rows.h"
 #include "exec/merge_projections.h"
+#include "exec/prune.h"
 #include "exec/remote.h"
 #include "exec/repeated_keys.h"
-#include "exec/used_columns.h"
+#include "exec/shared_aggregates.h"
 #include "store/remote.h"
 
 typedef enum Purpose { TO_READ, TO_KEEP, TO_DRAIN } Purpose;
+
+/* Whether the query ends as soon as its one scan has given enough rows for a LIMIT. */
+static bool ends_early(const Plan *plan)
+{
+    bool is_limited = false;
+    for (; plan->kind == PLAN_LIMIT || plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER;
+         plan = plan->inputs.items[0]) {
+        if (plan_any_expr(plan, expr_reads_other_rows, NULL))
+            return false;
+        is_limited |= plan->limit != NULL;
+    }
+    return is_limited && plan->kind == PLAN_SCAN;
+}
 
 /* The SQL for the plan's outputs, or to drain it, for the count of its rows. It refers into the
  * arena. */
@@ -16,12 +30,12 @@ static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose 
 {
     if (!(plan = find_first_rows(arena, session, plan, err)))
         return NULL;
-    plan = merge_projections(arena, plan);
+    plan = prune_columns(arena, merge_projections(arena, plan),
+                         purpose == TO_DRAIN ? (Attributes){ 0 } : plan->outputs);
+    plan = share_aggregates(arena, plan);
     Error failure = { 0 };
     Emitter out = { arena, session, arena_string(arena), &failure, .drains = purpose != TO_READ };
-    out.ends_early = purpose == TO_READ && plan_ends_early(plan);
-    out.used =
-        used_columns_find(arena, plan, purpose == TO_DRAIN ? (Attributes){ 0 } : plan->outputs);
+    out.ends_early = purpose == TO_READ && ends_early(plan);
     if (purpose == TO_DRAIN) {
         emit(&out, "SELECT count(*)");
         emit_from(&out, plan);
@@ -97,10 +111,10 @@ static KeptRows *keep_in_table(Arena *arena, Session *session, Plan *rows, int n
     if (!select)
         return NULL;
     GString *sql = arena_string(scratch);
-    g_string_printf(sql, "CREATE TABLE %s AS FROM (%s) AS t(f0", kept->table, select);
+    g_string_printf(sql, "CREATE TABLE %s(f0", kept->table);
     for (int i = 1; i < rows->outputs.len; i++)
         g_string_append_printf(sql, ", f%d", i);
-    g_string_append_c(sql, ')');
+    g_string_append_printf(sql, ") AS %s", select);
     const Type *result =
         type_struct(scratch, VEC_OF(scratch, Fields, { "count", type_of(T_LONG) }));
     const Batch *made = duck_collect(scratch, session->duck, sql->str, result, err);

@@ -1,6 +1,8 @@
 /* An observer is a volatile DuckDB function of the observed columns that says which rows stay. */
 #include "exec/observer.h"
 
+#include "exec/callback.h"
+
 typedef struct ObservingThread {
     GThread *thread;
     Arena *views;
@@ -29,46 +31,17 @@ static ObservingThread *this_thread(Observation *observation)
 
 static void observe(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output)
 {
-    int64_t rows = duckdb_data_chunk_get_size(input);
-    if (!rows)
+    if (!duckdb_data_chunk_get_size(input))
         return;
-    Observation *observation =
-        *(Observation **)duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, 0));
+    Observation *observation = callback_handle(input);
     ObservingThread *thread = this_thread(observation);
     arena_reset(thread->views);
-    Exprs exprs = observation->exprs;
-    int width = duckdb_data_chunk_get_column_count(input) - 1;
-    Batch batch = { rows, width, NEW_ARRAY(thread->views, Column, width) };
-    for (int i = 0; i < width; i++)
-        duck_view(thread->views, duckdb_data_chunk_get_vector(input, i + 1), exprs.items[i]->type,
-                  rows, &batch.columns[i]);
-
-    bool *keep = memset(duckdb_vector_get_data(output), true, rows);
+    Batch batch = callback_arguments(thread->views, input, observation->exprs);
+    bool *keep = memset(duckdb_vector_get_data(output), true, batch.rows);
     Error err = { 0 };
     if (!observation->observer->see(observation->observer->data, &thread->local, &batch, keep,
-                                    &err)) {
-        g_autofree char *text = duck_error_text(&err);
-        duckdb_scalar_function_set_error(info, text);
-    }
-}
-
-static void define_observe(duckdb_connection connection, const char *name,
-                           [[maybe_unused]] const void *data)
-{
-    duckdb_logical_type any = duckdb_create_logical_type(DUCKDB_TYPE_ANY);
-    /* DuckDB filters by a comparison several times as fast as by a BOOLEAN. */
-    duckdb_logical_type verdict = duckdb_create_logical_type(DUCKDB_TYPE_TINYINT);
-    duckdb_scalar_function function = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(function, name);
-    duckdb_scalar_function_set_varargs(function, any);
-    duckdb_scalar_function_set_return_type(function, verdict);
-    duckdb_scalar_function_set_special_handling(function);
-    duckdb_scalar_function_set_volatile(function);
-    duckdb_scalar_function_set_function(function, observe);
-    duckdb_register_scalar_function(connection, function);
-    duckdb_destroy_scalar_function(&function);
-    duckdb_destroy_logical_type(&verdict);
-    duckdb_destroy_logical_type(&any);
+                                    &err))
+        callback_fail(info, &err);
 }
 
 /* Every column is made to depend on the verdict, though it is true by then. Otherwise DuckDB
@@ -82,8 +55,8 @@ static void emit_pinned(Emitter *out, Attributes columns, int verdict)
 
 static void emit_call(Emitter *out, const Observation *observation, int width)
 {
-    emit(out, "lochan_observe(");
-    emit_handle(out, observation);
+    /* DuckDB filters by a comparison several times as fast as by a BOOLEAN. */
+    emit_callback_start(out, (Callback){ "observe", observe, type_of(T_BYTE), true }, observation);
     emit(out, width ? ", " : "");
     emit_exprs(out, (Exprs){ observation->exprs.items, width });
     emit(out, ")");
@@ -107,8 +80,6 @@ static void emit_verdict(Emitter *out, const Plan *plan)
 
 void emit_observer(Emitter *out, const Plan *plan)
 {
-    if (!duck_define(out->session->duck, "lochan_observe", define_observe, NULL, out->err))
-        return;
     int verdict = attribute_new(out->arena, "keep", type_of(T_BOOLEAN))->id;
     emit(out, out->filters_above ? "SELECT 0" : "SELECT *");
     if (out->filters_above) {

@@ -225,7 +225,8 @@ bool emit_own_scan(Emitter *out, const ParquetScan *request)
     Fields fields = VEC_COPY(arena, request->schema->fields);
     Attributes columns = VEC_COPY(arena, request->columns);
     PUSH_ALL(arena, columns, request->constant_columns);
-    PUSH_ALL(arena, columns, VEC_OF(arena, Attributes, request->arrival, request->address));
+    PUSH(arena, columns, request->arrival ?: attribute_new(arena, "", type_of(T_LONG)));
+    PUSH(arena, columns, request->address ?: attribute_new(arena, "", type_of(T_LONG)));
     while (fields.len < columns.len)
         PUSH(arena, fields, (Field){ ARRIVAL_COLUMN, columns.items[fields.len]->type });
     scan->schema = type_struct(arena, fields);

@@ -3,15 +3,11 @@
 #include "exec/parquet_scan.h"
 
 #include "delta/schema.h"
+#include "exec/callback.h"
 #include "parquet/duck_read.h"
 #include "store/remote.h"
 
 #include <roaring/roaring64.h>
-
-static void *argument(duckdb_data_chunk input, int index)
-{
-    return duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, index));
-}
 
 /* Strings stay where they are. Arrays and maps are never constants of a file. */
 static void gather(duckdb_vector output, const Column *column, const uint64_t *files, int64_t rows)
@@ -43,15 +39,15 @@ static void file_constant([[maybe_unused]] duckdb_function_info info, duckdb_dat
 {
     int64_t rows = duckdb_data_chunk_get_size(input);
     if (rows)
-        gather(output, *(const Column **)argument(input, 0), argument(input, 1), rows);
+        gather(output, callback_handle(input), callback_values(input, 1), rows);
 }
 
 /* (the ParquetScanFiles, file_index, file_row_number) */
 static void row_is_live([[maybe_unused]] duckdb_function_info info, duckdb_data_chunk input,
                         duckdb_vector output)
 {
-    const ParquetScanFile *const *files = argument(input, 0);
-    const uint64_t *indexes = argument(input, 1), *positions = argument(input, 2);
+    const ParquetScanFile *const *files = callback_values(input, 0);
+    const uint64_t *indexes = callback_values(input, 1), *positions = callback_values(input, 2);
     bool *live = duckdb_vector_get_data(output);
     roaring64_bulk_context_t last_container = { 0 };
     for (int64_t row = 0, rows = duckdb_data_chunk_get_size(input); row < rows; row++) {
@@ -64,48 +60,10 @@ static void row_is_live([[maybe_unused]] duckdb_function_info info, duckdb_data_
     }
 }
 
-typedef struct FileFunction {
-    duckdb_scalar_function_t compute;
-    int arguments;
-    const Type *result;
-} FileFunction;
-
-static void define_file_function(duckdb_connection connection, const char *name, const void *data)
-{
-    const FileFunction *wanted = data;
-    duckdb_scalar_function function = duckdb_create_scalar_function();
-    duckdb_scalar_function_set_name(function, name);
-    duckdb_scalar_function_set_function(function, wanted->compute);
-    for (int i = 0; i < wanted->arguments; i++) {
-        duckdb_logical_type type =
-            duckdb_create_logical_type(i == 1 ? DUCKDB_TYPE_UBIGINT : DUCKDB_TYPE_BIGINT);
-        duckdb_scalar_function_add_parameter(function, type);
-        duckdb_destroy_logical_type(&type);
-    }
-    duckdb_logical_type result = duck_logical_type(wanted->result);
-    duckdb_scalar_function_set_return_type(function, result);
-    duckdb_destroy_logical_type(&result);
-    duckdb_register_scalar_function(connection, function);
-    duckdb_destroy_scalar_function(&function);
-}
-
-static void emit_file_function(Emitter *out, const char *name, FileFunction function,
-                               const void *handle)
-{
-    if (out->err->code ||
-        !duck_define(out->session->duck, name, define_file_function, &function, out->err))
-        return;
-    emit(out, "%s(", name);
-    emit_handle(out, handle);
-    emit(out, function.arguments == 2 ? ", file_index)" : ", file_index, file_row_number)");
-}
-
 static void emit_constant(Emitter *out, const Column *column)
 {
-    g_autofree char *type =
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, type_name(out->arena, column->type), -1);
-    emit_file_function(out, arena_printf(out->arena, "file_constant_%.16s", type),
-                       (FileFunction){ file_constant, 2, column->type }, column);
+    emit_callback_start(out, (Callback){ "file_constant", file_constant, column->type }, column);
+    emit(out, ", file_index)");
 }
 
 /* `stored` is the field that holds the files' own arrival, or -1 if none has one. */
@@ -156,35 +114,16 @@ static void emit_name(Emitter *out, const Attribute *attribute)
     emit(out, ", ");
 }
 
-static void emit_nulls(Emitter *out, Attributes attributes)
-{
-    EACH (attribute, attributes) {
-        emit(out, "NULL::");
-        duck_type_sql(out->sql, (*attribute)->type);
-        emit_name(out, *attribute);
-    }
-}
-
-static void emit_no_rows(Emitter *out, const ParquetScan *scan)
-{
-    emit(out, "SELECT ");
-    emit_nulls(out, scan->columns);
-    emit_nulls(out, scan->constant_columns);
-    if (scan->arrival)
-        emit_nulls(out, VEC_OF(out->arena, Attributes, scan->arrival));
-    if (scan->address)
-        emit_nulls(out, VEC_OF(out->arena, Attributes, scan->address));
-    emit(out, "0 AS file_index WHERE false");
-}
-
 /* Fewer rows than this are likely to be one row group. */
 enum { PARALLEL_ROWS = 100000 };
 
 void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
 {
     if (!scan->files.len) {
-        emit_no_rows(out, scan);
-        return;
+        Attributes columns = VEC_OF(out->arena, Attributes, scan->arrival, scan->address);
+        PUSH_ALL(out->arena, columns, scan->columns);
+        PUSH_ALL(out->arena, columns, scan->constant_columns);
+        return emit_no_rows(out, columns);
     }
     ParquetRead read = { .schema = scan->schema,
                          .rows = parquet_scan_estimate(scan, scan->rows),
@@ -232,7 +171,8 @@ void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
     emit(out, lone ? " WHERE file_index = 0" : " WHERE true");
     if (any_deleted) {
         emit(out, " AND ");
-        emit_file_function(out, "row_is_live", (FileFunction){ row_is_live, 3, type_of(T_BOOLEAN) },
-                           scan->files.items);
+        emit_callback_start(out, (Callback){ "row_is_live", row_is_live, type_of(T_BOOLEAN) },
+                            scan->files.items);
+        emit(out, ", file_index, file_row_number)");
     }
 }

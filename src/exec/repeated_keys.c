@@ -292,8 +292,10 @@ static Plan *rewrite(Arena *arena, Session *session, Plan *plan, Exprs ones, Err
     if (plan->kind == PLAN_FILTER)
         PUSH_ALL(arena, ones, condition_ones(arena, plan->condition));
     EACH (one, ones) {
-        int output = exprs_find(expr_columns(arena, plan->outputs), *one);
-        if (plan->kind == PLAN_PROJECT && output >= 0)
+        int output = 0;
+        while (output < plan->exprs.len && !expr_is_attribute(*one, plan->outputs.items[output]))
+            output++;
+        if (output < plan->exprs.len)
             *one = plan->exprs.items[output];
     }
     /* The right side of a join may be lateral, and then cannot be run by itself. */
@@ -303,7 +305,13 @@ static Plan *rewrite(Arena *arena, Session *session, Plan *plan, Exprs ones, Err
     return keeps_firsts ? read_firsts(arena, session, plan, position, err) : plan;
 }
 
+static bool numbers_rows(const Plan *plan, [[maybe_unused]] void *data)
+{
+    return lone_row_number(plan) >= 0;
+}
+
 Plan *find_first_rows(Arena *arena, Session *session, Plan *plan, Error *err)
 {
-    return rewrite(arena, session, plan, (Exprs){ 0 }, err);
+    return plan_any(plan, numbers_rows, NULL) ? rewrite(arena, session, plan, (Exprs){ 0 }, err)
+                                              : plan;
 }

@@ -63,7 +63,7 @@ Expr *expr_value(Arena *arena, const Column *column, int64_t row)
     const Type *type = column->type;
     if (column_is_null(column, row))
         return expr_null(arena, type);
-    if (type->kind == T_FLOAT || type->kind == T_DOUBLE)
+    if (type_is_real(type))
         return expr_real(arena, type, column_real(column, row));
     if (!type_is_text(type))
         return expr_integer(arena, type, column_integer(column, row));
@@ -77,7 +77,7 @@ void value_append(Column *column, const Value *value)
 {
     if (value->is_null)
         column_append_null(column);
-    else if (column->type->kind == T_FLOAT || column->type->kind == T_DOUBLE)
+    else if (type_is_real(column->type))
         column_append_real(column, value->real);
     else if (type_is_text(column->type))
         column_append_text(column, value->text, value->length);
@@ -140,8 +140,13 @@ bool expr_any(const Expr *expr, bool (*test)(const Expr *, void *data), void *da
         return false;
     if (test(expr, data))
         return true;
+    EACH (arg, expr->args)
+        if (expr_any(*arg, test, data))
+            return true;
+    if (!expr->window && !expr->order.len)
+        return expr_any(expr->filter, test, data);
     Expr **slot;
-    for (int i = 0; (slot = operand(expr, i)); i++)
+    for (int i = expr->args.len; (slot = operand(expr, i)); i++)
         if (expr_any(*slot, test, data))
             return true;
     return false;
@@ -210,11 +215,19 @@ Expr *expr_rewrite(Arena *arena, Expr *expr, ExprRewrite *rewrite, void *data)
     return rewrite_node(expr, &(Rewriter){ arena, rewrite, data });
 }
 
+static uint64_t bits_of(double real)
+{
+    uint64_t bits;
+    memcpy(&bits, &real, sizeof bits);
+    return bits;
+}
+
+/* Reals go by their bits, since 0 and -0 give different results. */
 static bool values_equal(const Value *a, const Value *b)
 {
-    return a->is_null == b->is_null && a->integer == b->integer && !(a->real < b->real) &&
-           !(a->real > b->real) && (a->real != a->real) == (b->real != b->real) &&
-           a->length == b->length && (!a->length || memcmp(a->text, b->text, a->length) == 0);
+    return a->is_null == b->is_null && a->integer == b->integer &&
+           bits_of(a->real) == bits_of(b->real) && a->length == b->length &&
+           (!a->length || memcmp(a->text, b->text, a->length) == 0);
 }
 
 static bool windows_alike(const Window *a, const Window *b)

@@ -42,7 +42,9 @@ bool sql_at_quantified(const Parser *p)
 
 static const Operator *operator_at(const Parser *p)
 {
-    if (sql_at(p, ",,)") || (p->postgres && sql_at_quantified(p)))
+    if (sql_kind(p, 0) == TOKEN_WORD ? !sql_at(p, "DIV") : sql_at(p, ",,)"))
+        return NULL;
+    if (p->postgres && sql_at_quantified(p))
         return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
         if (sql_at(p, operators[i].pattern))

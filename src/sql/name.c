@@ -74,6 +74,12 @@ Names sql_object_name(Parser *p)
     return parts;
 }
 
+Names sql_table_or_path(Parser *p)
+{
+    return sql_kind(p, 0) == TOKEN_STRING ? VEC_OF(p->arena, Names, "delta", sql_string(p))
+                                          : sql_object_name(p);
+}
+
 Names sql_identifiers(Parser *p)
 {
     Names names = { 0 };

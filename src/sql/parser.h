@@ -92,6 +92,8 @@ const char *sql_identifier(Parser *p);
 Names sql_dotted_name(Parser *p);
 /* A dotted name, or IDENTIFIER('text'). */
 Names sql_object_name(Parser *p);
+/* The same, or 'path', which stands for delta.`path`. */
+Names sql_table_or_path(Parser *p);
 bool sql_at_constant_identifier(const Parser *p);
 Names sql_identifiers(Parser *p);           /* a, b */
 Names sql_bracketed_identifiers(Parser *p); /* (a, b) */

@@ -10,8 +10,7 @@ Plan *sql_table_description(Parser *p)
         return NULL;
     bool is_history = sql_next_is(p, "HISTORY");
     p->at += 2;
-    Names name = sql_kind(p, 0) == TOKEN_STRING ? VEC_OF(p->arena, Names, "delta", sql_string(p))
-                                                : sql_object_name(p);
+    Names name = sql_table_or_path(p);
     Plan *call = sql_node(p, PLAN_TABLE_FUNCTION, first, NULL);
     call->name = is_history ? HISTORY_FUNCTION : DETAIL_FUNCTION;
     call->names = name;
@@ -60,9 +59,7 @@ static bool column_action(Parser *p, ColumnChange *column)
     } else if (sql_take(p, "DROP NOT NULL")) {
         column->drops_not_null = true;
     } else if (sql_take(p, "SET DEFAULT")) {
-        int first = p->at;
-        given->default_value.expr = sql_expression(p);
-        given->default_value.text = sql_text(p, first);
+        given->default_value = sql_written_expression(p);
     } else if (sql_take(p, "DROP DEFAULT")) {
         column->drops_default = true;
     } else if (sql_take(p, "SYNC IDENTITY")) {

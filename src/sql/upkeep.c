@@ -4,16 +4,6 @@
 
 enum { LONGEST_RETENTION_HOURS = 1000 * 365 * 24 };
 
-/* A name, or 'path', which stands for delta.`path`. */
-static void table_or_path(Parser *p, Statement *statement)
-{
-    int first = p->at;
-    if (sql_kind(p, 0) != TOKEN_STRING)
-        return sql_statement_name(p, statement);
-    statement->name = VEC_OF(p->arena, Names, "delta", sql_string(p));
-    statement->name_span = sql_span(p, first);
-}
-
 const char *upkeep_name(const Upkeep *upkeep)
 {
     return (const char *[]){ "OPTIMIZE", "VACUUM", "REORG" }[upkeep->kind];
@@ -21,11 +11,8 @@ const char *upkeep_name(const Upkeep *upkeep)
 
 static void partition_condition(Parser *p, Upkeep *upkeep)
 {
-    if (!sql_take(p, "WHERE"))
-        return;
-    int first = p->at;
-    upkeep->where.expr = sql_expression(p);
-    upkeep->where.text = sql_text(p, first);
+    if (sql_take(p, "WHERE"))
+        upkeep->where = sql_written_expression(p);
 }
 
 static void reorg_clauses(Parser *p, Upkeep *upkeep)
@@ -103,7 +90,9 @@ bool sql_upkeep(Parser *p, Statement *statement)
                             : purges  ? UPKEEP_REORG
                                       : UPKEEP_VACUUM,
                             .retain = -1);
-    table_or_path(p, statement);
+    int first = p->at;
+    statement->name = sql_table_or_path(p);
+    statement->name_span = sql_span(p, first);
     if (optimizes)
         optimize_clauses(p, statement->upkeep);
     else if (purges)

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "exec/emit.h"
+#include "exec/prune.h"
 #include "sql/parse.h"
 #include "sql/postgres.h"
 #include "sql/unparse.h"
@@ -11,10 +12,11 @@ static void bind_and_emit(Arena *arena, Session *session, const Plan *query, Err
 {
     Binder *binder = binder_new(arena, session);
     binder->allow_streams = true;
-    const Plan *plan = bind_query(binder, query, err);
+    Plan *plan = bind_query(binder, query, err);
     error_clear(err);
     if (plan && !plan_is_streaming(plan))
-        emit_outputs(&(Emitter){ arena, session, arena_string(arena), err }, plan, plan->outputs);
+        emit_plan(&(Emitter){ arena, session, arena_string(arena), err },
+                  prune_columns(arena, plan, plan->outputs));
 }
 
 static void try_statement(Arena *arena, Session *session, const Statement *statement, Error *err)

@@ -1,5 +1,6 @@
 /* The methods that choose, add, drop, rename and convert a DataFrame's columns. */
 #include "bind/coerce.h"
+#include "bind/default_name.h"
 #include "bind/fields.h"
 #include "bind/nullability.h"
 #include "bind/steps/steps.h"
@@ -14,7 +15,7 @@ static Attribute *declared_as(Arena *arena, const Attribute *column, const Field
 bool step_name_items(Binder *binder, const Plan *input, Exprs written, Exprs *items, Error *err)
 {
     Arena *arena = binder->arena;
-    Scope scope = step_scope(binder, input);
+    Scope scope = scope_over(arena, input, binder->scope, written.len);
     EACH (each, written) {
         Expr *item = *each;
         SelectItems columns = { 0 };
@@ -25,7 +26,8 @@ bool step_name_items(Binder *binder, const Plan *input, Exprs written, Exprs *it
         if (item->kind == EXPR_ALIAS || expr_names_generator(item))
             PUSH(arena, *items, item);
         else if (item->kind != EXPR_STAR)
-            PUSH(arena, *items, expr_alias(arena, item, step_column_name(binder, input, item)));
+            PUSH(arena, *items,
+                 expr_alias(arena, item, default_name_in_frame(binder, &scope, item)));
     }
     return true;
 }
@@ -51,7 +53,7 @@ Plan *step_project(Binder *binder, Plan *input, Exprs items, Error *err)
 
 bool step_columns(Binder *binder, const Plan *input, Exprs names, Exprs *columns, Error *err)
 {
-    Scope scope = step_scope(binder, input);
+    Scope scope = scope_over(binder->arena, input, binder->scope, names.len);
     *columns =
         names.len ? VEC_COPY(binder->arena, names) : expr_columns(binder->arena, input->outputs);
     EACH (column, *columns)
@@ -248,10 +250,11 @@ Plan *step_to_schema(Binder *binder, const Plan *step, Plan *input, Error *err)
 {
     Arena *arena = binder->arena;
     Exprs values = { 0 };
+    Plan visible = { .outputs = input->outputs };
+    Scope scope = scope_over(arena, &visible, NULL, step->step->schema->fields.len);
     EACH (field, step->step->schema->fields) {
         const Type *type = type_nullable(arena, field->type);
         Expr *name = expr_name(arena, field->name), *column;
-        Scope scope = { .input = &(Plan){ .outputs = input->outputs } };
         if (!scope_find(binder, &scope, name, &column, err))
             return NULL;
         if (!column && field->not_null)

@@ -98,22 +98,6 @@ Plan *step_pivot(Binder *binder, const Plan *step, Plan *input, Error *err)
     return bind_pivot(binder, &pivot, input, err);
 }
 
-/* The type that holds the values of all the columns, where text and other values have none. */
-static const Type *common_type(Binder *binder, Exprs columns, const char *code, Span span,
-                               Error *err)
-{
-    const Type *type = coerce_wider_of(binder, columns);
-    int texts = 0, others = 0;
-    EACH (column, columns) {
-        texts += (*column)->type->kind == T_STRING;
-        others += (*column)->type->kind != T_STRING && (*column)->type->kind != T_VOID;
-    }
-    if (type && !(texts && others))
-        return type;
-    fail(err, code, span, "the columns that become one have no type in common");
-    return error_hint(err, "Cast them to one type first.");
-}
-
 static bool add_other_columns(Binder *binder, const Plan *input, Exprs *items, Error *err)
 {
     Exprs ids = { 0 };
@@ -147,9 +131,7 @@ Plan *step_unpivot(Binder *binder, const Plan *step, Plan *input, Error *err)
                      .names = { step->names.items + 1, 1 },
                      .exprs = expr_columns(arena, values),
                      .outer = true };
-    return common_type(binder, unpivot.exprs, "UNPIVOT_VALUE_DATA_TYPE_MISMATCH", step->span, err)
-               ? bind_unpivot(binder, &unpivot, input, err)
-               : NULL;
+    return bind_unpivot(binder, &unpivot, input, err);
 }
 
 /* The batch has the index and then the columns that `keys` names. */
@@ -183,7 +165,7 @@ Plan *step_transpose(Binder *binder, const Plan *step, Plan *input, Error *err)
         return NULL;
     Exprs values = { columns.items + 1, columns.len - 1 };
     const Type *type =
-        common_type(binder, values, "TRANSPOSE_NO_LEAST_COMMON_TYPE", step->span, err);
+        unpivoted_type(binder, values, "TRANSPOSE_NO_LEAST_COMMON_TYPE", step->span, err);
     if (!type)
         return NULL;
     Plan select = { PLAN_SELECT, step->span, VEC_OF(arena, Plans, input),

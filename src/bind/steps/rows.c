@@ -75,7 +75,7 @@ Plan *step_expose_order(Arena *arena, Plan *plan, Exprs *order)
 
 Plan *step_filter(Binder *binder, const Plan *step, Plan *input, Error *err)
 {
-    Scope scope = step_scope(binder, input);
+    Scope scope = { input, binder->scope };
     Expr *condition = bind_predicate(binder, &scope, step->condition, "a filter", 0, err);
     return condition ? plan_filter(binder->arena, input, condition) : NULL;
 }
@@ -87,9 +87,7 @@ Plan *step_sort(Binder *binder, const Plan *step, Plan *input, Error *err)
     Exprs order = VEC_COPY(arena, step->order);
     if (step_is_local(input))
         input = step_expose_order(arena, input, &order);
-    Plan everything = { PLAN_SELECT, step->span, VEC_OF(arena, Plans, input),
-                        .exprs = VEC_OF(arena, Exprs, NEW(arena, Expr, .kind = EXPR_STAR)) };
-    return bind_select(binder, &everything, order, err);
+    return bind_sorted(binder, input, order, step->span, err);
 }
 
 /* Adds a last output that numbers the rows of each partition. */

@@ -11,19 +11,9 @@ StepBinder step_rows, step_select, step_with_columns, step_drop, step_rename, st
     step_pivot, step_unpivot, step_transpose, step_union_by_name, step_fill, step_drop_missing,
     step_replace, step_summary;
 
-/* What an expression over the input's columns can see. */
-static inline Scope step_scope(const Binder *binder, const Plan *input)
-{
-    return (Scope){ .input = input, .outer = binder->scope };
-}
-
 /* The expressions with stars spelled out, and each under the name that a DataFrame gives it. */
 [[nodiscard]] bool step_name_items(Binder *binder, const Plan *input, Exprs written, Exprs *items,
                                    Error *err);
-/* What a DataFrame calls the column for an unbound expression over the input. */
-const char *step_column_name(Binder *binder, const Plan *input, Expr *expr);
-/* What SQL calls it, which differs in a few forms. */
-const char *select_item_name(Binder *binder, const Plan *input, Expr *expr);
 
 /* Binds a SELECT of the items over the input. */
 [[nodiscard]] Plan *step_project(Binder *binder, Plan *input, Exprs items, Error *err);

@@ -14,7 +14,8 @@ static const Type *arrange(const Matching *matching, const Type *own, const Type
 static bool add_field(const Matching *matching, Fields *fields, const char *name, const Type *own,
                       const Type *other, bool other_leads)
 {
-    int mine = type_find_field(own, name), theirs = type_find_field(other, name);
+    int mine = type_find_field_near(own, name, fields->len);
+    int theirs = type_find_field_near(other, name, fields->len);
     if ((mine < 0 || theirs < 0) && !matching->allows_missing) {
         fail(matching->err, "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", matching->span,
              "only one side of unionByName has `%s`", name);
@@ -46,16 +47,17 @@ static const Type *arrange(const Matching *matching, const Type *own, const Type
         if (!add_field(matching, &fields, field->name, own, other, other_leads))
             return NULL;
     EACH (field, second->fields)
-        if (type_find_field(first, field->name) < 0 &&
+        if (type_find_field_near(first, field->name, field - second->fields.items) < 0 &&
             !add_field(matching, &fields, field->name, own, other, other_leads))
             return NULL;
     return type_struct(arena, fields);
 }
 
-static bool check_unique(const Plan *rows, Span span, Error *err)
+static bool check_unique(Arena *arena, const Plan *rows, Span span, Error *err)
 {
+    const ColumnIndex *index = column_index_new(arena, rows->outputs);
     EACH (column, rows->outputs)
-        if (plan_output(rows, (*column)->name) != *column)
+        if (column_index_find(index, (*column)->name).items[0] != *column)
             return fail(err, "COLUMN_ALREADY_EXISTS", span,
                         "unionByName cannot tell apart the columns named `%s`", (*column)->name);
     return true;
@@ -67,12 +69,13 @@ static Plan *arranged_rows(Binder *binder, const Matching *matching, Plan *rows,
     const Type *schema = arrange(matching, plan_schema(arena, rows), whole, true);
     if (!schema)
         return NULL;
+    const ColumnIndex *index = column_index_new(arena, rows->outputs);
     Exprs items = { 0 };
     EACH (field, schema->fields) {
-        Attribute *column = plan_output(rows, field->name);
-        Expr *value =
-            column ? step_reshape(binder, expr_column(arena, column), field->type, CAST_SESSION)
-                   : expr_null(arena, field->type);
+        Attributes own = column_index_find(index, field->name);
+        Expr *value = own.len ? step_reshape(binder, expr_column(arena, *own.items), field->type,
+                                             CAST_SESSION)
+                              : expr_null(arena, field->type);
         PUSH(arena, items, expr_alias(arena, value, field->name));
     }
     return step_project(binder, rows, items, matching->err);
@@ -86,7 +89,8 @@ Plan *step_union_by_name(Binder *binder, const Plan *step, Plan *input, Error *e
     all.inputs.items[0] = input;
     const Type *whole = plan_schema(arena, input);
     EACH (rows, all.inputs) {
-        if (!(*rows = bind_plan(binder, *rows, err)) || !check_unique(*rows, step->span, err))
+        if (!(*rows = bind_plan(binder, *rows, err)) ||
+            !check_unique(arena, *rows, step->span, err))
             return NULL;
         if (!step->outer && (*rows)->outputs.len != input->outputs.len) {
             fail(err, "NUM_COLUMNS_MISMATCH", step->span,

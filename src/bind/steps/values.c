@@ -1,6 +1,7 @@
 /* The methods that treat every column of a kind alike: fillna, dropna, replace and summary. */
 #include "base/number.h"
 #include "bind/steps/steps.h"
+#include "plan/expr_table.h"
 
 /* Whether a value that is given for many columns is meant for this one. */
 static bool is_meant_for(const Expr *value, const Type *type)
@@ -25,11 +26,14 @@ static Plan *change_columns(Binder *binder, const Plan *step, Plan *input, Colum
     Exprs listed, items = expr_columns(arena, input->outputs);
     if (!step_columns(binder, input, step->keys, &listed, err))
         return NULL;
-    for (int i = 0; i < listed.len; i++)
+    GHashTable *places = expr_table_new(arena); /* each column's first, counted from 1 */
+    for (int i = listed.len - 1; i >= 0; i--) {
         if (listed.items[i]->kind != EXPR_COLUMN)
             return fail_unsupported(err, step->span, "fillna or replace on a field of a struct");
+        g_hash_table_insert(places, listed.items[i], GINT_TO_POINTER(i + 1));
+    }
     EACH (item, items) {
-        int position = exprs_find(listed, *item);
+        int position = GPOINTER_TO_INT(g_hash_table_lookup(places, *item)) - 1;
         Expr *changed = position < 0 ? NULL : change(arena, step, *item, position);
         const char *name = (*item)->attribute->name;
         *item = expr_alias(

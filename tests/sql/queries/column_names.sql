@@ -83,3 +83,7 @@ SELECT IDENTIFIER('who') FROM pay WHERE id = 1;
 SELECT current_date IS NOT NULL a, current_timestamp() = now() b;
 --: a | b
 --> true | true
+
+SELECT is_variant_null(try_parse_json('3.0'):a), CAST(make_interval(0, 7) / 7 AS STRING);
+--: is_variant_null(variant_get(try_parse_json(3.0), $.a) AS a) | CAST(divide_interval(make_interval(0, 7, 0, 0, 0, 0, 0.000000), 7) AS STRING)
+--> false | 1 months

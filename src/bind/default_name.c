@@ -1,9 +1,12 @@
-/* The names of columns without an alias. An expression is rewritten to the form that Spark prints,
- * which has its own names for some functions and shows arguments that were left out. */
+/* An expression is rewritten to the form that Spark prints, which has its own names for some
+ * functions and shows arguments that were left out. bind/column_name.c then writes that as text. */
+#include "bind/default_name.h"
+
+#include "base/cursor.h"
 #include "base/zone.h"
+#include "bind/clauses.h"
 #include "bind/fields.h"
 #include "bind/function.h"
-#include "bind/steps/steps.h"
 
 typedef struct Spelling {
     const char *name;
@@ -93,13 +96,13 @@ static const Spelling spellings[] = {
 
 /* These are printed in capitals. */
 static const char capitals[] =
-    " acos acosh asin asinh atan atan2 atanh cbrt cos cosh cot csc degrees e "
+    "acos acosh asin asinh atan atan2 atanh cbrt cos cosh cot csc degrees e "
     "exp expm1 hypot log10 log1p log2 pi power radians sec signum sin sinh "
-    "sqrt tan tanh regexp regexp_like spark_partition_id ";
+    "sqrt tan tanh regexp regexp_like spark_partition_id";
 
 typedef struct Naming {
     Binder *binder;
-    const Plan *input;
+    Scope scope;
     bool is_sql;
     Names parameters; /* of the lambdas around */
 } Naming;
@@ -108,10 +111,9 @@ typedef struct Naming {
 static const Expr *try_binding(const Naming *naming, const Expr *expr)
 {
     g_auto(Error) ignored = { 0 };
-    Scope scope = step_scope(naming->binder, naming->input);
     return expr_any(expr, expr_is_subquery, NULL)
                ? NULL
-               : bind_in(naming->binder, &scope, expr, "", ALLOW_AGGREGATES | ALLOW_WINDOWS,
+               : bind_in(naming->binder, &naming->scope, expr, "", ALLOW_AGGREGATES | ALLOW_WINDOWS,
                          &ignored);
 }
 
@@ -134,7 +136,7 @@ static void respell(Arena *arena, Expr *call)
 {
     bool is_plain_rounding =
         (expr_is_call(call, "ceil") || expr_is_call(call, "floor")) && call->args.len == 1;
-    if (is_plain_rounding || strstr(capitals, arena_printf(arena, " %s ", call->name))) {
+    if (is_plain_rounding || is_one_of(call->name, strlen(call->name), capitals)) {
         call->name = OWN(arena, g_ascii_strup(call->name, -1), g_free);
         return;
     }
@@ -178,12 +180,11 @@ static void respell_frame(Arena *arena, Expr *call, bool is_sql)
 static void spell_out_stars(const Naming *naming, Expr *call)
 {
     Arena *arena = naming->binder->arena;
-    Scope scope = step_scope(naming->binder, naming->input);
     g_auto(Error) ignored = { 0 };
     SelectItems items = { 0 };
     EACH (arg, call->args)
         if ((*arg)->kind != EXPR_STAR ||
-            !scope_expand_star(naming->binder, &scope, *arg, &items, &ignored))
+            !scope_expand_star(naming->binder, &naming->scope, *arg, &items, &ignored))
             PUSH(arena, items, (SelectItem){ .expr = *arg });
     call->args = (Exprs){ 0 };
     EACH (item, items)
@@ -298,6 +299,29 @@ static const char *time_form(const Naming *naming, const Expr *written, const Ex
                : NULL;
 }
 
+static const char *scaled_interval_form(const Naming *naming, const Expr *written, const Expr *expr)
+{
+    Arena *arena = naming->binder->arena;
+    bool multiplies = expr_is_call(expr, "*");
+    if ((!multiplies && !expr_is_call(expr, "/")) || expr->args.len != 2 || expr->function ||
+        (written->args.items[0]->flags & CALL_INFIX) ||
+        type_if_known(naming, written->args.items[0])->kind != T_CALENDAR)
+        return NULL;
+    return arena_printf(arena, "%s_interval(%s, %s)", multiplies ? "multiply" : "divide",
+                        OPERAND(0), OPERAND(1));
+}
+
+/* Spark prints a path into a VARIANT with the alias that it gives it. */
+static const char *variant_path_form(const Naming *naming, const Expr *written, const Expr *expr)
+{
+    Arena *arena = naming->binder->arena;
+    if (!expr_is_call(expr, ":") || expr->function ||
+        type_if_known(naming, written->args.items[0])->kind != T_VARIANT)
+        return NULL;
+    return arena_printf(arena, "variant_get(%s, %s) AS %s", OPERAND(0), OPERAND(1),
+                        column_name(arena, written));
+}
+
 static Expr *printed_form(Expr *expr, void *data);
 
 static Expr *lambda_form(Naming naming, Expr *lambda)
@@ -318,8 +342,11 @@ static Expr *printed_form(Expr *expr, void *data)
     if (expr->kind == EXPR_LAMBDA)
         return lambda_form(*naming, expr);
     Expr *printed = expr_map(arena, expr, printed_form, data);
-    const char *special = expr->kind == EXPR_NAME ? name_form(naming, expr)
-                                                  : special_form(arena, printed) ?: time_form(naming, expr, printed);
+    const char *special =
+        expr->kind == EXPR_NAME ? name_form(naming, expr) : special_form(arena, printed);
+    special = special ?: time_form(naming, expr, printed);
+    special = special ?: scaled_interval_form(naming, expr, printed);
+    special = special ?: variant_path_form(naming, expr, printed);
     const Expr *time = expr_is_call(expr, "typed_literal") ? try_binding(naming, expr) : NULL;
     if (time && time->kind == EXPR_LITERAL && zone_is_utc(naming->binder->session->zone))
         special = literal_form(arena, time);
@@ -358,12 +385,17 @@ static const char *default_name(Naming naming, Expr *expr)
     return column_text(arena, printed_form(expr, &naming));
 }
 
-const char *step_column_name(Binder *binder, const Plan *input, Expr *expr)
+static Naming naming_over(Binder *binder, const Scope *scope, bool is_sql)
 {
-    return default_name((Naming){ binder, input }, expr);
+    return (Naming){ binder, { scope->input, binder->scope, .index = scope->index }, is_sql };
 }
 
-const char *select_item_name(Binder *binder, const Plan *input, Expr *expr)
+const char *default_name_in_frame(Binder *binder, const Scope *scope, Expr *expr)
 {
-    return default_name((Naming){ binder, input, .is_sql = true }, expr);
+    return default_name(naming_over(binder, scope, false), expr);
+}
+
+const char *default_name_in_sql(Binder *binder, const Scope *scope, Expr *expr)
+{
+    return default_name(naming_over(binder, scope, true), expr);
 }
