@@ -123,8 +123,8 @@ ALWAYS_INLINE size_t probe(Dictionary *dictionary, ValueForm form, const char *v
     return count;
 }
 
-/* Sets the codes to the values' hashes, and fetches their slots and then the values that they name.
- */
+/* Sets the codes to the values' hashes, and fetches their slots, then the values that those name,
+ * and then the bytes of long ones. */
 ALWAYS_INLINE void prefetch(const Dictionary *dictionary, ValueForm form, const char *values,
                             size_t count, uint32_t *restrict codes)
 {
@@ -138,6 +138,10 @@ ALWAYS_INLINE void prefetch(const Dictionary *dictionary, ValueForm form, const 
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(
             (void *)(before_first + (slots[codes[i] & mask] & mask) * form_size(form)));
+    for (size_t i = 0; form == FORM_TEXT && dictionary->heap_size && i < count; i++) {
+        uint32_t after = slots[codes[i] & mask] & mask;
+        __builtin_prefetch(ITEMS(Text, dictionary->values)[after - (after > 0)].pointer);
+    }
 }
 
 ALWAYS_INLINE void encode(Dictionary *dictionary, ValueForm form, const char *values, size_t count,
