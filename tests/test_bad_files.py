@@ -113,6 +113,21 @@ def test_replay_and_undo(lakehouse):
     night.assert_as_fresh()
 
 
+def test_a_replay_of_several_files_beside_new_and_undone_ones(lakehouse):
+    rule = " (CONSTRAINT even EXPECT (id % 2 = 0) ON VIOLATION DROP ROW) AS "
+    night = Night(lakehouse, BRONZE.replace(" AS ", rule), "bronze")
+    paths = [night.deliver(f"in/{n}.json", *(pay(4 * n + i) for i in range(4))) for n in range(4)]
+    night.run()
+    night.command("set-aside", paths[1], "--line", "1")
+    night.edit(BRONZE)
+    night.deliver("in/4.json", pay(16))
+    night.command("replay", "bronze")
+    night.command("set-aside", paths[1], "--line", "1", "--undo")
+    night.run()
+    assert sorted(night.rows("bronze", "id")) == [(n,) for n in range(17)]
+    assert night.rejected("bronze") == []
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LOCHAN_ASIDE_SEEDS", "1"))))
 def test_random_nights(lakehouse, seed):
     chance = random.Random(seed)

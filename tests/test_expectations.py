@@ -47,6 +47,17 @@ def test_every_rule_counts_every_row_and_null_violates(lakehouse: Lakehouse) -> 
     ]
 
 
+def test_a_thousand_rules_that_drop_rows(lakehouse: Lakehouse) -> None:
+    rules = (f"CONSTRAINT r{n} EXPECT (qty <> {n}) ON VIOLATION DROP ROW" for n in range(1000))
+    pipeline = Pipeline(
+        lakehouse, f"CREATE STREAMING TABLE t ({', '.join(rules)}) AS SELECT * FROM {SOURCE}"
+    )
+    pipeline.land({"qty": 0}, {"qty": 999}, {"qty": 1000})
+    pipeline.run()
+    assert pipeline.rows("t", "qty") == [(1000,)]
+    assert pipeline.rows("rejected_rows('t')", "reason") == [("r0",), ("r999",)]
+
+
 def test_a_dropped_row_keeps_its_nested_values(lakehouse: Lakehouse) -> None:
     pipeline = Pipeline(
         lakehouse,

@@ -5,11 +5,10 @@
 #include "base/json.h"
 #include "delta/schema.h"
 #include "refresh/cdc/model.h"
+#include "refresh/mend/rejects.h"
 #include "refresh/sink/sink.h"
 #include "refresh/state/files.h"
 #include "refresh/state/row_bytes.h"
-#include "refresh/stream/stateful.h"
-#include "refresh/view/fold.h"
 #include "sql/parse.h"
 #include "store/store.h"
 #include "write/lookup.h"
@@ -79,9 +78,10 @@ static bool search_events(Memory *memory, const json_object *content, Error *err
     if (strstr(json_string(content, "model"), ") SCD TYPE 2"))
         PUSH(arena, entry, (Field){ CDC_SINCE, event->fields.items[sequence].type });
     FileGroup group = { .names = name_start(type_field_names(arena, event), sequence) };
-    return search_rows(memory, group, event, json_member_names(arena, content, "events"), err) &&
+    return search_rows(memory, group, event, json_names(arena, json_member(content, "events")),
+                       err) &&
            search_rows(memory, group, type_struct(arena, entry),
-                       json_member_names(arena, content, "heads"), err);
+                       json_names(arena, json_member(content, "heads")), err);
 }
 
 /* The items of one operator. */
@@ -222,14 +222,14 @@ static bool erase_operator(Memory *memory, const json_object *saved, Error *err)
     Arena *arena = memory->erasure->arena;
     Sieve sieve = { memory, .is_join = strstr(json_string(saved, "layout") ?: "", "; and rows "),
                     arena_string(arena), buffer_new(arena) };
-    Names schemas = json_member_names(arena, saved, "columns");
+    Names schemas = json_names(arena, json_member(saved, "columns"));
     for (int i = 0; i < MIN(schemas.len, 2); i++) {
         if (!(sieve.schemas[i] = delta_schema_from_json(arena, schemas.items[i], err)))
             return false;
         sieve.rows[i] = batch_new(arena, sieve.schemas[i]);
     }
     sieve.keys = sieve.rows[0];
-    Names files = json_member_names(arena, saved, "files");
+    Names files = json_names(arena, json_member(saved, "files"));
     EACH (name, files) {
         bool changed;
         if (!state_file_sift(store_join(arena, memory->root, *name), sift_item, &sieve,
@@ -238,10 +238,10 @@ static bool erase_operator(Memory *memory, const json_object *saved, Error *err)
         memory->report->files += changed;
     }
     memory->report->state_rows += sieve.count;
-    return search_archive(memory, sieve.schemas[0], json_member_names(arena, saved, "archive"),
-                          err) &&
+    return search_archive(memory, sieve.schemas[0],
+                          json_names(arena, json_member(saved, "archive")), err) &&
            search_archive(memory, sieve.schemas[1],
-                          json_member_names(arena, saved, "second_archive"), err);
+                          json_names(arena, json_member(saved, "second_archive")), err);
 }
 
 /* A view that is to be computed again has dropped them by now. */
@@ -252,7 +252,7 @@ static bool search_partials(Memory *memory, const json_object *saved, Error *err
     const char *layout = json_string(saved, "layout");
     const Type *schema = layout ? parse_type(arena, layout, &odd_names) : NULL;
     return !schema || search_rows(memory, (FileGroup){ .holds = HOLDS_STATE }, schema,
-                                  json_member_names(arena, saved, "files"), err);
+                                  json_names(arena, json_member(saved, "files")), err);
 }
 
 static bool erase_state(Memory *memory, const char *flow, const FlowState *state, Error *err)
@@ -271,7 +271,7 @@ static bool erase_state(Memory *memory, const char *flow, const FlowState *state
             return false;
     return search_partials(memory, json_member(state->content, "partials"), err) &&
            search_rows(memory, (FileGroup){ .holds = HOLDS_REJECTED_ROWS }, rejected_schema(arena),
-                       fold_other_files(arena, state), err);
+                       rejects_files(arena, state), err);
 }
 
 static Memory memory_new(Erasure *erasure, const Stop *stop, const char *root, ErasedTable *report)

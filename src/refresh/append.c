@@ -1,5 +1,5 @@
-/* The append strategy: a batch is whatever the flow's streams gained since its last commit.
- * AUTO CDC reads its events in the same way. */
+#include "refresh/append.h"
+
 #include "base/json.h"
 #include "refresh/mend/replay.h"
 #include "refresh/stream/stateful.h"

@@ -1,7 +1,8 @@
-/* What a flow's state records about the flow itself, so that the next run can tell an edit. */
+/* A flow's state records its definition and its mode, so that the next run can tell an edit. */
 #include "refresh/batch.h"
 
 #include "base/json.h"
+#include "write/metadata.h"
 
 /* The length keeps neighbouring parts apart. */
 static void add_part(GString *text, const char *part)
@@ -86,6 +87,34 @@ bool batch_check_only_flow(const FlowBatch *batch, Error *err)
         return true;
     fail_unsupported(err, batch->flow->span, "a streaming aggregate in a table with several flows");
     return error_hint(err, "Give the aggregate a materialized view of its own.");
+}
+
+bool batch_redefines(const FlowBatch *batch)
+{
+    return !batch->sink && (batch->target->version < 0 ||
+                            !metadata_equal(&batch->target->metadata, batch->metadata));
+}
+
+TableWrite *batch_begin_write(const FlowBatch *batch, Error *err)
+{
+    return write_begin(batch->arena, batch->flow->session, batch->flow->target, batch->target,
+                       batch_redefines(batch) ? batch->metadata : NULL, err);
+}
+
+RejectedRows *batch_begin_rejects(const FlowBatch *batch, TableWrite *write)
+{
+    RejectedRows *rejected = rejected_begin(write, batch->flow->name, batch->binder->now);
+    rejected_keep_out(rejected, batch->erased);
+    return rejected;
+}
+
+Flow *flow_apart(Arena *arena, const Flow *flow)
+{
+    Flow *apart = arena_copy(arena, flow, sizeof *flow);
+    apart->cache = NULL;
+    apart->followed = NULL;
+    apart->remote = NULL;
+    return apart;
 }
 
 void *advise_full_refresh(Error *err, const Flow *flow)

@@ -37,9 +37,20 @@ typedef struct FlowBatch {
     FlowResult *result;
 } FlowBatch;
 
+/* The name under which a table's AUTO CDC flows share their memory of events, as a state. */
+#define CDC_MEMORY "_auto_cdc"
+
 /* In a state's content: rows have since been erased that may have counted in the table's. */
 #define ERASED_MEMBER "erased"
 #define ERASED_REASON "rows were erased from its input"
+
+static inline bool flow_runs_once(const Flow *flow)
+{
+    return flow->kind == FLOW_ONCE || flow->once;
+}
+
+/* A copy to be run here, whatever a driver is doing with the flow itself. */
+Flow *flow_apart(Arena *arena, const Flow *flow);
 
 /* A batch that is bound and no more, for reading only. */
 [[nodiscard]] FlowBatch *flow_bind(Arena *arena, const Flow *flow, Error *err);
@@ -65,26 +76,14 @@ bool batch_note_definition(FlowBatch *batch);
 /* For a flow that replaces all of its table's rows. */
 [[nodiscard]] bool batch_check_only_flow(const FlowBatch *batch, Error *err);
 
+/* Whether the table is yet to be created, or to get batch->metadata. */
+bool batch_redefines(const FlowBatch *batch);
+/* Begins the write to its table, which does that too. */
+[[nodiscard]] TableWrite *batch_begin_write(const FlowBatch *batch, Error *err);
+RejectedRows *batch_begin_rejects(const FlowBatch *batch, TableWrite *write);
+
 /* Notes the result, so that its counts become true with the commit. */
 void batch_note_result(FlowBatch *batch);
 
 /* Adds the advice of a full refresh of the flow's table to an error, and returns NULL. */
 void *advise_full_refresh(Error *err, const Flow *flow);
-
-/* The strategies. Choosing sets the result's strategy and reason. */
-
-[[nodiscard]] bool append_choose(FlowBatch *batch, Error *err);
-
-/* For a batch that `recomputes`. Unless the strategy is recompute, a write that fails may succeed
- * in a new attempt that has `gave_up` set. */
-[[nodiscard]] bool view_choose(FlowBatch *batch, Error *err);
-[[nodiscard]] bool view_write(FlowBatch *batch, TableWrite *write, Error *err);
-/* Why the query may give other rows at any time, or NULL. */
-const char *view_why_volatile(const FlowBatch *batch);
-
-/* The name under which a table's AUTO CDC flows share their memory of events, as a state. */
-#define CDC_MEMORY "_auto_cdc"
-/* Sets the batch's rows and metadata from the bound source. */
-[[nodiscard]] bool cdc_bind(FlowBatch *batch, Plan *source, Error *err);
-[[nodiscard]] bool cdc_write(FlowBatch *batch, TableWrite *write, RejectedRows *rejected,
-                             Error *err);

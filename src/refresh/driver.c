@@ -4,7 +4,7 @@
 #include "catalog/erasures.h"
 #include "delta/transaction.h"
 #include "duck/duck.h"
-#include "refresh/tables.h"
+#include "refresh/followed.h"
 #include "write/state.h"
 
 /* In microseconds. */
@@ -165,7 +165,7 @@ static bool run_batches(Driver *driver, Error *err)
             if (!result->runs_again && driver->trigger.kind != TRIGGER_ON_INPUT)
                 return true;
             due = result->committed ? next_start(driver, start) : 0;
-            tables_after_batch(driver->flow.followed, result);
+            followed_after_batch(driver->flow.followed, result);
         } else {
             int64_t delay = retry_delay(driver, err);
             if (delay < 0)
@@ -189,7 +189,7 @@ bool driver_run(Driver *driver, Error *err)
 {
     Arena *arena = arena_new();
     Waker *waker = driver->trigger.kind == TRIGGER_ON_INPUT ? driver->waker : NULL;
-    driver->flow.followed = tables_new(arena, driver->flow.session, waker);
+    driver->flow.followed = followed_new(arena, driver->flow.session, waker);
     driver->flow.cache = cache_new(arena, waker);
     bool done = run_batches(driver, err);
     arena_free(arena);
@@ -200,46 +200,4 @@ bool driver_run(Driver *driver, Error *err)
     if (driver->stopped)
         error_clear(err);
     return done || driver->stopped;
-}
-
-static void add_rule(Arena *arena, ExpectationCounts *totals, ExpectationCount rule)
-{
-    EACH (total, *totals)
-        if (g_str_equal(total->dataset, rule.dataset) && g_str_equal(total->name, rule.name)) {
-            total->passed += rule.passed;
-            total->failed += rule.failed;
-            return;
-        }
-    rule.dataset = arena_strdup(arena, rule.dataset);
-    rule.name = arena_strdup(arena, rule.name);
-    PUSH(arena, *totals, rule);
-}
-
-void flow_result_add(Arena *arena, FlowResult *total, const FlowResult *batch)
-{
-    if (!total->reason || (batch->committed && !total->committed))
-        total->reason = arena_strdup(arena, batch->reason);
-    if (batch->strategy != STRATEGY_SKIP) {
-        total->strategy = batch->strategy;
-        total->technique = batch->technique;
-    }
-    total->committed |= batch->committed;
-    total->version = batch->version;
-    if (batch->committed) {
-        total->state_rows = batch->state_rows;
-        total->watermark = batch->watermark;
-    }
-    if (!total->warning)
-        total->warning = arena_strdup(arena, batch->warning);
-    total->rows_withdrawn += batch->rows_withdrawn;
-    total->rows_replayed = MAX(total->rows_replayed, batch->rows_replayed);
-    total->rows_late += batch->rows_late;
-    total->rows_read += batch->rows_read;
-    total->rows_written += batch->rows_written;
-    total->rows_upserted += batch->rows_upserted;
-    total->rows_deleted += batch->rows_deleted;
-    total->rows_dropped += batch->rows_dropped;
-    total->rows_rejected += batch->rows_rejected;
-    EACH (rule, batch->expectations)
-        add_rule(arena, &total->expectations, *rule);
 }

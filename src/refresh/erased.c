@@ -3,7 +3,6 @@
 #include "base/fingerprints.h"
 #include "bind/erased.h"
 #include "refresh/flow_lineage.h"
-#include "write/metadata.h"
 
 Plan *batch_guard(FlowBatch *batch, Plan *rows, Error *err)
 {
@@ -27,8 +26,8 @@ bool flow_check_same_view(const Flow *flow, Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
     FlowBatch *batch = flow_bind(arena, flow, err);
-    return batch && ((batch->recomputes && !batch_note_definition(batch) &&
-                      metadata_equal(&batch->target->metadata, batch->metadata)) ||
-                     fail(err, "DEFINITION_CHANGED", NOWHERE,
-                          "%s is not defined as when it last ran", flow->target));
+    return batch &&
+           ((batch->recomputes && !batch_note_definition(batch) && !batch_redefines(batch)) ||
+            fail(err, "DEFINITION_CHANGED", NOWHERE, "%s is not defined as when it last ran",
+                 flow->target));
 }

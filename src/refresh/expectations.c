@@ -5,7 +5,7 @@
 #include "base/json_text.h"
 #include "exec/exec.h"
 #include "exec/remote_observer.h"
-#include "refresh/mend/row_sets.h"
+#include "refresh/rows.h"
 
 /* A cluster sends up to so many dropped rows here, and writes more than that itself. */
 enum { FEW_DROPPED = 100000 };
@@ -164,15 +164,24 @@ static bool drop_all(void *point, [[maybe_unused]] void **local, const Batch *ba
     return drop_rows(point, batch, memset(keep, false, batch->rows), err);
 }
 
+/* An unbound AND of one or more conditions, which is shallow however many they are. */
+static Expr *all_of(Arena *arena, Exprs terms)
+{
+    int half = terms.len / 2;
+    return half ? CALL(arena, "and", all_of(arena, (Exprs){ terms.items, half }),
+                       all_of(arena, (Exprs){ terms.items + half, terms.len - half }))
+                : terms.items[0];
+}
+
 /* An unbound condition: the row passes every rule with that action. */
 static Expr *passes_all(Arena *arena, const Plan *check, ViolationAction action)
 {
     const Checkpoint *point = check->observer->data;
-    Expr *passes = expr_boolean(arena, true);
+    Exprs passes = VEC_OF(arena, Exprs, expr_boolean(arena, true));
     for (int i = 0; i < point->rules.len; i++)
         if (point->rules.items[i]->expectation->action == action)
-            passes = CALL(arena, "and", passes, check->exprs.items[i]);
-    return passes;
+            PUSH(arena, passes, check->exprs.items[i]);
+    return all_of(arena, passes);
 }
 
 static Expr *text_pairs(Arena *arena, Names texts)
@@ -283,11 +292,28 @@ static Expr *bind_rule(Binder *binder, Plan **rows, const Expectation *rule,
     return condition ? condition : error_prefix(err, "in the expectation %s: ", rule->name);
 }
 
-/* Computes the bound expression once, as a further output of *rows. */
-static Expr *compute(Arena *arena, Plan **rows, Expr *expr)
+/* Makes the verdicts that can stop a row further outputs of *rows, so that each is computed once.
+ * Gives an unbound condition on those: the row breaks one of them. NULL if there are none. */
+static Expr *compute_verdicts(Arena *arena, Plan **rows, Expectations expectations, Exprs verdicts)
 {
-    *rows = plan_extend(arena, *rows, expr, "_lochan_verdict");
-    return expr_column(arena, LAST((*rows)->outputs));
+    static const char name[] = "_lochan_verdict";
+    Exprs passes = { 0 };
+    for (int i = 0; i < verdicts.len; i++) {
+        Expr *verdict = verdicts.items[i];
+        if (expectations.items[i].action == VIOLATION_WARN)
+            continue;
+        if (passes.len) {
+            PUSH(arena, (*rows)->exprs, verdict);
+            PUSH(arena, (*rows)->outputs, attribute_new(arena, name, verdict->type));
+        } else {
+            *rows = plan_extend(arena, *rows, verdict, name);
+        }
+        verdicts.items[i] = expr_column(arena, LAST((*rows)->outputs));
+        PUSH(arena, passes, verdicts.items[i]);
+    }
+    return passes.len ? CALL(arena, "not",
+                             CALL(arena, "<=>", all_of(arena, passes), expr_boolean(arena, true)))
+                      : NULL;
 }
 
 Plan *observe_faults(Binder *binder, Plan *rows, Exprs exprs, Expr *faulty, Attributes shown,
@@ -310,7 +336,7 @@ static Plan *observe(Checkpoint *point, Binder *binder, Expectations expectation
     Quality *quality = point->quality;
     Arena *arena = quality->arena;
     Attributes outputs = rows->outputs;
-    Expr *yes = expr_boolean(arena, true), *faulty = NULL;
+    Expr *yes = expr_boolean(arena, true);
     Exprs verdicts = { 0 };
     EACH (expectation, expectations) {
         Expr *verdict = bind_rule(binder, &rows, expectation, expectations.items, err);
@@ -322,12 +348,7 @@ static Plan *observe(Checkpoint *point, Binder *binder, Expectations expectation
         PUSH(arena, point->rules,
              rule_for(quality, point->view ? point->view : quality->flow->target, expectation));
     }
-    for (int i = 0; i < verdicts.len; i++)
-        if (expectations.items[i].action != VIOLATION_WARN) {
-            verdicts.items[i] = compute(arena, &rows, verdicts.items[i]);
-            Expr *broken = CALL(arena, "not", CALL(arena, "<=>", verdicts.items[i], yes));
-            faulty = faulty ? CALL(arena, "or", faulty, broken) : broken;
-        }
+    Expr *faulty = compute_verdicts(arena, &rows, expectations, verdicts);
     point->shown = plan_schema(arena, &(Plan){ .outputs = shown });
     const Observer *observer = NEW(arena, Observer, check_rows, point, .by_plans = check_by_plans);
     rows = faulty ? observe_faults(binder, rows, verdicts, faulty, shown, observer, err)

@@ -1,6 +1,7 @@
 /* refresh/flow_lineage.c: traces a flow's query, and says what it writes to. */
 #include "refresh/flow_lineage.h"
 
+#include "base/json.h"
 #include "bind/lineage.h"
 #include "bind/raw_text.h"
 #include "catalog/paths.h"
@@ -106,7 +107,7 @@ static void record_streamed_tables(const FlowBatch *batch, DeltaTransaction *cha
 static void record_topics(const FlowBatch *batch, DeltaTransaction *change)
 {
     json_object *streams = json_member(batch->state, "kafka");
-    for (size_t i = 0; streams && i < json_object_array_length(streams); i++) {
+    for (size_t i = 0; i < json_length(streams); i++) {
         json_object *stream = json_object_array_get_idx(streams, i);
         json_object *input =
             record_input(change, arena_printf(batch->arena, TOPIC_PREFIX "%s",

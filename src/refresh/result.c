@@ -1,6 +1,7 @@
-/* A batch's result as its state keeps it. The event log is written after the commit, and is
- * completed from here if the process died in between. */
+/* A batch's result as its state keeps it, and totals of many. The event log is written after the
+ * commit, and is completed from here if the process died in between. */
 #include "base/json.h"
+#include "refresh/driver.h"
 #include "refresh/sink/sink.h"
 
 void batch_note_result(FlowBatch *batch)
@@ -24,13 +25,12 @@ void batch_note_result(FlowBatch *batch)
         json_set_string(record, "warning", result->warning);
     }
     EACH (count, result->expectations) {
-        json_object *rule = json_object_new_object();
+        json_object *rule = json_push_object(rules);
         json_set_string(rule, "dataset", count->dataset);
         json_set_string(rule, "name", count->name);
         json_set_integer(rule, "action", count->action);
         json_set_integer(rule, "passed", count->passed);
         json_set_integer(rule, "failed", count->failed);
-        json_object_array_add(rules, rule);
     }
     json_object_object_add(record, "expectations", rules);
     json_object_object_add(batch->state, "result", record);
@@ -61,7 +61,7 @@ bool flow_last_result(Arena *arena, const Flow *flow, const DeltaSnapshot *table
         .warning = json_string(record, "warning"),
     };
     const json_object *rules = json_member(record, "expectations");
-    for (size_t i = 0; rules && i < json_object_array_length(rules); i++) {
+    for (size_t i = 0; i < json_length(rules); i++) {
         const json_object *rule = json_object_array_get_idx(rules, i);
         PUSH(arena, result->expectations,
              (ExpectationCount){ json_string(rule, "dataset"), json_string(rule, "name"),
@@ -70,4 +70,46 @@ bool flow_last_result(Arena *arena, const Flow *flow, const DeltaSnapshot *table
                                  json_integer(rule, "failed", 0) });
     }
     return true;
+}
+
+static void add_rule(Arena *arena, ExpectationCounts *totals, ExpectationCount rule)
+{
+    EACH (total, *totals)
+        if (g_str_equal(total->dataset, rule.dataset) && g_str_equal(total->name, rule.name)) {
+            total->passed += rule.passed;
+            total->failed += rule.failed;
+            return;
+        }
+    rule.dataset = arena_strdup(arena, rule.dataset);
+    rule.name = arena_strdup(arena, rule.name);
+    PUSH(arena, *totals, rule);
+}
+
+void flow_result_add(Arena *arena, FlowResult *total, const FlowResult *batch)
+{
+    if (!total->reason || (batch->committed && !total->committed))
+        total->reason = arena_strdup(arena, batch->reason);
+    if (batch->strategy != STRATEGY_SKIP) {
+        total->strategy = batch->strategy;
+        total->technique = batch->technique;
+    }
+    total->committed |= batch->committed;
+    total->version = batch->version;
+    if (batch->committed) {
+        total->state_rows = batch->state_rows;
+        total->watermark = batch->watermark;
+    }
+    if (!total->warning)
+        total->warning = arena_strdup(arena, batch->warning);
+    total->rows_withdrawn += batch->rows_withdrawn;
+    total->rows_replayed = MAX(total->rows_replayed, batch->rows_replayed);
+    total->rows_late += batch->rows_late;
+    total->rows_read += batch->rows_read;
+    total->rows_written += batch->rows_written;
+    total->rows_upserted += batch->rows_upserted;
+    total->rows_deleted += batch->rows_deleted;
+    total->rows_dropped += batch->rows_dropped;
+    total->rows_rejected += batch->rows_rejected;
+    EACH (rule, batch->expectations)
+        add_rule(arena, &total->expectations, *rule);
 }

@@ -3,7 +3,7 @@
 #include "base/interval.h"
 #include "delta/schema.h"
 #include "parquet/thin.h"
-#include "refresh/view/fold.h"
+#include "refresh/mend/rejects.h"
 
 /* A flow that keeps running looks this often, unless the retention is shorter. */
 static const int64_t CHECK_INTERVAL = G_TIME_SPAN_HOUR;
@@ -51,8 +51,6 @@ static bool expire_file(const char *path, int64_t cutoff, Error *err)
     if (roaring64_bitmap_is_empty(expired))
         return true;
     Fields fields = VEC_COPY(arena, rejected_schema(arena)->fields);
-    if (!parquet_find_column(file, LAST(fields).name)) /* as in an earlier release's */
-        fields.len--;
     fields.len -= !parquet_find_column(file, LAST(fields).name); /* as an earlier release wrote */
     if (parquet_find_column(file, ARRIVAL_COLUMN))
         PUSH(arena, fields, delta_arrival_field(fields));
@@ -74,7 +72,7 @@ bool retention_expire_rejected(const FlowBatch *batch, Error *err)
     FlowCache *cache = batch->flow->cache;
     CacheSlot *slot = cache_slot(cache, "rejected rows");
     int64_t *due = slot->value = slot->value ?: NEW(slot->arena, int64_t, now);
-    Names files = now < *due ? (Names){ 0 } : fold_other_files(batch->arena, batch->previous);
+    Names files = now < *due ? (Names){ 0 } : rejects_files(batch->arena, batch->previous);
     if (now >= *due)
         *due = now + CLAMP(retention, G_USEC_PER_SEC, CHECK_INTERVAL);
     if (cache_waker(cache))

@@ -4,9 +4,8 @@
 #include "refresh/cdc/rebuild.h"
 
 #include "bind/function.h"
-#include "exec/exec.h"
 #include "refresh/cdc/memory.h"
-#include "refresh/selects.h"
+#include "refresh/rows.h"
 #include "write/conform.h"
 
 #define NEXT_START "__cdc_next"
@@ -22,11 +21,6 @@ typedef struct Adopting {
     Error *err;
 } Adopting;
 
-static const Type *sequence_type(const CdcModel *model)
-{
-    return model->event->fields.items[model->columns->fields.len].type;
-}
-
 void cdc_cover_table(FlowBatch *batch)
 {
     CdcModel *model = &batch->cdc->model;
@@ -34,7 +28,7 @@ void cdc_cover_table(FlowBatch *batch)
     EACH (field, batch->metadata->schema->fields)
         if (!cdc_is_reserved(field->name, model->spec->scd_type))
             PUSH(batch->arena, columns, (Field){ field->name, field->type });
-    *model = cdc_model_new(batch->arena, model->spec, columns, sequence_type(model));
+    *model = cdc_model_new(batch->arena, model->spec, columns, cdc_sequence_field(model).type);
 }
 
 static Expr *is_null(const Adopting *adopting, const char *column)
@@ -51,7 +45,7 @@ static Expr *compare(const Adopting *adopting, const char *a, const char *compar
 /* `fault` goes on from "N of its". */
 static bool check_none(const Adopting *adopting, Plan *rows, Expr *condition, const char *fault)
 {
-    int64_t count = select_count(adopting->binder, rows, condition, adopting->err);
+    int64_t count = rows_count(adopting->binder, rows, condition, adopting->err);
     if (count <= 0)
         return !count;
     fail(adopting->err, "CANNOT_ADOPT", adopting->spec->span,
@@ -77,13 +71,13 @@ static Plan *as_events(const Adopting *adopting, Plan *rows, Expr *sequence, Cdc
     PUSH(arena, exprs, expr_alias(arena, sequence, CDC_SEQUENCE));
     PUSH(arena, exprs,
          expr_alias(arena, expr_integer(arena, type_of(T_BYTE), operation), CDC_OPERATION));
-    return select_exprs(adopting->binder, rows, exprs, adopting->err);
+    return rows_select(adopting->binder, rows, exprs, adopting->err);
 }
 
 static Plan *old_events(const Adopting *adopting, CdcOperation operation)
 {
-    return select_where(adopting->binder, adopting->adopted.events,
-                        cdc_is_operation(adopting->arena, operation), adopting->err);
+    return rows_where(adopting->binder, adopting->adopted.events,
+                      cdc_is_operation(adopting->arena, operation), adopting->err);
 }
 
 /* Type 2. */
@@ -98,10 +92,10 @@ static Plan *versions_in_order(const Adopting *adopting)
     EACH (key, adopting->spec->keys)
         PUSH(arena, window->partition, expr_name(arena, *key));
     next->window = window;
-    Plan *lasting = select_where(adopting->binder, adopting->adopted.rows,
-                                 CALL(arena, "not", compare(adopting, CDC_START, "<=>", CDC_END)),
-                                 adopting->err);
-    return select_exprs(
+    Plan *lasting =
+        rows_where(adopting->binder, adopting->adopted.rows,
+                   CALL(arena, "not", compare(adopting, CDC_START, "<=>", CDC_END)), adopting->err);
+    return rows_select(
         adopting->binder, lasting,
         VEC_OF(arena, Exprs, NEW(arena, Expr, EXPR_STAR), expr_alias(arena, next, NEXT_START)),
         adopting->err);
@@ -128,7 +122,7 @@ static Plan *match_version(const Adopting *adopting, JoinKind join, Plan *events
     Arena *arena = adopting->arena;
     Plan *versions = plan_rename(arena, adopting->adopted.rows);
     Expr *agrees =
-        events ? cdc_agree(adopting->binder, events, versions, columns, adopting->err) : NULL;
+        events ? rows_agree(adopting->binder, events, versions, columns, adopting->err) : NULL;
     if (!agrees)
         return NULL;
     Expr *at = expr_column(arena, plan_output(events, CDC_SEQUENCE)),
@@ -150,7 +144,7 @@ static Plans events_of_versions(const Adopting *adopting)
     Expr *is_last = CALL(arena, "not",
                          CALL(arena, "or", is_null(adopting, CDC_END),
                               compare(adopting, CDC_END, "<=>", NEXT_START)));
-    Plan *deleted = select_where(adopting->binder, versions, is_last, adopting->err);
+    Plan *deleted = rows_where(adopting->binder, versions, is_last, adopting->err);
     Plans events =
         VEC_OF(arena, Plans, as_events(adopting, versions, expr_name(arena, CDC_START), CDC_UPSERT),
                as_events(adopting, deleted, expr_name(arena, CDC_END), CDC_DELETE));
@@ -175,8 +169,8 @@ static bool check_unique(const Adopting *adopting)
     Arena *arena = adopting->arena;
     Expr *one = expr_integer(arena, type_of(T_INT), 1);
     Plan *repeated =
-        select_groups(adopting->binder, adopting->adopted.rows, adopting->spec->keys, (Exprs){ 0 },
-                      CALL(arena, ">", CALL(arena, "count", one), one), adopting->err);
+        rows_group(adopting->binder, adopting->adopted.rows, adopting->spec->keys, (Exprs){ 0 },
+                   CALL(arena, ">", CALL(arena, "count", one), one), adopting->err);
     return check_none(adopting, repeated, NULL, "keys have several rows");
 }
 
@@ -186,14 +180,13 @@ static Plan *with_last_seen(const Adopting *adopting)
     Arena *arena = adopting->arena;
     Plan *rows = adopting->adopted.rows;
     if (!adopting->adopted.events)
-        return plan_extend(arena, rows, expr_null(arena, sequence_type(adopting->model)),
+        return plan_extend(arena, rows, expr_null(arena, cdc_sequence_field(adopting->model).type),
                            LAST_SEEN);
     Expr *last = expr_alias(arena, CALL(arena, "max", expr_name(arena, CDC_SEQUENCE)), LAST_SEEN);
-    Plan *seen =
-        select_groups(adopting->binder, old_events(adopting, CDC_UPSERT), adopting->spec->keys,
-                      VEC_OF(arena, Exprs, last), NULL, adopting->err);
-    Expr *agrees = seen ? cdc_agree(adopting->binder, rows, seen = plan_rename(arena, seen),
-                                    adopting->spec->keys, adopting->err)
+    Plan *seen = rows_group(adopting->binder, old_events(adopting, CDC_UPSERT),
+                            adopting->spec->keys, VEC_OF(arena, Exprs, last), NULL, adopting->err);
+    Expr *agrees = seen ? rows_agree(adopting->binder, rows, seen = plan_rename(arena, seen),
+                                     adopting->spec->keys, adopting->err)
                         : NULL;
     if (!agrees)
         return NULL;
@@ -205,7 +198,7 @@ static Plan *with_last_seen(const Adopting *adopting)
 static Plan *rows_as_upserts(const Adopting *adopting)
 {
     Arena *arena = adopting->arena;
-    const Type *type = sequence_type(adopting->model);
+    const Type *type = cdc_sequence_field(adopting->model).type;
     Exprs known = { 0 };
     g_auto(Error) not_kept = { 0 };
     Expr *own = adopting->spec->sequence_by;
@@ -234,8 +227,8 @@ static Plans events_of_rows(const Adopting *adopting)
     Plans events = VEC_OF(adopting->arena, Plans, rows_as_upserts(adopting));
     if (adopting->adopted.events)
         PUSH(adopting->arena, events,
-             cdc_match(adopting->binder, JOIN_ANTI, old_events(adopting, CDC_DELETE),
-                       adopting->adopted.rows, adopting->spec->keys, adopting->err));
+             rows_match(adopting->binder, JOIN_ANTI, old_events(adopting, CDC_DELETE),
+                        adopting->adopted.rows, adopting->spec->keys, adopting->err));
     return events;
 }
 
@@ -253,12 +246,12 @@ static Plan *remember_events(FlowBatch *batch, TableWrite *write, Plans events, 
             return NULL;
     }
     Plan *all = cdc_memory_scan(batch, model->event, files, NULL, err);
-    int64_t deletes = select_count(batch->binder, all, cdc_is_operation(arena, CDC_DELETE), err);
+    int64_t deletes = rows_count(batch->binder, all, cdc_is_operation(arena, CDC_DELETE), err);
     if (deletes < 0)
         return NULL;
     model->has_deletes = deletes;
     Plan *states = cdc_states(batch->binder, model, cdc_entries(arena, model, all), err);
-    states = states ? exec_materialize(arena, batch->flow->session, states, NULL, err) : NULL;
+    states = rows_hold(batch->binder, states, NULL, err);
     memory->events = cdc_needs_history(model->spec) ? files : (Names){ 0 };
     memory->heads = (Names){ 0 };
     memory->merged_heads = 0;
@@ -278,7 +271,7 @@ static bool remember_cut(const Adopting *adopting, TableWrite *write)
                                    cdc_entries(arena, adopting->model, adopting->adopted.events),
                                    adopting->err);
     return last && side_write(write, CDC_MEMORY,
-                              cdc_columns(arena, last, VEC_OF(arena, Names, CDC_SEQUENCE)),
+                              rows_named(arena, last, VEC_OF(arena, Names, CDC_SEQUENCE)),
                               (Names){ 0 }, &adopting->batch->cdc->memory.cut, NULL, adopting->err);
 }
 
@@ -297,8 +290,8 @@ bool cdc_adopt(FlowBatch *batch, TableWrite *write, AdoptedRows adopted, Error *
         return true;
     Plans events = has_versions ? events_of_versions(&adopting) : events_of_rows(&adopting);
     int64_t modelled =
-        select_count(batch->binder, remember_events(batch, write, events, err), NULL, err);
-    int64_t held = modelled < 0 ? -1 : select_count(batch->binder, adopted.rows, NULL, err);
+        rows_count(batch->binder, remember_events(batch, write, events, err), NULL, err);
+    int64_t held = modelled < 0 ? -1 : rows_count(batch->binder, adopted.rows, NULL, err);
     /* The model has no empty versions, and no equal ones in a row. So heads cannot be trusted. */
     if (modelled != held)
         batch->cdc->memory.edited = batch->target->version + 1;

@@ -392,14 +392,6 @@ static Plan *scan_role(const Walk *walk, const Type *schema, unsigned roles)
     return plan_picked_rows(walk->arena, schema, batch, picks);
 }
 
-const Type *cdc_row_fields(Arena *arena, const CdcModel *model, Names names)
-{
-    Fields fields = { 0 };
-    EACH (name, names)
-        PUSH(arena, fields, model->row->fields.items[type_find_field(model->row, *name)]);
-    return type_struct(arena, fields);
-}
-
 CdcOutcome cdc_advance(Arena *arena, const CdcStep *step, Batch *entries)
 {
     const CdcModel *model = step->model;

@@ -25,6 +25,3 @@ typedef struct CdcOutcome {
 /* `entries` are events without truncates, and any number of heads for each key. NULLs are filled in
  * place. */
 CdcOutcome cdc_advance(Arena *arena, const CdcStep *step, Batch *entries);
-
-/* The schemas of the outcome's `stale` and `late`. */
-const Type *cdc_row_fields(Arena *arena, const CdcModel *model, Names names);

@@ -9,6 +9,8 @@
 #include "base/json.h"
 #include "bind/function.h"
 #include "exec/exec.h"
+#include "refresh/cdc/cdc.h"
+#include "refresh/rows.h"
 #include "refresh/target.h"
 #include "write/conform.h"
 #include "write/lookup.h"
@@ -47,8 +49,7 @@ static Plan *materialize(const Apply *apply, Arena *arena, Plan *plan, int64_t *
 
 static Plan *filter(const Apply *apply, Plan *rows, Expr *condition)
 {
-    condition = rows ? bind_expression(apply->binder, rows, condition, apply->err) : NULL;
-    return condition ? plan_filter(apply->arena, rows, condition) : NULL;
+    return rows_where(apply->binder, rows, condition, apply->err);
 }
 
 static Plan *both(const Apply *apply, Plan *a, Plan *b)
@@ -62,8 +63,8 @@ static Plan *look_up(const Apply *apply, Plan *rows, Names names, Plan *wanted)
     Arena *arena = apply->arena;
     if (!rows || !wanted)
         return NULL;
-    return lookup_rows(apply->binder, rows, cdc_columns(arena, rows, names)->exprs,
-                       cdc_columns(arena, wanted, names), apply->err);
+    return lookup_rows(apply->binder, rows, rows_named(arena, rows, names)->exprs,
+                       rows_named(arena, wanted, names), apply->err);
 }
 
 static Expr *is_open(Arena *arena)
@@ -75,7 +76,7 @@ static Expr *is_open(Arena *arena)
 
 static Plan *scan_cut(const Apply *apply)
 {
-    Field sequence = apply->model->event->fields.items[apply->model->columns->fields.len];
+    Field sequence = cdc_sequence_field(apply->model);
     const Type *schema = type_struct(apply->arena, VEC_OF(apply->arena, Fields, sequence));
     return cdc_memory_scan(apply->batch, schema, apply->memory->cut, NULL, apply->err);
 }
@@ -84,7 +85,7 @@ static Plan *scan_cut(const Apply *apply)
 static bool remember(Apply *apply, Plan *entries, Names *added)
 {
     Arena *arena = apply->arena;
-    Plan *events = cdc_columns(arena, entries, type_field_names(arena, apply->model->event));
+    Plan *events = rows_named(arena, entries, type_field_names(arena, apply->model->event));
     if (!side_write(apply->write, CDC_MEMORY, events, apply->memory->events, added, &apply->count,
                     apply->err))
         return false;
@@ -201,7 +202,7 @@ static bool truncate_past(Apply *apply)
     apply->entries = cdc_after(apply->binder, apply->entries, last, apply->err);
     apply->memory->cut = apply->memory->events = (Names){ 0 };
     if (!apply->entries || !side_write(apply->write, CDC_MEMORY,
-                                       cdc_columns(arena, last, VEC_OF(arena, Names, CDC_SEQUENCE)),
+                                       rows_named(arena, last, VEC_OF(arena, Names, CDC_SEQUENCE)),
                                        (Names){ 0 }, &apply->memory->cut, NULL, apply->err))
         return false;
     Names files = { 0 };
@@ -257,7 +258,7 @@ static bool delete_stale(const Apply *apply, Plan *stale)
     Names key = cdc_row_key(arena, apply->model->spec);
     /* A declared schema may hold the start in another type than the sequence's. */
     Plan *wanted =
-        conform_plan(apply->binder, stale, plan_schema(arena, cdc_columns(arena, table, key)),
+        conform_plan(apply->binder, stale, plan_schema(arena, rows_named(arena, table, key)),
                      (Conform){ apply->batch->flow->target, .by_name = true }, apply->err);
     if (apply->model->spec->scd_type == 2)
         table = filter(apply, table, is_open(arena));
@@ -283,7 +284,7 @@ static Plan *numbered(const Apply *apply, Arena *part, Plan *rows)
     Arena *arena = apply->arena;
     if (!rows)
         return NULL;
-    Exprs key = cdc_columns(arena, rows, cdc_row_key(arena, apply->model->spec))->exprs;
+    Exprs key = rows_named(arena, rows, cdc_row_key(arena, apply->model->spec))->exprs;
     Expr *number = expr_call(arena, "row_number", (Exprs){ 0 });
     number->window = NEW(arena, Window, .partition = key,
                          .order = VEC_OF(arena, Exprs, expr_sort(arena, key.items[0], false)));
@@ -303,13 +304,13 @@ static bool reconcile(const Apply *apply, Arena *part, Plan *keys, Plan *rows)
     Plan *wanted = numbered(apply, part, rows);
     Plan *table = wanted ? scan_target(apply) : NULL;
     Plan *held = numbered(apply, part, look_up(apply, table, apply->model->spec->keys, keys));
-    Plan *stale = cdc_match(apply->binder, JOIN_ANTI, held, wanted, compared, apply->err);
+    Plan *stale = rows_match(apply->binder, JOIN_ANTI, held, wanted, compared, apply->err);
     if (!stale || !write_delete(apply->write, stale, NULL, apply->err))
         return false;
-    Plan *missing = cdc_match(apply->binder, JOIN_ANTI, wanted, held, compared, apply->err);
+    Plan *missing = rows_match(apply->binder, JOIN_ANTI, wanted, held, compared, apply->err);
     return missing &&
-           append_versions(apply, cdc_columns(arena, missing,
-                                              type_field_names(arena, plan_schema(arena, rows))));
+           append_versions(apply, rows_named(arena, missing,
+                                             type_field_names(arena, plan_schema(arena, rows))));
 }
 
 /* The rows that some keys' whole past comes to, after writing their heads. */
@@ -401,7 +402,7 @@ static bool advance(Apply *apply, Plan *events, bool *fits)
 static Expr *part_number(const Apply *apply, Plan *entries, int parts)
 {
     Arena *arena = apply->arena;
-    Exprs keys = cdc_columns(arena, entries, apply->model->spec->keys)->exprs;
+    Exprs keys = rows_named(arena, entries, apply->model->spec->keys)->exprs;
     return CALL(arena, "pmod", expr_call(arena, "xxhash64", keys),
                 expr_integer(arena, type_of(T_LONG), parts));
 }
@@ -412,7 +413,7 @@ static bool apply_by_plans(Apply *apply, Plan *events)
     g_autoptr(Arena) part = arena_new();
     if (apply->step.starts_afresh)
         return append_versions(apply, run_model(apply, part, events));
-    Plan *keys = cdc_columns(apply->arena, events, apply->model->spec->keys);
+    Plan *keys = rows_named(apply->arena, events, apply->model->spec->keys);
     keys = materialize(apply, part, plan_above(apply->arena, PLAN_DISTINCT, keys), NULL);
     return keys && replay(apply, part, keys);
 }
@@ -435,10 +436,12 @@ static bool apply_part(Apply *apply, Plan *events, int parts, int remainder, int
     return true;
 }
 
-/* The parts wait in files that no state names, so that each is read alone. */
+/* Several parts wait in files that no state names, so that each is read alone. */
 static bool apply_in_parts(Apply *apply, int parts)
 {
     Plan *entries = apply->entries;
+    if (parts == 1)
+        return apply_part(apply, entries, 1, 0, 0);
     Names *files = NEW_ARRAY(apply->arena, Names, parts);
     Expr *part =
         bind_expression(apply->binder, entries, part_number(apply, entries, parts), apply->err);
@@ -464,15 +467,14 @@ static bool apply_entries(Apply *apply)
     if (apply->session->remote)
         return apply_by_plans(apply, apply->entries);
     if (apply->held && apply->entries == apply->held->scan)
-        return apply_part(apply, apply->entries, 1, 0, 0);
+        return apply_in_parts(apply, 1);
     if (apply->count > MANY_EVENTS &&
         !(apply->entries =
               cdc_thin(apply->binder, apply->model, apply->entries, &apply->count, apply->err)))
         return false;
     int64_t parts = gather_parts(apply->session, apply->model->entry,
                                  apply->count * (apply->memory->heads.len ? 2 : 1));
-    return parts == 1 ? apply_part(apply, apply->entries, 1, 0, 0)
-                      : apply_in_parts(apply, MIN(parts, MOST_PARTS));
+    return apply_in_parts(apply, MIN(parts, MOST_PARTS));
 }
 
 static bool choose_start(Apply *apply)
@@ -528,9 +530,9 @@ bool cdc_write(FlowBatch *batch, TableWrite *write, RejectedRows *rejected, Erro
 /* Takes out of some of the memory's files the rows that agree with one of `rows` in the columns. */
 static bool forget(const Apply *apply, const Type *schema, Names *files, Plan *rows, Names columns)
 {
-    Plan *others = cdc_match(apply->binder, JOIN_ANTI,
-                             cdc_memory_scan(apply->batch, schema, *files, NULL, apply->err), rows,
-                             columns, apply->err);
+    Plan *others = rows_match(apply->binder, JOIN_ANTI,
+                              cdc_memory_scan(apply->batch, schema, *files, NULL, apply->err), rows,
+                              columns, apply->err);
     *files = (Names){ 0 };
     return others && side_write(apply->write, CDC_MEMORY, others, *files, files, NULL, apply->err);
 }
@@ -542,16 +544,16 @@ static bool replace_events(Apply *apply, Plan *lost, Plan *kept)
     Arena *arena = apply->arena;
     const CdcModel *model = apply->model;
     CdcMemory *memory = apply->memory;
-    Names keys = model->spec->keys, moment = VEC_COPY(arena, keys), added = { 0 };
-    PUSH(arena, moment, CDC_SEQUENCE);
+    Names keys = model->spec->keys, moment = cdc_moment(arena, model->spec), added = { 0 };
     bool has_history = cdc_needs_history(model->spec);
-    lost = cdc_match(apply->binder, JOIN_SEMI, lost,
-                     cdc_memory_past(apply->batch, NULL, apply->err), moment, apply->err);
+    lost = rows_match(apply->binder, JOIN_SEMI, lost,
+                      cdc_memory_past(apply->batch, NULL, apply->err), moment, apply->err);
     lost = materialize(apply, arena, lost, NULL);
     kept = filter(apply, kept, CALL(arena, "not", cdc_is_operation(arena, CDC_TRUNCATE)));
     if (memory->cut.len)
         kept = cdc_after(apply->binder, kept, scan_cut(apply), apply->err);
-    kept = cdc_match(apply->binder, JOIN_SEMI, kept, lost, has_history ? moment : keys, apply->err);
+    kept =
+        rows_match(apply->binder, JOIN_SEMI, kept, lost, has_history ? moment : keys, apply->err);
     if (!kept || !(apply->entries =
                        materialize(apply, arena, cdc_entries(arena, model, kept), &apply->count)))
         return false;

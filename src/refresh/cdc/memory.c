@@ -52,10 +52,7 @@ static bool check_same_model(FlowBatch *batch, const json_object *memory, Error 
 
 static void note_list(Arena *arena, json_object *memory, const char *key, Names names, Names *all)
 {
-    json_object *list = json_object_new_array();
-    EACH (name, names)
-        json_object_array_add(list, json_object_new_string(*name));
-    json_object_object_add(memory, key, list);
+    json_object_object_add(memory, key, json_of_names(names));
     PUSH_ALL(arena, *all, names);
 }
 

@@ -12,8 +12,7 @@ typedef struct CdcMemory {
     int64_t seen;         /* the version of the table that the last batch built on, or -1 */
     int64_t edited;       /* the last version in which another writer changed rows, or -1 */
     bool has_deletes;
-    /* See refresh/cdc/retention.h. The latter is where it stood when the memory was last thinned.
-     */
+    /* See refresh/cdc/retention.h. The latter is the horizon when the memory was last thinned. */
     int64_t horizon, forgotten;
 } CdcMemory;
 

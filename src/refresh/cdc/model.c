@@ -6,6 +6,7 @@
 
 #include "bind/function.h"
 #include "refresh/cdc/no_ops.h"
+#include "refresh/rows.h"
 
 enum { FEW_EVENTS = 20000 }; /* that are not thinned */
 
@@ -42,12 +43,27 @@ CdcModel cdc_model_new(Arena *arena, const CdcSpec *spec, Fields columns, const 
     return model;
 }
 
+Names cdc_moment(Arena *arena, const CdcSpec *spec)
+{
+    Names names = VEC_COPY(arena, spec->keys);
+    PUSH(arena, names, CDC_SEQUENCE);
+    return names;
+}
+
 Names cdc_row_key(Arena *arena, const CdcSpec *spec)
 {
     Names names = VEC_COPY(arena, spec->keys);
     if (spec->scd_type == 2)
         PUSH(arena, names, CDC_START);
     return names;
+}
+
+const Type *cdc_row_fields(Arena *arena, const CdcModel *model, Names names)
+{
+    Fields fields = { 0 };
+    EACH (name, names)
+        PUSH(arena, fields, model->row->fields.items[type_find_field(model->row, *name)]);
+    return type_struct(arena, fields);
 }
 
 bool cdc_is_reserved(const char *column, int scd_type)
@@ -111,43 +127,6 @@ static Plan *latest_of_each(Arena *arena, Plan *events, Exprs partition)
     return select;
 }
 
-Plan *cdc_columns(Arena *arena, Plan *plan, Names names)
-{
-    Attributes columns = { 0 };
-    EACH (name, names)
-        PUSH(arena, columns, plan_output(plan, *name));
-    return plan_keep(arena, plan, columns);
-}
-
-/* Maps have no equality of their own. */
-static Expr *comparable(Arena *arena, Attribute *column)
-{
-    Expr *value = expr_column(arena, column);
-    return type_contains(column->type, T_MAP) ? function_sort_key(arena, value) : value;
-}
-
-Expr *cdc_agree(Binder *binder, const Plan *left, const Plan *right, Names names, Error *err)
-{
-    Arena *arena = binder->arena;
-    Expr *same = NULL;
-    EACH (name, names) {
-        Expr *equal = FUNCTION(binder, err, "<=>", comparable(arena, plan_output(left, *name)),
-                               comparable(arena, plan_output(right, *name)));
-        if (!(same = same ? FUNCTION(binder, err, "and", same, equal) : equal))
-            return NULL;
-    }
-    return same;
-}
-
-Plan *cdc_match(Binder *binder, JoinKind join, Plan *left, Plan *right, Names names, Error *err)
-{
-    if (!left || !right)
-        return NULL;
-    right = plan_rename(binder->arena, right);
-    Expr *same = cdc_agree(binder, left, right, names, err);
-    return same ? plan_join(binder->arena, join, left, right, same) : NULL;
-}
-
 Plan *cdc_greatest(Binder *binder, Plan *rows, Names keys, const char *column, Error *err)
 {
     Arena *arena = binder->arena;
@@ -161,7 +140,7 @@ Plan *cdc_greatest(Binder *binder, Plan *rows, Names keys, const char *column, E
          expr_alias(arena, CALL(arena, "max", expr_name(arena, column)), column));
     Names names = VEC_COPY(arena, keys);
     PUSH(arena, names, column);
-    return cdc_match(binder, JOIN_SEMI, rows, bind_query(binder, greatest, err), names, err);
+    return rows_match(binder, JOIN_SEMI, rows, bind_query(binder, greatest, err), names, err);
 }
 
 Plan *cdc_entries(Arena *arena, const CdcModel *model, Plan *events)
@@ -270,7 +249,7 @@ static Expr *ends_version(const Model *model, const Plan *events, Expr *next_seq
     Expr *continues = CALL(arena, "isnotnull", next_sequence);
     Attributes tracked = tracked_columns(arena, model->input, events);
     EACH (column, tracked) {
-        Expr *value = comparable(arena, *column);
+        Expr *value = rows_comparable(arena, *column);
         Expr *next = in_sequence(arena, CALL(arena, "lead", value), model->keys);
         continues = CALL(arena, "and", continues, CALL(arena, "<=>", value, next));
     }
@@ -283,7 +262,7 @@ Plan *cdc_thin(Binder *binder, const CdcModel *model, Plan *entries, int64_t *co
     const CdcSpec *spec = model->spec;
     if (!entries || spec->scd_type != 2 || spec->ignore_null_updates || *count <= FEW_EVENTS)
         return entries;
-    NoOpSearch search = { entries, *count, cdc_columns(arena, entries, spec->keys)->outputs,
+    NoOpSearch search = { entries, *count, rows_named(arena, entries, spec->keys)->outputs,
                           tracked_columns(arena, model, entries),
                           plan_output(entries, CDC_SEQUENCE) };
     return cdc_without_no_ops(binder, &search, count, err);

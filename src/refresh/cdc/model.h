@@ -27,6 +27,11 @@ typedef struct CdcModel {
 
 CdcModel cdc_model_new(Arena *arena, const CdcSpec *spec, Fields columns, const Type *sequence);
 
+static inline Field cdc_sequence_field(const CdcModel *model)
+{
+    return model->event->fields.items[model->columns->fields.len];
+}
+
 /* Whether a late event can need more than its key's head. */
 static inline bool cdc_needs_history(const CdcSpec *spec)
 {
@@ -39,18 +44,13 @@ bool cdc_is_reserved(const char *column, int scd_type);
 Expr *cdc_is_operation(Arena *arena, CdcOperation operation);
 /* The columns that tell the target's rows apart. */
 Names cdc_row_key(Arena *arena, const CdcSpec *spec);
+/* A key's columns, and then CDC_SEQUENCE. */
+Names cdc_moment(Arena *arena, const CdcSpec *spec);
+/* The struct of those columns of the model's rows. */
+const Type *cdc_row_fields(Arena *arena, const CdcModel *model, Names names);
 
 /* Plans below are bound. Those that take an Error give NULL for an input that is NULL. */
 
-/* The plan's outputs of those names, in that order. */
-Plan *cdc_columns(Arena *arena, Plan *plan, Names names);
-/* Whether the two plans' columns of those names are equal, as by <=>. */
-[[nodiscard]] Expr *cdc_agree(Binder *binder, const Plan *left, const Plan *right, Names names,
-                              Error *err);
-/* The rows of `left` that do (JOIN_SEMI) or do not (JOIN_ANTI) agree with some row of `right` in
- * the columns of those names. */
-[[nodiscard]] Plan *cdc_match(Binder *binder, JoinKind join, Plan *left, Plan *right, Names names,
-                              Error *err);
 /* The rows that have their key's greatest value of `column`. `rows` is read twice. */
 [[nodiscard]] Plan *cdc_greatest(Binder *binder, Plan *rows, Names keys, const char *column,
                                  Error *err);

@@ -327,7 +327,7 @@ static bool can_search(const NoOpSearch *search)
         if (type_is_nested((*value)->type))
             return false;
     const Type *order = search->sequence->type;
-    return type_is_integral(order) || (order->kind >= T_DATE && order->kind <= T_TIMESTAMP);
+    return type_is_integral(order) || type_is_datetime(order);
 }
 
 Plan *cdc_without_no_ops(Binder *binder, const NoOpSearch *search, int64_t *left, Error *err)

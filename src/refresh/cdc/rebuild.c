@@ -2,13 +2,7 @@
 #include "refresh/cdc/rebuild.h"
 
 #include "refresh/cdc/memory.h"
-
-Names cdc_moment(Arena *arena, const CdcSpec *spec)
-{
-    Names names = VEC_COPY(arena, spec->keys);
-    PUSH(arena, names, CDC_SEQUENCE);
-    return names;
-}
+#include "refresh/rows.h"
 
 /* Of a key's heads, those that later ones shadow are of no use. */
 Plan *cdc_remembered(FlowBatch *batch, Error *err)
@@ -18,9 +12,8 @@ Plan *cdc_remembered(FlowBatch *batch, Error *err)
         return cdc_memory_scan(batch, cdc->model.event, cdc->memory.events, NULL, err);
     Plan *heads = cdc_greatest(batch->binder, cdc_memory_past(batch, NULL, err),
                                cdc->model.spec->keys, CDC_ARRIVAL, err);
-    return heads
-               ? cdc_columns(batch->arena, heads, type_field_names(batch->arena, cdc->model.event))
-               : NULL;
+    return heads ? rows_named(batch->arena, heads, type_field_names(batch->arena, cdc->model.event))
+                 : NULL;
 }
 
 static bool check_replaceable(const FlowBatch *batch, Error *err)

@@ -3,8 +3,6 @@
 #pragma once
 #include "refresh/batch.h"
 
-/* A key's columns, and then CDC_SEQUENCE. */
-Names cdc_moment(Arena *arena, const CdcSpec *spec);
 /* The events that the table remembers. */
 [[nodiscard]] Plan *cdc_remembered(FlowBatch *batch, Error *err);
 

@@ -1,9 +1,9 @@
 #include "refresh/cdc/retention.h"
 
 #include "base/datetime.h"
-#include "exec/exec.h"
 #include "exec/remote_observer.h"
 #include "refresh/retention.h"
+#include "refresh/rows.h"
 
 /* The memory is rewritten each time that the horizon has moved by this part of the retention. */
 enum { SWEEPS_PER_RETENTION = 8 };
@@ -21,7 +21,7 @@ typedef struct CdcRetention {
  * a wall-clock time counts as one of UTC. */
 static Expr *sequence_time(Arena *arena, const CdcModel *model, const char *column)
 {
-    const Type *type = model->event->fields.items[model->columns->fields.len].type;
+    const Type *type = cdc_sequence_field(model).type;
     Expr *time = expr_name(arena, column);
     for (; type->kind == T_STRUCT; type = type->fields.items[0].type)
         time = NEW(arena, Expr, EXPR_FIELD, .args = VEC_OF(arena, Exprs, time),
@@ -121,19 +121,13 @@ bool cdc_retention_reject(FlowBatch *batch, RejectedRows *rejected, Error *err)
     return batch->rows;
 }
 
-static Plan *where(Binder *binder, Plan *rows, Expr *condition, Error *err)
-{
-    condition = rows ? bind_expression(binder, rows, condition, err) : NULL;
-    return condition ? plan_filter(binder->arena, rows, condition) : NULL;
-}
-
 /* Each state's values as an event, at the sequence in that column. */
 static Plan *as_events(Arena *arena, const CdcModel *model, Plan *states, const char *sequence)
 {
     Names names = type_field_names(arena, model->event), read = VEC_COPY(arena, names);
     read.items[model->columns->fields.len] = sequence;
     return plan_rename(arena,
-                       plan_project(arena, states, cdc_columns(arena, states, read)->exprs, names));
+                       plan_project(arena, states, rows_named(arena, states, read)->exprs, names));
 }
 
 /* The fewest events that give the same rows as the old ones: the last of each version and a copy
@@ -144,14 +138,14 @@ static Plan *summarize(FlowBatch *batch, Plan *old, Error *err)
     Binder *binder = batch->binder;
     const CdcModel *model = &batch->cdc->model;
     Plan *states = old ? cdc_states(binder, model, cdc_entries(arena, model, old), err) : NULL;
-    if (!states || !(states = exec_materialize(arena, binder->session, states, NULL, err)))
+    if (!(states = rows_hold(binder, states, NULL, err)))
         return NULL;
     Expr *is_upsert = cdc_is_operation(arena, CDC_UPSERT);
     if (model->spec->scd_type == 2)
         is_upsert =
             CALL(arena, "and", is_upsert,
                  CALL(arena, "<", expr_name(arena, CDC_START), expr_name(arena, CDC_SEQUENCE)));
-    Plan *lasts = where(binder, states, is_upsert, err);
+    Plan *lasts = rows_where(binder, states, is_upsert, err);
     if (!lasts)
         return NULL;
     lasts = as_events(arena, model, lasts, CDC_SEQUENCE);
@@ -167,14 +161,15 @@ static bool forget_events(FlowBatch *batch, TableWrite *write, Error *err)
     const CdcModel *model = &batch->cdc->model;
     CdcMemory *memory = &batch->cdc->memory;
     Expr *is_old = is_before(arena, model, memory->horizon);
-    Plan *old = summarize(batch,
-                          where(batch->binder,
-                                cdc_memory_scan(batch, model->event, memory->events, NULL, err),
-                                is_old, err),
-                          err);
+    Plan *old = summarize(
+        batch,
+        rows_where(batch->binder, cdc_memory_scan(batch, model->event, memory->events, NULL, err),
+                   is_old, err),
+        err);
     Plan *others =
-        old ? where(batch->binder, cdc_memory_scan(batch, model->event, memory->events, NULL, err),
-                    CALL(arena, "not", CALL(arena, "<=>", is_old, expr_boolean(arena, true))), err)
+        old ? rows_where(
+                  batch->binder, cdc_memory_scan(batch, model->event, memory->events, NULL, err),
+                  CALL(arena, "not", CALL(arena, "<=>", is_old, expr_boolean(arena, true))), err)
             : NULL;
     Names files = { 0 };
     if (!others || !side_write(write, CDC_MEMORY, old, files, &files, NULL, err) ||
@@ -194,9 +189,9 @@ static bool forget_heads(FlowBatch *batch, TableWrite *write, Error *err)
                      model->spec->keys, CDC_ARRIVAL, err);
     Expr *is_old_delete = CALL(arena, "and", cdc_is_operation(arena, CDC_DELETE),
                                is_before(arena, model, memory->horizon));
-    heads = where(batch->binder, heads,
-                  CALL(arena, "not", CALL(arena, "<=>", is_old_delete, expr_boolean(arena, true))),
-                  err);
+    heads = rows_where(
+        batch->binder, heads,
+        CALL(arena, "not", CALL(arena, "<=>", is_old_delete, expr_boolean(arena, true))), err);
     memory->heads = (Names){ 0 };
     memory->merged_heads = 0;
     return cdc_memory_add_heads(write, heads, &memory->heads, err);

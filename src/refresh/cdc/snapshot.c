@@ -4,8 +4,8 @@
 #include "base/json.h"
 #include "bind/function.h"
 #include "exec/remote_observer.h"
-#include "refresh/cdc/advance.h"
 #include "refresh/cdc/memory.h"
+#include "refresh/rows.h"
 #include "write/conform.h"
 
 #define VERSION_KEY "snapshot"
@@ -118,7 +118,7 @@ static Plan *with_unique_keys(FlowBatch *batch, Plan *events, Error *err)
     Arena *arena = batch->arena;
     Names keys = batch->flow->cdc->keys;
     Expr *one = expr_integer(arena, type_of(T_LONG), 1), *count = CALL(arena, "count", one);
-    count->window = NEW(arena, Window, .partition = cdc_columns(arena, events, keys)->exprs);
+    count->window = NEW(arena, Window, .partition = rows_named(arena, events, keys)->exprs);
     Plan select = { PLAN_SELECT, .inputs = VEC_OF(arena, Plans, events),
                     .exprs = VEC_OF(arena, Exprs, NEW(arena, Expr, EXPR_STAR),
                                     expr_alias(arena, CALL(arena, ">", count, one), COPIES)) };
@@ -128,7 +128,7 @@ static Plan *with_unique_keys(FlowBatch *batch, Plan *events, Error *err)
     Expr *repeated = column_of(arena, counted, COPIES);
     return observe_faults(
         batch->binder, counted, VEC_OF(arena, Exprs, repeated), repeated,
-        cdc_columns(arena, counted, keys)->outputs,
+        rows_named(arena, counted, keys)->outputs,
         NEW(arena, Observer, check_unique, batch->cdc, .by_plans = observer_by_counts), err);
 }
 
@@ -140,12 +140,12 @@ Plan *cdc_snapshot_changes(FlowBatch *batch, Plan *events, Error *err)
     Names names = type_field_names(arena, model->event), keys = model->spec->keys;
     Plan *given = with_unique_keys(batch, events, err);
     if (!given || batch->flow->full_refresh || !batch->target->files.len)
-        return given ? cdc_columns(arena, given, names) : NULL;
+        return given ? rows_named(arena, given, names) : NULL;
 
     Plan *held = current_rows(batch, err);
     Names columns = type_field_names(arena, model->columns);
-    Expr *same_key = held ? cdc_agree(binder, given, held, keys, err) : NULL;
-    Expr *same_row = same_key ? cdc_agree(binder, given, held, columns, err) : NULL;
+    Expr *same_key = held ? rows_agree(binder, given, held, keys, err) : NULL;
+    Expr *same_row = same_key ? rows_agree(binder, given, held, columns, err) : NULL;
     Expr *sequence = same_row ? cdc_snapshot_sequence(batch, err) : NULL;
     if (!sequence)
         return NULL;

@@ -6,14 +6,13 @@
 #include "bind/erased.h"
 #include "delta/transaction.h"
 #include "delta/widening.h"
-#include "exec/exec.h"
 #include "refresh/cdc/memory.h"
 #include "refresh/cdc/rebuild.h"
 #include "refresh/cdc/snapshot.h"
 #include "refresh/cutover/past.h"
 #include "refresh/flow_lineage.h"
 #include "refresh/input/kafka.h"
-#include "refresh/selects.h"
+#include "refresh/rows.h"
 #include "refresh/stream/stateful.h"
 #include "source/reread.h"
 #include "write/conform.h"
@@ -106,10 +105,9 @@ static bool start_table(Cutover *cutover, FlowBatch *batch, const Scan *scan, js
                                     scan->name, version));
     if (version < 0)
         return true;
-    json_object *position = json_object_new_object();
+    json_object *position = json_add_object(tables, scan->name);
     json_set_string(position, "id", table->metadata.id);
     json_set_integer(position, "version", version);
-    json_object_object_add(tables, scan->name, position);
     return true;
 }
 
@@ -128,18 +126,12 @@ static bool start_stream(Cutover *cutover, FlowBatch *batch, const Scan *scan, j
                          "--offsets the next to read, as in {\"topic\": {\"0\": 23}}");
 }
 
-static bool runs_once(const Flow *flow)
-{
-    return flow->kind == FLOW_ONCE || flow->once;
-}
-
 static bool note_starts(Cutover *cutover, FlowBatch *batch)
 {
-    json_object *tables = json_object_new_object();
-    json_object_object_add(batch->state, "tables", tables);
+    json_object *tables = json_add_object(batch->state, "tables");
     json_set_integer(batch->state, ADOPTED_KEY, batch->target->version + 1);
     batch_note_definition(batch);
-    if (runs_once(batch->flow))
+    if (flow_runs_once(batch->flow))
         return true;
     batch->scans = plan_scans(cutover->arena, batch->rows);
     EACH (scan, batch->scans)
@@ -249,7 +241,7 @@ static bool bind_table(Cutover *cutover, const Flow *flows, int count)
 
 static bool streams_feed(const Plan *plan, [[maybe_unused]] void *data)
 {
-    return plan->scan && options_flag(plan->scan->options, "readChangeFeed", false);
+    return plan->scan && table_stream_is_feed(plan->scan);
 }
 
 static bool is_unread(const FlowBatch *batch)
@@ -266,7 +258,7 @@ static bool recall_input(Cutover *cutover, FlowBatch *batch, TableWrite *write, 
 {
     Error *err = cutover->err;
     const Flow *flow = batch->flow;
-    if (runs_once(flow) || (flow->cdc && flow->cdc->snapshots))
+    if (flow_runs_once(flow) || (flow->cdc && flow->cdc->snapshots))
         return true;
     if (!stateful_plan(batch, err))
         return false;
@@ -279,9 +271,9 @@ static bool recall_input(Cutover *cutover, FlowBatch *batch, TableWrite *write, 
     if (rows && past->cdc) {
         Conform how = { flow->target, flow->span, .by_name = true };
         rows = conform_plan(past->binder, rows, last->cdc->model.event, how, err);
-        rows = rows ? exec_materialize(cutover->arena, flow->session, rows, NULL, err) : NULL;
+        rows = rows_hold(batch->binder, rows, NULL, err);
         PUSH(cutover->arena, cutover->events, rows);
-    } else if (rows && select_count(past->binder, rows, NULL, err) < 0) {
+    } else if (rows && rows_count(past->binder, rows, NULL, err) < 0) {
         return false;
     }
     return rows && past_keep(past, write, state, true, err);
@@ -303,11 +295,7 @@ static bool save_states(Cutover *cutover, TableWrite *write)
 
 static bool adopt_events(Cutover *cutover, TableWrite *write)
 {
-    Plans events = cutover->events;
-    AdoptedRows adopted = { cutover->rows,
-                            events.len > 1 ? plan_union(cutover->arena, events)
-                            : events.len   ? events.items[0]
-                                           : NULL,
+    AdoptedRows adopted = { cutover->rows, rows_union_all(cutover->arena, cutover->events),
                             cutover->adoption->sequence };
     FlowBatch *last = LAST(cutover->batches);
     return !last->cdc || cdc_adopt(last, write, adopted, cutover->err);
@@ -340,7 +328,7 @@ Adopted *adopt_table(Arena *arena, const Flow *flows, int count, const Adoption 
             return NULL;
     if (!check_all_used(&cutover) ||
         (cutover.outcome->rows =
-             select_count(LAST(cutover.batches)->binder, cutover.rows, NULL, err)) < 0)
+             rows_count(LAST(cutover.batches)->binder, cutover.rows, NULL, err)) < 0)
         return NULL;
     return (adoption->only_checks ? adopt_events(&cutover, NULL) : commit(&cutover))
                ? cutover.outcome

@@ -2,7 +2,6 @@
 #include "refresh/cutover/backfill.h"
 
 #include "base/json.h"
-#include "exec/exec.h"
 #include "refresh/cdc/memory.h"
 #include "refresh/cdc/rebuild.h"
 #include "refresh/cutover/adopt.h"
@@ -10,7 +9,7 @@
 #include "refresh/cutover/past.h"
 #include "refresh/flow_lineage.h"
 #include "refresh/input/kafka.h"
-#include "refresh/selects.h"
+#include "refresh/rows.h"
 #include "refresh/view/clock.h"
 #include "sql/parse.h"
 #include "sql/unparse.h"
@@ -122,7 +121,7 @@ static bool has_adopted_rows(const Filling *filling, int64_t version)
     Plan *rows = then ? bind_delta_scan(binder, &(Plan){ PLAN_TABLE }, filling->last->flow->target,
                                         then, &unknown)
                       : NULL;
-    return filling->last->cdc || select_count(binder, rows, filling->in_range, &unknown) != 0;
+    return filling->last->cdc || rows_count(binder, rows, filling->in_range, &unknown) != 0;
 }
 
 static void find_other_origins(Filling *filling)
@@ -146,17 +145,14 @@ static void find_other_origins(Filling *filling)
              "rows of the range may have been adopted, and no flow made those");
 }
 
-/* A stream that goes on past deletes may have read rows that its table no longer has. */
 static void find_shrunk_sources(Filling *filling)
 {
-    static const char *const lenient[] = { "skipChangeCommits", "ignoreDeletes", "ignoreChanges" };
     EACH (past, filling->pasts)
         EACH (scan, past->batch->scans)
-            for (size_t i = 0; i < G_N_ELEMENTS(lenient); i++)
-                if (options_flag((*scan)->options, lenient[i], false))
-                    PUSH(filling->arena, filling->gone,
-                         arena_printf(filling->arena, "rows may have been deleted from %s",
-                                      (*scan)->name));
+            if (table_stream_passes_deletes(*scan))
+                PUSH(filling->arena, filling->gone,
+                     arena_printf(filling->arena, "rows may have been deleted from %s",
+                                  (*scan)->name));
 }
 
 static bool check_nothing_lost(Filling *filling)
@@ -183,10 +179,10 @@ static Plan *keep_range(const Filling *filling, Binder *binder, Plan *rows)
     g_auto(Error) not_there = { 0 };
     Plan *below = rows->kind == PLAN_PROJECT ? rows->inputs.items[0] : rows;
     Plan *picked = below->kind == PLAN_OBSERVE
-                       ? select_where(binder, below->inputs.items[0], filling->in_range, &not_there)
+                       ? rows_where(binder, below->inputs.items[0], filling->in_range, &not_there)
                        : NULL;
     if (!picked)
-        return select_where(binder, rows, filling->in_range, filling->err);
+        return rows_where(binder, rows, filling->in_range, filling->err);
     Plan *checked = plan_copy(filling->arena, below), *top = plan_copy(filling->arena, rows);
     checked->inputs.items[0] = picked;
     top->inputs.items[0] = checked;
@@ -207,12 +203,11 @@ static Plan *new_rows(Filling *filling, TableWrite *write)
             rows = keep_range(filling, batch->binder, rows);
         if (rows && batch != last)
             rows = conform_plan(batch->binder, rows, schema, how, filling->err);
-        if (!rows || !(rows = exec_materialize(filling->arena, batch->flow->session, rows, NULL,
-                                               filling->err)))
+        if (!(rows = rows_hold(batch->binder, rows, NULL, filling->err)))
             return NULL;
         PUSH(filling->arena, parts, past->rows = rows);
     }
-    return parts.len > 1 ? plan_union(filling->arena, parts) : parts.items[0];
+    return rows_union_all(filling->arena, parts);
 }
 
 static bool replace_events(const Filling *filling, TableWrite *write, Plan *old, Plan *events)
@@ -220,19 +215,18 @@ static bool replace_events(const Filling *filling, TableWrite *write, Plan *old,
     Arena *arena = filling->arena;
     FlowBatch *last = filling->last;
     Names moment = cdc_moment(arena, last->flow->cdc);
-    Plan *both = plan_union(arena, VEC_OF(arena, Plans, cdc_columns(arena, old, moment),
-                                          cdc_columns(arena, events, moment)));
-    Plan *moments = select_where(last->binder, both, filling->in_range, filling->err);
-    moments =
-        moments ? exec_materialize(arena, last->flow->session, moments, NULL, filling->err) : NULL;
+    Plan *both = plan_union(arena, VEC_OF(arena, Plans, rows_named(arena, old, moment),
+                                          rows_named(arena, events, moment)));
+    Plan *moments = rows_where(last->binder, both, filling->in_range, filling->err);
+    moments = rows_hold(last->binder, moments, NULL, filling->err);
     return moments && cdc_replace_events(last, write, moments, events, filling->err);
 }
 
 static bool replace_rows(const Filling *filling, TableWrite *write)
 {
     Attribute *address;
-    Plan *old = select_where(filling->last->binder, write_scan(write, &address, filling->err),
-                             filling->in_range, filling->err);
+    Plan *old = rows_where(filling->last->binder, write_scan(write, &address, filling->err),
+                           filling->in_range, filling->err);
     if (!old ||
         !write_delete(write,
                       plan_keep(filling->arena, old, VEC_OF(filling->arena, Attributes, address)),
@@ -274,9 +268,9 @@ static bool fill(Filling *filling)
     write_depends_on_table(write);
     Attribute *address;
     Plan *old = last->cdc ? cdc_remembered(last, err) : write_scan(write, &address, err), *rows;
-    if ((outcome->before = select_count(last->binder, old, filling->in_range, err)) < 0 ||
+    if ((outcome->before = rows_count(last->binder, old, filling->in_range, err)) < 0 ||
         !(rows = new_rows(filling, write)) ||
-        (outcome->after = select_count(last->binder, rows, filling->in_range, err)) < 0 ||
+        (outcome->after = rows_count(last->binder, rows, filling->in_range, err)) < 0 ||
         !check_nothing_lost(filling))
         return false;
     if (filling->request->only_counts)

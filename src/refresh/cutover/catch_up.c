@@ -12,9 +12,8 @@
 #include "refresh/cutover/past.h"
 #include "refresh/flow_lineage.h"
 #include "refresh/input/kafka.h"
-#include "refresh/selects.h"
+#include "refresh/rows.h"
 #include "refresh/view/clock.h"
-#include "write/metadata.h"
 
 #define STAGE "__backfill_stage"
 #define DIGEST "__backfill_digest"
@@ -73,8 +72,8 @@ static bool run_stages(CatchUp *catching)
             !(catching->rows[stage] = past_rows(batch, catching->write, state, catching->err)))
             return false;
     }
-    return (catching->rows[AFTER] = exec_materialize(arena, live->flow->session,
-                                                     catching->rows[AFTER], NULL, catching->err));
+    return (catching->rows[AFTER] =
+                rows_hold(live->binder, catching->rows[AFTER], NULL, catching->err));
 }
 
 /* Choosing the key. */
@@ -121,9 +120,7 @@ static const char *copied_time(const CatchUp *catching)
     for (int i = 0; i < traced->columns.len; i++) {
         const Attribute *column = batch->defined->outputs.items[i];
         Origins origins = traced->columns.items[i].origins;
-        TypeKind kind = column->type->kind;
-        if ((kind == T_TIMESTAMP || kind == T_TIMESTAMP_NTZ || kind == T_DATE) &&
-            origins.len == 1 && origins.items->is_copy &&
+        if (type_is_datetime(column->type) && origins.len == 1 && origins.items->is_copy &&
             !g_strcmp0(origins.items->place, catching->source) &&
             type_find_field(catching->live->target->metadata.schema, column->name) >= 0)
             return column->name;
@@ -179,7 +176,7 @@ static Plan *digests(const CatchUp *catching, Stage stage, Names key)
                              type_decimal(arena, 20, 0), CAST_ANSI);
     PUSH(arena, exprs, expr_alias(arena, digest, DIGEST));
     PUSH(arena, exprs, expr_alias(arena, expr_integer(arena, type_of(T_INT), stage), STAGE));
-    return select_exprs(catching->after->binder, catching->rows[stage], exprs, catching->err);
+    return rows_select(catching->after->binder, catching->rows[stage], exprs, catching->err);
 }
 
 static Expr *over_stage(Arena *arena, const char *aggregate, Stage stage)
@@ -206,10 +203,9 @@ static Plan *affected_keys(const CatchUp *catching, Names key)
         CALL(arena, "<=>", over_stage(arena, "sum", AFTER), over_stage(arena, "sum", WITHOUT)));
     Expr *had = expr_alias(arena, over_stage(arena, "count", BEFORE), "__backfill_had");
     Plan *keys =
-        select_groups(catching->after->binder, plan_union(arena, stages), key,
-                      VEC_OF(arena, Exprs, had), CALL(arena, "not", unaffected), catching->err);
-    return keys ? exec_materialize(arena, catching->live->flow->session, keys, NULL, catching->err)
-                : NULL;
+        rows_group(catching->after->binder, plan_union(arena, stages), key,
+                   VEC_OF(arena, Exprs, had), CALL(arena, "not", unaffected), catching->err);
+    return rows_hold(catching->live->binder, keys, NULL, catching->err);
 }
 
 /* Rows that are known by their values must be there as the query gives them, and no others. */
@@ -220,10 +216,10 @@ static bool check_found(const CatchUp *catching, Plan *keys, Names key)
     Error *err = catching->err;
     Attribute *address;
     Plan *stored =
-        cdc_match(binder, JOIN_SEMI, write_scan(catching->write, &address, err), keys, key, err);
-    int64_t found = select_count(binder, stored, NULL, err);
+        rows_match(binder, JOIN_SEMI, write_scan(catching->write, &address, err), keys, key, err);
+    int64_t found = rows_count(binder, stored, NULL, err);
     Expr *sum = CALL(arena, "sum", expr_column(arena, LAST(keys->outputs)));
-    Plan *total = found < 0 ? NULL : select_exprs(binder, keys, VEC_OF(arena, Exprs, sum), err);
+    Plan *total = found < 0 ? NULL : rows_select(binder, keys, VEC_OF(arena, Exprs, sum), err);
     const Batch *had = total ? exec_collect(arena, binder->session, total, err) : NULL;
     if (!had || found == (column_is_null(had->columns, 0) ? 0 : column_integer(had->columns, 0)))
         return had;
@@ -242,10 +238,10 @@ static bool replace(CatchUp *catching)
     Plan *keys = affected_keys(catching, key);
     if (!keys || (!catching->key.len && !check_found(catching, keys, key)))
         return false;
-    keys = cdc_columns(catching->arena, keys, key);
+    keys = rows_named(catching->arena, keys, key);
     if (after->cdc)
         return cdc_replace_events(after, catching->write, keys, catching->rows[AFTER], err);
-    Plan *rows = cdc_match(after->binder, JOIN_SEMI, catching->rows[AFTER], keys, key, err);
+    Plan *rows = rows_match(after->binder, JOIN_SEMI, catching->rows[AFTER], keys, key, err);
     return rows && write_replace_by_key(catching->write, key, keys, NULL, err) &&
            past_append(after, catching->write, rows, &catching->state, err);
 }
@@ -310,9 +306,7 @@ FlowResult *backfill_catch_up(FlowBatch *batch, const char *table, Error *err)
                          .err = err };
     flow->session->remote = NULL;
     cache_drop(flow->cache); /* its other streams have moved on, and its operators are replaced */
-    bool redefines = !metadata_equal(&batch->target->metadata, batch->metadata);
-    catching.write = write_begin(arena, flow->session, flow->target, batch->target,
-                                 redefines ? batch->metadata : NULL, err);
+    catching.write = batch_begin_write(batch, err);
     if (!catching.write || !check_nothing_gone(&catching) || !run_stages(&catching))
         return NULL;
     write_depends_on_table(catching.write);

@@ -8,7 +8,7 @@
 #include "refresh/cdc/snapshot.h"
 #include "refresh/cutover/adopt.h"
 #include "refresh/input/kafka.h"
-#include "refresh/selects.h"
+#include "refresh/rows.h"
 #include "source/loaded.h"
 #include "source/reread.h"
 
@@ -38,11 +38,11 @@ static bool count_files(Arena *arena, const Flow *flow, json_object *memory, Nam
 bool gone_files(Arena *arena, const Flow *flow, json_object *state, Names *gone, Error *err)
 {
     json_object *streams = json_member(state, "files"), *batches = json_member(state, "read_once");
-    for (size_t i = 0; streams && i < json_object_array_length(streams); i++)
+    for (size_t i = 0; i < json_length(streams); i++)
         if (!count_files(arena, flow, json_member(json_object_array_get_idx(streams, i), "memory"),
                          gone, err))
             return false;
-    for (size_t i = 0; batches && i < json_object_array_length(batches); i++)
+    for (size_t i = 0; i < json_length(batches); i++)
         if (!count_files(arena, flow, json_object_array_get_idx(batches, i), gone, err))
             return false;
     return true;
@@ -81,7 +81,7 @@ static bool find_closed_versions(Arena *arena, const Flow *flow, const DeltaSnap
     if (!rows || !plan_output(rows, CDC_END))
         return rows;
     int64_t closed =
-        select_count(binder, rows, CALL(arena, "isnotnull", expr_name(arena, CDC_END)), err);
+        rows_count(binder, rows, CALL(arena, "isnotnull", expr_name(arena, CDC_END)), err);
     if (closed > 0)
         PUSH(arena, *gone, "its history comes from earlier snapshots");
     return closed >= 0;

@@ -21,7 +21,7 @@ static size_t count_of(const json_object *state, const char *key)
     const json_object *member = json_member(state, key);
     return !member ? 0
            : json_object_is_type(member, json_type_array)
-               ? json_object_array_length(member)
+               ? json_length(member)
                : (size_t)json_object_object_length(member);
 }
 
@@ -50,8 +50,7 @@ static json_object *unread(Arena *arena, json_object *state)
 static bool check_rereadable(const FlowBatch *batch, Error *err)
 {
     EACH (scan, batch->scans)
-        if ((*scan)->streaming &&
-            ((*scan)->rate || options_flag((*scan)->options, "readChangeFeed", false))) {
+        if ((*scan)->streaming && ((*scan)->rate || table_stream_is_feed(*scan))) {
             fail_unsupported(err, batch->flow->span,
                              "reprocessing a flow that reads a rate source or a change data feed");
             return advise_full_refresh(err, batch->flow);
@@ -75,10 +74,7 @@ static bool check_no_new_stream(const FlowBatch *batch, const json_object *state
 FlowBatch *past_bind(Arena *arena, const Flow *flow, const Type *schema, json_object *state,
                      Error *err)
 {
-    Flow *alone = arena_copy(arena, flow, sizeof *flow);
-    alone->cache = NULL;
-    alone->followed = NULL;
-    alone->remote = NULL;
+    Flow *alone = flow_apart(arena, flow);
     alone->unlimited = true;
     json_object *end = past_copy(arena, state);
     kafka_inputs_rewind(end);
@@ -88,8 +84,7 @@ FlowBatch *past_bind(Arena *arena, const Flow *flow, const Type *schema, json_ob
     batch->previous = NEW(arena, FlowState, .version = -1);
     batch->scans = plan_scans(arena, batch->rows);
     const char *news;
-    return check_rereadable(batch, err) &&
-                   (flow->kind == FLOW_ONCE || flow->once || stateful_plan(batch, err)) &&
+    return check_rereadable(batch, err) && (flow_runs_once(flow) || stateful_plan(batch, err)) &&
                    inputs_advance(batch->inputs, batch->rows, batch->state, &news, err) &&
                    check_no_new_stream(batch, state, err)
                ? batch
@@ -98,8 +93,7 @@ FlowBatch *past_bind(Arena *arena, const Flow *flow, const Type *schema, json_ob
 
 Plan *past_rows(FlowBatch *batch, TableWrite *write, const json_object *state, Error *err)
 {
-    RejectedRows *unkept = rejected_begin(write, batch->flow->name, batch->binder->now);
-    rejected_keep_out(unkept, batch->erased);
+    RejectedRows *unkept = batch_begin_rejects(batch, write);
     quality_start(batch->quality, unkept);
     inputs_start(batch->inputs, unkept);
     const json_object *live = json_member(state, "stateful");

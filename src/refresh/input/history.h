@@ -20,5 +20,5 @@ typedef VEC(History *) Histories;
 [[nodiscard]] bool history_since(Arena *arena, const Scan *scan, int64_t version, History **history,
                                  Error *err);
 
-/* The same for all that the plan's Delta scans read. */
+/* About how many rows the plan's Delta scans read. */
 int64_t history_rows_read(Arena *arena, const Plan *plan);

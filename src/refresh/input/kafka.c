@@ -4,7 +4,6 @@
 #include "refresh/input/kafka.h"
 
 #include "base/json.h"
-#include "refresh/stream/shape.h"
 #include "source/kafka_source.h"
 
 #define REWOUND "rewound"
@@ -66,7 +65,7 @@ static Likeness likeness(Arena *arena, const KafkaOptions *options, const json_o
 /* A stream whose options were edited takes over the entry that is most like it. */
 static void claim_entries(Arena *arena, KafkaStreams streams, const json_object *entries)
 {
-    int count = json_object_array_length(entries);
+    int count = json_length(entries);
     bool *claimed = NEW_ARRAY(arena, bool, count);
     for (Likeness wanted = SAME; wanted < UNLIKE; wanted++)
         EACH (stream, streams)
@@ -193,7 +192,7 @@ typedef struct Advance {
 static bool advance_stream(const Advance *advance, const KafkaStream *stream, Error *err)
 {
     Arena *arena = advance->arena;
-    size_t place = stream->entry < 0 ? json_object_array_length(advance->entries) : stream->entry;
+    size_t place = stream->entry < 0 ? json_length(advance->entries) : stream->entry;
     json_object *last = json_object_array_get_idx(advance->entries, place),
                 *next = advance->replayed
                             ? json_object_get(json_object_array_get_idx(advance->replayed, place))
@@ -237,7 +236,7 @@ bool kafka_inputs_advance(Arena *arena, const Flow *flow, Scans scans, json_obje
     Advance advance = { arena, flow, json_object_new_array(), json_member(replayed, "kafka"),
                         inputs };
     json_object_object_add(state, "kafka", advance.entries);
-    for (size_t i = 0; last && i < json_object_array_length(last); i++)
+    for (size_t i = 0; i < json_length(last); i++)
         json_object_array_add(advance.entries, json_object_get(json_object_array_get_idx(last, i)));
     claim_entries(arena, streams, advance.entries);
     EACH (stream, streams) {
@@ -252,8 +251,7 @@ bool kafka_inputs_advance(Arena *arena, const Flow *flow, Scans scans, json_obje
 
 static size_t entry_count(const json_object *state)
 {
-    const json_object *entries = json_member(state, "kafka");
-    return entries ? json_object_array_length(entries) : 0;
+    return json_length(json_member(state, "kafka"));
 }
 
 void kafka_inputs_rewind(json_object *state)
@@ -272,8 +270,7 @@ bool kafka_inputs_start_at(Arena *arena, const Flow *flow, Scans scans, json_obj
     if (!kafka_positions_parse(arena, offsets, &stated))
         return fail(err, "INVALID_OPTION_VALUE", NOWHERE,
                     "offsets are written as {\"topic\": {\"0\": 23}}");
-    json_object *entries = json_object_new_array();
-    json_object_object_add(state, "kafka", entries);
+    json_object *entries = json_add_array(state, "kafka");
     EACH (stream, streams) {
         KafkaBound end = { "--offsets", .is_by_partition = true };
         EACH (position, stated)
@@ -342,23 +339,4 @@ int64_t kafka_inputs_rows_read(const KafkaInputs *inputs)
     EACH (source, inputs->sources)
         rows += (*source)->rows_read;
     return rows;
-}
-
-static bool cannot_be_reread(const Plan *plan, [[maybe_unused]] void *data)
-{
-    return plan->scan && plan->scan->streaming && (plan->scan->kafka || plan->scan->rate);
-}
-
-bool kafka_keep_groups_in_state(FlowBatch *batch, const Plan *query, Error *err)
-{
-    if (!plan_any(query, cannot_be_reread, NULL))
-        return true;
-    if (!batch_check_only_flow(batch, err))
-        return false;
-    Flow *complete = arena_copy(batch->arena, batch->flow, sizeof *complete);
-    complete->mode = OUTPUT_COMPLETE;
-    batch->flow = complete;
-    batch->recomputes = false;
-    StreamShape shape;
-    return shape_of(complete, query, &shape, err);
 }

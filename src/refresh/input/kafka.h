@@ -30,7 +30,3 @@ void kafka_inputs_rewind(json_object *state);
 /* Where messages go whose value a function could not decode. */
 void kafka_inputs_on_reject(const KafkaInputs *inputs, RejectHandler *handler, void *data);
 int64_t kafka_inputs_rows_read(const KafkaInputs *inputs);
-
-/* For a batch that would recompute a streaming aggregate. A topic does not keep all that was read
- * of it, so if the query streams from one, the batch gets the complete output mode instead. */
-[[nodiscard]] bool kafka_keep_groups_in_state(FlowBatch *batch, const Plan *query, Error *err);

@@ -39,16 +39,15 @@ bool rate_inputs_advance(const Flow *flow, Scans scans, json_object *previous,
             json_object_object_add(state, "rates", entries = json_object_new_array());
             rests = has_taken_its_share(flow);
         }
-        size_t place = json_object_array_length(entries);
+        size_t place = json_length(entries);
         json_object *last = entry_at(previous, place), *again = entry_at(replayed, place);
         rate->start = json_integer(again ?: last, "start", rate->by_batch ? rate->start : now);
         rate->from = json_integer(last, "position", 0);
         int64_t latest = rate->by_batch ? rate->from + 1 : (now - rate->start) / 1000;
         rate->to = json_integer(again, "position", rests ? rate->from : MAX(rate->from, latest));
-        json_object *entry = json_object_new_object();
+        json_object *entry = json_push_object(entries);
         json_set_integer(entry, "start", rate->start);
         json_set_integer(entry, "position", rate->to);
-        json_object_array_add(entries, entry);
         moved |= rate->to > rate->from;
         if (cache_waker(flow->cache))
             wake_for_next(cache_waker(flow->cache), rate, now);

@@ -67,9 +67,16 @@ static bool take_commit(Arena *arena, const Flow *flow, const Scan *scan, const 
     return true;
 }
 
-static bool is_feed(const Scan *scan)
+bool table_stream_is_feed(const Scan *scan)
 {
     return options_flag(scan->options, "readChangeFeed", false);
+}
+
+bool table_stream_passes_deletes(const Scan *scan)
+{
+    return options_flag(scan->options, "skipChangeCommits", false) ||
+           options_flag(scan->options, "ignoreChanges", false) ||
+           options_flag(scan->options, "ignoreDeletes", false);
 }
 
 static bool has_start(const Scan *scan)
@@ -104,7 +111,7 @@ bool table_stream_refuse_swap(const Flow *flow, Scans scans, json_object *positi
 
 bool table_stream_is_whole(const Scan *scan)
 {
-    return !has_start(scan) && !is_feed(scan);
+    return !has_start(scan) && !table_stream_is_feed(scan);
 }
 
 static int64_t version_from_time(const Flow *flow, const Scan *scan, const DeltaSnapshot *to,
@@ -172,9 +179,9 @@ static bool take_commits(Arena *arena, const Flow *flow, const Scan *scan, Delta
     /* Its flows will write the same rows again, which passing over the commit would double. */
     EACH (commit, commits)
         if (is_operation(commit, "RESTORE") && commit->txns.len && commit->removes.len &&
-            !is_feed(scan))
+            !table_stream_is_feed(scan))
             return fail_rebuilt(flow, scan, "restored to an earlier version", err);
-    if (is_feed(scan))
+    if (table_stream_is_feed(scan))
         return delta_feed_of_commits(arena, scan->snapshot, commits, files, err);
     EACH (commit, commits)
         if (!take_commit(arena, flow, scan, commit, files, err))
@@ -234,7 +241,8 @@ static bool read_snapshot(Reading *reading, Error *err)
     if (!position->in_snapshot)
         position->files = 0;
     *reading->files = part->files;
-    return !is_feed(reading->scan) || delta_feed_of_snapshot(arena, part, reading->files, err);
+    return !table_stream_is_feed(reading->scan) ||
+           delta_feed_of_snapshot(arena, part, reading->files, err);
 }
 
 static bool read_commit(const Reading *reading, int64_t version, DeltaCommits *commits, Error *err)
@@ -272,7 +280,7 @@ static bool read_commits(Reading *reading, Error *err)
             commit = (DeltaCommit){ commit.version, .metadata = commit.metadata };
         }
         if ((position->before_backfill =
-                 is_operation(&commit, BACKFILL_OPERATION) && !is_feed(reading->scan)))
+                 is_operation(&commit, BACKFILL_OPERATION) && !table_stream_is_feed(reading->scan)))
             break;
         DeltaFiles part = take_part(reading, commit.adds);
         bool splits =
@@ -288,7 +296,7 @@ static bool read_commits(Reading *reading, Error *err)
         }
     }
     DeltaFiles gained = { 0 };
-    if (!is_feed(reading->scan))
+    if (!table_stream_is_feed(reading->scan))
         commits = without_undone(reading->arena, commits, first_unread);
     if (!take_commits(reading->arena, reading->flow, reading->scan, commits, &gained, err))
         return false;
@@ -319,7 +327,7 @@ static bool read_on(Reading *reading, Error *err)
 {
     const StreamPosition *position = reading->position;
     bool is_outdated =
-        withdrawal_last(reading->table) > position->version && !is_feed(reading->scan);
+        withdrawal_last(reading->table) > position->version && !table_stream_is_feed(reading->scan);
     if (is_outdated) /* files of one commit cannot be told apart by their bounds */
         reading->limit = (BatchLimit){ 0 };
     return (!position->in_snapshot || read_snapshot(reading, err)) &&

@@ -27,6 +27,10 @@ typedef struct StreamPosition {
                                         const struct DeltaSnapshot *table, StreamPosition *position,
                                         StreamPosition until, BatchLimit limit, Error *err);
 
+/* Whether it reads the table's change data feed. */
+bool table_stream_is_feed(const Scan *scan);
+/* Whether it goes on past commits that remove rows, and so may have read some that are gone. */
+bool table_stream_passes_deletes(const Scan *scan);
 /* Whether the stream's first read is of the table as it stands: it has no option that starts it
  * somewhere else, and is no change data feed. */
 bool table_stream_is_whole(const Scan *scan);

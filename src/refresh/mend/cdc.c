@@ -1,11 +1,11 @@
 /* AUTO CDC forgets the events at the keys and sequences of the lost ones, and takes from its
  * sources again those that remain. */
 #include "base/json.h"
-#include "exec/exec.h"
 #include "refresh/cdc/memory.h"
 #include "refresh/mend/mend.h"
 #include "refresh/mend/origin_notes.h"
 #include "refresh/mend/row_sets.h"
+#include "refresh/rows.h"
 #include "write/conform.h"
 
 static Plan *as_events(const Mend *mend, Plan *rows, Error *err)
@@ -42,7 +42,7 @@ static Plan *kept_events(const Mend *mend, Error *err)
     for (int i = 0; flow->siblings && i < flow->other_flows.len; i++)
         if (!add_kept_events(mend, &flow->siblings[i], &parts, err))
             return NULL;
-    return parts.len > 1 ? plan_union(mend->batch->arena, parts) : parts.items[0];
+    return rows_union_all(mend->batch->arena, parts);
 }
 
 bool mend_cdc(Mend *mend, Error *err)
@@ -65,7 +65,7 @@ bool mend_cdc(Mend *mend, Error *err)
         mend_caveat(mend, "events that are older than its retention may not be withdrawn");
     int64_t count;
     Plan *events = as_events(mend, rows_unchecked(arena, lost.batch->rows), err);
-    if (!events || !(events = exec_materialize(arena, batch->flow->session, events, &count, err)))
+    if (!(events = rows_hold(batch->binder, events, &count, err)))
         return false;
     Plan *kept = count ? kept_events(mend, err) : NULL;
     return !count || (kept && cdc_withdraw(batch, mend->write, events, kept, err));

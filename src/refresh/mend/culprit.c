@@ -8,6 +8,7 @@
 #include "refresh/mend/origin_notes.h"
 #include "refresh/mend/replay.h"
 #include "refresh/mend/row_sets.h"
+#include "refresh/rows.h"
 #include "refresh/target.h"
 #include "source/parquet_rows.h"
 #include "source/scan.h"
@@ -61,21 +62,6 @@ typedef struct Trial {
     Plan *held;
     Range part;
 } Trial;
-
-static Plan *hold_scan(const FlowBatch *batch, Plan *scan, Error *err)
-{
-    Arena *arena = batch->arena;
-    Attributes columns = VEC_COPY(arena, scan->outputs);
-    PUSH_ALL(arena, columns, scan->hidden);
-    Plan *held =
-        exec_materialize(arena, batch->flow->session, plan_keep(arena, scan, columns), NULL, err);
-    if (!held)
-        return NULL;
-    held->scan->streaming = scan->scan->streaming;
-    held = plan_keep(arena, held, scan->outputs);
-    held->hidden = VEC_COPY(arena, scan->hidden);
-    return held;
-}
 
 static Plan *part_of(const Trial *trial)
 {
@@ -161,7 +147,8 @@ static Suspect try_scan(const Search *search, Plan *scan)
     Ranges arrivals = { 0 };
     if (!notes_number(batch, VEC_OF(arena, Scans, scan->scan)))
         return (Suspect){ 0 };
-    Trial trial = { search, scan->scan, hold_scan(batch, scan, error) };
+    Trial trial = { search, scan->scan,
+                    rows_hold_whole(batch->binder, scan, scan->scan->streaming, error) };
     const FlowOrigins *origins = notes_origins(batch);
     if (!rows_collect_arrivals(batch, trial.held, 0, &arrivals, error) ||
         !narrow(&trial, arrivals, error))
@@ -305,7 +292,7 @@ Culprit culprit_of_row(Arena *arena, const Flow *flow, const DeltaSnapshot *tabl
     Ranges found = { 0 };
     if (!columns.len || !notes_number(batch, plan_arrival_scans(arena, batch->rows)) ||
         !rows_collect_arrivals(
-            batch, cdc_match(batch->binder, JOIN_SEMI, batch->rows, stored, columns, &err), 0,
+            batch, rows_match(batch->binder, JOIN_SEMI, batch->rows, stored, columns, &err), 0,
             &found, &err) ||
         !found.len)
         return (Culprit){ 0 };

@@ -3,16 +3,14 @@
 #include "refresh/mend/mend.h"
 
 #include "base/json.h"
-#include "exec/exec.h"
 #include "refresh/input/table_stream.h"
 #include "refresh/mend/aside_rows.h"
 #include "refresh/mend/origin_notes.h"
 #include "refresh/mend/rejects.h"
 #include "refresh/mend/row_sets.h"
+#include "refresh/rows.h"
 #include "refresh/stream/stateful.h"
 #include "refresh/target.h"
-#include "refresh/view/fold.h"
-#include "write/metadata.h"
 #include "write/record.h"
 #include "write/withdrawal.h"
 
@@ -130,7 +128,6 @@ bool mend_by_values(Mend *mend, Plan *rows, const Plan *query, Error *err)
 {
     FlowBatch *batch = mend->batch;
     Arena *arena = batch->arena;
-    Session *session = batch->flow->session;
     DeltaFiles files = { 0 };
     if (!rows || !find_unplaced(mend, &files, err))
         return false;
@@ -138,11 +135,11 @@ bool mend_by_values(Mend *mend, Plan *rows, const Plan *query, Error *err)
         return true;
     int64_t wanted, found;
     Plan *stored = rows_picked(batch->binder, batch->flow->target, batch->target, files, err);
-    if (!stored || !(rows = exec_materialize(arena, session, rows, &wanted, err)))
+    if (!stored || !(rows = rows_hold(batch->binder, rows, &wanted, err)))
         return false;
     Plan *paired = rows_paired(batch->binder, JOIN_SEMI, stored, rows,
                                rows_steady_columns(arena, query, stored), err);
-    if (!paired || !(paired = exec_materialize(arena, session, paired, &found, err)))
+    if (!(paired = rows_hold(batch->binder, paired, &found, err)))
         return false;
     if (found < wanted && !batch->flow->table->expectations.len && !mend->numbers.len)
         mend_caveat(mend,
@@ -212,9 +209,8 @@ static bool reject_stored(const Mend *mend, const Loss *loss, RejectedRows *reje
 {
     const FlowBatch *batch = mend->batch;
     Arena *arena = batch->arena;
-    Ranges numbers = { 0 };
+    Ranges numbers = losses_numbers(arena, mend->origins, VEC_OF(arena, Losses, *loss));
     DeltaFiles files = { 0 };
-    origins_numbers(arena, mend->origins, loss->input, &numbers);
     if (!files_by_arrival(arena, batch->target, batch->target->files,
                           origins_arrivals(arena, mend->origins, numbers), &files, err))
         return false;
@@ -227,9 +223,8 @@ static bool reject_stored(const Mend *mend, const Loss *loss, RejectedRows *reje
 static bool mend_rejected(Mend *mend, Losses pending, Error *err)
 {
     FlowBatch *batch = mend->batch;
-    RejectedRows *rejected = rejected_begin(mend->write, batch->flow->name, batch->binder->now);
-    rejected_keep_out(rejected, batch->erased);
-    batch->rejected_files = fold_other_files(batch->arena, batch->previous);
+    RejectedRows *rejected = batch_begin_rejects(batch, mend->write);
+    batch->rejected_files = rejects_files(batch->arena, batch->previous);
     int64_t count = 0;
     if ((mend->losses.len && !rejects_count(batch, is_of_a_loss, mend, &count, err)) ||
         (count && !rejects_drop(batch, is_of_a_loss, mend, rejected, err)))
@@ -291,7 +286,7 @@ static Names next_side_files(const Mend *mend)
 {
     const FlowBatch *batch = mend->batch;
     Arena *arena = batch->arena;
-    Names replaced = fold_other_files(arena, batch->previous), files = { 0 };
+    Names replaced = rejects_files(arena, batch->previous), files = { 0 };
     PUSH_ALL(arena, replaced, origins_files(arena, batch->previous));
     if (json_member(mend->noted->state, "stateful"))
         PUSH_ALL(arena, replaced, stateful_files(arena, batch->previous));
@@ -306,8 +301,7 @@ static Names next_side_files(const Mend *mend)
 static bool withdraw(Mend *mend, Error *err)
 {
     FlowBatch *batch = mend->batch;
-    EACH (loss, mend->losses)
-        origins_numbers(batch->arena, mend->origins, loss->input, &mend->numbers);
+    mend->numbers = losses_numbers(batch->arena, mend->origins, mend->losses);
     mend->arrivals = origins_arrivals(batch->arena, mend->origins, mend->numbers);
     if (batch->cdc)
         return batch->flow->cdc->snapshots || mend_cdc(mend, err);
@@ -320,11 +314,8 @@ static bool commit(Mend *mend, Scans streams, Losses pending, Error *err)
     FlowBatch *batch = mend->batch;
     const Flow *flow = batch->flow;
     flow->session->remote = NULL;
-    bool redefines = !metadata_equal(&batch->target->metadata, batch->metadata);
     Options parameters = VEC_OF(batch->arena, Options, { "flow", flow->name });
-    TableWrite *write = mend->write =
-        write_begin(batch->arena, flow->session, flow->target, batch->target,
-                    redefines ? batch->metadata : NULL, err);
+    TableWrite *write = mend->write = batch_begin_write(batch, err);
     if (!write)
         return false;
     write_trust_rows(write);

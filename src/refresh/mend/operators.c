@@ -2,10 +2,10 @@
  * and close what the saved watermark had closed. What a deduplication or a join gives then, against
  * what it gives with the lost rows, is how its table must change. */
 #include "base/json.h"
-#include "exec/exec.h"
 #include "refresh/mend/mend.h"
 #include "refresh/mend/origin_notes.h"
 #include "refresh/mend/row_sets.h"
+#include "refresh/rows.h"
 #include "refresh/stream/operator_nodes.h"
 #include "refresh/stream/shape.h"
 #include "refresh/stream/stateful.h"
@@ -47,7 +47,7 @@ static bool mend_deduplication(Mend *mend, Error *err)
     Arena *arena = mend->batch->arena;
     const Flow *flow = mend->batch->flow;
     Reread with, without;
-    Ranges winners = { 0 }, lost = { 0 };
+    Ranges winners = { 0 };
     if (!reread(arena, flow, REREAD_BOTH, mend->losses, &with, err) ||
         !reread(arena, flow, REREAD_BOTH, mend->losses, &without, err))
         return false;
@@ -61,9 +61,7 @@ static bool mend_deduplication(Mend *mend, Error *err)
     if (!run_afresh(with.batch, err) ||
         !rows_collect_arrivals(with.batch, with.batch->rows, 0, &winners, err))
         return false;
-    const FlowOrigins *read = notes_origins(with.batch);
-    EACH (loss, mend->losses)
-        origins_numbers(arena, read, loss->input, &lost);
+    Ranges lost = losses_numbers(arena, notes_origins(with.batch), mend->losses);
     if (!mend_by_values(mend, rows_arriving_in(arena, with.batch->rows, lost), with.batch->defined,
                         err))
         return false;
@@ -91,9 +89,7 @@ static bool mend_deduplication(Mend *mend, Error *err)
 static Plan *held_rows(FlowBatch *batch, Error *err)
 {
     quality_relax(batch->quality);
-    return run_afresh(batch, err)
-               ? exec_materialize(batch->arena, batch->flow->session, batch->rows, NULL, err)
-               : NULL;
+    return run_afresh(batch, err) ? rows_hold(batch->binder, batch->rows, NULL, err) : NULL;
 }
 
 static bool mend_join(Mend *mend, FlowBatch *kept, Error *err)

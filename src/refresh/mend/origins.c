@@ -47,6 +47,27 @@ static Stretch parse_stretch(const Parser *parser)
     return stretch;
 }
 
+/* `table_id` is NULL for a file. */
+static const Stretch *last_stretch(const FlowOrigins *origins, const char *path,
+                                   const char *table_id)
+{
+    int after = GPOINTER_TO_INT(g_hash_table_lookup(origins->lasts, table_id ?: path));
+    return after ? &origins->stretches.items[after - 1] : NULL;
+}
+
+static const Stretch *earlier_stretch(const FlowOrigins *origins, const Stretch *stretch)
+{
+    return stretch->earlier < 0 ? NULL : &origins->stretches.items[stretch->earlier];
+}
+
+static void add_stretch(Arena *arena, FlowOrigins *origins, Stretch stretch)
+{
+    char *input = (char *)(stretch.table_id ?: stretch.path);
+    stretch.earlier = GPOINTER_TO_INT(g_hash_table_lookup(origins->lasts, input)) - 1;
+    PUSH(arena, origins->stretches, stretch);
+    g_hash_table_insert(origins->lasts, input, GINT_TO_POINTER(origins->stretches.len));
+}
+
 static void move_last_placing(FlowOrigins *origins, int64_t shift)
 {
     if (!origins->placings.len)
@@ -84,7 +105,7 @@ static void parse_line(Parser *parser, FlowOrigins *origins)
     case 'f':
     case 'p':
         if (parser->source.path)
-            PUSH(arena, origins->stretches, parse_stretch(parser));
+            add_stretch(arena, origins, parse_stretch(parser));
         break;
     default:
         break;
@@ -95,6 +116,8 @@ void origins_parse(Arena *arena, const Session *session, const char *text, FlowO
 {
     Parser parser = { arena, catalog_home(session->catalog),
                       catalog_volumes_folder(arena, session->catalog) };
+    if (!origins->lasts)
+        origins->lasts = arena_string_table(arena);
     for (char *rest = arena_strdup(arena, text), *line; (line = strsep(&rest, "\n"));) {
         for (int i = 0; i < MOST_FIELDS; i++)
             parser.fields[i] = strsep(&line, "\t") ?: "";
@@ -193,18 +216,9 @@ const Stretch *origins_find(const FlowOrigins *origins, int64_t number, int64_t 
     return stretch;
 }
 
-static bool is_of(const Stretch *stretch, const char *path, const char *table_id)
-{
-    return table_id ? !g_strcmp0(stretch->table_id, table_id)
-                    : !stretch->table_id && !g_strcmp0(stretch->path, path);
-}
-
 const Stretch *origins_last_load(const FlowOrigins *origins, const char *path)
 {
-    for (int i = origins->stretches.len; i-- > 0;)
-        if (is_of(&origins->stretches.items[i], path, NULL))
-            return &origins->stretches.items[i];
-    return NULL;
+    return last_stretch(origins, path, NULL);
 }
 
 static void add_lines(Arena *arena, const Stretch *stretch, Ranges offsets, Ranges *lines)
@@ -241,12 +255,10 @@ InputRowsList origins_inputs(Arena *arena, const FlowOrigins *origins, Ranges nu
     return inputs;
 }
 
-void origins_numbers(Arena *arena, const FlowOrigins *origins, InputRows input, Ranges *numbers)
+static void add_numbers(Arena *arena, const FlowOrigins *origins, InputRows input, Ranges *numbers)
 {
-    for (int i = origins->stretches.len; i-- > 0;) {
-        const Stretch *stretch = &origins->stretches.items[i];
-        if (!is_of(stretch, input.path, input.table_id))
-            continue;
+    for (const Stretch *stretch = last_stretch(origins, input.path, input.table_id); stretch;
+         stretch = earlier_stretch(origins, stretch)) {
         int64_t shift = stretch->numbers.start - stretch->first_arrival;
         if (input.table_id) {
             ranges_move(arena, numbers, input.rows,
@@ -259,16 +271,23 @@ void origins_numbers(Arena *arena, const FlowOrigins *origins, InputRows input, 
                 break;
         }
     }
+}
+
+void origins_numbers(Arena *arena, const FlowOrigins *origins, InputRowsList inputs,
+                     Ranges *numbers)
+{
+    EACH (input, inputs)
+        add_numbers(arena, origins, *input, numbers);
     ranges_settle(numbers);
 }
 
 Ranges origins_covered(Arena *arena, const FlowOrigins *origins, const char *table_id)
 {
     Ranges covered = { 0 };
-    EACH (stretch, origins->stretches)
-        if (is_of(stretch, NULL, table_id))
-            ranges_add(arena, &covered, stretch->first_arrival,
-                       stretch->first_arrival + stretch->numbers.end - stretch->numbers.start);
+    for (const Stretch *stretch = last_stretch(origins, NULL, table_id); stretch;
+         stretch = earlier_stretch(origins, stretch))
+        ranges_add(arena, &covered, stretch->first_arrival,
+                   stretch->first_arrival + stretch->numbers.end - stretch->numbers.start);
     ranges_settle(&covered);
     return covered;
 }

@@ -18,6 +18,7 @@ typedef struct Stretch {
     int64_t size, modified;
     bool is_part;
     LineMap lines;
+    int earlier; /* the position of the last stretch before it of the same input, or -1 */
 } Stretch;
 
 /* Rows of the flow's table. */
@@ -29,6 +30,7 @@ typedef struct Placing {
 typedef struct FlowOrigins {
     VEC(Stretch) stretches; /* in order */
     VEC(Placing) placings;
+    GHashTable *lasts; /* 1 + the position of an input's last stretch, by table id or path */
 } FlowOrigins;
 
 /* Some rows of an input: arrivals in a table, or lines of a file. */
@@ -51,7 +53,8 @@ const Stretch *origins_last_load(const FlowOrigins *origins, const char *path);
 InputRowsList origins_inputs(Arena *arena, const FlowOrigins *origins, Ranges numbers);
 /* Adds to *numbers, and settles them. Lines count in the last load of all of a file and in those
  * after it, unless they start at 0, which stands for all that it ever gave. */
-void origins_numbers(Arena *arena, const FlowOrigins *origins, InputRows input, Ranges *numbers);
+void origins_numbers(Arena *arena, const FlowOrigins *origins, InputRowsList inputs,
+                     Ranges *numbers);
 /* The arrivals in a table that have numbers. */
 Ranges origins_covered(Arena *arena, const FlowOrigins *origins, const char *table_id);
 

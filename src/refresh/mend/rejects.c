@@ -5,7 +5,20 @@
 #include "bind/function.h"
 #include "exec/exec.h"
 #include "refresh/mend/trace.h"
+#include "refresh/rows.h"
+#include "refresh/stream/stateful.h"
 #include "refresh/view/fold.h"
+
+/* A state does not list them, so they are the Parquet files that nothing else claims. */
+Names rejects_files(Arena *arena, const FlowState *state)
+{
+    Names claimed = fold_files(arena, state), files = { 0 };
+    PUSH_ALL(arena, claimed, stateful_files(arena, state));
+    EACH (file, state->side_files)
+        if (names_find(claimed, *file) < 0 && g_str_has_suffix(*file, ".parquet"))
+            PUSH(arena, files, *file);
+    return files;
+}
 
 typedef struct Visit {
     RejectTest *test;
@@ -40,7 +53,7 @@ static bool visit_files(const FlowBatch *batch, Names files, Visit *visit, Error
 bool rejects_count(const FlowBatch *batch, RejectTest *test, void *data, int64_t *count, Error *err)
 {
     Visit visit = { test, data };
-    bool done = visit_files(batch, fold_other_files(batch->arena, batch->previous), &visit, err);
+    bool done = visit_files(batch, rejects_files(batch->arena, batch->previous), &visit, err);
     *count = visit.count;
     return done;
 }
@@ -116,7 +129,7 @@ static Plan *rows_of_flow(Binder *binder, const DeltaSnapshot *table, const Flow
                           Trace *trace, Error *err)
 {
     Arena *arena = binder->arena;
-    Names files = fold_other_files(arena, state);
+    Names files = rejects_files(arena, state);
     const FlowOrigins *origins = origins_load(arena, binder->session, table, state, err);
     Plan *rows =
         origins ? side_scan(binder, table->location, rejected_schema(arena), files, err) : NULL;
@@ -140,13 +153,12 @@ Plan *flow_rejected_rows(Binder *binder, const DeltaSnapshot *table, Error *err)
         const FlowState *state = state_load(arena, table, *flow, err);
         if (!state)
             return NULL;
-        if (!fold_other_files(arena, state).len)
+        if (!rejects_files(arena, state).len)
             continue;
         PUSH(arena, parts, rows_of_flow(binder, table, state, trace, err));
         if (!LAST(parts))
             return NULL;
     }
-    return parts.len > 1 ? plan_union(arena, parts)
-           : parts.len   ? parts.items[0]
-                         : rejected_scan(binder, table->location, (Names){ 0 }, err);
+    return rows_union_all(arena, parts)
+               ?: rejected_scan(binder, table->location, (Names){ 0 }, err);
 }

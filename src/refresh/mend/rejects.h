@@ -2,6 +2,9 @@
 #pragma once
 #include "refresh/batch.h"
 
+/* The side files that hold them. */
+Names rejects_files(Arena *arena, const FlowState *state);
+
 /* The row is valid during the call only. */
 typedef bool RejectTest(void *data, const RejectedRow *row);
 

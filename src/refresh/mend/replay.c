@@ -4,12 +4,10 @@
 #include "refresh/mend/replay.h"
 
 #include "base/json.h"
-#include "exec/exec.h"
 #include "refresh/mend/aside_rows.h"
 #include "refresh/mend/origin_notes.h"
 #include "refresh/mend/rejects.h"
 #include "refresh/stream/stateful.h"
-#include "refresh/view/fold.h"
 #include "source/scan.h"
 #include "write/withdrawal.h"
 
@@ -50,66 +48,84 @@ static bool note_rejected(void *data, const RejectedRow *row)
     return false;
 }
 
-/* Leaves those of the input's rows that have given the table none. */
-static bool keep_fruitless(const Replay *replay, InputRows *input, Error *err)
+static const char *input_name(const InputRows *input)
+{
+    return input->table_id ?: input->path;
+}
+
+/* Points into the list, and leaves out the inputs that have no rows. */
+static GHashTable *rows_by_input(Arena *arena, InputRowsList inputs)
+{
+    GHashTable *rows = arena_string_table(arena);
+    EACH (input, inputs)
+        if (input->rows.len)
+            g_hash_table_insert(rows, (char *)input_name(input), &input->rows);
+    return rows;
+}
+
+/* Leaves those of the inputs' rows that have given the table none. */
+static bool keep_fruitless(const Replay *replay, InputRowsList inputs, Error *err)
 {
     Arena *arena = replay->batch->arena;
     const DeltaSnapshot *table = replay->batch->target;
     Ranges numbers = { 0 }, stored = { 0 };
     DeltaFiles files = { 0 };
-    origins_numbers(arena, replay->origins, *input, &numbers);
+    origins_numbers(arena, replay->origins, inputs, &numbers);
     if (!files_by_arrival(arena, table, table->files,
                           origins_arrivals(arena, replay->origins, numbers), &files, err) ||
         !files_arrivals(arena, table, files, &stored, err))
         return false;
-    InputRowsList fruitful =
+    InputRowsList found =
         origins_inputs(arena, replay->origins, origins_numbers_at(arena, replay->origins, stored));
-    EACH (other, fruitful)
-        input->rows = ranges_intersect(arena, input->rows, ranges_invert(arena, other->rows));
+    GHashTable *fruitful = rows_by_input(arena, found);
+    EACH (input, inputs) {
+        const Ranges *rows = g_hash_table_lookup(fruitful, input_name(input));
+        if (rows)
+            input->rows = ranges_intersect(arena, input->rows, ranges_invert(arena, *rows));
+    }
     return true;
 }
 
-static bool add_file(FileSource *source, Arena *arena, const LandingFile *file, Ranges lines,
-                     Error *err)
+/* Has the source read those lines of its files too, beside what it was to read. */
+static bool add_lines(Arena *arena, FileSource *source, InputRowsList inputs, Error *err)
 {
-    LandingFiles files = { 0 }, chosen = file_scan_files(source);
-    lines = VEC_COPY(arena, lines);
-    EACH (other, chosen) {
-        if (!g_str_equal(other->path, file->path))
-            PUSH(arena, files, *other);
-        else if (other->is_part)
-            PUSH_ALL(arena, lines, ranges_invert(arena, other->skipped));
-        else
-            return true;
+    GHashTable *wanted = rows_by_input(arena, inputs);
+    LandingFiles files = { 0 }, chosen = file_scan_files(source),
+                 listed = source_listed_files(source);
+    EACH (file, chosen) {
+        Ranges *lines = g_hash_table_lookup(wanted, file->path);
+        if (lines && file->is_part) {
+            *lines = VEC_COPY(arena, *lines);
+            PUSH_ALL(arena, *lines, ranges_invert(arena, file->skipped));
+            ranges_settle(lines);
+        } else {
+            g_hash_table_remove(wanted, file->path);
+            PUSH(arena, files, *file);
+        }
     }
-    ranges_settle(&lines);
-    PUSH(arena, files, ranges_contain(lines, 0) ? *file : landing_file_part(arena, file, lines));
-    return source_read_only(source, files, err);
+    EACH (file, listed) {
+        const Ranges *lines = g_hash_table_lookup(wanted, file->path);
+        if (lines)
+            PUSH(arena, files,
+                 ranges_contain(*lines, 0) ? *file : landing_file_part(arena, file, *lines));
+    }
+    return !g_hash_table_size(wanted) || source_read_only(source, files, err);
 }
 
-static bool read_file_again(Replay *replay, FileSource *source, const LandingFile *file,
-                            Ranges lines, Ranges *numbers, Error *err)
+static bool is_as_loaded(const Replay *replay, const LandingFile *file)
 {
-    Arena *arena = replay->batch->arena;
     const Stretch *load = origins_last_load(replay->origins, file->path);
-    if (!load || file->is_aside || load->size != file->size || load->modified != file->modified)
-        return true;
-    InputRows input = { file->path, .rows = lines };
-    if (!keep_fruitless(replay, &input, err))
-        return false;
-    *lines_of(replay, file->shown) = input.rows;
-    origins_numbers(arena, replay->origins, input, numbers);
-    return !input.rows.len || add_file(source, arena, file, input.rows, err);
+    return load && !file->is_aside && load->size == file->size && load->modified == file->modified;
 }
 
-static bool read_files_again(Replay *replay, FileSource *source, InputRowsList inputs,
-                             GHashTable *malformed, Ranges *numbers, Error *err)
+/* `dropped` has lines by path, and `malformed` by the file as it is shown. */
+static bool read_files_again(Replay *replay, FileSource *source, GHashTable *dropped,
+                             GHashTable *malformed, Error *err)
 {
     Arena *arena = replay->batch->arena;
-    g_autoptr(GHashTable) dropped = g_hash_table_new(g_str_hash, g_str_equal);
-    EACH (input, inputs)
-        g_hash_table_insert(dropped, (char *)input->path, &input->rows);
     LandingFiles files = source_listed_files(source);
+    InputRowsList inputs = { 0 };
+    Names shown = { 0 };
     EACH (file, files) {
         const Ranges *parts[] = { g_hash_table_lookup(dropped, file->path),
                                   g_hash_table_lookup(malformed, file->shown) };
@@ -118,25 +134,32 @@ static bool read_files_again(Replay *replay, FileSource *source, InputRowsList i
             if (parts[i])
                 PUSH_ALL(arena, lines, *parts[i]);
         ranges_settle(&lines);
-        if (lines.len && !read_file_again(replay, source, file, lines, numbers, err))
-            return false;
+        if (lines.len && is_as_loaded(replay, file)) {
+            PUSH(arena, inputs, (InputRows){ file->path, .rows = lines });
+            PUSH(arena, shown, file->shown);
+        }
     }
-    return true;
+    if (!keep_fruitless(replay, inputs, err))
+        return false;
+    for (int i = 0; i < inputs.len; i++)
+        *lines_of(replay, shown.items[i]) = inputs.items[i].rows;
+    origins_numbers(arena, replay->origins, inputs, &replay->numbers);
+    return add_lines(arena, source, inputs, err);
 }
 
-static bool read_table_again(Replay *replay, Scan *scan, InputRows input, Ranges *numbers,
-                             Error *err)
+static bool read_table_again(Replay *replay, Scan *scan, InputRows input, Error *err)
 {
     Arena *arena = replay->batch->arena;
     const DeltaSnapshot *table = scan->snapshot;
     DeltaFiles *files = NEW(arena, DeltaFiles, 0);
     Ranges found = { 0 };
-    if (!keep_fruitless(replay, &input, err) ||
+    InputRowsList inputs = { &input, 1 };
+    if (!keep_fruitless(replay, inputs, err) ||
         !files_by_arrival(arena, table, table->files, input.rows, files, err) ||
         !files_arrivals(arena, table, *files, &found, err))
         return false;
     input.rows = found;
-    origins_numbers(arena, replay->origins, input, numbers);
+    origins_numbers(arena, replay->origins, inputs, &replay->numbers);
     PUSH_ALL(arena, *files, *scan->files);
     scan->files = files;
     return true;
@@ -160,12 +183,12 @@ static bool read_inputs_again(Replay *replay, Error *err)
     EACH (each, scans) {
         Scan *scan = *each;
         if (scan->streaming && scan->source &&
-            !read_files_again(replay, scan->source, inputs, malformed, &replay->numbers, err))
+            !read_files_again(replay, scan->source, rows_by_input(arena, inputs), malformed, err))
             return false;
         EACH (input, inputs)
             if (scan->streaming && scan->snapshot &&
                 !g_strcmp0(input->table_id, scan->snapshot->metadata.id) &&
-                !read_table_again(replay, scan, *input, &replay->numbers, err))
+                !read_table_again(replay, scan, *input, err))
                 return false;
     }
     return true;
@@ -179,8 +202,9 @@ static bool read_undone_again(const Replay *replay, const Loss *loss, Error *err
         return false;
     bool is_owed = file && !file->is_aside && file_source_request(loss->source)->streaming &&
                    loading == (loss->aside->line ? LOADED_AS_IT_IS : LOADED_NEVER);
-    return !is_owed ||
-           add_file((FileSource *)loss->source, replay->batch->arena, file, loss->input.rows, err);
+    Arena *arena = replay->batch->arena;
+    return !is_owed || add_lines(arena, (FileSource *)loss->source,
+                                 VEC_OF(arena, InputRowsList, loss->input), err);
 }
 
 static bool is_read_again(const Replay *replay, const RejectedRow *row)
@@ -308,15 +332,14 @@ bool replay_count(Arena *arena, const Flow *flow, ReplayCounts *counts, Error *e
     int64_t aside;
     if (!batch || !rejects_count(batch, is_aside, NULL, &aside, err))
         return false;
-    bool has_run_once = flow->kind == FLOW_ONCE || flow->once;
-    if (!batch->recomputes && !has_run_once &&
+    if (!batch->recomputes && !flow_runs_once(flow) &&
         !(stateful_plan(batch, err) &&
           inputs_advance(batch->inputs, batch->rows, batch->state, &news, err) &&
           replay_choose(batch, &news, err)))
         return false;
     counts->replayed += batch->result->rows_replayed;
     counts->aside += aside;
-    counts->others += side_row_count(arena, fold_other_files(arena, batch->previous)) - aside -
+    counts->others += side_row_count(arena, rejects_files(arena, batch->previous)) - aside -
                       batch->result->rows_replayed;
     return true;
 }

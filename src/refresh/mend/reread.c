@@ -4,12 +4,19 @@
 #include "refresh/input/table_stream.h"
 #include "write/withdrawal.h"
 
+Ranges losses_numbers(Arena *arena, const FlowOrigins *origins, Losses losses)
+{
+    InputRowsList inputs = { 0 };
+    EACH (loss, losses)
+        PUSH(arena, inputs, loss->input);
+    Ranges numbers = { 0 };
+    origins_numbers(arena, origins, inputs, &numbers);
+    return numbers;
+}
+
 FlowBatch *reread_bind(Arena *arena, const Flow *flow, Error *err)
 {
-    Flow *apart = arena_copy(arena, flow, sizeof *flow);
-    apart->cache = NULL;
-    apart->followed = NULL;
-    apart->remote = NULL;
+    Flow *apart = flow_apart(arena, flow);
     apart->session = session_fork(arena, flow->session);
     apart->session->remote = NULL;
     apart->rereads = true;
@@ -53,9 +60,7 @@ bool reread_unread(const FlowBatch *batch, const Scan *scan, Ranges *arrivals, E
 /* Whether a stream that reads on past changes has had any to read past. */
 static bool may_have_lost_rows(Arena *arena, const Scan *scan)
 {
-    if (!options_flag(scan->options, "skipChangeCommits", false) &&
-        !options_flag(scan->options, "ignoreChanges", false) &&
-        !options_flag(scan->options, "ignoreDeletes", false))
+    if (!table_stream_passes_deletes(scan))
         return false;
     DeltaCommits commits = { 0 };
     g_auto(Error) cleaned = { 0 };

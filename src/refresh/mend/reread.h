@@ -13,6 +13,9 @@ typedef struct Loss {
 } Loss;
 typedef VEC(Loss) Losses;
 
+/* The numbers that they have among the origins. */
+Ranges losses_numbers(Arena *arena, const FlowOrigins *origins, Losses losses);
+
 typedef enum Rereading {
     REREAD_KEPT = 1, /* what the flow has read, less the losses */
     REREAD_LOST = 2,

@@ -3,7 +3,7 @@
 #include "bind/function.h"
 #include "bind/provenance.h"
 #include "exec/exec.h"
-#include "refresh/cdc/model.h"
+#include "refresh/rows.h"
 
 #define COPY_NUMBER "_lochan_copy"
 
@@ -64,22 +64,6 @@ bool rows_collect_arrivals(const FlowBatch *batch, Plan *rows, int64_t shift, Ra
     return true;
 }
 
-/* The readers of a CTE know it by its address, so it stays as it is. */
-Plan *rows_rewrite(Arena *arena, Plan *plan, NodeRewrite *replace, void *data)
-{
-    Plan *result = plan->kind == PLAN_CTE ? plan : replace(plan, data);
-    if (result)
-        return result;
-    result = plan;
-    for (int i = 0; i < plan->inputs.len; i++) {
-        Plan *input = rows_rewrite(arena, plan->inputs.items[i], replace, data);
-        if (input != plan->inputs.items[i] && result == plan)
-            result = plan_copy(arena, plan);
-        result->inputs.items[i] = input;
-    }
-    return result;
-}
-
 static Plan *drop_observer(Plan *node, void *arena)
 {
     return node->kind == PLAN_OBSERVE ? rows_unchecked(arena, node->inputs.items[0]) : NULL;
@@ -136,7 +120,7 @@ static Plan *with_copy_number(Binder *binder, Plan *rows, Names columns, Error *
     Arena *arena = binder->arena;
     if (!rows)
         return NULL;
-    Exprs keys = cdc_columns(arena, rows, columns)->exprs;
+    Exprs keys = rows_named(arena, rows, columns)->exprs;
     Expr *number = expr_call(arena, "row_number", (Exprs){ 0 });
     number->window = NEW(arena, Window, .partition = keys,
                          .order = VEC_OF(arena, Exprs, expr_sort(arena, keys.items[0], false)));
@@ -155,8 +139,8 @@ Plan *rows_paired(Binder *binder, JoinKind join, Plan *left, Plan *right, Names 
     Names compared = VEC_COPY(arena, columns);
     PUSH(arena, compared, COPY_NUMBER);
     if (join == JOIN_SEMI) /* so that only those are sorted */
-        left = cdc_match(binder, JOIN_SEMI, left, right, columns, err);
-    Plan *rows = cdc_match(binder, join, with_copy_number(binder, left, columns, err),
-                           with_copy_number(binder, right, columns, err), compared, err);
+        left = rows_match(binder, JOIN_SEMI, left, right, columns, err);
+    Plan *rows = rows_match(binder, join, with_copy_number(binder, left, columns, err),
+                            with_copy_number(binder, right, columns, err), compared, err);
     return rows ? plan_keep(arena, rows, outputs) : NULL;
 }

@@ -13,9 +13,6 @@ Plan *rows_arriving_in(Arena *arena, Plan *rows, Ranges arrivals);
 [[nodiscard]] bool rows_collect_arrivals(const FlowBatch *batch, Plan *rows, int64_t shift,
                                          Ranges *arrivals, Error *err);
 
-/* The plan with other nodes where `replace` gives one, below which it does not look. */
-typedef Plan *NodeRewrite(Plan *node, void *data);
-Plan *rows_rewrite(Arena *arena, Plan *plan, NodeRewrite *replace, void *data);
 /* The plan without its expectations and other checks. */
 Plan *rows_unchecked(Arena *arena, Plan *plan);
 

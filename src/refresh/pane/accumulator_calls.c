@@ -6,6 +6,7 @@
 #include "bind/function.h"
 #include "refresh/pane/bag.h"
 #include "refresh/pane/sketch.h"
+#include "refresh/rows.h"
 
 #define F(...) FUNCTION(calls->binder, err, __VA_ARGS__)
 
@@ -114,8 +115,7 @@ static Expr *collect(AccumulatorCalls *calls, const Expr *call, Expr *value, Err
 static Expr *run_over_kept_rows(AccumulatorCalls *calls, const Expr *call, Error *err)
 {
     Arena *arena = calls->binder->arena;
-    Attributes offered = VEC_COPY(arena, calls->input->outputs), read = { 0 };
-    PUSH_ALL(arena, offered, calls->input->hidden);
+    Attributes offered = rows_all_columns(arena, calls->input), read = { 0 };
     Exprs fields = { 0 };
     bool reads_any = expr_any(call, expr_is_subquery, NULL);
     EACH (column, offered)

@@ -7,7 +7,7 @@
 #include "delta/transaction.h"
 #include "exec/exec.h"
 #include "refresh/flow_lineage.h"
-#include "refresh/tables.h"
+#include "refresh/followed.h"
 #include "sql/parse.h"
 #include "write/clustering.h"
 #include "write/conform.h"
@@ -130,7 +130,7 @@ static bool open_table(FlowBatch *batch, SinkTable *table, Error *err)
     if (!locate(arena, flow, table, err))
         return false;
     if (!table->new_name.len)
-        tables_note_output(flow->followed, table->label, table->location);
+        followed_note_output(flow->followed, table->label, table->location);
     table->snapshot = table->new_name.len
                           ? delta_absent(arena, flow->session->duck, table->location)
                           : delta_open_or_absent(arena, flow->session->duck, table->location, err);

@@ -1,7 +1,8 @@
 #include "refresh/sink/rejected.h"
 
+#include "refresh/mend/rejects.h"
+#include "refresh/rows.h"
 #include "refresh/sink/sink.h"
-#include "refresh/view/fold.h"
 #include "store/remote.h"
 #include "write/journal.h"
 
@@ -19,7 +20,7 @@ Plan *sink_rejected_rows(Binder *binder, const char *folder, Error *err)
             return NULL;
         /* The log's paths are URIs, and so are those of a scan. */
         const char *escaped = OWN(arena, g_uri_escape_string(*flow, NULL, true), g_free);
-        Names own = fold_other_files(arena, state);
+        Names own = rejects_files(arena, state);
         EACH (file, own)
             PUSH(arena, files, store_join(arena, escaped, *file));
     }
@@ -53,10 +54,10 @@ Plan *sink_add_rejected_rows(Binder *binder, const char *table, Plan *rows, Erro
             return NULL;
         if (!g_str_equal(journal_id(journal), *id))
             continue;
-        Names files = fold_other_files(arena, journal_state(arena, journal));
+        Names files = rejects_files(arena, journal_state(arena, journal));
         PUSH(arena, parts, rejected_scan(binder, path, files, err));
         if (!LAST(parts))
             return NULL;
     }
-    return parts.len > 1 ? plan_union(arena, parts) : rows;
+    return rows_union_all(arena, parts);
 }

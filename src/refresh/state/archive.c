@@ -1,6 +1,7 @@
 /* Columns are stored by position, so renaming one changes nothing. */
 #include "refresh/state/archive.h"
 
+#include "refresh/rows.h"
 #include "write/lookup.h"
 #include "write/side.h"
 
@@ -32,20 +33,13 @@ static Attributes stored_columns(Arena *arena, Attributes columns)
     return stored;
 }
 
-static Plan *with_outputs(Arena *arena, Plan *rows, Attributes outputs)
-{
-    rows = plan_keep(arena, rows, rows->outputs);
-    rows->outputs = VEC_COPY(arena, outputs);
-    return rows;
-}
-
 Plan *archive_find(Binder *binder, const Archive *archive, Attributes columns, Attributes keys,
                    Plan *wanted, Error *err)
 {
     Arena *arena = binder->arena;
     const Type *schema = plan_schema(arena, &(Plan){ .outputs = stored_columns(arena, columns) });
     Plan *rows = side_scan(binder, archive->root, schema, archive->files, err);
-    return rows ? lookup_rows(binder, with_outputs(arena, rows, columns), expr_columns(arena, keys),
+    return rows ? lookup_rows(binder, rows_relabel(arena, rows, columns), expr_columns(arena, keys),
                               wanted, err)
                 : NULL;
 }
@@ -55,7 +49,7 @@ bool archive_save(Arena *arena, Archive *archive, TableWrite *write, const char 
     if (!archive->added)
         return true;
     Plan *rows =
-        with_outputs(arena, archive->added, stored_columns(arena, archive->added->outputs));
+        rows_relabel(arena, archive->added, stored_columns(arena, archive->added->outputs));
     return side_write(write, flow, rows, archive->files, &archive->files, NULL, err) &&
            side_compact(write, flow, plan_schema(arena, rows), &archive->files, err);
 }

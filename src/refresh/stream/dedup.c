@@ -4,6 +4,7 @@
 #include "exec/exec.h"
 #include "exec/narrowing.h"
 #include "exec/repeated_keys.h"
+#include "refresh/rows.h"
 #include "refresh/state/row_bytes.h"
 #include "refresh/stream/event_time.h"
 #include "refresh/stream/operator_rows.h"
@@ -240,8 +241,7 @@ static bool absorb_by_plans(Operator *op, Plan *input, Error *err)
     Attribute *arrival = plan_expose_arrival(arena, &rows);
     int64_t count;
     if (!(rows = rows_by_position(op, rows, VEC_OF(arena, Attributes, arrival), "=", err)) ||
-        !(rows = exec_materialize(arena, op->binder->session, plan_keep(arena, rows, self->columns),
-                                  &count, err)))
+        !(rows = rows_hold(op->binder, plan_keep(arena, rows, self->columns), &count, err)))
         return false;
     self->has_rows = count;
     if (op->archives->files.len)

@@ -5,6 +5,7 @@
 #include "bind/clauses.h"
 #include "bind/function.h"
 #include "exec/exec.h"
+#include "refresh/rows.h"
 #include "refresh/stream/join_model.h"
 #include "refresh/stream/waiting_rows.h"
 #include "refresh/stream/watermark.h"
@@ -75,14 +76,6 @@ static Plan *filter_unless_true(Arena *arena, Plan *rows, Expr *condition)
     return holds ? rows : plan_filter(arena, rows, condition);
 }
 
-static Plan *project(Arena *arena, Plan *rows, Exprs exprs)
-{
-    Names names = { 0 };
-    while (names.len < exprs.len)
-        PUSH(arena, names, "");
-    return plan_project(arena, rows, exprs, names);
-}
-
 /* Without a time, an outer row finds no partner and never stops waiting for one. */
 static Plan *reject_untimed(const Operator *op, const JoinSide *side, Plan *rows, Error *err)
 {
@@ -131,7 +124,7 @@ static bool recall(Operator *op, int position, Error *err)
     if (!op->archives[position].files.len || !other->fresh.count)
         return true;
     Plan *found = archive_find(op->binder, &op->archives[position], side->archived, side->keys,
-                               project(arena, other->fresh.rows, other->model->keys), err);
+                               rows_values(arena, other->fresh.rows, other->model->keys), err);
     side->earlier.rows = found ? plan_keep(arena, found, side->model->columns) : NULL;
     return found;
 }
@@ -157,14 +150,15 @@ static Meetings meetings_of(const Operator *op)
 }
 
 /* Rows meet only within stretches of time, so that a backlog does not compare each row of a key
- * with every other. A row of the smaller side goes into the two stretches that it can reach. */
+ * with every other. A row of the smaller side goes into the two stretches that it can reach, of
+ * which the second is NULL if they are the same. */
 static Expr *cut_into_stretches(const Operator *op, Plan **rows, int smaller, Error *err)
 {
     static const Function own = { "stretch", .sql = "epoch_us($1) // $2" };
     static const Function reached = {
         "stretches",
-        .sql = "list_transform(range((epoch_us($1) - $2) // $4, (epoch_us($1) + $3) // $4 + 1), "
-               "lambda n: {'f0': n})",
+        .sql = "[{'f0': (epoch_us($1) - $2) // $4}, "
+               "{'f0': nullif((epoch_us($1) + $3) // $4, (epoch_us($1) - $2) // $4)}]",
     };
     Arena *arena = op->binder->arena;
     const JoinModel *model = &((const StreamJoin *)op->self)->model;
@@ -322,8 +316,8 @@ static bool keep_fresh_rows(Operator *op, int position, Error *err)
     PUSH(arena, values, expr_column(arena, side->fresh.number));
     if (model->time)
         PUSH(arena, values, model->time);
-    return exec_stream(op->binder->session, project(arena, rows, values), add_waiting_rows, side,
-                       err);
+    return exec_stream(op->binder->session, rows_values(arena, rows, values), add_waiting_rows,
+                       side, err);
 }
 
 static bool settle(Operator *op, Error *err)

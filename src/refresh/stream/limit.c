@@ -1,7 +1,7 @@
 /* LIMIT on a stream: the first rows to arrive, over all batches. Its state is their count. */
 #include "refresh/stream/operator_rows.h"
 
-#include "exec/exec.h"
+#include "refresh/rows.h"
 #include "refresh/stream/shape.h"
 
 static const Bytes count_key = { "n", 1 };
@@ -26,9 +26,9 @@ static bool absorb(Operator *op, Plans inputs, Error *err)
     Bytes saved = state_get(op->state, count_key, STATE_FOREVER);
     if (saved.data)
         memcpy(&given, saved.data, sizeof given);
-    Plan *rows = exec_materialize(
-        arena, op->binder->session,
-        plan_keep(arena, input, operator_columns(op, input, (Exprs){ 0 })), &count, err);
+    Plan *rows =
+        rows_hold(op->binder, plan_keep(arena, input, operator_columns(op, input, (Exprs){ 0 })),
+                  &count, err);
     if (!rows)
         return false;
     count = CLAMP(op->node->limit->value.integer - given, 0, count);

@@ -1,6 +1,7 @@
 #include "refresh/stream/operator_nodes.h"
 
 #include "bind/time_window.h"
+#include "refresh/rows.h"
 #include "refresh/stream/event_time.h"
 #include "refresh/stream/shape.h"
 
@@ -130,8 +131,7 @@ static bool note_expr(const Expr *expr, void *reads)
 static void record(Reads *reads, const Plan *plan)
 {
     Attributes *read = NEW_ARRAY(reads->arena, Attributes, 1);
-    Attributes columns = VEC_COPY(reads->arena, plan->outputs);
-    PUSH_ALL(reads->arena, columns, plan->hidden);
+    Attributes columns = rows_all_columns(reads->arena, plan);
     EACH (column, columns)
         if (is_read(reads, *column))
             PUSH(reads->arena, *read, *column);

@@ -1,13 +1,13 @@
 #include "refresh/stream/operator_rows.h"
 
 #include "exec/exec.h"
+#include "refresh/rows.h"
 #include "refresh/stream/event_time.h"
 
 Attributes operator_columns(const Operator *op, const Plan *input, Exprs exprs)
 {
     Arena *arena = op->binder->arena;
-    Attributes offered = VEC_COPY(arena, input->outputs), columns = { 0 };
-    PUSH_ALL(arena, offered, input->hidden);
+    Attributes offered = rows_all_columns(arena, input), columns = { 0 };
     bool reads_any = plan_any_expr(&(Plan){ .exprs = exprs }, expr_is_subquery, NULL);
     EACH (column, offered)
         if ((reads_any || plan_provides(&(Plan){ .outputs = op->read }, *column) ||
@@ -85,7 +85,7 @@ bool held_rows_keep(Binder *binder, Plan *rows, HeldRows *held, Error *err)
 {
     Arena *arena = binder->arena;
     int64_t count;
-    Plan *kept = exec_materialize(arena, binder->session, rows, &count, err);
+    Plan *kept = rows_hold(binder, rows, &count, err);
     if (!kept)
         return false;
     kept->scan->address = attribute_new(arena, "", type_of(T_LONG));

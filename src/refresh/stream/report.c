@@ -23,7 +23,7 @@ static json_object *source_json(const char *description, int64_t rows, json_obje
 static json_object *kafka_offset(json_object *state, const KafkaSource *source)
 {
     json_object *entries = json_member(state, "kafka");
-    for (size_t i = 0; entries && i < json_object_array_length(entries); i++) {
+    for (size_t i = 0; i < json_length(entries); i++) {
         json_object *entry = json_object_array_get_idx(entries, i);
         if (g_strcmp0(json_string(entry, "subscription"), source->options->subscription) == 0)
             return json_object_get(json_member(entry, "offsets"));
@@ -139,7 +139,7 @@ json_object *stream_report(const FlowBatch *batch)
         json_member(has_run ? batch->state : batch->previous->content, "stateful");
     const json_object *saved = json_member(state, "operators");
     /* From the top down. Rows are late at the first operator that they meet. */
-    for (int i = saved ? (int)json_object_array_length(saved) - 1 : -1; i >= 0; i--) {
+    for (int i = (int)json_length(saved) - 1; i >= 0; i--) {
         const json_object *op = json_object_array_get_idx(saved, i);
         is_timed |= json_member(op, "watermark") != NULL;
         json_object_array_add(operators,

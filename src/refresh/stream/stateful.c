@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "delta/schema.h"
 #include "duck/duck.h"
-#include "exec/exec.h"
+#include "refresh/rows.h"
 #include "refresh/sink/format.h"
 #include "refresh/state/files.h"
 #include "refresh/stream/event_time.h"
@@ -68,9 +68,7 @@ void stateful_forget(FlowBatch *batch)
 {
     json_object *saved = json_member(batch->previous->content, "stateful");
     json_object *operators = json_member(saved, "operators");
-    for (size_t i = 0;
-         json_object_is_type(operators, json_type_array) && i < json_object_array_length(operators);
-         i++) {
+    for (size_t i = 0; i < json_length(operators); i++) {
         json_object *empty = json_object_new_object();
         json_set_string(empty, "layout",
                         json_string(json_object_array_get_idx(operators, i), "layout"));
@@ -206,8 +204,7 @@ static bool match_saved(const FlowBatch *batch, const Stateful *stateful, Error 
 {
     Arena *arena = batch->arena;
     const json_object *saved = json_member(stateful->saved, "operators");
-    size_t count =
-        json_object_is_type(saved, json_type_array) ? json_object_array_length(saved) : 0;
+    size_t count = json_length(saved);
     if (count != (size_t)stateful->operators.len)
         return fail_misfit(batch, count_text(arena, count),
                            count_text(arena, stateful->operators.len), err);
@@ -296,18 +293,8 @@ static bool replace(Stateful *stateful, const Stage *stage, Plan *rows)
 
 static bool read_ahead(Stateful *stateful, const Stage *watermark, Error *err)
 {
-    Arena *arena = stateful->batch->arena;
     Plan *rows = substitute(stateful, (Plan *)watermark->node);
-    Attributes columns = VEC_COPY(arena, rows->outputs);
-    PUSH_ALL(arena, columns, rows->hidden);
-    Plan *kept = exec_materialize(arena, stateful->batch->binder->session,
-                                  plan_keep(arena, rows, columns), NULL, err);
-    if (!kept)
-        return false;
-    kept->scan->streaming = true;
-    kept = plan_keep(arena, kept, rows->outputs);
-    kept->hidden = rows->hidden;
-    return replace(stateful, watermark, kept);
+    return replace(stateful, watermark, rows_hold_whole(stateful->batch->binder, rows, true, err));
 }
 
 static bool absorb(Stateful *stateful, const Stage *stage, Error *err)
@@ -343,11 +330,6 @@ static const char *archive_member(int position)
     return position ? "second_archive" : "archive";
 }
 
-Names json_member_names(Arena *arena, const json_object *object, const char *member)
-{
-    return json_names(arena, json_member(object, member));
-}
-
 static bool load_states(Stateful *stateful, Error *err)
 {
     const FlowBatch *batch = stateful->batch;
@@ -364,7 +346,8 @@ static bool load_states(Stateful *stateful, Error *err)
         for (int input = 0; input < OPERATOR_ARCHIVES; input++)
             stage->op->archives[input] =
                 (Archive){ batch->target->location,
-                           json_member_names(batch->arena, stage->saved, archive_member(input)) };
+                           json_names(batch->arena,
+                                      json_member(stage->saved, archive_member(input))) };
         if (stage->is_timed)
             stage->op->late_until = json_integer(stage->saved, "watermark", 0);
     }
@@ -430,13 +413,11 @@ Names stateful_files(Arena *arena, const FlowState *state)
     const json_object *operators =
         json_member(json_member(state->content, "stateful"), "operators");
     Names files = { 0 };
-    for (size_t i = 0;
-         json_object_is_type(operators, json_type_array) && i < json_object_array_length(operators);
-         i++) {
+    for (size_t i = 0; i < json_length(operators); i++) {
         const json_object *saved = json_object_array_get_idx(operators, i);
-        PUSH_ALL(arena, files, json_member_names(arena, saved, "files"));
+        PUSH_ALL(arena, files, json_names(arena, json_member(saved, "files")));
         for (int input = 0; input < OPERATOR_ARCHIVES; input++)
-            PUSH_ALL(arena, files, json_member_names(arena, saved, archive_member(input)));
+            PUSH_ALL(arena, files, json_names(arena, json_member(saved, archive_member(input))));
     }
     return files;
 }
@@ -496,15 +477,11 @@ bool stateful_save(FlowBatch *batch, TableWrite *write, Error *err)
         carry_over(batch);
         return true;
     }
-    json_object *saved = json_object_new_object(), *operators = json_object_new_array();
-    json_object_object_add(batch->state, "stateful", saved);
-    json_object_object_add(saved, "operators", operators);
-    EACH (stage, stateful->operators) {
-        json_object *own = json_object_new_object();
-        json_object_array_add(operators, own);
-        if (!save_operator(batch, *stage, write, own, err))
+    json_object *saved = json_add_object(batch->state, "stateful");
+    json_object *operators = json_add_array(saved, "operators");
+    EACH (stage, stateful->operators)
+        if (!save_operator(batch, *stage, write, json_push_object(operators), err))
             return false;
-    }
     json_set_integer(saved, "batches", json_integer(stateful->saved, "batches", 0) + 1);
     json_set_integer(saved, "applied", stateful->applied);
     json_object_object_add(saved, "watermark",

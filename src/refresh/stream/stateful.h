@@ -7,8 +7,6 @@
 
 /* A test for plan_any(), on a plan from operator_nodes(). */
 bool stateful_is_operator(const Plan *node, void *unused);
-/* The strings of a member that is an array; they point into the document. */
-Names json_member_names(Arena *arena, const json_object *object, const char *member);
 /* The same for one whose rows are not just some of its input's, and whether a batch has one. */
 bool stateful_merges_node(const Plan *node, void *unused);
 bool stateful_merges_rows(const FlowBatch *batch);

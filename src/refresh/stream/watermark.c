@@ -133,8 +133,7 @@ int watermarks_add(Watermarks *watermarks, const Plan *node, Exprs filters, Erro
 static int64_t greatest_before(const Watermarks *watermarks, int position)
 {
     const json_object *times = json_member(watermarks->saved, "greatest");
-    bool fits = json_object_is_type(times, json_type_array) &&
-                json_object_array_length(times) == (size_t)watermarks->inputs.len;
+    bool fits = json_length(times) == (size_t)watermarks->inputs.len;
     return fits ? json_object_get_int64(json_object_array_get_idx(times, position)) : 0;
 }
 
@@ -375,12 +374,11 @@ json_object *watermarks_save(Watermarks *watermarks, int64_t next, FlowResult *r
     json_object_object_add(saved, "greatest", times);
     json_set_integer(saved, "next", next);
     if (watermarks->jump.to) {
-        json_object *jump = json_object_new_object();
+        json_object *jump = json_add_object(saved, "jump");
         json_set_integer(jump, "from", watermarks->jump.from);
         json_set_integer(jump, "to", watermarks->jump.to);
         json_set_integer(jump, "event", watermarks->jump.event);
         json_set_integer(jump, "cost", watermarks->jump.cost);
-        json_object_object_add(saved, "jump", jump);
     }
     return saved;
 }

@@ -5,6 +5,7 @@
 #include "bind/function.h"
 #include "refresh/cdc/cdc.h"
 #include "refresh/view/clock.h"
+#include "refresh/view/view.h"
 
 typedef struct Silencing {
     Binder *binder;

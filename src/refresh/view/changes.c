@@ -9,8 +9,8 @@
 #include "refresh/view/changes.h"
 
 #include "bind/function.h"
-#include "exec/exec.h"
 #include "exec/narrowing.h"
+#include "refresh/rows.h"
 #include "refresh/view/net.h"
 #include "write/lookup.h"
 
@@ -29,8 +29,7 @@ static bool is_empty(Change change)
 static bool keep(const Changes *changes, Plan **rows, int64_t *count, Error *err)
 {
     *count = 0;
-    if (*rows && !(*rows = exec_materialize(changes->binder->arena, changes->binder->session, *rows,
-                                            count, err)))
+    if (*rows && !(*rows = rows_hold(changes->binder, *rows, count, err)))
         return false;
     if (!*count)
         *rows = NULL;
@@ -181,8 +180,7 @@ static bool join_keys(const Changes *changes, const Part *join, int input, Chang
             return false;
         keys = plan_filter(arena, keys, known);
     }
-    return (*wanted = exec_materialize(arena, changes->binder->session, distinct(arena, keys), NULL,
-                                       err));
+    return (*wanted = rows_hold(changes->binder, distinct(arena, keys), NULL, err));
 }
 
 /* Joins the change of one input with `others`, which are rows of the other. */

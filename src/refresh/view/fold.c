@@ -5,9 +5,8 @@
 
 #include "base/json.h"
 #include "bind/function.h"
-#include "exec/exec.h"
 #include "exec/remote_observer.h"
-#include "refresh/stream/stateful.h"
+#include "refresh/rows.h"
 #include "refresh/view/fold_partials.h"
 #include "write/lookup.h"
 
@@ -100,28 +99,14 @@ bool fold_can_resume(const Fold *fold)
     return g_strcmp0(json_string(saved, "layout"), layout_of(fold)) == 0;
 }
 
-static Names saved_files(Arena *arena, const FlowState *state)
+Names fold_files(Arena *arena, const FlowState *state)
 {
-    json_object *saved = json_member(json_member(state->content, "partials"), "files");
-    Names files = { 0 };
-    for (size_t i = 0; saved && i < json_object_array_length(saved); i++)
-        PUSH(arena, files, json_object_get_string(json_object_array_get_idx(saved, i)));
-    return files;
-}
-
-Names fold_other_files(Arena *arena, const FlowState *state)
-{
-    Names partials = saved_files(arena, state), others = { 0 };
-    PUSH_ALL(arena, partials, stateful_files(arena, state));
-    EACH (file, state->side_files)
-        if (names_find(partials, *file) < 0 && g_str_has_suffix(*file, ".parquet"))
-            PUSH(arena, others, *file);
-    return others;
+    return json_names(arena, json_member(json_member(state->content, "partials"), "files"));
 }
 
 Names fold_forget(Arena *arena, FlowState *state)
 {
-    Names partials = saved_files(arena, state), others = { 0 };
+    Names partials = fold_files(arena, state), others = { 0 };
     EACH (file, state->side_files)
         if (names_find(partials, *file) < 0)
             PUSH(arena, others, *file);
@@ -131,12 +116,9 @@ Names fold_forget(Arena *arena, FlowState *state)
 
 static void save_files(const Fold *fold, Names files, Names *side_files)
 {
-    json_object *saved = json_object_new_object(), *list = json_object_new_array();
-    EACH (file, files)
-        json_object_array_add(list, json_object_new_string(*file));
+    json_object *saved = json_add_object(fold->batch->state, "partials");
     json_set_string(saved, "layout", layout_of(fold));
-    json_object_object_add(saved, "files", list);
-    json_object_object_add(fold->batch->state, "partials", saved);
+    json_object_object_add(saved, "files", json_of_names(files));
     PUSH_ALL(fold->batch->arena, *side_files, files);
 }
 
@@ -157,12 +139,6 @@ static Plan *table_rows(const Fold *fold, Plan *groups)
 }
 
 /* Like the other steps below, it takes NULL for a step before it that failed. */
-static Plan *materialize(const Fold *fold, Plan *plan, int64_t *count, Error *err)
-{
-    const FlowBatch *batch = fold->batch;
-    return plan ? exec_materialize(batch->arena, batch->binder->session, plan, count, err) : NULL;
-}
-
 static bool add_file(const Fold *fold, TableWrite *write, Plan *groups, Names *files, Error *err)
 {
     return groups && side_write(write, fold->batch->flow->name, groups, *files, files, NULL, err);
@@ -170,7 +146,8 @@ static bool add_file(const Fold *fold, TableWrite *write, Plan *groups, Names *f
 
 bool fold_load(Fold *fold, TableWrite *write, Names *side_files, Error *err)
 {
-    Plan *groups = materialize(fold, partials_of_rows(fold->partials, fold_input(fold)), NULL, err);
+    Plan *groups = rows_hold(fold->batch->binder,
+                             partials_of_rows(fold->partials, fold_input(fold)), NULL, err);
     Names files = { 0 };
     if (!add_file(fold, write, groups, &files, err))
         return false;
@@ -239,7 +216,7 @@ static Plan *read_all_groups(const Folding *folding, Names files, Error *err)
         return scan_files(folding, files, err);
     Plan *newer = read_groups(folding, (Names){ files.items + 1, files.len - 1 }, NULL, err);
     if (files.len > 2)
-        newer = materialize(folding->fold, newer, NULL, err);
+        newer = rows_hold(folding->binder, newer, NULL, err);
     return newer ? overlay(folding, scan_files(folding, (Names){ files.items, 1 }, err), newer, err)
                  : NULL;
 }
@@ -323,8 +300,9 @@ static bool merge_change(Folding *folding, Error *err)
     const Fold *fold = folding->fold;
     FoldChange rows = folding->change;
     int64_t touched = 0, saved = side_row_count(folding->arena, folding->files);
-    Plan *change = materialize(
-        fold, partials_of_change(fold->partials, rows.rows, rows.retracts, err), &touched, err);
+    Plan *change =
+        rows_hold(folding->binder,
+                  partials_of_change(fold->partials, rows.rows, rows.retracts, err), &touched, err);
     if (!change || !touched)
         return change;
     folding->holds_all = !fold->by_key || touched * FILE_GROWTH >= saved;
@@ -332,7 +310,7 @@ static bool merge_change(Folding *folding, Error *err)
                     ? read_all_groups(folding, folding->files, err)
                     : read_groups(folding, folding->files, change, err);
     Plan *merged = partials_merge(fold->partials, old, change, folding->holds_all, err);
-    folding->groups = materialize(fold, tally_groups(folding, merged, err), NULL, err);
+    folding->groups = rows_hold(folding->binder, tally_groups(folding, merged, err), NULL, err);
     return folding->groups;
 }
 
@@ -356,7 +334,7 @@ static bool recompute_unsure(Folding *folding, Error *err)
     Plan *groups = folding->groups;
     Plan *rows = rows_of_groups(folding, where(arena, groups, GROUP_UNSURE), err);
     Plan *fresh =
-        rows ? materialize(fold, partials_of_rows(fold->partials, rows), NULL, err) : NULL;
+        rows ? rows_hold(folding->binder, partials_of_rows(fold->partials, rows), NULL, err) : NULL;
     Expr *is_sure = FUNCTION(folding->binder, err, "not", fact(arena, groups, GROUP_UNSURE));
     if (!fresh || !is_sure)
         return false;
@@ -442,7 +420,7 @@ bool fold_change(Fold *fold, TableWrite *write, FoldChange change, Names *side_f
 {
     FlowBatch *batch = fold->batch;
     Folding *folding = NEW(batch->arena, Folding, fold, batch->arena, batch->binder, write, change,
-                           saved_files(batch->arena, batch->previous));
+                           fold_files(batch->arena, batch->previous));
     if ((change.rows && !merge_change(folding, err)) ||
         (folding->tally.unsure && !recompute_unsure(folding, err)))
         return false;

@@ -36,8 +36,7 @@ typedef struct FoldChange {
 [[nodiscard]] bool fold_change(Fold *fold, TableWrite *write, FoldChange change, Names *side_files,
                                bool *overwrote, Error *err);
 
-/* A state's side files less its partial results and its operators' state, which
- * leaves its rejected rows. */
-Names fold_other_files(Arena *arena, const FlowState *state);
+/* The side files that hold a state's partial results. */
+Names fold_files(Arena *arena, const FlowState *state);
 /* Takes the partial results out of a state's content, and gives the side files that are left. */
 Names fold_forget(Arena *arena, FlowState *state);

@@ -2,6 +2,7 @@
 #include "refresh/view/fold_partials.h"
 
 #include "bind/function.h"
+#include "refresh/rows.h"
 
 #include <math.h>
 
@@ -136,8 +137,7 @@ static Expr *split(Partials *partials, const Expr *call, Error *err)
 static Plan *narrow_input(Arena *arena, const Plan *aggregate)
 {
     Plan *input = aggregate->inputs.items[0];
-    Attributes offered = VEC_COPY(arena, input->outputs), used = { 0 };
-    PUSH_ALL(arena, offered, input->hidden);
+    Attributes offered = rows_all_columns(arena, input), used = { 0 };
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     EACH (column, offered)
         if (plan_any_expr(aggregate, expr_is_attribute, *column) &&
@@ -189,15 +189,6 @@ Plan *partials_input(const Partials *partials)
     return partials->input;
 }
 
-/* The plan's first outputs as the given attributes, and then the rest of them. */
-static Plan *relabel(Arena *arena, Plan *plan, Attributes as)
-{
-    plan = plan_keep(arena, plan, plan->outputs);
-    for (int i = 0; i < as.len; i++)
-        plan->outputs.items[i] = as.items[i];
-    return plan;
-}
-
 /* Projects keys and parts under their names, and then whatever else. NULL if one is NULL. */
 static Plan *project(const Partials *partials, Plan *input, Exprs exprs)
 {
@@ -225,7 +216,7 @@ static Expr *compute(Arena *arena, Plan *node, Expr *call)
 Plan *partials_of_rows(const Partials *partials, Plan *rows)
 {
     Arena *arena = partials->binder->arena;
-    Plan *node = plan_aggregate(arena, relabel(arena, rows, partials->input->outputs),
+    Plan *node = plan_aggregate(arena, rows_relabel(arena, rows, partials->input->outputs),
                                 key_outputs(partials, partials->aggregate));
     Exprs values = VEC_COPY(arena, node->keys);
     EACH (part, partials->parts)
@@ -252,7 +243,7 @@ Plan *partials_of_change(const Partials *partials, Plan *rows, bool retracts, Er
         return partials_of_rows(partials, rows);
     Binder *binder = partials->binder;
     Arena *arena = binder->arena;
-    rows = relabel(arena, rows, partials->input->outputs);
+    rows = rows_relabel(arena, rows, partials->input->outputs);
     Plan *node = plan_aggregate(arena, rows, key_outputs(partials, partials->aggregate));
     Expr *sign = expr_column(arena, LAST(rows->outputs)), *none = zero(arena, sign->type);
     Expr *sides[] = { F(">", sign, none), F("<", sign, none) };
@@ -425,7 +416,7 @@ Plan *partials_existing(const Partials *partials, Plan *groups, Error *err)
 Plan *partials_finish(const Partials *partials, Plan *groups)
 {
     Arena *arena = partials->binder->arena;
-    Plan *results = plan_above(arena, PLAN_PROJECT, relabel(arena, groups, partials->columns));
+    Plan *results = plan_above(arena, PLAN_PROJECT, rows_relabel(arena, groups, partials->columns));
     results->exprs = partials->results;
     results->outputs = partials->aggregate->outputs;
     return results;

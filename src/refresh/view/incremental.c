@@ -1,8 +1,8 @@
 #include "refresh/view/incremental.h"
 
 #include "bind/function.h"
-#include "exec/exec.h"
 #include "plan/terms.h"
+#include "refresh/rows.h"
 #include "refresh/view/clock.h"
 #include "refresh/view/net.h"
 #include "write/lookup.h"
@@ -296,8 +296,7 @@ bool incremental_write(Incremental *view, Changes changes, TableWrite *write, Er
     Plan *stored = NULL;
     if (changes.stored_keys) {
         stored = find_stored(view, write, view->keys, changes.stored_keys, err);
-        if (!stored ||
-            !(stored = exec_materialize(arena, batch->binder->session, stored, NULL, err)))
+        if (!(stored = rows_hold(batch->binder, stored, NULL, err)))
             return false;
         change.removed = as_removed(view, stored);
     }
@@ -307,8 +306,7 @@ bool incremental_write(Incremental *view, Changes changes, TableWrite *write, Er
             return false;
         change.added = net_rows(arena, &net, 1);
     } else if (change.added && change.fresh &&
-               !(change.added = exec_materialize(arena, batch->binder->session, change.added,
-                                                 &net.gained, err))) {
+               !(change.added = rows_hold(batch->binder, change.added, &net.gained, err))) {
         return false;
     }
     if (net.lost > changes.most_rows)

@@ -2,47 +2,10 @@
 
 #include "bind/clauses.h"
 #include "bind/function.h"
-#include "exec/exec.h"
 #include "exec/remote_observer.h"
+#include "refresh/rows.h"
 
 #include <stdatomic.h>
-
-Plan *rows_union(Arena *arena, Plan *first, Plan *second)
-{
-    if (!first || !second)
-        return first ? first : second;
-    Plan *both = plan_union(arena, VEC_OF(arena, Plans, first, second));
-    both->outputs = VEC_COPY(arena, first->outputs);
-    return both;
-}
-
-Plan *rows_values(Arena *arena, Plan *rows, Exprs exprs)
-{
-    Plan *values = plan_keep(arena, rows, (Attributes){ 0 });
-    values->exprs = exprs;
-    EACH (expr, exprs)
-        PUSH(arena, values->outputs, attribute_new(arena, "", (*expr)->type));
-    return values;
-}
-
-Expr *rows_equal(Binder *binder, Exprs left, Exprs right, Error *err)
-{
-    static const Function same = { "same", .sql = "$1 IS NOT DISTINCT FROM $2" };
-    Arena *arena = binder->arena;
-    Expr *equal = expr_boolean(arena, true);
-    for (int i = 0; i < left.len; i++)
-        equal = FUNCTION(binder, err, "and", equal,
-                         APPLY(arena, &same, type_of(T_BOOLEAN), left.items[i], right.items[i]));
-    return equal;
-}
-
-Plan *rows_number(Arena *arena, Plan *rows, Exprs partition, Exprs order)
-{
-    static const Function number = { "number", .sql = "row_number()" };
-    Expr *call = function_apply(arena, &number, type_of(T_LONG), (Exprs){ 0 });
-    call->window = NEW(arena, Window, .partition = partition, .order = order);
-    return plan_extend(arena, rows, call, "");
-}
 
 Plan *net_signed(Arena *arena, Plan *rows, int sign)
 {
@@ -123,8 +86,7 @@ bool net_of(Binder *binder, Plan *added, Plan *removed, const bool *compared, Ne
     Attributes order = VEC_COPY(arena, rows->outputs);
     order.items[order.len - 2] = number;
     LAST(order) = count;
-    if (!(rows =
-              exec_materialize(arena, binder->session, plan_keep(arena, rows, order), NULL, err)))
+    if (!(rows = rows_hold(binder, plan_keep(arena, rows, order), NULL, err)))
         return false;
     for (int i = 0; i < outputs.len - 1; i++) /* kept rows are read by position */
         rows->outputs.items[i] = outputs.items[i];

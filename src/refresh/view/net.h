@@ -26,14 +26,3 @@ Plan *net_rows(Arena *arena, const Net *net, int sign);
  * There are fewer than net->lost if some are missing. */
 [[nodiscard]] Plan *net_match(Binder *binder, const Net *net, Plan *stored, const bool *compared,
                               Error *err);
-
-/* Builders that the strategies share. */
-
-/* UNION ALL with the first's attributes. Either may be NULL. */
-Plan *rows_union(Arena *arena, Plan *first, Plan *second);
-/* The expressions as new attributes. */
-Plan *rows_values(Arena *arena, Plan *rows, Exprs exprs);
-/* Whether each expression equals its counterpart, as by <=>, though it be a map. */
-[[nodiscard]] Expr *rows_equal(Binder *binder, Exprs left, Exprs right, Error *err);
-/* The rows with one more output, which numbers those of each partition from 1. */
-Plan *rows_number(Arena *arena, Plan *rows, Exprs partition, Exprs order);

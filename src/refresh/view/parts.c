@@ -1,7 +1,9 @@
 #include "refresh/view/parts.h"
 
 #include "exec/narrowing.h"
+#include "plan/terms.h"
 #include "refresh/expectations.h"
+#include "refresh/rows.h"
 
 /* Goes from the root down, so that a node finds which of its columns are needed. */
 typedef struct Dissection {
@@ -48,8 +50,7 @@ static bool has_windows(const Plan *plan)
 static Plan *needed_columns(const Dissection *cut, const Plan *plan)
 {
     Arena *arena = cut->arena;
-    Attributes columns = VEC_COPY(arena, plan->outputs);
-    PUSH_ALL(arena, columns, plan->hidden);
+    Attributes columns = rows_all_columns(arena, plan);
     Plan *project = NEW(arena, Plan, .kind = PLAN_PROJECT, .span = plan->span);
     for (int i = 0; i < columns.len; i++) {
         Attribute *column = columns.items[i];
@@ -184,11 +185,8 @@ static bool is_of_side(const Expr *expr, const Plan *join, int side)
            !expr_any(expr, reads_from, join->inputs.items[!side]);
 }
 
-static void find_equalities(Arena *arena, Part *join, const Expr *term)
+static void note_equality(Arena *arena, Part *join, const Expr *term)
 {
-    if (expr_is_call(term, "and"))
-        EACH (arg, term->args)
-            find_equalities(arena, join, *arg);
     if (!expr_is_call(term, "=") && !expr_is_call(term, "<=>"))
         return;
     for (int first = 0; first < 2; first++) {
@@ -234,8 +232,9 @@ static void find_keys(Arena *arena, Part *part)
     if (plan->kind == PLAN_JOIN) {
         part->keys = VEC_OF(arena, ExprLists, { 0 }, { 0 });
         part->keyed = plan->join == JOIN_FULL;
-        if (plan->condition && !plan->lateral)
-            find_equalities(arena, part, plan->condition);
+        Exprs terms = condition_terms(arena, plan->lateral ? NULL : plan->condition);
+        EACH (term, terms)
+            note_equality(arena, part, *term);
     } else if (plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_DISTINCT || has_windows(plan)) {
         part->keys = VEC_OF(arena, ExprLists, shared_keys(arena, plan));
         part->keyed = true;

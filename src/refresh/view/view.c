@@ -1,13 +1,12 @@
-/* How a materialized view, or a streaming aggregate, catches up: it is skipped if nothing that its
- * rows depend on has changed, else changed by as little as can be, else recomputed. */
+#include "refresh/view/view.h"
+
 #include "base/json.h"
 #include "refresh/view/clock.h"
 #include "refresh/view/fold.h"
 #include "refresh/view/incremental.h"
 
 enum {
-    /* A row that is searched for, compared and removed costs about this many that are recomputed.
-     */
+    /* To find, compare and remove a row costs about as much as to recompute this many. */
     CHANGE_COST = 4,
     FEW_ROWS = 100000, /* reading these again is never worth giving up for */
 };

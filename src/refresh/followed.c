@@ -1,6 +1,6 @@
 /* Upkeep has a thread of its own. Appends cannot conflict with compaction, so they go on meanwhile;
  * a flow that removes rows would, so it waits. A failure of upkeep loses nothing. */
-#include "refresh/tables.h"
+#include "refresh/followed.h"
 
 #include "catalog/erasures.h"
 #include "delta/follow.h"
@@ -70,7 +70,7 @@ static void finish(FollowedTables *tables)
         checkpoint(tables->session, *table, false);
 }
 
-FollowedTables *tables_new(Arena *arena, Session *session, Waker *waker)
+FollowedTables *followed_new(Arena *arena, Session *session, Waker *waker)
 {
     FollowedTables *tables =
         NEW(arena, FollowedTables, arena_child(arena), arena_child(arena), session, waker,
@@ -96,7 +96,7 @@ static void watch_log(FollowedTables *tables, Arena *scratch, const char *locati
     waker_wake(tables->waker);
 }
 
-void tables_note_inputs(FollowedTables *tables, const Plan *plan, bool whole)
+void followed_note_inputs(FollowedTables *tables, const Plan *plan, bool whole)
 {
     if (!tables || !tables->following)
         return;
@@ -115,7 +115,7 @@ void tables_note_inputs(FollowedTables *tables, const Plan *plan, bool whole)
     }
 }
 
-void tables_note_output(FollowedTables *tables, const char *name, const char *location)
+void followed_note_output(FollowedTables *tables, const char *name, const char *location)
 {
     if (!tables || !tables->following)
         return;
@@ -128,7 +128,7 @@ void tables_note_output(FollowedTables *tables, const char *name, const char *lo
     delta_follow(arena, location, true);
 }
 
-void tables_after_batch(FollowedTables *tables, const FlowResult *result)
+void followed_after_batch(FollowedTables *tables, const FlowResult *result)
 {
     tables->following = true;
     tables->commits += result->committed;
