@@ -60,7 +60,7 @@ for number in range({bench.size}):
     return bench.pipeline(source, ".py")
 
 
-@case("python: pipeline", "tables", 1, 30, 300)
+@case("python: pipeline", "tables", 1, 300)
 def run_pipeline(bench: Bench) -> Iterator[Race]:
     spec, copies = declare_tables(bench), bench.folder / "copies"
     code = f"""
@@ -119,7 +119,7 @@ class Peer:
         return len(frame.collect_schema())
 
     def unions(self) -> Any:
-        rows = self.rows()
+        rows = self.rows().collect().lazy()
         return self.total(pl.concat(rows.filter(account=number) for number in range(self.size)))
 
     def wide_select(self) -> Any:
@@ -160,7 +160,8 @@ class Peer:
         self.rows().collect().write_delta(self.table.with_name("other"), mode="overwrite")
 
     def sql_loop(self) -> Any:
-        counts = (self.rows().filter(account=n).select(pl.len()) for n in range(self.size))
+        rows = self.rows()
+        counts = (rows.filter(account=n).select(pl.len()) for n in range(self.size))
         return sum(count.collect().item() for count in counts)
 
     def plain_udf(self) -> Any:
@@ -213,7 +214,7 @@ def race_notebook(job: str, unit: str, peer: str, bench: Bench) -> Iterator[Race
 
 for name, job, unit, small, large, peer in [
     ("withColumn", "columns_added", "columns", 50, 1000, "Polars"),
-    ("withColumn of the last", "columns_chained", "columns", 50, 500, "Polars"),
+    ("withColumn of the last", "columns_chained", "columns", 30, 300, "Polars"),
     ("withColumn, then columns", "columns_asked", "columns", 30, 300, "Polars"),
     ("union", "unions", "parts", 20, 200, "Polars"),
     ("wide select", "wide_select", "columns", 100, 2000, "Polars"),
