@@ -16,6 +16,15 @@ import duckdb, sys
 db = duckdb.connect(sys.argv[1])
 print(*(",".join(map(str, row)) for row in db.execute(sys.stdin.read()).fetchall()), sep="\\n")
 """
+# It has no other way to catch up than to make every table again.
+DUCKDB_TO_DELTA = """
+import deltalake, duckdb, json, sys
+db = duckdb.connect()
+for name, query in json.load(sys.stdin).items():
+    rows = db.execute(query).to_arrow_table()
+    deltalake.write_deltalake(f"{sys.argv[1]}/{name}", rows, mode="overwrite")
+    db.register(name, rows)
+"""
 
 
 def duckdb(bench: Bench, script: str) -> str:
@@ -110,15 +119,17 @@ class Graph:
     def lochan(self, command: str, step: int = 1) -> None:
         self.bench.lochan(command, "--spec", self.spec, "--conf", f"step={step}")
 
+    def queries(self) -> dict[str, str]:
+        views = {name: query.replace("${step}", "1") for name, query in self.views.items()}
+        return {"t0": f"FROM read_json('{self.landing}/*.json')"} | views
+
     def duckdb(self) -> None:
-        """DuckDB has no other way to catch up than to make every table again."""
-        queries = {"t0": f"FROM read_json('{self.landing}/*.json')"} | self.views
-        script = "".join(f"CREATE OR REPLACE TABLE {n} AS {q};" for n, q in queries.items())
-        duckdb(self.bench, script.replace("${step}", "1"))
+        script = (sys.executable, "-c", DUCKDB_TO_DELTA, self.bench.folder / "peer")
+        self.bench.command(*script, stdin=json.dumps(self.queries()))
 
     def forget(self) -> None:
-        shutil.rmtree(self.bench.home, ignore_errors=True)
-        (self.bench.folder / "peer.db").unlink(missing_ok=True)
+        for folder in (self.bench.home, self.bench.folder / "peer"):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def race(self, reset: Callable[[], object] = lambda: None) -> Race:
         return Race(partial(self.lochan, "run"), {"duckdb": self.duckdb}, reset)
@@ -127,8 +138,8 @@ class Graph:
 def dry_run(shape: str, bench: Bench) -> Iterator[Race]:
     graph = Graph(bench, shape)
     # DuckDB binds a view's inputs anew for each use, so tables without rows are its quickest way.
-    graph.views = {name: f"{query} LIMIT 0" for name, query in graph.views.items()}
-    yield Race(partial(graph.lochan, "dry-run"), {"duckdb": graph.duckdb})
+    script = "".join(f"CREATE TEMP TABLE {n} AS {q} LIMIT 0;" for n, q in graph.queries().items())
+    yield Race(partial(graph.lochan, "dry-run"), {"duckdb": quietly(duckdb, bench, script)})
 
 
 def first_run(shape: str, bench: Bench) -> Iterator[Race]:
@@ -137,8 +148,11 @@ def first_run(shape: str, bench: Bench) -> Iterator[Race]:
 
 
 for name in SHAPES:
-    case(f"pipeline, {name}: dry-run", "tables", 30, 300, 3000)(partial(dry_run, name))
-    case(f"pipeline, {name}: first run", "tables", 30, 300)(partial(first_run, name))
+    scale = 3 if name == "layers" else 1
+    case(f"pipeline, {name}: dry-run", "tables", 30, 1000 * scale)(partial(dry_run, name))
+    case(f"pipeline, {name}: first run", "tables", 10 * scale, 100 * scale)(
+        partial(first_run, name)
+    )
 
 
 def built(bench: Bench) -> Graph:
@@ -147,12 +161,12 @@ def built(bench: Bench) -> Graph:
     return graph
 
 
-@case("pipeline: nothing new", "tables", 30, 300)
+@case("pipeline: nothing new", "tables", 10, 100)
 def nothing_new(bench: Bench) -> Iterator[Race]:
     yield built(bench).race()
 
 
-@case("pipeline: one new file", "tables", 30, 300)
+@case("pipeline: one new file", "tables", 10, 100)
 def one_new_file(bench: Bench) -> Iterator[Race]:
     graph = built(bench)
     yield graph.race(graph.land)
@@ -197,7 +211,7 @@ def wide_lineage(bench: Bench) -> Iterator[Race]:
     yield Race(partial(sql, bench, script), reset=partial(sql, bench, "DROP VIEW IF EXISTS sums"))
 
 
-@case("event log", "runs", 10, 100)
+@case("event log", "runs", 5, 50)
 def event_log(bench: Bench) -> Iterator[Race]:
     graph = built(Bench(bench.folder, 30, bench.seed))
     for _ in range(bench.size):
