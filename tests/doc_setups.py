@@ -67,7 +67,7 @@ export LOCHAN_MOUNTS=/data/orders=$PWD/orders
     "moving": sql("""
 CREATE TABLE merchants LOCATION 'copied/merchants' AS SELECT '1' merchant_id, 'Harbour Coffee' name;
 DROP TABLE merchants;"""),
-    "notebooks": """echo 'dbutils.widgets.get("day")' > load.py""",
+    "notebooks": """echo 'dbutils.widgets.get("day")' > load.py; touch given.py""",
     "pipelines": built(f"CREATE STREAMING TABLE payments AS SELECT * FROM {LANDED}"),
     "python-functions": """cat > given.py <<END
 import numpy as np, pandas as pd
