@@ -115,6 +115,20 @@ def test_awkward_folder_and_file_metadata(lakehouse, foreign):
         assert pq.ParquetFile(foreign / name).read()["id"].to_pylist() == [value]
 
 
+def test_many_small_files_are_counted_from_the_log(lakehouse):
+    count = "SELECT count(*) FROM t"
+    lakehouse.sql("""CREATE TABLE t PARTITIONED BY (p)
+        TBLPROPERTIES (delta.enableDeletionVectors = true)
+        AS SELECT id, id % 60 AS p FROM range(600); DELETE FROM t WHERE id < 7""")
+    query = f"SELECT ({count}) whole, ({count} WHERE p = 3) part, count(*) FROM t a, t b"
+    assert lakehouse.rows(query) == [(593, 9, 593**2)]
+    file = next(lakehouse.table_path("t").rglob("part-*"))
+    file.write_bytes(file.read_bytes()[:-1])
+    assert "FAILED_READ_FILE" in lakehouse.sql_error(count)
+    file.unlink()
+    assert "FAILED_READ_FILE" in lakehouse.sql_error(count)
+
+
 def protocol(*features):
     fields = {"readerFeatures": features, "writerFeatures": features}
     return json.dumps({"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **fields}})

@@ -141,6 +141,27 @@ static bool localize_files(Emitter *out, const ParquetScan *scan)
     return true;
 }
 
+/* A scan of no column, as under count(*), need not open many small files: the log has their numbers
+ * of rows. One that is gone or cut short is left to a reader, to report. */
+static bool emit_from_counts(Emitter *out, const ParquetScan *scan, DeltaFiles files)
+{
+    enum { FEWEST_FILES = 50, MOST_ROWS_EACH = 100000 };
+    int64_t rows = delta_row_count(files);
+    if (scan->columns.len || scan->constant_columns.len || scan->arrival || scan->address ||
+        files.len < FEWEST_FILES || rows < 0 || rows / files.len > MOST_ROWS_EACH)
+        return false;
+    for (int i = 0; i < files.len; i++) {
+        const char *path = scan->files.items[i].path;
+        g_auto(Error) unread = { 0 };
+        int64_t size;
+        if (store_is_remote(path) || !store_size(path, &size, &unread) ||
+            size != files.items[i]->size)
+            return false;
+    }
+    emit(out, "SELECT 0 AS file_index FROM range(%" G_GINT64_FORMAT ")", rows);
+    return true;
+}
+
 void emit_delta_scan(Emitter *out, const Plan *plan)
 {
     const DeltaMetadata *metadata = &plan->scan->snapshot->metadata;
@@ -148,7 +169,7 @@ void emit_delta_scan(Emitter *out, const Plan *plan)
     DeltaFiles files;
     if (!out->err->code &&
         parquet_rows_of_table(out->arena, plan, out->session->zone, &scan, &files, out->err) &&
-        unmark_variants(out, &scan) &&
+        !emit_from_counts(out, &scan, files) && unmark_variants(out, &scan) &&
         (delta_column_mapping(metadata) != MAPPING_ID || choose_matching(out, &scan)) &&
         !(suits_own_reader(out, plan, files) && read_as_own(out, &scan, files)) &&
         !out->err->code && localize_files(out, &scan) && verify_files(out, &scan, files))

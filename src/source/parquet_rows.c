@@ -53,7 +53,7 @@ static void place_in_arrival_order(Placements stored, Placements numbered)
 }
 
 /* One for each file, with nothing but its arrival set. */
-static ParquetScanFile *number_rows(Arena *arena, DeltaFiles files)
+static ParquetScanFile *number_rows(Arena *arena, DeltaFiles files, bool in_order)
 {
     Placements stored = { 0 }, numbered = { 0 };
     ParquetScanFile *all = NEW_ARRAY(arena, ParquetScanFile, files.len);
@@ -62,7 +62,8 @@ static ParquetScanFile *number_rows(Arena *arena, DeltaFiles files)
         PUSH(arena, *(all[i].stored_arrival ? &stored : &numbered),
              (Placed){ files.items[i], &all[i] });
     }
-    place_in_arrival_order(stored, numbered);
+    if (in_order)
+        place_in_arrival_order(stored, numbered);
     return all;
 }
 
@@ -78,7 +79,7 @@ static bool choose_files(Arena *arena, const Plan *plan, const Type *physical, G
     g_autoptr(Arena) scratch = arena_new();
     const DeltaSnapshot *snapshot = plan->scan->snapshot;
     DeltaFiles files = delta_scan_files(plan->scan);
-    ParquetScanFile *all = number_rows(arena, files);
+    ParquetScanFile *all = number_rows(arena, files, scan->arrival);
     for (int i = 0; i < files.len; i++) {
         const DeltaFile *file = files.items[i];
         arena_reset(scratch);
