@@ -78,7 +78,9 @@ endif()
 defer_libraries(PROGRAM_SOURCES ${deferred})
 add_executable(lochan src/cli/main.c ${PROGRAM_SOURCES})
 target_link_libraries(lochan PRIVATE engine)
-target_link_options(lochan PRIVATE -Wl,--as-needed -Wl,--gc-sections)
+if(deferred)
+  target_link_options(lochan PRIVATE -Wl,--as-needed -Wl,--gc-sections)
+endif()
 
 # A target in every build, so that lint knows how it is compiled.
 set(annotations tests/threads/annotations.c)

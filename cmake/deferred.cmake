@@ -3,6 +3,7 @@
 # its functions' names start.
 function(defer_libraries sources)
   set(code "#include \"cli/deferred.h\"\n")
+  set(files "")
   while(ARGN)
     list(POP_FRONT ARGN name prefix)
     find_library(path_of_${name} ${name} REQUIRED)
