@@ -104,7 +104,7 @@ BY_TEXT: dict[str, tuple[str, int, Callable[[int], str]]] = {
     ),
     "left joins": (
         "joins",
-        10,
+        5,
         lambda n: (
             f"SELECT {each(n, 'sum(t{next}.cents) s{i}')} FROM t t0 "
             + each(n, "LEFT JOIN t t{next} ON t{next}.id = t0.card + {i}", " ")

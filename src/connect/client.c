@@ -218,14 +218,6 @@ void request_join(Request *request, Client *client)
     rpc_on_cancel(request->call, cancel_queries, request->session->duck);
 }
 
-static const TemporaryView *view_named(const Session *session, const char *name)
-{
-    EACH (view, session->views)
-        if (name_equal(view->name, name))
-            return view;
-    return NULL;
-}
-
 static void commit_views(OpenRequest *open)
 {
     Arena *arena = open->request.arena;
@@ -322,7 +314,7 @@ const TemporaryView *request_pin_view(Request *request, const char *name)
     EACH (view, ((OpenRequest *)request)->views)
         if (name_equal(((TemporaryView *)view->value)->name, name))
             hold_until(request->arena, view->hold);
-    return view_named(request->session, name);
+    return temporary_view_find(request->session, (Names){ &name, 1 });
 }
 
 void request_store(Request *request, const char *key, void *value)

@@ -6,7 +6,7 @@ typedef struct Pruner {
     GHashTable *read; /* the ids of columns */
 } Pruner;
 
-static Plan *prune(Pruner *pruner, const Plan *plan);
+static Plan *prune(Pruner *pruner, const Plan *whole);
 
 static bool is_read(const Pruner *pruner, const Attribute *column)
 {
