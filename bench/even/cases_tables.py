@@ -77,6 +77,7 @@ def race(bench: Bench, task: Task, reset: Job | None = None) -> Race:
 
 # Tables whose log is written here. Each file has one row, and only the last has the id 1.
 
+FEW_COMMITS = 25  # the next is due no checkpoint, which has a case of its own
 COLUMNS = {"id": "long", "shop": "string", "cents": "long"}
 
 
@@ -181,15 +182,15 @@ case("long log, no checkpoint: point query", "commits", 1000, 10_000)(
 )
 for name, task in (ANY_LOG | EVERY_FILE).items():
     most = 10_000 if task.reads_files else 100_000
-    case(f"many files: {name}", "files", most // 10, most)(partial(on_log, task, 10, True))
+    case(f"many files: {name}", "files", most // 10, most)(partial(on_log, task, FEW_COMMITS, True))
 case("many files, no checkpoint: point query", "files", 10_000, 100_000)(
-    partial(on_log, POINT, 10, False)
+    partial(on_log, POINT, FEW_COMMITS, False)
 )
 
 
 @case("VACUUM", "files", 1000, 10_000)
 def vacuum(bench: Bench) -> Iterator[Race]:
-    table = write_log(bench, 10, True, True)
+    table = write_log(bench, FEW_COMMITS, True, True)
     strays = [f"stray-{number}.parquet" for number in range(bench.size)]
     restore = restorer(table)
 
