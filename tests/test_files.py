@@ -5,7 +5,7 @@ import gzip
 import io
 import json
 import random
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Any
 
@@ -274,6 +274,26 @@ def test_globs_partitions_and_metadata(lakehouse: Lakehouse) -> None:
     assert select(lakehouse, "path, length, string(content), n", options)[0] == [
         ("in/n=4/a.log", 8, "one\ntwo\n", 4)
     ]
+
+
+def test_binary_files_are_listed_without_their_contents(lakehouse: Lakehouse) -> None:
+    with lakehouse.write("in/film", "").open("wb") as file:
+        file.truncate(2**30)
+    options = "format => 'binaryFile'"
+    assert select(lakehouse, "path, length", options)[0] == [("in/film", 2**30)]
+    assert "FAILED_READ_FILE" in lakehouse.sql_error(f"SELECT md5(content) FROM {read(options)}")
+
+
+def test_parquet_files_that_cannot_be_read_are_named(lakehouse: Lakehouse) -> None:
+    path = lakehouse.write("in/a.parquet", "")
+    pyarrow.parquet.write_table(pyarrow.table({"opens": [time(9)]}), path)
+    error = lakehouse.sql_error(f"SELECT * FROM {read()}")
+    assert "PARQUET_TYPE_NOT_SUPPORTED" in error and "opens" in error
+    whole = path.read_bytes()
+    for content in [b"PAR1", b"id,name\n1,one\n", whole[:-9], whole[:4] + whole[-8:]]:
+        path.write_bytes(content)
+        error = lakehouse.sql_error(f"SELECT * FROM {read()}")
+        assert "CANNOT_READ_FILE_FOOTER" in error and "a.parquet" in error
 
 
 def test_many_small_files(lakehouse: Lakehouse) -> None:

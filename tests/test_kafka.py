@@ -72,6 +72,7 @@ def test_batch_queries_choose_partitions_and_offsets(
         return sorted(n for (n,) in lakehouse.rows(f"SELECT int(string(value)) FROM {source}"))
 
     assert read(subscribe="pay, payback") == [*range(12), 99]
+    assert read(subscribe="pay, pay") == [*range(12)]
     assert read(subscribePattern="pay.+") == [99]
     assert read(subscribePattern="ay") == []
     assert read(assign='{"pay": [1]}') == [1, 4, 7, 10]

@@ -15,17 +15,16 @@ from harness import Bench, Job, Race, case
 
 Row = dict[str, object]
 
-# Prints the row of its last statement as `lochan sql` does. With a path, it writes a Delta table.
+# Prints the row of a query as `lochan sql` does. With a path, it writes a Delta table.
 DUCKDB = """
 import sys, duckdb
-*statements, last = sys.argv[1].split(";")
-for statement in statements:
-    duckdb.sql(statement)
+duckdb.sql("SET enable_progress_bar = false; SET autoinstall_known_extensions = false")
+rows = duckdb.sql(sys.argv[1])
 if sys.argv[2:]:
     import deltalake
-    deltalake.write_deltalake(sys.argv[2], duckdb.sql(last), mode="append")
+    deltalake.write_deltalake(sys.argv[2], rows, mode="append")
 else:
-    print(*duckdb.sql(last).fetchall()[0], sep=",")
+    print(*rows.fetchall()[0], sep=",")
 """
 TOTALS = "SELECT count(*), sum(cents), count(DISTINCT shop) FROM "
 
@@ -145,7 +144,7 @@ def strings(bench: Bench) -> Iterator[Race]:
     yield query(
         bench,
         f"SELECT count(*), max(_c1) FROM csv.`{path}`",
-        f"SELECT count(*), max(column1) FROM read_csv('{path}', header = false, all_varchar = true)",
+        f"SELECT count(*), max(column1) FROM read_csv('{path}', header = 0, all_varchar = 1)",
     )
 
 

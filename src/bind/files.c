@@ -4,6 +4,7 @@
 #include "bind/stand_ins.h"
 #include "catalog/paths.h"
 #include "source/file_source.h"
+#include "source/format.h"
 #include "sql/parse.h"
 #include "store/store.h"
 
@@ -71,7 +72,7 @@ static Plan *open_files(Binder *binder, const Plan *table, FileFlavour flavour, 
     FileRequest *request =
         NEW(arena, FileRequest, .path = path, .shown_path = shown, .flavour = flavour,
             .streaming = streaming, .options = options, .zone = session->zone,
-            .duck = session->duck, .listings = session->listings, .span = table->span,
+            .listings = session->listings, .span = table->span,
             .volumes = catalog_volumes_folder(arena, session->catalog));
     EACH (more, more_paths) {
         if (!(path = access_path(arena, session, PRIVILEGE_READ_VOLUME, *more, err)))
@@ -157,10 +158,10 @@ bool bind_file_function(Binder *binder, const Plan *call, Plan **found, Error *e
 
 bool bind_path_table(Binder *binder, const Plan *table, Plan **found, Error *err)
 {
-    const char *formats[] = { "delta", "json", "csv", "parquet", "text", "binaryFile" };
     /* No table's name has a slash or a dot, so a schema named like a format still works. */
     if (table->names.len != 2 || !strpbrk(table->names.items[1], "/.") ||
-        names_find((Names){ formats, G_N_ELEMENTS(formats) }, table->names.items[0]) < 0)
+        (!name_equal(table->names.items[0], "delta") &&
+         format_named(table->names.items[0]) == FORMAT_UNKNOWN))
         return true;
     Options options = VEC_COPY(binder->arena, table->options);
     options_set(binder->arena, &options, "format", table->names.items[0]);

@@ -15,6 +15,7 @@
     X(math_functions, "Numbers")                                                                   \
     X(rounding_functions, "Numbers")                                                               \
     X(number_text_functions, "Numbers as text")                                                    \
+    X(number_picture_functions, "Numbers as text")                                                 \
     X(session_functions, "Session")                                                                \
     X(random_functions, "Chance")                                                                  \
     X(aggregate_functions, "Aggregates")                                                           \
@@ -30,6 +31,7 @@
     X(regex_functions, "Patterns")                                                                 \
     X(hash_functions, "Hashes and encodings")                                                      \
     X(encoding_functions, "Hashes and encodings")                                                  \
+    X(url_functions, "Hashes and encodings")                                                       \
     X(aes_functions, "Hashes and encodings")                                                       \
     X(datetime_functions, "Dates and times")                                                       \
     X(datetime_field_functions, "Dates and times")                                                 \

@@ -9,11 +9,6 @@ static bool can_fail(const Expr *expr, [[maybe_unused]] void *data)
     return kernel_can_fail(expr);
 }
 
-static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->kind == EXPR_COLUMN;
-}
-
 static bool is_column_outside(const Expr *expr, void *plan)
 {
     return expr->kind == EXPR_COLUMN && !plan_provides(plan, expr->attribute);
@@ -33,8 +28,8 @@ static bool may_join(const Plan *rows, const Expr *term)
     EACH (side, rows->inputs)
         if (!expr_any(term, is_column_outside, *side))
             return may_join(*side, term);
-    return expr_any(term->args.items[0], is_column, NULL) &&
-           expr_any(term->args.items[1], is_column, NULL);
+    return expr_any(term->args.items[0], expr_is_column, NULL) &&
+           expr_any(term->args.items[1], expr_is_column, NULL);
 }
 
 static void collect_terms(Arena *arena, Expr *expr, const Function *connective, Exprs *terms)

@@ -1,6 +1,8 @@
 /* The walk goes from the top down, so a node's readers have all been seen when it is reached. */
 #include "exec/prune.h"
 
+#include "source/scan.h"
+
 typedef struct Pruner {
     Arena *arena;
     GHashTable *read; /* the ids of columns */
@@ -82,7 +84,6 @@ static void narrow_projection(const Pruner *pruner, Plan *plan)
     plan->hidden = (Attributes){ 0 };
 }
 
-/* Only a table's columns are found by name. The other sources give theirs by position. */
 static void narrow_table_scan(const Pruner *pruner, Plan *plan)
 {
     Scan *scan = plan->scan = arena_copy(pruner->arena, plan->scan, sizeof *scan);
@@ -90,6 +91,14 @@ static void narrow_table_scan(const Pruner *pruner, Plan *plan)
     scan->metadata = is_read(pruner, scan->metadata) ? scan->metadata : NULL;
     scan->arrival = is_read(pruner, scan->arrival) ? scan->arrival : NULL;
     scan->address = is_read(pruner, scan->address) ? scan->address : NULL;
+}
+
+static void narrow_parquet_files(Pruner *pruner, Plan *plan)
+{
+    EACH (column, plan->outputs)
+        if (!file_scan_is_stored(plan->scan->source, (*column)->name))
+            note_read(pruner, *column);
+    plan->outputs = those_read(pruner, plan->outputs);
 }
 
 static void narrow_union(const Pruner *pruner, Plan *plan)
@@ -111,8 +120,11 @@ static void narrow(Pruner *pruner, Plan *plan)
         return narrow_projection(pruner, plan);
     case PLAN_SCAN:
         expr_any(plan->condition, note_until_subquery, pruner);
+        /* Only Parquet's columns are found by name. The other sources give theirs by position. */
         if (plan->scan->snapshot)
             narrow_table_scan(pruner, plan);
+        else if (plan->scan->source && file_scan_is_parquet(plan->scan->source))
+            narrow_parquet_files(pruner, plan);
         return;
     case PLAN_SET:
         if (plan->set == SET_UNION && !plan->distinct)

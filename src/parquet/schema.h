@@ -1,12 +1,13 @@
 /* parquet/schema.h: the columns of anybody's Parquet files, with the types that Spark gives them.
- * DuckDB reads the footers. */
+ */
 #pragma once
-#include "duck/duck.h"
+#include "base/error.h"
+#include "base/type.h"
 
-typedef struct ParquetShape {
-    const Type *schema;
+typedef struct ParquetOutline {
+    const Type *schema; /* neighbours that store the same one mostly share it */
     int64_t rows;
-} ParquetShape;
+} ParquetOutline;
 
-/* One for each path. Without paths, DuckDB is not started. */
-[[nodiscard]] ParquetShape *parquet_read_shapes(Arena *arena, Duck *duck, Names paths, Error *err);
+/* One for each path. */
+[[nodiscard]] ParquetOutline *parquet_read_outlines(Arena *arena, Names paths, Error *err);

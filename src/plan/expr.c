@@ -167,6 +167,11 @@ bool expr_is_attribute(const Expr *expr, void *attribute)
     return expr->kind == EXPR_COLUMN && expr->attribute->id == ((Attribute *)attribute)->id;
 }
 
+bool expr_is_column(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->kind == EXPR_COLUMN;
+}
+
 bool expr_is_subquery(const Expr *expr, [[maybe_unused]] void *data)
 {
     return expr->query;

@@ -154,6 +154,7 @@ bool expr_is_call(const Expr *expr, const char *name);
 /* Whether `test` holds for some node. Also a plain visit, if `test` returns false. */
 bool expr_any(const Expr *expr, bool (*test)(const Expr *, void *data), void *data);
 /* Tests for expr_any. Only the last needs data. */
+bool expr_is_column(const Expr *expr, void *data);
 bool expr_is_subquery(const Expr *expr, void *data);
 bool expr_is_window_call(const Expr *expr, void *data);
 bool expr_reads_other_rows(const Expr *expr, void *data); /* either of those */

@@ -92,6 +92,12 @@ typedef struct Scan {
     int64_t first_arrival; /* of a table or of files: what `arrival` counts from */
 } Scan;
 
+/* Whether its source hands out rows by their offsets, as Kafka does, and is no table or file. */
+static inline bool scan_reads_offsets(const Scan *scan)
+{
+    return scan->kafka || scan->rate;
+}
+
 /* A row of the file that has that position among a scan's files. */
 enum { ADDRESS_ROW_BITS = 40 };
 

@@ -131,7 +131,7 @@ static void start_attempt(FlowRun *run)
 
 static bool cannot_be_reread(const Plan *plan, [[maybe_unused]] void *data)
 {
-    return plan->scan && plan->scan->streaming && (plan->scan->kafka || plan->scan->rate);
+    return plan->scan && plan->scan->streaming && scan_reads_offsets(plan->scan);
 }
 
 /* A topic does not keep all that was read of it, so a streaming aggregate of one cannot be

@@ -59,8 +59,8 @@ static const char *digest_of(Arena *arena, const FileSource *source, const Landi
     g_autoptr(Arena) scratch = arena_new();
     FileFormat format = source->options->format;
     if (format == FORMAT_UNKNOWN)
-        format = listing_format((LandingFiles){ (LandingFile *)file, 1 });
-    bool is_text = lines.len && format != FORMAT_PARQUET && format != FORMAT_BINARY;
+        format = landing_file_format(file);
+    bool is_text = lines.len && !format_traits(format)->is_binary;
     Stream *stream = is_text ? stream_open(scratch, file, source->options->encoding, err) : NULL;
     if (is_text && !stream)
         return NULL;

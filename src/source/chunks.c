@@ -37,6 +37,7 @@ struct Chunker {
     LandingFiles files;
     size_t block_size;
     int64_t *progress;
+    bool skips_contents;
 
     GMutex lock;
     GCond turn_passed;
@@ -62,9 +63,14 @@ typedef struct Block {
     bool last;
 } Block;
 
+static bool is_text(const ReadOptions *options)
+{
+    return !format_traits(options->format)->is_binary;
+}
+
 static bool is_streamed(const ReadOptions *options, const LandingFile *file)
 {
-    return options->format != FORMAT_BINARY && (options->encoding || landing_file_is_gzip(file));
+    return is_text(options) && (options->encoding || landing_file_is_gzip(file));
 }
 
 int64_t chunk_arrival_span(const ReadOptions *options, const LandingFile *file)
@@ -121,6 +127,11 @@ Chunker *chunker_new(Arena *arena, const ReadOptions *options, const Cutter *cut
     g_mutex_init(&chunker->lock);
     g_cond_init(&chunker->turn_passed);
     return OWN(arena, chunker, release_chunker);
+}
+
+void chunker_skip_contents(Chunker *chunker)
+{
+    chunker->skips_contents = true;
 }
 
 void chunker_stop(Chunker *chunker)
@@ -190,7 +201,8 @@ static bool claim_block(ChunkReader *reader, Block *block)
         open->users++;
     }
     *block = (Block){ .number = open->claimed++, .length = chunker->block_size };
-    int64_t left = open->file->size - block->number * (int64_t)chunker->block_size;
+    int64_t size = chunker->skips_contents ? MIN(open->file->size, 1) : open->file->size;
+    int64_t left = size - block->number * (int64_t)chunker->block_size;
     if (!open->streamed && left <= (int64_t)block->length) {
         block->length = left;
         block->last = open->all_claimed = true;
@@ -275,7 +287,7 @@ static bool open_file(const Chunker *chunker, OpenFile *open, Chunk *head, Error
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     open->opened = true;
-    if (chunker->options->format == FORMAT_BINARY)
+    if (!is_text(chunker->options))
         return true;
     if (!refuse_other_content(head, err))
         return false;
@@ -414,7 +426,7 @@ bool chunk_next(ChunkReader *reader, const Chunk **chunk, Error *err)
             return false;
         }
         if (reader->chunk.file) {
-            if (block.survey.beyond_ascii && reader->chunker->options->format != FORMAT_BINARY)
+            if (block.survey.beyond_ascii && is_text(reader->chunker->options))
                 repair_text(reader);
             *chunk = &reader->chunk;
             break;

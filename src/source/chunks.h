@@ -45,6 +45,8 @@ size_t chunk_block_size(void);
 /* Adds the bytes that it reads to *progress, unless that is NULL. */
 Chunker *chunker_new(Arena *arena, const ReadOptions *options, const Cutter *cutter,
                      LandingFiles files, size_t block_size, int64_t *progress);
+/* Before any is read: each file is to give one chunk, of just its first byte. */
+void chunker_skip_contents(Chunker *chunker);
 /* No thread gets another chunk. */
 void chunker_stop(Chunker *chunker);
 

@@ -106,16 +106,15 @@ static bool has_passing_name(const LandingFile *file)
 /* Its writer may open it again for each piece. */
 static bool looks_cut_off(const ReadOptions *options, const LandingFile *file)
 {
-    static const char *const last_bytes[FORMAT_UNKNOWN + 1] = { [FORMAT_JSON] = "\n}]",
-                                                                [FORMAT_PARQUET] = "1" };
     FileFormat format = options->format;
     if (format == FORMAT_UNKNOWN)
-        format = listing_format((LandingFiles){ (LandingFile *)file, 1 });
+        format = landing_file_format(file);
+    const char *last_bytes = format_traits(format)->last_bytes;
     g_auto(Error) unreadable = { 0 };
     char last;
-    return last_bytes[format] && !options->encoding && !landing_file_is_gzip(file) &&
+    return last_bytes && !options->encoding && !landing_file_is_gzip(file) &&
            store_read_at(file->path, file->size - 1, &last, 1, &unreadable) &&
-           !strchr(last_bytes[format], last);
+           !strchr(last_bytes, last);
 }
 
 static bool is_finished(FileFeed *feed, const ReadOptions *options, LandingFile *file)

@@ -12,11 +12,6 @@ static Expr *undo_renaming(Expr *expr, void *data)
     return NULL;
 }
 
-static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->kind == EXPR_COLUMN;
-}
-
 static bool is_foreign(const Expr *expr, void *side)
 {
     return expr->query || (expr->kind == EXPR_COLUMN && !plan_provides(side, expr->attribute));
@@ -26,7 +21,7 @@ static bool is_foreign(const Expr *expr, void *side)
 static Expr *terms_about(Arena *arena, const Plan *side, Expr *condition)
 {
     if (!expr_is_call(condition, "and"))
-        return expr_any(condition, is_column, NULL) &&
+        return expr_any(condition, expr_is_column, NULL) &&
                        !expr_any(condition, is_foreign, (void *)side)
                    ? condition
                    : NULL;

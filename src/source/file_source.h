@@ -27,7 +27,6 @@ typedef struct FileRequest {
     const Type *schema; /* NULL to infer it */
     SchemaHints hints;
     GTimeZone *zone;
-    struct Duck *duck;             /* started for Parquet only */
     struct ListingCache *listings; /* or NULL */
     /* Unless it is NULL, a stream reads only files that this file_source_memory() has. */
     struct json_object *replayed;

@@ -103,13 +103,6 @@ Guess file_value_guess(Rows *rows, const char *name, bool was_typed, const char 
     return keep_as_text(rows, name, text, length, spelling, was_typed);
 }
 
-static bool has_pattern(const ReadOptions *options, TypeKind kind)
-{
-    return kind == T_DATE        ? options->date_pattern
-           : kind == T_TIMESTAMP ? options->timestamp_pattern
-                                 : options->ntz_pattern;
-}
-
 static void note_spelling(Rows *rows, Spelling spelling, const char *text, size_t length,
                           const Respelt *usual)
 {
@@ -128,8 +121,9 @@ bool file_value_append(Rows *rows, Column *column, const char *text, size_t leng
 {
     const ReadOptions *options = rows->options;
     TypeKind kind = column->type->kind;
-    bool is_time = kind == T_DATE || kind == T_TIMESTAMP || kind == T_TIMESTAMP_NTZ;
-    if (!rows->chunk || (is_time ? has_pattern(options, kind) : !type_is_numeric(column->type)))
+    bool is_time = type_is_datetime(column->type);
+    if (!rows->chunk ||
+        (is_time ? read_options_pattern(options, kind) != NULL : !type_is_numeric(column->type)))
         return scalar_append(column, options, text, length);
     if (options->auto_loader)
         value_trim(&text, &length);

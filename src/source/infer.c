@@ -30,8 +30,9 @@ static Inferrer *inferrer_new(Arena *parent, const ReadOptions *options)
 {
     Arena *arena = arena_child(parent);
     options = tolerant(arena, options);
-    Inferrer *inferrer = NEW(arena, Inferrer, arena, options, syntax_of(options->format),
-                             .checker_arena = arena_child(arena));
+    Inferrer *inferrer =
+        NEW(arena, Inferrer, arena, options, format_traits(options->format)->syntax,
+            .checker_arena = arena_child(arena));
     OWN(arena, &inferrer->err, error_clear);
     inferrer->describer =
         rows_new(arena, NEW(arena, RowRules, options, type_struct(arena, (Fields){ 0 })));

@@ -66,11 +66,11 @@ bool kafka_positions_parse(Arena *arena, json_object *document, KafkaPositions *
 void kafka_positions_write(KafkaPositions positions, json_object *document)
 {
     EACH (position, positions) {
-        if (!json_member(document, position->topic))
-            json_object_object_add(document, position->topic, json_object_new_object());
+        json_object *offsets =
+            json_member(document, position->topic) ?: json_add_object(document, position->topic);
         char partition[16];
         g_snprintf(partition, sizeof partition, "%d", position->partition);
-        json_set_integer(json_member(document, position->topic), partition, position->offset);
+        json_set_integer(offsets, partition, position->offset);
     }
 }
 
@@ -120,11 +120,13 @@ static bool parse_assign(Arena *arena, KafkaOptions *options)
     return options->assigned.len;
 }
 
+/* A topic that is listed twice is read once. */
 static bool parse_topics(Arena *arena, KafkaOptions *options)
 {
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     char **topics = OWN(arena, g_strsplit(options->subscription, ",", -1), g_strfreev);
     for (char **topic = topics; *topic; topic++)
-        if (*g_strstrip(*topic) && !g_strv_contains((const char *const *)topic + 1, *topic))
+        if (*g_strstrip(*topic) && g_hash_table_add(seen, *topic))
             PUSH(arena, options->topics, *topic);
     return options->topics.len;
 }

@@ -83,16 +83,24 @@ static Options enter_folder(const Walk *walk, Options partition, const char *nam
     return partition;
 }
 
+/* Without printf, since it runs twice for every file. */
+static const char *joined(Arena *arena, const char *start, const char *middle, const char *end)
+{
+    char *text = arena_bytes(arena, strlen(start) + strlen(middle) + strlen(end) + 1);
+    stpcpy(stpcpy(stpcpy(text, start), middle), end);
+    return text;
+}
+
 static void add_file(Walk *walk, const char *path, const StoreEntry *entry, Options partition)
 {
     if (!passes_filters(walk, entry))
         return;
     Listing *listing = walk->listing;
-    g_autofree char *shown = g_strconcat(listing->shown_root, path + strlen(listing->root), NULL);
-    g_autofree char *valid = g_utf8_make_valid(shown, -1);
+    const char *shown = joined(walk->arena, listing->shown_root, "", path + strlen(listing->root));
+    if (!g_utf8_validate(shown, -1, NULL))
+        shown = arena_utf8(walk->arena, shown);
     PUSH(walk->arena, listing->files,
-         (LandingFile){ path, arena_strdup(walk->arena, valid), entry->size, entry->modified,
-                        partition });
+         (LandingFile){ path, shown, entry->size, entry->modified, partition });
 }
 
 static bool descends(const Walk *walk, const char *name)
@@ -204,7 +212,7 @@ static bool walk_folder(Walk *walk, const char *folder, char **parts, Options pa
         bool named = *parts && g_str_equal(*parts, entry->name);
         if (!named && (is_hidden(entry) || (*parts && fnmatch(*parts, entry->name, 0))))
             continue;
-        const char *path = arena_printf(walk->arena, "%s/%s", folder, entry->name);
+        const char *path = joined(walk->arena, folder, "/", entry->name);
         if (entry->is_link && !check_link(walk, path))
             return false;
         char **rest = *parts ? parts + 1 : parts;
@@ -427,39 +435,24 @@ const char *landing_file_name(const LandingFile *file)
     return slash ? slash + 1 : file->shown;
 }
 
-static bool has_extension(const char *path, size_t length, const char *extension)
-{
-    size_t size = strlen(extension);
-    return length >= size && !g_ascii_strncasecmp(path + length - size, extension, size);
-}
-
 bool landing_file_is_gzip(const LandingFile *file)
 {
-    return has_extension(file->path, strlen(file->path), ".gz");
+    return !g_ascii_strcasecmp(strrchr(file->path, '.') ?: "", ".gz");
 }
 
-static FileFormat format_by_extension(const LandingFile *file)
+FileFormat landing_file_format(const LandingFile *file)
 {
-    static const struct {
-        const char *extension;
-        FileFormat format;
-    } known[] = {
-        { ".json", FORMAT_JSON }, { ".jsonl", FORMAT_JSON },      { ".ndjson", FORMAT_JSON },
-        { ".csv", FORMAT_CSV },   { ".tsv", FORMAT_CSV },         { ".txt", FORMAT_TEXT },
-        { ".text", FORMAT_TEXT }, { ".parquet", FORMAT_PARQUET },
-    };
-    size_t length = strlen(file->path) - (landing_file_is_gzip(file) ? strlen(".gz") : 0);
-    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
-        if (has_extension(file->path, length, known[i].extension))
-            return known[i].format;
-    return FORMAT_UNKNOWN;
+    const char *end =
+        landing_file_is_gzip(file) ? strrchr(file->path, '.') : strchr(file->path, '\0');
+    const char *dot = memrchr(file->path, '.', end - file->path);
+    return dot ? format_with_extension(dot + 1, end - dot - 1) : FORMAT_UNKNOWN;
 }
 
 FileFormat listing_format(LandingFiles files)
 {
-    FileFormat format = files.len ? format_by_extension(files.items) : FORMAT_UNKNOWN;
+    FileFormat format = files.len ? landing_file_format(files.items) : FORMAT_UNKNOWN;
     EACH (file, files)
-        if (format_by_extension(file) != format)
+        if (landing_file_format(file) != format)
             return FORMAT_UNKNOWN;
     return format;
 }

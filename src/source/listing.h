@@ -48,8 +48,9 @@ LandingFile landing_file_part(Arena *arena, const LandingFile *file, Ranges line
 bool landing_files_are_current(LandingFiles files);
 int64_t landing_files_size(LandingFiles files);
 const char *landing_file_name(const LandingFile *file);
-/* By its name. */
+/* These go by its name. */
 bool landing_file_is_gzip(const LandingFile *file);
+FileFormat landing_file_format(const LandingFile *file);
 /* The format that the files' extensions agree on, else FORMAT_UNKNOWN. */
 FileFormat listing_format(LandingFiles files);
 /* Adds the file to a SHA-256 of a listing, as file_source_fingerprint() gives it. */

@@ -65,11 +65,9 @@ static void write_marks(json_object *memory, Marks marks)
 
 Names loaded_runs(Arena *arena, json_object *memory)
 {
-    json_object *runs = json_member(memory, "runs");
-    Names names = { 0 };
-    for (size_t i = 0;
-         json_object_is_type(runs, json_type_array) && i < json_object_array_length(runs); i++)
-        PUSH(arena, names, json_object_get_string(json_object_array_get_idx(runs, i)) ?: "");
+    Names names = json_names(arena, json_member(memory, "runs"));
+    EACH (name, names)
+        *name = *name ?: "";
     return names;
 }
 

@@ -4,7 +4,6 @@
 #include "base/csv_text.h"
 #include "base/number.h"
 
-static const char *const format_names[] = { "json", "csv", "text", "binaryFile", "parquet", NULL };
 static const char *const mode_names[] = { "PERMISSIVE", "DROPMALFORMED", "FAILFAST", NULL };
 static const char *const evolution_names[] = {
     "addNewColumns", "addNewColumnsWithTypeWidening", "rescue", "failOnNewColumns", "none", NULL,
@@ -62,16 +61,6 @@ static int position(const char *const *names, const char *name)
     while (names[at] && !name_equal(names[at], name))
         at++;
     return at;
-}
-
-FileFormat format_named(const char *name)
-{
-    return position(format_names, name);
-}
-
-const char *format_name(FileFormat format)
-{
-    return format_names[format];
 }
 
 static const char *take(OptionReader *reader, const char *key, const char *fallback)
@@ -140,7 +129,7 @@ static void take_format(OptionReader *reader, ReadOptions *options)
     options->format = name ? format_named(name) : FORMAT_UNKNOWN;
     if (name && options->format == FORMAT_UNKNOWN) {
         fail_unsupported(reader->err, span, arena_printf(reader->arena, "the format '%s'", name));
-        error_hint(reader->err, "The formats are json, csv, parquet, text and binaryFile.");
+        error_hint(reader->err, "The formats are %s.", format_list(reader->arena));
     } else if (!name && reader->request->flavour != FILES_READ_FILES) {
         fail(reader->err, "CF_MISSING_FORMAT", span, "the files' format is not given");
     }
@@ -169,8 +158,16 @@ static void take_listing(OptionReader *reader, ReadOptions *options)
 
 void read_options_hint(Arena *arena, ReadOptions *options, SchemaHints hints)
 {
-    EACH (hint, hints)
-        PUSH(arena, options->hinted, hint->path.items[0]);
+    EACH (hint, hints) {
+        options->hinted = options->hinted ?: arena_string_table(arena);
+        g_hash_table_add(options->hinted, arena_lower(arena, hint->path.items[0]));
+    }
+}
+
+bool read_options_is_hinted(const ReadOptions *options, const char *column)
+{
+    g_autofree char *lower = options->hinted ? g_utf8_strdown(column, -1) : NULL;
+    return lower && g_hash_table_contains(options->hinted, lower);
 }
 
 static void take_schema_options(OptionReader *reader, ReadOptions *options)
@@ -356,6 +353,13 @@ ReadOptions *read_options_new(Arena *arena, const FileRequest *request, Error *e
         return options;
     error_move(err, &fault);
     return error_locate(err, request->span);
+}
+
+const DatetimePattern *read_options_pattern(const ReadOptions *options, TypeKind kind)
+{
+    return kind == T_DATE        ? options->date_pattern
+           : kind == T_TIMESTAMP ? options->timestamp_pattern
+                                 : options->ntz_pattern;
 }
 
 bool read_note_is_due(const ReadOptions *options, Note note)

@@ -2,17 +2,9 @@
 #pragma once
 #include "base/datetime_pattern.h"
 #include "source/file_source.h"
+#include "source/format.h"
 #include "source/limit.h"
 #include "source/spelling.h"
-
-typedef enum FileFormat {
-    FORMAT_JSON,
-    FORMAT_CSV,
-    FORMAT_TEXT,
-    FORMAT_BINARY,
-    FORMAT_PARQUET,
-    FORMAT_UNKNOWN, /* read_files goes by the files' names */
-} FileFormat;
 
 typedef enum ParseMode {
     MODE_PERMISSIVE,
@@ -100,7 +92,7 @@ typedef struct ReadOptions {
     const char *corrupt_column;
     bool corrupt_column_given, schema_given;
     bool faults_expected; /* the user has said what becomes of a value that does not fit */
-    Names hinted;         /* the columns that have their type from schemaHints */
+    GHashTable *hinted;   /* see read_options_is_hinted() */
 
     const char *encoding; /* NULL for UTF-8 */
     bool encoding_given, whole_text;
@@ -119,10 +111,11 @@ typedef struct ReadOptions {
 [[nodiscard]] ReadOptions *read_options_new(Arena *arena, const FileRequest *request, Error *err);
 
 void read_options_hint(Arena *arena, ReadOptions *options, SchemaHints hints);
+/* Whether the column has its type from schemaHints. */
+bool read_options_is_hinted(const ReadOptions *options, const char *column);
 
-/* FORMAT_UNKNOWN for any other name. */
-FileFormat format_named(const char *name);
-const char *format_name(FileFormat format);
+/* The pattern that was given for a date or a timestamp of that kind, or NULL. */
+const DatetimePattern *read_options_pattern(const ReadOptions *options, TypeKind kind);
 
 /* Whether the note is still to be given, which it then no longer is. */
 bool read_note_is_due(const ReadOptions *options, Note note);

@@ -10,26 +10,24 @@ typedef struct Check {
     Error *err;
 } Check;
 
-ParquetShape *parquet_files_read(Arena *arena, Duck *duck, LandingFiles files, Error *err)
+ParquetOutline *parquet_files_read(Arena *arena, LandingFiles files, Error *err)
 {
     Names paths = { 0 };
     EACH (file, files)
         PUSH(arena, paths, file->path);
-    ParquetShape *footers = parquet_read_shapes(arena, duck, paths, err);
-    if (!footers && error_is(err, "EXECUTION_ERROR"))
-        fail(err, "FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER", NOWHERE, "%s", err->message);
+    ParquetOutline *outlines = parquet_read_outlines(arena, paths, err);
     int64_t arrival = 0;
-    for (int i = 0; footers && i < files.len; arrival += footers[i++].rows)
+    for (int i = 0; outlines && i < files.len; arrival += outlines[i++].rows)
         files.items[i].first_arrival = arrival;
-    return footers;
+    return outlines;
 }
 
-const Type *parquet_files_merge(Arena *arena, const ParquetShape *footers, int count)
+const Type *parquet_files_merge(Arena *arena, const ParquetOutline *outlines, int count)
 {
     const Type *merged = type_struct(arena, (Fields){ 0 });
     for (int i = 0; i < count; i++)
-        if (!i || !type_equal(footers[i].schema, footers[i - 1].schema))
-            merged = schema_evolve(arena, merged, footers[i].schema, true);
+        if (!i || !type_equal(outlines[i].schema, outlines[i - 1].schema))
+            merged = schema_evolve(arena, merged, outlines[i].schema, true);
     return merged;
 }
 
@@ -68,7 +66,7 @@ static bool check_type(const Check *check, const char *name, const Type *from, c
                     check->file->shown, name, type_sql(arena, from), type_sql(arena, to));
     }
     EACH (field, from->fields) {
-        int at = type_find_field(to, field->name);
+        int at = type_find_field_near(to, field->name, field - from->fields.items);
         if (at < 0 ? !accepts_new_column(check, field->name)
                    : !check_type(check, field->name, field->type, to->fields.items[at].type))
             return false;
@@ -76,8 +74,12 @@ static bool check_type(const Check *check, const char *name, const Type *from, c
     return !from->element || check_type(check, name, from->element, to->element);
 }
 
-bool parquet_files_check(const ReadOptions *options, const LandingFile *file,
-                         const ParquetShape *footer, const Type *schema, Error *err)
+bool parquet_files_check(const ReadOptions *options, LandingFiles files,
+                         const ParquetOutline *outlines, const Type *schema, Error *err)
 {
-    return check_type(&(Check){ options, file, err }, "", footer->schema, schema);
+    for (int i = 0; i < files.len; i++)
+        if ((!i || outlines[i].schema != outlines[i - 1].schema) &&
+            !check_type(&(Check){ options, &files.items[i], err }, "", outlines[i].schema, schema))
+            return false;
+    return true;
 }

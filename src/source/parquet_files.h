@@ -4,12 +4,12 @@
 #include "source/listing.h"
 
 /* One for each file. Sets the files' first_arrival. */
-[[nodiscard]] ParquetShape *parquet_files_read(Arena *arena, Duck *duck, LandingFiles files,
-                                               Error *err);
+[[nodiscard]] ParquetOutline *parquet_files_read(Arena *arena, LandingFiles files, Error *err);
 
 /* Every column of every file, with the widest of its numeric types. */
-const Type *parquet_files_merge(Arena *arena, const ParquetShape *footers, int count);
+const Type *parquet_files_merge(Arena *arena, const ParquetOutline *outlines, int count);
 
 /* Refuses a file that would lose values if it were read as `schema`. Nothing can be rescued. */
-[[nodiscard]] bool parquet_files_check(const ReadOptions *options, const LandingFile *file,
-                                       const ParquetShape *footer, const Type *schema, Error *err);
+[[nodiscard]] bool parquet_files_check(const ReadOptions *options, LandingFiles files,
+                                       const ParquetOutline *outlines, const Type *schema,
+                                       Error *err);

@@ -184,12 +184,12 @@ bool parquet_rows_of_files(Arena *arena, const Plan *plan, ParquetScan *scan, Er
                            .arrival = plan->scan->arrival,
                            .rows = file_scan_estimate_rows(source) };
     Fields stored = { 0 };
-    for (int i = 0; i < plan->outputs.len; i++) {
-        if (file_scan_is_stored(source, i)) {
-            PUSH(arena, stored, file_source_schema(source)->fields.items[i]);
-            PUSH(arena, scan->columns, plan->outputs.items[i]);
+    EACH (output, plan->outputs) {
+        if (file_scan_is_stored(source, (*output)->name)) {
+            PUSH(arena, stored, (Field){ (*output)->name, (*output)->type });
+            PUSH(arena, scan->columns, *output);
         } else {
-            PUSH(arena, scan->constant_columns, plan->outputs.items[i]);
+            PUSH(arena, scan->constant_columns, *output);
         }
     }
     PUSH(arena, scan->constant_columns, file_scan_metadata(arena, plan->scan));

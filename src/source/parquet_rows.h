@@ -34,6 +34,6 @@ DeltaFiles delta_scan_files(const Scan *scan);
  * entry for each of scan->files. */
 [[nodiscard]] bool parquet_rows_of_table(Arena *arena, const Plan *plan, GTimeZone *zone,
                                          ParquetScan *scan, DeltaFiles *chosen, Error *err);
-/* For the scan of landing files that are Parquet. */
+/* For the scan of landing files that are Parquet. It must have all their partition columns. */
 [[nodiscard]] bool parquet_rows_of_files(Arena *arena, const Plan *plan, ParquetScan *scan,
                                          Error *err);

@@ -66,7 +66,7 @@ bool source_read_only(FileSource *source, LandingFiles files, Error *err)
 {
     source->files = VEC_COPY(source->arena, files);
     if (file_scan_is_parquet(source) &&
-        !(source->footers = parquet_files_read(source->arena, source->request.duck, files, err)))
+        !(source->outlines = parquet_files_read(source->arena, files, err)))
         return false;
     source_number_rows(source, 0);
     source->line_maps = NULL;
@@ -94,15 +94,15 @@ int64_t source_number_rows(FileSource *source, int64_t first)
         LandingFile *file = &source->files.items[i];
         file->first_arrival = first;
         first +=
-            source->footers ? source->footers[i].rows : chunk_arrival_span(source->options, file);
+            source->outlines ? source->outlines[i].rows : chunk_arrival_span(source->options, file);
     }
     return first;
 }
 
 const char *source_line_map(Arena *arena, const FileSource *source, int file)
 {
-    if (source->footers)
-        return arena_printf(arena, " 0:1:%" G_GINT64_FORMAT, source->footers[file].rows);
+    if (source->outlines)
+        return arena_printf(arena, " 0:1:%" G_GINT64_FORMAT, source->outlines[file].rows);
     return source->line_maps[file] ? source->line_maps[file]->str : "";
 }
 

@@ -1,7 +1,7 @@
 #include "source/plain.h"
 
 #include "base/zone.h"
-#include "source/csv_layout.h"
+#include "source/csv/layout.h"
 #include "source/plain_value.h"
 #include "source/source_state.h"
 
@@ -109,7 +109,7 @@ static const char *json_object(const Describer *describer, const Type *type, con
         PUSH(arena, known, plain_literal(arena, field->name));
         if ((roles && roles[i] != ROLE_DATA) || strpbrk(field->name, "\"\\"))
             continue;
-        const char *value = json_value(describer, field->type, rows_guess_for(guess, field));
+        const char *value = json_value(describer, field->type, rows_guess_for(guess, type, i));
         int at = 0;
         while (at < values.len && !g_str_equal(values.items[at], value))
             at++;
@@ -185,13 +185,11 @@ static const char *csv_text_cell(Arena *arena, const CsvDialect *dialect, const 
 }
 
 static const char *csv_typed_cell(const Describer *describer, const CsvLayout *layout,
-                                  const Field *field)
+                                  const Type *type, const Type *guess)
 {
     Arena *arena = describer->arena;
     const char *absent = plain_literal(arena, layout->dialect.options->null_value);
-    const char *value =
-        value_of(describer, field->type, rows_guess_for(describer->rules.guess, field),
-                 layout->decimal_mark);
+    const char *value = value_of(describer, type, guess, layout->decimal_mark);
     value = value ? arena_printf(arena, "%s|%s", value, absent) : absent;
     return arena_printf(arena, "\"(?:%s)\"|%s|", value, value);
 }
@@ -234,17 +232,18 @@ static PlainGroup *csv_group(const Describer *describer, const CsvLayout *layout
                           type_is_encoded(all.items[at].type)
                     : !is_spare && !(is_stranger && drops_strangers(describer)))
             return NULL;
-        const Field *field = at < 0 ? &(Field){ *name, type_of(T_STRING) } : &all.items[at];
-        bool is_text =
-            field->type->kind == T_STRING && !rows_guess_for(describer->rules.guess, field);
+        const Type *type = at < 0 ? type_of(T_STRING) : all.items[at].type;
+        const Type *guess =
+            at < 0 ? NULL : rows_guess_for(describer->rules.guess, describer->rules.schema, at);
+        bool is_text = type->kind == T_STRING && !guess;
         PUSH(arena, cells,
              arena_printf(arena, "(?:%s)",
                           is_spare  ? ""
                           : is_text ? text
-                                    : csv_typed_cell(describer, layout, field)));
+                                    : csv_typed_cell(describer, layout, type, guess)));
         if (at >= 0)
             fields[at] = read.len;
-        PUSH(arena, read, (Field){ csv_unnamed_column(arena, read.len), field->type });
+        PUSH(arena, read, (Field){ csv_unnamed_column(arena, read.len), type });
     }
     PlainGroup *group = group_new(describer, "csv");
     group->schema = type_struct(arena, read);

@@ -97,10 +97,7 @@ static const char *time_by_pattern(Arena *arena, const char *pattern, TypeKind k
 static const char *time_value(Arena *arena, const ReadOptions *options, Options given,
                               TypeKind kind)
 {
-    const DatetimePattern *pattern = kind == T_DATE        ? options->date_pattern
-                                     : kind == T_TIMESTAMP ? options->timestamp_pattern
-                                                           : options->ntz_pattern;
-    if (pattern)
+    if (read_options_pattern(options, kind))
         return time_by_pattern(arena, options_get(given, plain_pattern_option(kind)), kind);
     return arena_printf(arena, "(?:%s)%s", time_by_pattern(arena, "yyyy-MM-dd", kind),
                         kind == T_DATE        ? ""

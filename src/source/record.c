@@ -1,9 +1,9 @@
 /* Gives one string to the parsers that files use, as a record without a chunk. */
 #include "source/record.h"
 
-#include "source/csv_decoder.h"
-#include "source/csv_header.h"
-#include "source/json_decoder.h"
+#include "source/csv/decoder.h"
+#include "source/csv/header.h"
+#include "source/json/decoder.h"
 #include "source/schema.h"
 
 struct RecordFormat {

@@ -11,7 +11,7 @@ bool file_source_skips_existing(const FileSource *source)
 void file_source_load_until(FileSource *source, int64_t time)
 {
     source->options->listing.include_existing = true;
-    source->footers = NULL;
+    source->outlines = NULL;
     source->files = (LandingFiles){ 0 };
     EACH (file, source->listing.files)
         if (file->modified <= time)

@@ -5,17 +5,6 @@
 
 #define NO_REPAIR ((const char *)UINTPTR_MAX)
 
-const Syntax *syntax_of(FileFormat format)
-{
-    static const Syntax *const syntaxes[] = {
-        [FORMAT_JSON] = &json_syntax,
-        [FORMAT_CSV] = &csv_syntax,
-        [FORMAT_TEXT] = &text_syntax,
-        [FORMAT_BINARY] = &binary_syntax,
-    };
-    return syntaxes[format];
-}
-
 ColumnRole rows_role_of(const ReadOptions *options, const Field *field)
 {
     if (field->type->kind != T_STRING)
@@ -58,10 +47,11 @@ const Type *rows_guess_if_kept(const Type *guess, const Type *type)
     return kept && guess->kind != T_STRING ? guess : NULL; /* a string can hold anything */
 }
 
-const Type *rows_guess_for(const Type *guess, const Field *field)
+const Type *rows_guess_for(const Type *guess, const Type *holder, int field)
 {
-    int at = guess ? type_find_field(guess, field->name) : -1;
-    return at < 0 ? NULL : rows_guess_if_kept(guess->fields.items[at].type, field->type);
+    const Field *about = &holder->fields.items[field];
+    int at = guess ? type_find_field_near(guess, about->name, field) : -1;
+    return at < 0 ? NULL : rows_guess_if_kept(guess->fields.items[at].type, about->type);
 }
 
 bool rows_need(const Rows *rows, int field)
@@ -70,7 +60,8 @@ bool rows_need(const Rows *rows, int field)
     const Field *about = &rules->schema->fields.items[field];
     if (rows_role(rows, field) != ROLE_DATA)
         return false;
-    if (is_wanted(rows, &rows->root.children[field]) || rows_guess_for(rules->guess, about))
+    if (is_wanted(rows, &rows->root.children[field]) ||
+        rows_guess_for(rules->guess, rules->schema, field))
         return true;
     if (rules->new_column != NEW_COLUMN_RESCUED && type_is_nested(about->type))
         return true;

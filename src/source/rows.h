@@ -73,9 +73,6 @@ typedef struct Syntax {
 } Syntax;
 
 extern const Syntax json_syntax, csv_syntax, text_syntax, binary_syntax;
-const Syntax *syntax_of(FileFormat format);
-/* The columns of text and binaryFile; NULL for other formats. */
-const Type *syntax_fixed_schema(Arena *arena, FileFormat format);
 
 Rows *rows_new(Arena *arena, const RowRules *rules);
 void rows_clear(Rows *rows);
@@ -91,7 +88,7 @@ ColumnRole rows_role(const Rows *rows, int field);
 /* Whether a data column must be parsed: for its values, or for what could be wrong with them. */
 bool rows_need(const Rows *rows, int field);
 /* What was guessed for a field of a struct, unless a hint has overruled it; else NULL. */
-const Type *rows_guess_for(const Type *guess, const Field *field);
+const Type *rows_guess_for(const Type *guess, const Type *holder, int field);
 /* The same, given the guess for that very value. */
 const Type *rows_guess_if_kept(const Type *guess, const Type *type);
 

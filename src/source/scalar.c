@@ -153,11 +153,10 @@ Guess scalar_guess(const ReadOptions *options, const char *text, size_t length)
 
 bool scalar_append_integer(Column *column, int64_t value)
 {
-    int64_t sign = value >> (type_width(column->type) * 8 - 1);
-    if (sign != 0 && sign != -1)
-        return false;
-    column_append_integer(column, value);
-    return true;
+    bool fits = number_fits(value, column->type);
+    if (fits)
+        column_append_integer(column, value);
+    return fits;
 }
 
 /* Commas may group the digits. */
@@ -224,9 +223,9 @@ bool scalar_append(Column *column, const ReadOptions *options, const char *text,
     Int128 value;
     if (type_is_integral(type))
         return number_parse_long(text, length, &integer) && scalar_append_integer(column, integer);
-    if (type_is_text(type) || type->kind == T_YEAR_MONTH || type->kind == T_DAY_TIME)
+    if (type_is_text(type) || type_is_interval(type))
         return value_parse(column, text, length, options->zone) == PARSE_OK;
-    if (type->kind == T_FLOAT || type->kind == T_DOUBLE) {
+    if (type_is_real(type)) {
         if (!parse_real(&options->csv, text, length, type->kind == T_FLOAT, &real))
             return false;
         column_append_real(column, real);

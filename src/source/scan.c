@@ -72,8 +72,8 @@ int64_t file_scan_estimate_rows(const FileSource *source)
         (source->options->format == FORMAT_CSV ? CSV_FIELD_BYTES : JSON_FIELD_BYTES);
     for (int i = 0; i < source->files.len; i++) {
         const LandingFile *file = &source->files.items[i];
-        rows += source->footers
-                    ? source->footers[i].rows
+        rows += source->outlines
+                    ? source->outlines[i].rows
                     : 1 + file->size * (landing_file_is_gzip(file) ? GZIP_RATIO : 1) / row_bytes;
     }
     return rows;
@@ -92,11 +92,13 @@ FileScan *file_scan_start(Arena *arena, FileSource *source, const bool *wanted)
 FileScan *file_scan_start_of(Arena *arena, FileSource *source, LandingFiles files,
                              const bool *wanted)
 {
-    const Syntax *syntax = syntax_of(source->options->format);
+    const Syntax *syntax = format_traits(source->options->format)->syntax;
     wanted = arena_copy(arena, wanted, source->schema->fields.len + 2);
-    return NEW(arena, FileScan, source, syntax, wanted, source_rules(source, wanted),
-               chunker_new(arena, source->options, &syntax->cutter, files, chunk_block_size(),
-                           &source->bytes_read),
+    Chunker *chunker = chunker_new(arena, source->options, &syntax->cutter, files,
+                                   chunk_block_size(), &source->bytes_read);
+    if (syntax == &binary_syntax && !wanted[BINARY_CONTENT])
+        chunker_skip_contents(chunker);
+    return NEW(arena, FileScan, source, syntax, wanted, source_rules(source, wanted), chunker,
                source->line_maps && files.items == source->files.items);
 }
 
@@ -250,24 +252,23 @@ const void *file_scan_skipped_rows(Arena *arena, const FileSource *source, int f
     if (!lines.len)
         return NULL;
     roaring64_bitmap_t *skipped = OWN(arena, roaring64_bitmap_create(), roaring64_bitmap_free);
-    ranges_move(arena, &rows, lines, (Range){ 1, source->footers[file].rows + 1 }, -1);
+    ranges_move(arena, &rows, lines, (Range){ 1, source->outlines[file].rows + 1 }, -1);
     EACH (range, rows)
         roaring64_bitmap_add_range(skipped, range->start, range->end);
     return skipped;
 }
 
-bool file_scan_is_stored(const FileSource *source, int column)
+bool file_scan_is_stored(const FileSource *source, const char *column)
 {
-    const Field *field = &source->schema->fields.items[column];
-    return names_find(source->partitions, field->name) < 0;
+    return names_find(source->partitions, column) < 0;
 }
 
 Batch *file_scan_constants(Arena *arena, const FileSource *source, Error *err)
 {
     Fields fields = { 0 };
-    for (int i = 0; i < source->schema->fields.len; i++)
-        if (!file_scan_is_stored(source, i))
-            PUSH(arena, fields, source->schema->fields.items[i]);
+    EACH (field, source->schema->fields)
+        if (!file_scan_is_stored(source, field->name))
+            PUSH(arena, fields, *field);
     int partitions = fields.len;
     PUSH(arena, fields, (Field){ "_metadata", file_metadata_type() });
     Batch *batch = batch_new(arena, type_struct(arena, fields));

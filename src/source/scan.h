@@ -26,6 +26,6 @@ LandingFiles file_scan_files(const FileSource *source);
 /* A roaring64_bitmap_t of the rows to leave out of the file at that position, or NULL. */
 const void *file_scan_skipped_rows(Arena *arena, const FileSource *source, int file);
 /* Whether a column of the source is in the files, and not the same all through each. */
-bool file_scan_is_stored(const FileSource *source, int column);
+bool file_scan_is_stored(const FileSource *source, const char *column);
 /* A row for each file, of the columns that are not stored and then `_metadata`. */
 [[nodiscard]] Batch *file_scan_constants(Arena *arena, const FileSource *source, Error *err);

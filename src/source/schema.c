@@ -110,18 +110,29 @@ static const Type *apply_hint(Arena *arena, const Type *type, const SchemaHint *
                : type_map(arena, holder->fields.items[0].type, holder->fields.items[1].type);
 }
 
+/* There may be a hint for each of thousands of columns, so their list is copied only once. */
 const Type *schema_apply_hints(Arena *arena, const Type *schema, SchemaHints hints, Span span,
                                Error *err)
 {
-    EACH (hint, hints)
-        if (!(schema = apply_hint(arena, schema, hint, 0))) {
+    Type hinted = { T_STRUCT, .fields = VEC_COPY(arena, schema->fields) };
+    int at = -1;
+    EACH (hint, hints) {
+        const char *name = hint->path.items[0];
+        at = type_find_field_near(&hinted, name, at + 1);
+        const Type *type = apply_hint(arena, at < 0 ? NULL : hinted.fields.items[at].type, hint, 1);
+        if (!type) {
             fail(err, "CF_INVALID_SCHEMA_HINTS_OPTION", span,
                  "the schema hint for `%s` does not suit the types around it",
                  names_join(arena, hint->path, "."));
             return error_hint(
                 err, "Go into an array with `.element`, into a map with `.key` or `.value`.");
         }
-    return schema;
+        if (at < 0)
+            PUSH(arena, hinted.fields, (Field){ arena_strdup(arena, name), type });
+        else
+            hinted.fields.items[at].type = type;
+    }
+    return type_struct(arena, hinted.fields);
 }
 
 static bool has_only_string_keys(const Type *type)

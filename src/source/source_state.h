@@ -11,9 +11,9 @@ struct FileSource {
     FileRequest request;
     ReadOptions *options;
     Listing listing;
-    LandingFiles all_files;      /* of the listing, with those that are set aside */
-    LandingFiles files;          /* to read */
-    const ParquetShape *footers; /* of those, if they are Parquet */
+    LandingFiles all_files;         /* of the listing, with those that are set aside */
+    LandingFiles files;             /* to read */
+    const ParquetOutline *outlines; /* of those, if they are Parquet */
 
     struct json_object *memory;
     const Type *kept; /* the schema of the last run, unless one is given */
@@ -38,5 +38,9 @@ struct FileSource {
 /* One that has yet to find its options, files and schema. */
 FileSource *source_new(Arena *arena, const FileRequest *request, struct json_object *memory);
 
+/* Gives it its format and schema, once it has its files. A flow's schema may be a guess. */
+[[nodiscard]] bool source_settle(FileSource *source, bool for_flow, Error *err);
+/* The RowRules.reject of a source, which passes each record on once. */
+void source_reject(void *data, int64_t place, const RejectedRecord *record);
 /* What a scan must check and do. */
 RowRules source_rules(FileSource *source, const bool *wanted);

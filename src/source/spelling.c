@@ -2,6 +2,7 @@
  */
 #include "source/spelling.h"
 
+#include "base/calendar.h"
 #include "base/cursor.h"
 
 enum { LONGEST_SPELLING = 64 };
@@ -102,18 +103,16 @@ typedef struct DatePart {
 
 static bool take_part(Cursor *in, DatePart *part)
 {
-    static const char *const months[] = { "January",   "February", "March",    "April",
-                                          "May",       "June",     "July",     "August",
-                                          "September", "October",  "November", "December" };
     const char *start = in->at;
     if (cursor_at_digit(in)) {
         bool taken = cursor_take_digits(in, 1, 4, &part->value);
         part->digits = in->at - start;
         return taken && part->digits != 3;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(months); i++)
-        if (cursor_take_word(in, months[i]) || cursor_take_text(in, months[i], 3)) {
-            *part = (DatePart){ i + 1 };
+    for (int month = 1; month <= 12; month++)
+        if (cursor_take_word(in, calendar_month_name(month)) ||
+            cursor_take_text(in, calendar_month_name(month), 3)) {
+            *part = (DatePart){ month };
             return true;
         }
     return false;
@@ -143,12 +142,12 @@ static Spelling take_date(Cursor *in, Respelt *usual)
         return SPELLING_UNKNOWN;
     if (!year_first && (!is_named || c.digits != 4))
         return c.digits == 1 || MAX(a.value, b.value) > 31 ? SPELLING_UNKNOWN : SPELLING_ORDER_OPEN;
-    usual->length = g_snprintf(usual->text, sizeof usual->text, "%04d-%02d-%02d",
-                               (int)(year_first ? a : c).value, (int)(a.digits ? b : a).value,
-                               (int)(year_first ? c
-                                     : a.digits ? a
-                                                : b)
-                                   .value);
+    DatePart year = year_first ? a : c, month = a.digits ? b : a,
+             day = year_first ? c
+                   : a.digits ? a
+                              : b;
+    usual->length = g_snprintf(usual->text, sizeof usual->text, "%04d-%02d-%02d", (int)year.value,
+                               (int)month.value, (int)day.value);
     return SPELLING_DATE;
 }
 

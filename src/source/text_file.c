@@ -80,24 +80,12 @@ static bool parse_binary(void *handle, Error *err)
     const Chunk *chunk = rows->chunk;
     Column *columns = rows->root.children;
     column_append_row(&rows->root);
-    column_append_string(&columns[0], chunk->file->shown);
-    column_append_integer(&columns[1], chunk->file->modified);
-    column_append_integer(&columns[2], chunk->file->size);
-    APPEND(Text, &columns[3], text_view(chunk->start, chunk->end - chunk->start));
+    column_append_string(&columns[BINARY_PATH], chunk->file->shown);
+    column_append_integer(&columns[BINARY_MODIFIED], chunk->file->modified);
+    column_append_integer(&columns[BINARY_LENGTH], chunk->file->size);
+    APPEND(Text, &columns[BINARY_CONTENT], text_view(chunk->start, chunk->end - chunk->start));
     rows->at = NULL;
     return rows_settle(rows, chunk->start, chunk->start, err);
-}
-
-const Type *syntax_fixed_schema(Arena *arena, FileFormat format)
-{
-    if (format == FORMAT_TEXT)
-        return type_struct(arena, VEC_OF(arena, Fields, { "value", type_of(T_STRING) }));
-    if (format != FORMAT_BINARY)
-        return NULL;
-    return type_struct(arena,
-                       VEC_OF(arena, Fields, { "path", type_of(T_STRING) },
-                              { "modificationTime", type_of(T_TIMESTAMP) },
-                              { "length", type_of(T_LONG) }, { "content", type_of(T_BINARY) }));
 }
 
 const Syntax text_syntax = { { NULL, find_border }, parser_new, begin_chunk, parse_text };

@@ -185,7 +185,7 @@ static const char *render_group(Renderer *out, FileSource *source, const Divisio
     int width = columns.len - 2;
     for (int i = 0; i <= width; i++) {
         Attribute *column = columns.items[i];
-        bool is_constant = i == width || !file_scan_is_stored(source, i);
+        bool is_constant = i == width || !file_scan_is_stored(source, column->name);
         int field = is_constant ? -1 : group->fields[i];
         if (is_constant)
             PUSH(arena, constant_columns, column);

@@ -226,7 +226,7 @@ static const char *render_files(Renderer *out, const Plan *plan)
 const char *render_scan(Renderer *out, const Plan *plan)
 {
     const Scan *scan = plan->scan;
-    if (scan->kafka || scan->rate || scan->kept)
+    if (scan_reads_offsets(scan) || scan->kept)
         render_refusal(out, plan->span,
                        scan->kafka  ? "reading from Kafka"
                        : scan->rate ? "the rate source"

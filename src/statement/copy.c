@@ -90,7 +90,7 @@ static FileSource *open_new_files(void *data, Binder *binder, const FileRequest 
     if (as_they_are && load->edit->run->statement->by_name)
         narrowed.spellings = type_field_names(arena, load->edit->target->schema);
     FileSource *source = load->chosen.len ? file_source_open(arena, &narrowed, err) : NULL;
-    if (!source || options->format > FORMAT_CSV || !as_they_are || request->schema ||
+    if (!source || !format_is_inferred(options->format) || !as_they_are || request->schema ||
         request->hints.len)
         return source;
     SchemaHints hints = table_types(load, options->format, file_source_schema(source));

@@ -30,7 +30,7 @@ static bool is_native(Binder *binder, const Type *from, const Type *to)
     if (from->kind == T_BOOLEAN || type_is_integral(from))
         return type_is_integral(to) || to->kind == T_STRING || to->kind == T_BOOLEAN;
     if (from->kind == T_TIMESTAMP || from->kind == T_TIMESTAMP_NTZ)
-        return to->kind >= T_DATE && to->kind <= T_TIMESTAMP && zone_is_utc(binder->session->zone);
+        return type_is_datetime(to) && zone_is_utc(binder->session->zone);
     if (from->kind != to->kind)
         return false;
     for (int i = 0; i < from->fields.len; i++)
@@ -57,7 +57,7 @@ static Expr *fold_special_time(Binder *binder, const Expr *literal, const Type *
 {
     GTimeZone *zone = binder->session->zone;
     int64_t instant;
-    if (literal->type->kind != T_STRING || type->kind < T_DATE || type->kind > T_TIMESTAMP ||
+    if (literal->type->kind != T_STRING || !type_is_datetime(type) ||
         !timestamp_parse_special(literal->value.text, literal->value.length, zone, binder->now,
                                  &instant))
         return NULL;
@@ -92,7 +92,7 @@ static Expr *fold(Binder *binder, const Expr *cast)
     column_init(arena, operand, literal->type);
     if (type_is_text(literal->type))
         column_append_text(operand, literal->value.text, literal->value.length);
-    else if (literal->type->kind == T_FLOAT || literal->type->kind == T_DOUBLE)
+    else if (type_is_real(literal->type))
         column_append_real(operand, literal->value.real);
     else
         column_append_integer(operand, literal->value.integer);

@@ -44,12 +44,9 @@ int value_compare(const Column *a, int64_t a_row, const Column *b, int64_t b_row
         return b_null - a_null;
     if (type_is_nested(a->type))
         return compare_nested(a, a_row, b, b_row);
-    if (type_is_text(a->type)) {
-        Bytes x = column_bytes(a, a_row), y = column_bytes(b, b_row);
-        int order = memcmp(x.data, y.data, MIN(x.length, y.length));
-        return order ? order : COMPARE(x.length, y.length);
-    }
-    if (a->type->kind == T_FLOAT || a->type->kind == T_DOUBLE) {
+    if (type_is_text(a->type))
+        return bytes_compare(column_bytes(a, a_row), column_bytes(b, b_row));
+    if (type_is_real(a->type)) {
         double x = column_real(a, a_row), y = column_real(b, b_row);
         return isnan(x) || isnan(y) ? !isnan(y) - !isnan(x) : COMPARE(x, y);
     }

@@ -94,7 +94,7 @@ static Expr *move_point(Binder *binder, Expr *call, bool minus, Error *err)
         return expr_null(binder->arena, date ? type_of(T_TIMESTAMP) : point);
     if (date && type_is_numeric(by))
         return function_call(binder, minus ? "date_sub" : "date_add", call->args, err);
-    if (!is_interval(by) || (point->kind == T_STRING && by->kind == T_YEAR_MONTH))
+    if (!type_is_interval(by) || (point->kind == T_STRING && by->kind == T_YEAR_MONTH))
         return temporal_mismatch(binder, call, err);
     if (date && (by->kind == T_YEAR_MONTH || by->to == UNIT_DAY)) {
         call->function = by->kind == T_YEAR_MONTH ? &by_months[minus] : &by_days[minus];

@@ -172,7 +172,7 @@ static Expr *resolve_extract(Binder *binder, Expr *call, Error *err)
     while (field < G_N_ELEMENTS(fields) && !is_one_of(name, strlen(name), fields[field].names))
         field++;
     bool is_calendar = source->type->kind == T_CALENDAR;
-    bool interval = is_calendar || is_interval(source->type);
+    bool interval = is_calendar || type_is_interval(source->type);
     if (interval
             ? field < source->type->from || field > (is_calendar ? UNIT_SECOND : source->type->to)
             : field == G_N_ELEMENTS(fields))

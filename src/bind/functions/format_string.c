@@ -160,15 +160,13 @@ static void pad_at(GString *out, size_t position, char pad, int64_t count)
 static void append_signed(GString *out, const Directive *directive, const Column *column,
                           int64_t row)
 {
-    bool floating = column->type->kind == T_FLOAT || column->type->kind == T_DOUBLE;
+    bool floating = type_is_real(column->type);
     double real = floating ? column_real(column, row) : 0;
     if (isnan(real)) {
         g_string_append(out, "NaN");
         return;
     }
-    Digits digits = number_digits(isinf(real) ? 0 : real, false);
-    Decimal value =
-        floating ? (Decimal){ digits.digits, -digits.exponent } : decimal_at(column, row);
+    Decimal value = floating ? decimal_of_double(isinf(real) ? 0 : real) : decimal_at(column, row);
     bool negative = floating ? signbit(real) : value.unscaled < 0;
     if (negative || directive->plus || directive->space)
         g_string_append_c(out, negative ? "-("[directive->brackets] : " +"[directive->plus]);

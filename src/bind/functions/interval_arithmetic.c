@@ -22,7 +22,7 @@ static void scale_row(KernelCall *call, int64_t row)
     const Column *factor = &call->args[1];
     Decimal interval = decimal_at(call->args, row);
     bool divides = call->expr->function->variant == '/';
-    bool real = factor->type->kind == T_FLOAT || factor->type->kind == T_DOUBLE, fits;
+    bool real = type_is_real(factor->type), fits;
     if (divides && (real ? column_real(factor, row) == 0 : column_integer(factor, row) == 0)) {
         kernel_reject(call, "INTERVAL_DIVIDED_BY_ZERO", "an interval is divided by zero");
         return;
@@ -70,11 +70,11 @@ static const Type *result_type(Arena *arena, const Function *row, const Type *le
 {
     if (row->row == scale_row) {
         bool scales = type_is_numeric(right) || right->kind == T_STRING || right->kind == T_VOID;
-        return is_interval(left) && scales ? type_of(left->kind) : NULL;
+        return type_is_interval(left) && scales ? type_of(left->kind) : NULL;
     }
     left = left->kind == T_VOID ? right : left;
     right = right->kind == T_VOID ? left : right;
-    if (!is_interval(left) || left->kind != right->kind)
+    if (!type_is_interval(left) || left->kind != right->kind)
         return NULL;
     return row->row == quotient_row
                ? type_of(T_LONG)
@@ -88,7 +88,7 @@ Expr *interval_arithmetic(Binder *binder, Expr *call, const char *op, Error *err
         row++;
     if (row == end)
         return temporal_mismatch(binder, call, err);
-    if (row->variant == '*' && !is_interval(call->args.items[0]->type))
+    if (row->variant == '*' && !type_is_interval(call->args.items[0]->type))
         call->args = VEC_OF(binder->arena, Exprs, call->args.items[1], call->args.items[0]);
     call->function = row;
     call->type = result_type(binder->arena, row, call->args.items[0]->type, LAST(call->args)->type);

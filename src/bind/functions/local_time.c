@@ -39,7 +39,8 @@ bool timestamp_add(int64_t *instant, int64_t months, int64_t days, Int128 micros
 void kernel_reject_overflow(KernelCall *call)
 {
     const Type *type = call->expr->type;
-    kernel_reject(call, is_interval(type) ? "INTERVAL_ARITHMETIC_OVERFLOW" : "DATETIME_OVERFLOW",
+    kernel_reject(call,
+                  type_is_interval(type) ? "INTERVAL_ARITHMETIC_OVERFLOW" : "DATETIME_OVERFLOW",
                   "the result of `%s` is beyond the range of %s", call->expr->name,
                   type_sql(call->scratch, type));
 }

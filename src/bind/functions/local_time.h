@@ -32,8 +32,3 @@ void kernel_reject_overflow(KernelCall *call);
 /* The part where an operand is a calendar interval. */
 [[nodiscard]] Expr *calendar_arithmetic(Binder *binder, Expr *call, const char *op, Error *err);
 [[nodiscard]] Expr *temporal_mismatch(Binder *binder, const Expr *call, Error *err);
-
-static inline bool is_interval(const Type *type)
-{
-    return type->kind == T_YEAR_MONTH || type->kind == T_DAY_TIME;
-}

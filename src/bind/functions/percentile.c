@@ -25,7 +25,7 @@ typedef struct Ranking {
 
 static Int128 sort_key_of(const Column *values, int64_t row)
 {
-    if (values->type->kind != T_FLOAT && values->type->kind != T_DOUBLE)
+    if (!type_is_real(values->type))
         return column_integer(values, row);
     double real = column_real(values, row);
     int64_t bits;

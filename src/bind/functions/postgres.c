@@ -16,9 +16,7 @@ static Expr *reinterpret(Binder *binder, Expr *value, TypeKind kind)
 
 static const char *constant_text(const Expr *expr)
 {
-    return expr->kind == EXPR_LITERAL && expr->type->kind == T_STRING && !expr->value.is_null
-               ? expr->value.text
-               : NULL;
+    return expr->type->kind == T_STRING ? literal_text(expr) : NULL;
 }
 
 static Expr *as_in_spark(Binder *binder, Expr *call, Error *err)
@@ -249,8 +247,7 @@ static void to_char_row(KernelCall *call, int64_t row)
         const Element *element = take_element(&in);
         char offset[DATETIME_TEXT_MAX];
         if (!element) {
-            Bytes plain = cursor_done(&in) ? (Bytes){ "" } : take_plain(&in);
-            g_string_append_len(call->buffer, plain.data, plain.length);
+            bytes_append(call->buffer, cursor_done(&in) ? (Bytes){ "" } : take_plain(&in));
         } else if (element->part < MONTH_NAME) {
             g_string_append_printf(call->buffer, "%0*d", pads * element->width,
                                    part_number(element->part, local));

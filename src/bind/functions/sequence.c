@@ -63,10 +63,10 @@ static void sequence_row(KernelCall *call, int64_t row)
 static Expr *resolve_sequence(Binder *binder, Expr *call, Error *err)
 {
     const Type *step = call->args.len == 3 ? call->args.items[2]->type : NULL;
-    Exprs unified = { call->args.items, step && !is_interval(step) ? 3 : 2 };
+    Exprs unified = { call->args.items, step && !type_is_interval(step) ? 3 : 2 };
     const Type *type = coerce_all(binder, unified, "sequence", err);
-    bool timed = type && type->kind >= T_DATE && type->kind <= T_TIMESTAMP;
-    if (!type || !(timed || type_is_integral(type)) || (step && is_interval(step) != timed))
+    bool timed = type && type_is_datetime(type);
+    if (!type || !(timed || type_is_integral(type)) || (step && type_is_interval(step) != timed))
         return function_mismatch(binder, call, "SEQUENCE_WRONG_INPUT_TYPES", err,
                                  "it takes integers, or dates or timestamps and an interval");
     call->type = type_array(binder->arena, type);

@@ -44,7 +44,7 @@ static void append_key(GString *key, const Column *column, int64_t row)
             append_key(key, &column->children[i], row);
     } else if (type_is_text(type)) {
         append_text(key, column_bytes(column, row));
-    } else if (type->kind == T_FLOAT || type->kind == T_DOUBLE) {
+    } else if (type_is_real(type)) {
         append_real(key, column_real(column, row));
     } else {
         int width = type_width(type);

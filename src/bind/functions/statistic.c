@@ -138,11 +138,6 @@ static Expr *resolve_moment(Binder *binder, Expr *call, Error *err)
                   : NULL;
 }
 
-static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->kind == EXPR_COLUMN;
-}
-
 /* Among values that are equally common, DuckDB gives the one that it sees first. */
 static Expr *resolve_mode(Binder *binder, Expr *call, Error *err)
 {
@@ -152,7 +147,8 @@ static Expr *resolve_mode(Binder *binder, Expr *call, Error *err)
     Expr *value = call->order.len ? call->order.items[0]->args.items[0] : call->args.items[0];
     if (call->args.len > 1 && LAST(call->args)->value.integer)
         call->order = VEC_OF(binder->arena, Exprs, expr_sort(binder->arena, value, false));
-    if (!expr_any(value, is_column, NULL)) /* DuckDB would take it for a percentile's fraction */
+    if (!expr_any(value, expr_is_column,
+                  NULL)) /* DuckDB would take it for a percentile's fraction */
         call->order.len = 0;
     call->args = VEC_OF(binder->arena, Exprs, value);
     call->type = value->type;

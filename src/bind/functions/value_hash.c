@@ -73,7 +73,7 @@ uint64_t value_hash(HashKind kind, const Column *column, int64_t row, uint64_t s
         seed = value_hash(kind, &column->children[i], row, seed);
     if (type_is_nested(type))
         return seed;
-    if (type->kind == T_FLOAT || type->kind == T_DOUBLE)
+    if (type_is_real(type))
         return hash_real(kind, column_real(column, row), type->kind == T_FLOAT, seed);
     if (type->kind == T_DECIMAL && type->precision > 18)
         return hash_big_integer(kind, column_integer(column, row), seed);

@@ -136,11 +136,6 @@ static Expr *bind_table_argument(Binder *binder, const Expr *table, Side *side, 
                            err);
 }
 
-static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->kind == EXPR_COLUMN;
-}
-
 /* One whose arguments come from the rows beside it is a generator, as explode is. */
 static Plan *bind_lateral(Binder *binder, const Udf *udf, const Plan *written, Error *err)
 {
@@ -170,7 +165,7 @@ static Plan *bind_class(Binder *binder, const Udf *udf, const Plan *written, Err
                                     "an argument of a table function", 0, err);
         if (!*value)
             return NULL;
-        if (!is_table && expr_any(*value, is_column, NULL))
+        if (!is_table && expr_any(*value, expr_is_column, NULL))
             return bind_lateral(binder, udf, written, err);
         values[i] = value;
     }

@@ -85,11 +85,6 @@ static bool reads_more_than_grouping(const Expr *expr, void *plan)
     return expr->kind == EXPR_COLUMN && !is_grouping(plan, expr->attribute);
 }
 
-static bool is_column(const Expr *expr, [[maybe_unused]] void *data)
-{
-    return expr->kind == EXPR_COLUMN;
-}
-
 /* Whether the column follows from the keys of the plan's last aggregate alone. */
 static bool is_grouping(const Plan *plan, const Attribute *column)
 {
@@ -104,7 +99,8 @@ static bool is_grouping(const Plan *plan, const Attribute *column)
     if (plan->kind != PLAN_PROJECT || at == plan->outputs.len)
         return is_grouping(input, column);
     const Expr *value = plan->exprs.items[at];
-    return expr_any(value, is_column, NULL) && !expr_any(value, reads_more_than_grouping, input);
+    return expr_any(value, expr_is_column, NULL) &&
+           !expr_any(value, reads_more_than_grouping, input);
 }
 
 static bool is_streaming_aggregate(const Plan *plan, [[maybe_unused]] void *data)

@@ -210,7 +210,7 @@ bool inputs_advance(Inputs *inputs, const Plan *plan, json_object *state, const 
         Scan *scan = *each;
         if (scan->rate)
             inputs->table_rows += rate_row_count(scan->rate);
-        if (!scan->streaming || scan->kafka || scan->rate)
+        if (!scan->streaming || scan_reads_offsets(scan))
             continue;
         if (scan->rows)
             return fail_unsupported(err, inputs->flow->span,

@@ -30,7 +30,7 @@ struct Inputs {
 /* Whether the scan stands for a table that a check has not made. */
 static inline bool scan_is_unmade(const Scan *scan)
 {
-    return !scan->snapshot && !scan->source && !scan->rows && !scan->kafka && !scan->rate;
+    return !scan->snapshot && !scan->source && !scan->rows && !scan_reads_offsets(scan);
 }
 
 /* A few words on what the scan is to read, or NULL if that is nothing. */

@@ -93,7 +93,7 @@ bool table_stream_refuse_swap(const Flow *flow, Scans scans, json_object *positi
         if (!scan->streaming)
             continue;
         bool is_named_table =
-            !scan->source && !scan->kafka && !scan->rate && !strchr(scan->name, '/');
+            !scan->source && !scan_reads_offsets(scan) && !strchr(scan->name, '/');
         if (!is_named_table || json_member(positions, scan->name) || has_start(scan))
             return true;
         added = scan;

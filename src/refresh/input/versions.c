@@ -165,7 +165,7 @@ const char *inputs_rewind(Inputs *inputs, const Plan *plan)
     Scans scans = plan_scans(arena, plan);
     for (int i = 0; i < scans.len; i++) {
         Scan *scan = scans.items[i];
-        if (scan->kafka || scan->rate)
+        if (scan_reads_offsets(scan))
             return scan->kafka ? "it reads Kafka" : "it reads a rate source";
         if (!scan->source && !scan->snapshot)
             continue;

@@ -226,7 +226,7 @@ static Suspect search_batch(FlowBatch *batch, const Error *failure)
 
 static bool reads_messages(const Plan *plan, [[maybe_unused]] void *data)
 {
-    return plan->scan && (plan->scan->kafka || plan->scan->rate);
+    return plan->scan && scan_reads_offsets(plan->scan);
 }
 
 static FlowBatch *failed_batch(Arena *arena, const Flow *flow, const Error *failure, Error *err)

@@ -157,7 +157,7 @@ bool reread(Arena *arena, const Flow *flow, Rereading which, Losses losses, Rere
     Scans scans = reread_scans(result->batch);
     EACH (each, scans) {
         Scan *scan = *each;
-        if (scan->kafka || scan->rate || scan->constants.len) {
+        if (scan_reads_offsets(scan) || scan->constants.len) {
             result->lacks = scan->name;
             scan->kafka = NULL;
             scan->rate = NULL;

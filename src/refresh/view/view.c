@@ -122,8 +122,8 @@ static bool plan_incremental(FlowBatch *batch, Histories histories, const char *
 
 static bool reads_table(const Plan *plan, [[maybe_unused]] void *data)
 {
-    return plan->scan && !plan->scan->source && !plan->scan->rows && !plan->scan->kafka &&
-           !plan->scan->rate;
+    return plan->scan && !plan->scan->source && !plan->scan->rows &&
+           !scan_reads_offsets(plan->scan);
 }
 
 bool view_choose(FlowBatch *batch, Error *err)

@@ -1,6 +1,6 @@
-/* source/csv_header.h: the names in a CSV header, and how they fit the columns that are known. */
+/* source/csv/header.h: the names in a CSV header, and how they fit the columns that are known. */
 #pragma once
-#include "source/csv_split.h"
+#include "source/csv/split.h"
 
 /* In place of a name, for the empty cell after a separator that ends each line. */
 #define CSV_SPARE_CELL ""

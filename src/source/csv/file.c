@@ -1,6 +1,6 @@
 /* Goes through the records of a CSV file. */
-#include "source/csv_decoder.h"
-#include "source/csv_layout.h"
+#include "source/csv/decoder.h"
+#include "source/csv/layout.h"
 
 typedef struct CsvParser {
     Rows *rows;

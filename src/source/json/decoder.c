@@ -4,7 +4,7 @@
  * its value to the next, such as `, "amount": `, and whose they were. While they match, an
  * object is read without parsing or looking up a key. Where they do not, a small table finds the
  * member by its key as that stands in the text. */
-#include "source/json_decoder.h"
+#include "source/json/decoder.h"
 
 #include "base/decimal.h"
 #include "base/variant.h"
@@ -148,7 +148,7 @@ static void attach_members(JsonDecoder *decoder, Node *node)
         if (is_root && !rows_need(rows, i))
             continue;
         attach(decoder, member, &node->column->children[i],
-               rows_guess_for(node->guess, &fields.items[i]));
+               rows_guess_for(node->guess, node->column->type, i));
         PUSH(decoder->arena, node->filled, member);
     }
 }

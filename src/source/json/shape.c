@@ -1,5 +1,5 @@
 /* Infers the types of JSON values as Spark does. */
-#include "source/json_decoder.h"
+#include "source/json/decoder.h"
 
 typedef struct Describer {
     JsonLexer *lexer;

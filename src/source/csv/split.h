@@ -1,4 +1,4 @@
-/* source/csv_split.h: splits CSV text into records and cells.
+/* source/csv/split.h: splits CSV text into records and cells.
  *
  * Unless the option `escape` is given, a quote inside quotes may be doubled, as in RFC 4180, or
  * follow a backslash, as Spark writes it. Where a backslash makes the two readings differ, the

@@ -1,4 +1,4 @@
-/* source/json_lexer.h: JSON's tokens, with the liberties that Spark's allow* options grant.
+/* source/json/lexer.h: JSON's tokens, with the liberties that Spark's allow* options grant.
  * Each function takes a place in the text and returns the place after what it read, or NULL
  * with `problem` set. None reads past the NUL that follows the text. */
 #pragma once

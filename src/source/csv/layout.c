@@ -1,6 +1,6 @@
 /* Finds a CSV file's separator, passes any title, and reads its header. Only what the options
  * leave open is judged from the file, and each such judgement gives a notice. */
-#include "source/csv_layout.h"
+#include "source/csv/layout.h"
 
 #include "base/number.h"
 #include "source/shape.h"

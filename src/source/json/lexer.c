@@ -1,6 +1,7 @@
-/* The general paths through JSON text; json_decoder.c has short cuts for the common values. */
-#include "source/json_lexer.h"
+/* The general paths through JSON text; decoder.c has short cuts for the common values. */
+#include "source/json/lexer.h"
 
+#include "base/cursor.h"
 #include "base/json_text.h"
 
 void json_lexer_init(Arena *arena, JsonLexer *lexer, const JsonOptions *options)
@@ -53,36 +54,15 @@ const char *json_space(const JsonLexer *lexer, const char *at)
     }
 }
 
-/* The code unit of the \uXXXX at `at`, or -1. */
-static int code_unit(const char *at)
-{
-    if (at[0] != '\\' || at[1] != 'u')
-        return -1;
-    int unit = 0;
-    for (int i = 2; i < 6; i++) {
-        if (!g_ascii_isxdigit(at[i]))
-            return -1;
-        unit = unit * 16 + g_ascii_xdigit_value(at[i]);
-    }
-    return unit;
-}
-
+/* Half a surrogate pair becomes a question mark, as when Java encodes it. */
 static const char *unescape_code_point(JsonLexer *lexer, const char *at)
 {
-    enum { HIGH = 0xd800, LOW = 0xdc00, SURROGATES = 0x400, ESCAPE_SIZE = 6 };
-    int point = code_unit(at);
+    Cursor in = { at + strlen("\\u"), lexer->end };
+    int point = cursor_take_utf16(&in);
     if (point < 0)
         return json_fail(lexer, at, "\\u needs four hexadecimal digits");
-    at += ESCAPE_SIZE;
-    int low = point >= HIGH && point < LOW ? code_unit(at) : -1;
-    if (low >= LOW && low < LOW + SURROGATES) {
-        point = 0x10000 + (point - HIGH) * SURROGATES + (low - LOW);
-        at += ESCAPE_SIZE;
-    } else if (point >= HIGH && point < LOW + SURROGATES) {
-        point = '?'; /* as Java encodes half a pair */
-    }
-    g_string_append_unichar(lexer->unescaped, point);
-    return at;
+    g_string_append_unichar(lexer->unescaped, g_unichar_validate(point) ? point : '?');
+    return in.at;
 }
 
 static const char *unescape(JsonLexer *lexer, const char *at)

@@ -1,7 +1,7 @@
 /* Converts cells. Each type's usual form has a short cut, which also bears out any guess. */
-#include "source/csv_decoder.h"
+#include "source/csv/decoder.h"
 
-#include "source/csv_header.h"
+#include "source/csv/header.h"
 #include "source/file_value.h"
 
 typedef enum Action {
@@ -71,9 +71,7 @@ static Slot slot_for(Rows *rows, const char *name, int position)
     if (rows->chunk && g_str_equal(name, CSV_SPARE_CELL))
         return (Slot){ EXPECT_NOTHING, .name = name };
     const Type *schema = rows->root.type;
-    bool in_place =
-        position < schema->fields.len && g_str_equal(schema->fields.items[position].name, name);
-    int at = in_place ? position : type_find_field(schema, name);
+    int at = type_find_field_near(schema, name, position);
     Slot unread = { rows->rescued_column ? RESCUE : SKIP, .name = name };
     if (at < 0) {
         rows_new_column(rows, name);
@@ -85,12 +83,12 @@ static Slot slot_for(Rows *rows, const char *name, int position)
         return unread;
     if (!rows_need(rows, at))
         return (Slot){ SKIP, .name = name };
-    const Type *guess = rows_guess_for(rows->rules->guess, field);
+    const Type *guess = rows_guess_for(rows->rules->guess, schema, at);
     const ReadOptions *options = rows->options;
     return (Slot){ action_for(rows, field->type, guess), &rows->root.children[at], name, guess,
                    .is_inferred_number = rows->chunk && type_is_numeric(field->type) &&
                                          !options->schema_given &&
-                                         names_find(options->hinted, field->name) < 0 };
+                                         !read_options_is_hinted(options, field->name) };
 }
 
 static Slot describing_slot(Rows *rows, const char *name, int position)

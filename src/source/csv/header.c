@@ -1,5 +1,5 @@
 /* Tidies a header's names, and chooses between going by name and going by position. */
-#include "source/csv_header.h"
+#include "source/csv/header.h"
 
 char *csv_unnamed_column(Arena *arena, int position)
 {

@@ -1,7 +1,7 @@
-/* source/csv_decoder.h: the cells of one CSV record into columns, or into the shape being
+/* source/csv/decoder.h: the cells of one CSV record into columns, or into the shape being
  * inferred. */
 #pragma once
-#include "source/csv_split.h"
+#include "source/csv/split.h"
 #include "source/rows.h"
 
 typedef struct CsvDecoder CsvDecoder;

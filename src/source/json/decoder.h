@@ -1,7 +1,7 @@
-/* source/json_decoder.h: one JSON value into columns, or into the shape being inferred.
+/* source/json/decoder.h: one JSON value into columns, or into the shape being inferred.
  * The functions return the place after the value, or NULL if its syntax is broken. */
 #pragma once
-#include "source/json_lexer.h"
+#include "source/json/lexer.h"
 #include "source/rows.h"
 
 typedef struct JsonDecoder JsonDecoder;

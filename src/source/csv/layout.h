@@ -1,7 +1,7 @@
-/* source/csv_layout.h: what the start of a CSV file shows: its dialect and its columns. */
+/* source/csv/layout.h: what the start of a CSV file shows: its dialect and its columns. */
 #pragma once
 #include "source/chunks.h"
-#include "source/csv_header.h"
+#include "source/csv/header.h"
 
 typedef struct CsvLayout {
     CsvDialect dialect;

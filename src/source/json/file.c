@@ -1,6 +1,6 @@
 /* Finds the records of a JSON file: an object or an array of objects on each line, or else,
  * in a multi-line file, objects and arrays of objects wherever they stand. */
-#include "source/json_decoder.h"
+#include "source/json/decoder.h"
 
 typedef struct JsonLayout {
     bool multi_line;

@@ -1,5 +1,5 @@
 /* The general path through CSV text, a byte at a time, and the search for a chunk's border. */
-#include "source/csv_split.h"
+#include "source/csv/split.h"
 
 /* How far to look for the quote that closes a line break, unless multiLine is set. */
 enum { QUOTED_LINES_MAX = 1 << 20 };
