@@ -9,6 +9,7 @@ import importlib
 import math
 import random
 import re
+import sqlite3  # noqa: F401 (it needs a newer libstdc++ than the one that a wheel would load first)
 import sys
 import tempfile
 import time
