@@ -147,7 +147,7 @@ def test_a_landing_file_that_vanishes_is_loaded_whole_or_not_at_all(
                 assert re.search(rf"(PATH_NOT_FOUND|FAILED_READ_FILE)\] .*{victim.name}", output), (
                     output
                 )
-                assert "hint: " in output
+                assert "hint: " in output, output
             update.succeed()
             assert lakehouse.rows("SELECT sum(id) FROM t") in ([(1,)], [(1,)] if status else [(6,)])
             land("goes", 2, 3)

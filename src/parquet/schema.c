@@ -208,7 +208,7 @@ static bool load_footer(Arena *arena, const char *path, const char *copy, Input 
     int64_t size;
     uint32_t tail[2] = { 0 }; /* the footer's length and the magic */
     if (!store_size(copy, &size, err))
-        return error_is(err, "PATH_NOT_FOUND") && error_hint(err, VANISHED_HINT);
+        return false;
     int64_t end = size - (int64_t)sizeof tail;
     if (end >= 0 && !store_read_at(copy, end, tail, sizeof tail, err))
         return false;
@@ -267,7 +267,7 @@ ParquetOutline *parquet_read_outlines(Arena *arena, Names paths, Error *err)
     for (int first = 0; first < paths.len; first += FILES_AT_ONCE) {
         Names some = { paths.items + first, MIN(FILES_AT_ONCE, paths.len - first) };
         if (!read_some(arena, some, outlines + first, err))
-            return NULL;
+            return error_is(err, "PATH_NOT_FOUND") ? error_hint(err, VANISHED_HINT) : NULL;
     }
     return outlines;
 }
