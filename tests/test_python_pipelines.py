@@ -125,6 +125,12 @@ def test_every_call_with_sql_on_both_sides(lakehouse):
     assert lakehouse.rows("FROM in_utc UNION ALL FROM in_ata ORDER BY 1") == [(0,), (5,)]
     assert "TABLE_OR_VIEW_NOT_FOUND" in lakehouse.sql_error("SELECT * FROM hidden")
     assert lakehouse.rows("SELECT count(*) FROM rejected_rows('bronze')") == [(1,)]
+    assert lakehouse.rows("""SELECT origin.flow_name, details:flow_definition.language
+        FROM event_log(TABLE(bronze)) WHERE event_type = 'flow_definition'
+        AND origin.flow_name RLIKE '[.](bronze|from_sql)$' ORDER BY 1""") == [
+        ("main.default.bronze", "PYTHON"),
+        ("main.default.from_sql", "SQL"),
+    ]
 
     before = commits(lakehouse)
     assert (

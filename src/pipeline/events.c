@@ -115,9 +115,10 @@ static Event definition_of(Arena *arena, const EventLog *log, const PipelineFlow
     GString *members = arena_string(arena);
     g_string_printf(members,
                     "\"output_dataset\":%s,\"input_datasets\":[%s],\"flow_type\":\"%s\","
-                    "\"once\":%s,\"language\":\"SQL\",\"explain_text\":%s",
+                    "\"once\":%s,\"language\":\"%s\",\"explain_text\":%s",
                     quoted(arena, flow->target->full_name), names_join(arena, inputs, ","),
                     flow_types[flow->kind], flow->definition->once ? "true" : "false",
+                    flow->query.is_python ? "PYTHON" : "SQL",
                     quoted(arena, OWN(arena, secrets_hide(flow->query.text), g_free)));
     if (flow->target->schema)
         append_schema(arena, members, flow->target->schema);

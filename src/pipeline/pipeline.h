@@ -23,6 +23,7 @@ typedef struct Query {
     const char *text;
     Session *session;
     Inputs inputs;
+    bool is_python;
     bool awaited; /* its Python function has yet to run */
 } Query;
 

@@ -144,7 +144,7 @@ static Dataset *add_dataset(const Declaring *call, EntryKind kind, bool is_priva
 static QueryFunction *await_query(const Declaring *call, Query *query, PipelineFlow *flow)
 {
     Declarations *all = call->all;
-    *query = (Query){ .session = all->pipeline->session, .awaited = true };
+    *query = (Query){ .session = all->pipeline->session, .is_python = true, .awaited = true };
     PUSH(all->pipeline->arena, all->functions,
          NEW(call->arena, QueryFunction, all, json_integer(call->given, "function", -1), call->span,
              query, flow, call_options(call->arena, call->given, "spark_conf")));
