@@ -138,6 +138,18 @@ def test_cached_groups_follow_all_that_they_come_from(spark):
     assert [row.k for row in keys.where("n > 5").collect()] == [0]
 
 
+def test_a_table_that_was_read_follows_other_writers_and_namesakes(server, spark):
+    for number in range(5):
+        spark.sql(f"CREATE TABLE t AS SELECT {number} AS n")
+        assert [row.n for row in spark.table("t").collect()] == [number]
+        spark.sql("DROP TABLE t PURGE")
+    spark.sql("CREATE TABLE t AS SELECT 1 AS n")
+    assert spark.table("t").count() == 1
+    changes = "INSERT INTO t VALUES (2); ALTER TABLE t ADD COLUMN m INT"
+    server.lakehouse.sql(f"USE {spark.catalog.currentDatabase()}; {changes}")
+    assert [tuple(row) for row in spark.table("t").orderBy("n").collect()] == [(1, None), (2, None)]
+
+
 def test_large_local_frames_keep_their_own_rows(spark):
     spark.conf.set("spark.sql.session.localRelationCacheThreshold", "1")
     spark.conf.set("spark.sql.session.localRelationChunkSizeRows", "2")

@@ -43,6 +43,7 @@ struct Session {
     const struct Remote *remote;      /* the cluster that runs its plans (exec/remote.h), or NULL */
     const struct StandIns *stand_ins; /* for its inputs, in a test or a diff; else NULL */
     struct ListingCache *listings;    /* of the update that the session belongs to, or NULL */
+    struct WarmTables *warm;          /* of the server that it belongs to, or NULL */
 
     const char *user; /* whose rights and policies apply; OWNER_USER may do everything */
     /* Within a stored view or function: its owner, whose rights apply in place of the user's. */

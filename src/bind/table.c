@@ -10,6 +10,7 @@
 #include "bind/view.h"
 #include "catalog/catalog.h"
 #include "delta/snapshot.h"
+#include "delta/warm.h"
 #include "source/file_source.h"
 #include "source/rate.h"
 
@@ -54,6 +55,8 @@ DeltaSnapshot *bind_snapshot(Binder *binder, const char *location, Error *err)
         if (strcmp((*opened)->location, location) == 0)
             return *opened;
     Session *session = binder->session;
+    if (session->warm)
+        warm_tables_add(session->warm, location);
     GHashTable *kept = session->kept_versions;
     const int64_t *version = kept ? g_hash_table_lookup(kept, location) : NULL;
     DeltaSnapshot *snapshot =

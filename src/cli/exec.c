@@ -5,6 +5,7 @@
 #include "catalog/paths.h"
 #include "cli/output.h"
 #include "connect/notebook.h"
+#include "delta/warm.h"
 #include "store/store.h"
 
 #include <errno.h>
@@ -63,7 +64,9 @@ static Server *start_server(Arena *arena, const Session *session, Names dependen
     options_set(arena, &(*interpreter)->environment, "LOCHAN_HOME", catalog_home(session->catalog));
     if (mounts)
         options_set(arena, &(*interpreter)->environment, MOUNTS_VARIABLE, mounts);
-    ServerOptions options = { session, .statements = command_statement_hooks(),
+    Session *shared = session_fork(arena, session);
+    shared->warm = warm_tables_new(arena);
+    ServerOptions options = { shared, .statements = command_statement_hooks(),
                               .interpreter = *interpreter };
     return server_listen_privately(arena, &options, err);
 }

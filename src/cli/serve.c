@@ -3,6 +3,7 @@
 
 #include "catalog/users.h"
 #include "connect/server.h"
+#include "delta/warm.h"
 #include "job/supervisor.h"
 #include "pgwire/server.h"
 #include "rpc/tls.h"
@@ -172,6 +173,7 @@ static ExitStatus run_serve(Arena *arena, Names projects, Error *err)
         !(site.token = users_owner_token(arena, site.session->catalog, &site.token_source, err)) ||
         !(site.supervisor = supervisor_open(arena, site.session, projects, err)))
         return EXIT_FAILED;
+    site.session->warm = warm_tables_new(arena);
 
     Names lines = VEC_OF(arena, Names,
                          arena_printf(arena, "Lakehouse %s", catalog_home(site.session->catalog)));

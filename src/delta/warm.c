@@ -2,6 +2,7 @@
 #include "delta/warm.h"
 
 #include "delta/follow.h"
+#include "store/remote.h"
 
 enum { MOST_TABLES = 64 };
 
@@ -26,9 +27,12 @@ WarmTables *warm_tables_new(Arena *arena)
     return OWN(arena, NEW_ARRAY(arena, WarmTables, 1), release);
 }
 
-static void add_table(void *location, [[maybe_unused]] void *value, void *latest_first)
+void warm_tables_add(WarmTables *tables, const char *location)
 {
-    Warm *all = latest_first;
+    if (store_is_remote(location))
+        return;
+    G_MUTEX_AUTO_LOCK(&tables->lock, locked);
+    Warm *all = tables->latest_first;
     int at = 0;
     while (at < MOST_TABLES - 1 && all[at].arena && !g_str_equal(all[at].location, location))
         at++;
@@ -41,10 +45,4 @@ static void add_table(void *location, [[maybe_unused]] void *value, void *latest
     }
     memmove(all + 1, all, at * sizeof *all);
     all[0] = warm;
-}
-
-void warm_tables_add(WarmTables *tables, GHashTable *read)
-{
-    G_MUTEX_AUTO_LOCK(&tables->lock, locked);
-    g_hash_table_foreach(read, add_table, tables->latest_first);
 }

@@ -6,5 +6,6 @@
 typedef struct WarmTables WarmTables;
 
 WarmTables *warm_tables_new(Arena *arena);
-/* Adds the tables whose locations are the keys of `read`. Those read longest ago make room. */
-void warm_tables_add(WarmTables *tables, GHashTable *read);
+/* The table that was read longest ago makes room. One in an object store is left out: times there
+ * are whole seconds, too coarse to tell it from a table that is made again in its place. */
+void warm_tables_add(WarmTables *tables, const char *location);

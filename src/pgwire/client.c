@@ -97,9 +97,5 @@ Session *pg_client_fork_session(Arena *arena, PgClient *client, Error *err)
     session->duck = duck_fork(arena, session->duck);
     if (client->status != OUTSIDE_TRANSACTION && settings_repeat_reads(&client->settings))
         session->kept_versions = client->kept_versions;
-    else /* it then only tells which tables were read */
-        session->kept_versions =
-            OWN(arena, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                g_hash_table_unref);
     return settings_apply(&client->settings, session, err) ? session : NULL;
 }

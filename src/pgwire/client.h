@@ -18,7 +18,6 @@ typedef struct Endpoint {
     PgOptions options;
     Limits limits;
     struct Browsers *browsers;
-    struct WarmTables *warm;
 } Endpoint;
 
 typedef enum Interruption { NOT_INTERRUPTED, BY_REQUEST, BY_TIMEOUT, BY_HANG_UP } Interruption;

@@ -3,7 +3,6 @@
 
 #include "base/cursor.h"
 #include "catalog/audit.h"
-#include "delta/warm.h"
 #include "pgwire/browse.h"
 #include "pgwire/translate.h"
 #include "pgwire/types.h"
@@ -169,7 +168,6 @@ bool portal_start(Portal *portal, const char *text, Error *err)
     portal->result = pg_result_start(
         portal->arena, kind == COMMAND_SHOW ? produce_settings : produce_statement, portal, err);
     pg_client_watch(client, NULL);
-    warm_tables_add(client->endpoint->warm, portal->session->kept_versions);
     return portal->result;
 }
 

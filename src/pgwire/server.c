@@ -2,7 +2,6 @@
 #include "pgwire/client.h"
 
 #include "base/calendar.h"
-#include "delta/warm.h"
 #include "pgwire/browse.h"
 #include "rpc/socket.h"
 
@@ -175,8 +174,7 @@ PgServer *pgwire_listen(Arena *arena, const PgOptions *options, const char *host
     if (socket < 0)
         return NULL;
     fcntl(socket, F_SETFL, O_NONBLOCK);
-    PgServer *server = NEW(
-        arena, PgServer, { *options, limits, browsers_new(arena), warm_tables_new(arena) }, socket);
+    PgServer *server = NEW(arena, PgServer, { *options, limits, browsers_new(arena) }, socket);
     server->acceptor = g_thread_new("pg-accept", accept_clients, server);
     return OWN(arena, server, stop);
 }

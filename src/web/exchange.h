@@ -17,7 +17,6 @@ struct Web {
     struct SignIns *sign_ins;
     struct Histories *histories;
     struct Definitions *definitions;
-    struct WarmTables *warm;
     int64_t started; /* microseconds since 1970 */
     atomic_int_least64_t replies[STATUS_CLASSES], queries, failed_queries, query_microseconds;
 };

@@ -3,7 +3,6 @@
 
 #include "base/json_text.h"
 #include "base/value_text.h"
-#include "delta/warm.h"
 #include "sql/parse.h"
 
 #include <inttypes.h>
@@ -80,20 +79,13 @@ static bool check_statement(const Statement *statement, Error *err)
     return error_hint(err, "Give it to `lochan serve --conf`.");
 }
 
-/* Only a query keeps its tables' versions: a write that meets a conflict must see the new ones. */
 static bool run_statement(Exchange *exchange, const Statement *statement, Result *result,
                           Error *err)
 {
-    Session *session = exchange->session;
-    GHashTable *read =
-        OWN(exchange->arena, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-            g_hash_table_unref);
-    session->kept_versions = statement->kind == STATEMENT_QUERY ? read : NULL;
     result->begun = result->truncated = false;
-    bool done = statement_run(session, statement, &exchange->web->options.statements,
-                              &(ResultSink){ begin_result, append_rows, result }, err);
-    warm_tables_add(exchange->web->warm, read);
-    return done || result->truncated;
+    return statement_run(exchange->session, statement, &exchange->web->options.statements,
+                         &(ResultSink){ begin_result, append_rows, result }, err) ||
+           result->truncated;
 }
 
 static bool run_script(Exchange *exchange, Script *script, Result *result, Error *err)

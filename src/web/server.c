@@ -2,7 +2,6 @@
 #include "web/server.h"
 
 #include "bind/settings.h"
-#include "delta/warm.h"
 #include "rpc/socket.h"
 #include "web/definitions.h"
 #include "web/history.h"
@@ -183,7 +182,6 @@ Web *web_listen(Arena *arena, const WebOptions *options, const char *address, in
     web->watchdog = watchdog_new(arena);
     web->sign_ins = sign_ins_new(arena);
     web->histories = histories_new(arena, options->session->catalog);
-    web->warm = warm_tables_new(arena);
     struct MHD_Daemon *daemon = start_daemon(web, socket);
     if (!daemon)
         return fail(err, "IO_ERROR", NOWHERE, "cannot start the web server%s",
