@@ -54,7 +54,7 @@ bench: build services spark-peer $(ENV)/.python-ready bench-full-load
 	python bench/peers/race.py ledger --update --goal 10
 	python bench/python_pipeline.py
 	python bench/shapes.py
-	python bench/even/run.py
+	python bench/even_speed.py
 	python bench/merge.py
 	python bench/erase.py
 	python bench/functions.py

@@ -8,7 +8,9 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from harness import LOCHAN, Bench, Race, case
+from timing import LOCHAN
+
+from even.harness import Bench, Race, case
 
 PEER = """
 import duckdb, sys

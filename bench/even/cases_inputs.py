@@ -11,7 +11,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from harness import Bench, Job, Race, case
+
+from even.harness import Bench, Job, Race, case
 
 Row = dict[str, object]
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Bench, Race, case
+from even.harness import Bench, Race, case
 
 KEYS, ROWS = 10, 100  # of a landing file
 DUCKDB = """

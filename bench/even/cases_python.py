@@ -15,7 +15,9 @@ import pandas as pd
 import polars as pl
 import pyarrow.compute as pc
 from deltalake import DeltaTable
-from harness import LOCHAN, Bench, Race, case
+from timing import LOCHAN
+
+from even.harness import Bench, Race, case
 
 
 def make_rows(bench: Bench, count: int) -> Path:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import duckdb
-from harness import Bench, Job, Race, case
+
+from even.harness import Bench, Job, Race, case
 
 SIZES = (100_000, 1_000_000)
 DELIVERY = 5_000

@@ -9,8 +9,9 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from harness import Bench, Race, case
 from servers import Browser, Connection, connect, make_certificate, postgres, serve
+
+from even.harness import Bench, Race, case
 
 Opener = Callable[[], Connection]
 CLIENTS = 16
@@ -22,7 +23,7 @@ def endpoints(bench: Bench, setup: str, tls: bool = False) -> Iterator[tuple[Ope
     bench.sql(f"CREATE TEMPORARY VIEW numbers AS SELECT id FROM range(8000); {setup}")
     files = make_certificate(bench.folder) if tls else ()
     secure = [f"--tls-{kind}={file}" for kind, file in zip(("cert", "key"), files, strict=False)]
-    with serve(bench, *secure) as served, postgres(tls) as port:
+    with serve(bench.home, *secure) as served, postgres(tls) as port:
         with connect(port, "postgres") as db:
             db.execute("CREATE TEMPORARY VIEW numbers AS SELECT generate_series(0, 7999) AS id")
             db.execute(setup)
@@ -95,7 +96,10 @@ def browsing(bench: Bench) -> Iterator[Race]:
 
 @contextmanager
 def browsing_project(bench: Bench) -> Iterator[Browser]:
-    with serve(bench, bench.folder) as served, closing((browser := Browser(served)).connection):
+    with (
+        serve(bench.home, bench.folder) as served,
+        closing((browser := Browser(served)).connection),
+    ):
         yield browser
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import DeltaTable
-from harness import Bench, Job, Race, case
+
+from even.harness import Bench, Job, Race, case
 
 PEER = """
 import sys

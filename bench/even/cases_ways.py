@@ -13,8 +13,9 @@ from functools import partial
 from typing import Any
 
 import duckdb
-from harness import Bench, Race, case
 from servers import Browser, serve
+
+from even.harness import Bench, Race, case
 
 MOST_COMPARED = 100
 WEB_ROWS = 10_000
@@ -123,7 +124,7 @@ def spark_connect(bench: Bench, sql: str) -> Iterator[Race]:
     from pyspark.sql import SparkSession
 
     peer = warm_peer(bench, sql, lambda result: arrow_digest(result.to_arrow_table()))
-    with serve(bench) as served:
+    with serve(bench.home) as served:
         spark: Any = SparkSession.builder.remote(served.spark_url).create()
         SESSIONS.append(spark)
         atexit.unregister(spark.client._cleanup_ml_cache)  # it would wait for the stopped server
@@ -138,13 +139,13 @@ def spark_connect(bench: Bench, sql: str) -> Iterator[Race]:
 
 def endpoint(bench: Bench, sql: str) -> Iterator[Race]:
     peer = warm_peer(bench, sql, lambda result: digest(result.fetchall()))
-    with serve(bench) as served, served.connect() as db:
+    with serve(bench.home) as served, served.connect() as db:
         yield Race(lambda: digest(db.execute(sql, binary=True).fetchall()), peer)
 
 
 def web_ui(bench: Bench, sql: str) -> Iterator[Race]:
     peer = warm_peer(bench, sql, lambda result: digest(result.limit(WEB_ROWS).fetchall()))
-    with serve(bench) as served, closing((browser := Browser(served)).connection):
+    with serve(bench.home) as served, closing((browser := Browser(served)).connection):
         yield Race(lambda: digest(browser.rows(sql)), peer)
 
 

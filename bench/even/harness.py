@@ -1,14 +1,12 @@
 """What a case of the even-speed suite is made of."""
 
-import os
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-LOCHAN = os.environ.get("LOCHAN", str(ROOT / "build" / "lochan"))
+from timing import LOCHAN, environment
 
 Job = Callable[[], object]
 
@@ -27,7 +25,7 @@ class Bench:
 
     @property
     def environment(self) -> dict[str, str]:
-        return os.environ | {"LOCHAN_HOME": str(self.home)}
+        return environment(self.home)
 
     def table(self, name: str) -> Path:
         return self.home / "Tables" / "main" / "default" / name

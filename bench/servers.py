@@ -1,4 +1,4 @@
-"""`lochan serve` and PostgreSQL, on loopback, for the cases that need a server."""
+"""`lochan serve` and PostgreSQL, on loopback, for the benchmarks that need a server."""
 
 import http.client
 import json
@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import psycopg
-from harness import LOCHAN, ROOT, Bench
+from timing import LOCHAN, ROOT, environment
 
 POSTGRES = ROOT / ".env-services" / "bin"
 PASSWORD = os.urandom(12).hex()
@@ -31,8 +31,8 @@ def connect(port: int, database: str) -> Connection:
 
 
 @contextmanager
-def running(command: list[str | Path], ready: str, **options: Any) -> Iterator[str]:
-    """Gives what the server printed up to the line that has `ready`."""
+def running(command: list[str | Path], ready: str, **options: Any) -> Iterator[tuple[int, str]]:
+    """Gives the server's process id, and what it printed up to the line that has `ready`."""
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as server:
         try:
             assert server.stderr
@@ -42,13 +42,14 @@ def running(command: list[str | Path], ready: str, **options: Any) -> Iterator[s
                 if not line:
                     raise RuntimeError(f"{command[0]} did not start:\n{said}")
             threading.Thread(target=server.stderr.read, daemon=True).start()
-            yield said
+            yield server.pid, said
         finally:
             server.terminate()
 
 
 @dataclass
 class Served:
+    pid: int
     web_port: int
     pg_port: int
     connect_port: int
@@ -62,11 +63,12 @@ class Served:
 
 
 @contextmanager
-def serve(bench: Bench, *arguments: str | Path) -> Iterator[Served]:
+def serve(home: Path, *arguments: str | Path) -> Iterator[Served]:
     command = [LOCHAN, "serve", "--port=0", "--pg-port=0", "--connect-port=0", *arguments]
-    with running(command, "sc://", env=bench.environment | {"LOCHAN_TOKEN": PASSWORD}) as said:
+    with running(command, "sc://", env=environment(home) | {"LOCHAN_TOKEN": PASSWORD}) as started:
+        pid, said = started
         schemes = ("https?", "postgresql", "sc")
-        yield Served(*(int(re.findall(rf"{scheme}://\S+:(\d+)", said)[0]) for scheme in schemes))
+        yield Served(pid, *(int(re.findall(rf"{name}://\S+:(\d+)", said)[0]) for name in schemes))
 
 
 class Browser:

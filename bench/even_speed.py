@@ -1,6 +1,6 @@
 """Time each feature at a small and a large size, on fresh input, beside the best peer for the job.
 
-The cases are in the files cases_*.py. The best run of each engine counts. Exit status 1: a result
+The cases are in even/cases_*.py. The best run of each engine counts. Exit status 1: a result
 differs, or lochan is slower than a peer, or its time grows faster than its work.
 """
 
@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import CASES, Bench, Case, Race
+from even.harness import CASES, Bench, Case, Race
 
 NOISE = 1.25  # how far times move between runs
 REPEAT_SECONDS = 2  # a job that has taken this long in all is not run again
@@ -66,8 +66,8 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000))
     args = parser.parse_args()
-    for path in sorted(Path(__file__).parent.glob("cases_*.py")):
-        importlib.import_module(path.stem)
+    for path in sorted(Path(__file__).parent.glob("even/cases_*.py")):
+        importlib.import_module(f"even.{path.stem}")
     print(f"seed {args.seed}")
     met = [
         measure(case, case.sizes[: 1 if args.small else None], args.seed, args.runs)

@@ -1,0 +1,1 @@
+"""The cases of even_speed.py."""
