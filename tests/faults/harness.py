@@ -47,7 +47,8 @@ class Faulty:
     ) -> None:
         self.traced = lakehouse.root / "trace"
         settings = {
-            "LD_PRELOAD": str(LOCHAN.parent / "libfaulty_disk.so"),
+            # If lochan loaded DuckDB itself, its calls would go straight to the C library.
+            "LD_PRELOAD": f"{LOCHAN.parent / 'libfaulty_disk.so'} libduckdb.so",
             "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
             "DISK_ROOT": str(root or lakehouse.root),
             "DISK_TRACE": str(self.traced),
