@@ -108,6 +108,21 @@ def test_times_agree_with_python(lakehouse: Lakehouse, zone: str) -> None:
     ]
 
 
+def test_long_arrays_sort_stably_by_a_comparator(lakehouse: Lakehouse) -> None:
+    chance = random.Random(5)
+    sizes = 0, 3, 500, 501, 512, 513, 1500, 20_000
+    arrays = [[{"k": chance.randrange(99), "s": f"row {n}"} for n in range(size)] for size in sizes]
+    got = compute(
+        lakehouse,
+        "a ARRAY<STRUCT<k: INT, s: STRING>>, m INT",
+        [{"a": a, "m": 7} for a in arrays],
+        "array_sort(a, (x, y) -> pmod(y.k, m) - pmod(x.k, m)).s",
+    )
+    assert got == [[[x["s"] for x in sorted(a, key=lambda x: -(x["k"] % 7))]] for a in arrays]
+    undecided = "SELECT array_sort(sequence(1, 600), (x, y) -> nullif(x - y, 1))"
+    assert "COMPARATOR_RETURNS_NULL" in lakehouse.sql_error(undecided)
+
+
 def test_arrays_agree_with_python(lakehouse: Lakehouse) -> None:
     chance = random.Random(4)
     words = ["", "a", "b", "a word that is not held inline", "another one that is not"]

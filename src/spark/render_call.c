@@ -319,6 +319,7 @@ static const Translation made_up[] = {
     { "aggregate", .render = render_fold },
     { "with", "get(transform(filter(array($1), e -> e IS NOT NULL), $2), 0)" },
     { "numbered", "transform($1, (e, i) -> struct(e, i))" },
+    { "sort_with", "$3" },
     { "rank", .render = render_ranks },
     { "array_sort", "transform(array_sort(transform($2, (k, i) -> named_struct('k', k, 'i', i))), "
                     "e -> $1[e.i])" },

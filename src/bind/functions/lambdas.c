@@ -222,24 +222,57 @@ static Expr *resolve_aggregate(Binder *binder, Expr *call, Error *err)
     return finished ? with_value(arena, end, last, finished) : NULL;
 }
 
+#define NO_ORDER "error('[COMPARATOR_RETURNS_NULL] the comparator gave NULL')"
+
+static Expr *compare(Binder *binder, const Expr *call, Expr *left, Expr *right, Error *err)
+{
+    Expr *order = inline_lambda(binder, call, 1, VEC_OF(binder->arena, Exprs, left, right), err);
+    return check_result(binder, call, order, type_of(T_INT), err);
+}
+
 /* Ranks each element by how many the comparator puts before it. */
-static Expr *resolve_array_sort(Binder *binder, Expr *call, Error *err)
+static Expr *sort_by_ranks(Binder *binder, const Expr *call, Expr *array, Error *err)
 {
     static const Function count_negative = {
-        "rank", .sql = "len(list_filter($1, lambda e: CASE WHEN e IS NULL THEN error("
-                       "'[COMPARATOR_RETURNS_NULL] the comparator gave NULL') ELSE e < 0 END))"
+        "rank", .sql = "len(list_filter($1, lambda e: coalesce(e < 0, " NO_ORDER ")))"
     };
     Arena *arena = binder->arena;
-    Expr *array = new_parameter(arena, call->args.items[0]->type);
     Expr *item = new_parameter(arena, array->type->element),
          *other = new_parameter(arena, item->type);
-    Expr *order = inline_lambda(binder, call, 1, VEC_OF(arena, Exprs, other, item), err);
-    if (!(order = check_result(binder, call, order, type_of(T_INT), err)))
+    Expr *order = compare(binder, call, other, item, err);
+    if (!order)
         return NULL;
     Expr *rank =
         APPLY(arena, &count_negative, type_of(T_LONG), transform(arena, array, other, order));
+    return array_sort_by(arena, array, transform(arena, array, item, rank));
+}
+
+/* Ranking is quadratic, so a long array's positions go through a bitonic network. In each step,
+ * a place meets the one that differs from it by a mask. Ties keep their order. */
+static Expr *resolve_array_sort(Binder *binder, Expr *call, Error *err)
+{
+    static const Function sort = {
+        "sort_with",
+        .sql = "CASE WHEN len($1) <= 500 THEN $3 ELSE list_select($1, list_reduce("
+               "flatten(list_transform(range(len(bin(len($1) - 1))), lambda bit: list_transform("
+               "range(bit + 1), lambda s: [if(s = 0, (2 << bit) - 1, 1 << (bit - s))]))), "
+               "lambda places, mask: list_transform(places, lambda x, i: list_transform("
+               "[coalesce(places[xor(i - 1, mask[1]) + 1], x)], lambda y: CASE WHEN x = y THEN x "
+               "WHEN coalesce(list_transform([{'f0': $1[greatest(x, y)], 'f1': $1[least(x, y)]}], "
+               "$2)[1] < 0, " NO_ORDER ") = (xor(i - 1, mask[1]) >= i) THEN greatest(x, y) "
+               "ELSE least(x, y) END)[1]), range(1, len($1) + 1))) END"
+    };
+    Arena *arena = binder->arena;
+    Expr *array = new_parameter(arena, call->args.items[0]->type);
+    Field side = { "", array->type->element };
+    Expr *both = new_parameter(arena, type_struct(arena, VEC_OF(arena, Fields, side, side)));
+    Expr *order = compare(binder, call, field_at(binder, both, 0), field_at(binder, both, 1), err);
+    Expr *ranked = order ? sort_by_ranks(binder, call, array, err) : NULL;
+    if (!ranked)
+        return NULL;
+    Expr *comparator = lambda_of(arena, VEC_OF(arena, Exprs, both), order);
     return with_value(arena, array, call->args.items[0],
-                      array_sort_by(arena, array, transform(arena, array, item, rank)));
+                      APPLY(arena, &sort, array->type, array, comparator, ranked));
 }
 
 /* A map of the entries, whose first field is the key; the variant says which side is mapped. */
