@@ -32,6 +32,10 @@ SELECT parse_json('{"a":1,"a":2}');
 --! MALFORMED_RECORD_IN_PARSING
 SELECT variant_get(body, 'card') FROM events;
 --! INVALID_VARIANT_GET_PATH
+SELECT variant_get(parse_json('{}'), 'card');
+--! INVALID_VARIANT_GET_PATH
+SELECT try_variant_get(parse_json('{}'), 'card', 'int');
+--! INVALID_VARIANT_GET_PATH
 SELECT body FROM events GROUP BY body;
 --! GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE
 SELECT DISTINCT body FROM events;

@@ -206,10 +206,12 @@ static const Step *path_of(KernelCall *call, int64_t row)
     for (Step step; valid && !cursor_done(&in) && (valid = read_step(&in, &step));)
         PUSH(call->arena, state->steps, step);
     PUSH(call->arena, state->steps, (Step){ STEP_END });
-    if (!valid)
-        kernel_fail(call, "INVALID_VARIANT_GET_PATH", "'%.*s' is no path such as $.items[0]['id']",
-                    BYTES_ARGS(shortened(text)));
-    return valid ? state->steps.items : NULL;
+    if (valid)
+        return state->steps.items;
+    state->steps.len = 0; /* DuckDB tries a constant once more after it has failed */
+    kernel_fail(call, "INVALID_VARIANT_GET_PATH", "'%.*s' is no path such as $.items[0]['id']",
+                BYTES_ARGS(shortened(text)));
+    return NULL;
 }
 
 static void get_row(KernelCall *call, int64_t row)
