@@ -416,3 +416,6 @@ SELECT element_at(map(3, 1), 3.0);
 SET spark.sql.ansi.enabled = false;
 SELECT '7.4' = 7BD AS a, '7.4' = 7.0 AS b, '70' > 7BD AS c, map('3', 1)[3] AS d;
 --> true | false | NULL | 1
+
+SELECT format_string('%s %s %s', 0.00000001, 0.000001, CAST(0 AS DECIMAL(10,7))) AS v;
+--> 1E-8 0.000001 0E-7

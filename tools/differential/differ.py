@@ -36,7 +36,7 @@ HERE = Path(__file__).resolve().parent
 TOGETHER = 12
 MARKER = "end_of_answer"
 # The last digit of these may differ: see docs/compatibility.md.
-INEXACT = re.compile(r"\b(sin|atan2|cbrt|tanh|hypot|avg)\(|\b(var|covar|stddev)\w*\(.*\(DISTINCT ")
+INEXACT = re.compile(r"\b(sin|atan2|cbrt|tanh|hypot|avg)\(|^(?=.*\(DISTINCT ).*\b((co)?var|stddev)")
 
 
 def run_statements(lochan: str, statements: list[tuple[Case, str]]) -> list[Any]:

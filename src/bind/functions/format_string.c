@@ -202,6 +202,8 @@ static bool append_value(GString *out, const Directive *directive, const Column 
     if (conversion == 'b') {
         g_string_append(out, !null && (kind != T_BOOLEAN || VALUES(bool, column)[row]) ? "true"
                                                                                        : "false");
+    } else if (!null && conversion == 's' && kind == T_DECIMAL) {
+        decimal_append_as_java(out, decimal_at(column, row));
     } else if (null || (conversion == 's' && !temporal && kind != T_BINARY)) {
         value_format(out, column, row, NULL);
     } else if (conversion == 's' && temporal) {
