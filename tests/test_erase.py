@@ -30,6 +30,18 @@ def erase(lakehouse, table="bronze", key=f"who={ANN}", *more):
     return done.stdout + done.stderr
 
 
+def test_a_folder_under_several_names_is_erased_once(lakehouse):
+    folder = lakehouse.root / "outside"
+    lakehouse.write("people.csv", f"who\n{ANN}\nbob\n")
+    lakehouse.sql(f"""CREATE TABLE bronze AS SELECT who FROM read_files('people.csv');
+        CREATE TABLE a LOCATION '{folder}' AS TABLE bronze; CREATE TABLE b LOCATION '{folder}';
+        INSERT INTO b TABLE bronze; INSERT INTO delta.`{folder}` TABLE bronze""")
+    erase(lakehouse)
+    assert lakehouse.rows("TABLE a") == lakehouse.rows("TABLE b") == [("bob",)] * 3
+    assert lakehouse.rows("SELECT * FROM b VERSION AS OF 0") == [("bob",)]
+    assert not holders(folder, ANN)
+
+
 def test_the_person_leaves_every_table_and_stays_out(lakehouse):
     pipeline = Pipeline(
         lakehouse,

@@ -211,11 +211,16 @@ static bool erase_sinks(Erasure *erasure, Stop *stop, Error *err)
 static bool write_new_files(Erasure *erasure, Error *err)
 {
     Hits hits = { 0 };
-    EACH (stop, erasure->stops)
-        EACH (site, (*stop)->sites)
-            if (!(*site)->was_unfinished &&
-                !table_name_new_files(erasure, *stop, *site, &hits, err))
+    g_autoptr(GHashTable) folders = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = erasure->stops.len; i-- > 0;) {
+        const Stop *stop = erasure->stops.items[i];
+        EACH (site, stop->sites) {
+            (*site)->has_alias = !g_hash_table_add(folders, (char *)(*site)->location);
+            if (!(*site)->was_unfinished && !(*site)->has_alias &&
+                !table_name_new_files(erasure, stop, *site, &hits, err))
                 return false;
+        }
+    }
     return rewrite_files(erasure, hits, err);
 }
 

@@ -62,6 +62,7 @@ typedef struct Site {
     VEC(NewFile) new_files;
     Names strays;        /* that have the person; nothing reads them, so they need no new file */
     bool was_unfinished; /* an earlier erasure of it */
+    bool has_alias;      /* under which the same folder is erased first */
     bool turns_stale;
 } Site;
 
@@ -127,7 +128,7 @@ KeyTraces search_keys_named(Arena *arena, const Stop *stop, const char *column);
 /* table.c */
 [[nodiscard]] bool table_search(Erasure *erasure, const Stop *stop, Site *site, Error *err);
 /* Appends the hits that rewrite_files() must write before table_erase(). That does both steps
- * itself for a site that `was_unfinished`. */
+ * itself for a site that `was_unfinished` or `has_alias`. */
 [[nodiscard]] bool table_name_new_files(Erasure *erasure, const Stop *stop, Site *site, Hits *hits,
                                         Error *err);
 [[nodiscard]] bool table_erase(Erasure *erasure, const Stop *stop, Site *site, Error *err);

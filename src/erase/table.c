@@ -384,7 +384,10 @@ bool table_erase(Erasure *erasure, const Stop *stop, Site *site, Error *err)
     Arena *arena = erasure->arena;
     Names bounded = { 0 };
     Replacements replacements = { 0 };
-    if (site->was_unfinished && !catch_up(erasure, stop, site, err))
+    if (site->has_alias &&
+        !(site->table = delta_open(arena, erasure->session->duck, site->location, err)))
+        return false;
+    if ((site->was_unfinished || site->has_alias) && !catch_up(erasure, stop, site, err))
         return false;
     EACH (path, site->strays)
         if (!store_delete(*path, err))

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, Lakehouse
+from conftest import ROOT, Lakehouse, Server
 
 PYTHON = """
 import sys
@@ -48,6 +48,7 @@ def test_it_runs_sql_and_python_pipelines(prefixes, tmp_path, way):
     lakehouse.run("run", "--spec", lakehouse.project({"times.sql": SQL, "places.py": PYTHON}))
     ((local, python),) = lakehouse.rows("SELECT * FROM places")
     assert local == "2024-07-01 17:30:00" and Path(python).is_relative_to(prefix)
-    libraries = subprocess.check_output(["ldd", lakehouse.program.resolve()], text=True)
+    with Server(lakehouse) as server:  # which loads every library
+        libraries = Path(f"/proc/{server.process.pid}/maps").read_text()
     assert f"{prefix}/" in libraries and str(ROOT) not in libraries
     assert ".TH LOCHAN 1" in (prefix / "share/man/man1/lochan.1").read_text()
