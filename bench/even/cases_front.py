@@ -1,6 +1,7 @@
 """Queries through `lochan sql`: by the number of rows, and by the size of the query itself.
 
-The peer is a Python process in which DuckDB reads the same table's Parquet files.
+The peer is a Python process in which DuckDB reads the same table's Parquet files. It prints
+through a file of its own, because COPY may replace or remove its target, even /dev/stdout.
 """
 
 import hashlib
@@ -13,14 +14,16 @@ from timing import LOCHAN
 from even.harness import Bench, Race, case
 
 PEER = """
-import duckdb, sys
-files, style = sys.argv[1:]
+import duckdb, pathlib, sys
+files, style, result = sys.argv[1:]
 *before, query = sys.stdin.read().split(";")
-duckdb.execute("SET max_expression_depth = 100000")
+duckdb.execute("SET max_expression_depth = 100000; SET memory_limit = '4GB'")
+duckdb.execute("SET temp_directory = ''")
 duckdb.execute(f"CREATE VIEW t AS SELECT * EXCLUDE (_lochan_arrival) FROM '{files}/*.parquet'")
 for statement in before:
     duckdb.execute(statement)
-duckdb.execute(f"COPY ({query}) TO '/dev/stdout' (FORMAT {style}, USE_TMP_FILE false)")
+duckdb.execute(f"COPY ({query}) TO '{result}' (FORMAT {style})")
+sys.stdout.buffer.write(pathlib.Path(result).read_bytes())
 """
 
 # A query, and DuckDB's spelling of it where that differs.
@@ -175,7 +178,7 @@ def race(bench: Bench, ours: str, theirs: str = "", style: str = "csv") -> Race:
     def digest(query: str, *words: str) -> str:
         return hashlib.md5(bench.command(*words, stdin=query).encode()).hexdigest()
 
-    peer = sys.executable, "-c", PEER, str(bench.table("t")), style
+    peer = sys.executable, "-c", PEER, str(bench.table("t")), style, str(bench.folder / "result")
     return Race(
         partial(digest, ours, LOCHAN, "sql", "--format", style),
         {"duckdb": partial(digest, theirs or ours, *peer)},

@@ -90,8 +90,11 @@ def duck_script(bench: Bench, views: str, code: str) -> Callable[[], str]:
 
 
 def command_line(bench: Bench, sql: str) -> Iterator[Race]:
-    printing = f"COPY ({sql}) TO '/dev/stdout' (FORMAT csv)"
-    code = f"db.execute({duck_write(bench, sql) if is_write(sql) else printing!r})"
+    if is_write(sql):
+        code = f"db.execute({duck_write(bench, sql)!r})"
+    else:
+        result = str(bench.folder / "result.csv")
+        code = f"db.sql({sql!r}).write_csv({result!r}); print(open({result!r}).read(), end='')"
     theirs = duck_script(bench, make_tables(bench), code)
     yield Race(lambda: csv_digest(bench.sql(sql)), {"DuckDB": lambda: csv_digest(theirs())})
 
