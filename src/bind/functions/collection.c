@@ -56,8 +56,18 @@ int value_compare(const Column *a, int64_t a_row, const Column *b, int64_t b_row
 
 int64_t value_find(const Column *items, Slice slice, const Column *value, int64_t row)
 {
+    const Type *type = items->type;
+    if (type_is_nested(type) || type_is_text(type) || type_is_real(type) ||
+        column_is_null(value, row)) {
+        EACH_ITEM (item, slice)
+            if (value_compare(items, item, value, row) == 0)
+                return item;
+        return -1;
+    }
+    /* Integers are so quick to compare that asking each one's type would slow the search. */
+    Int128 wanted = column_integer(value, row);
     EACH_ITEM (item, slice)
-        if (value_compare(items, item, value, row) == 0)
+        if (!column_is_null(items, item) && column_integer(items, item) == wanted)
             return item;
     return -1;
 }
