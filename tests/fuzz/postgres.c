@@ -52,10 +52,11 @@ void fuzz_postgres(Arena *arena, Bytes input, [[maybe_unused]] Error *err)
     if (!lasting)
         browsers = browsers_new(lasting = arena_new());
     const int64_t wait = G_USEC_PER_SEC;
-    Endpoint endpoint = { { fuzz_session(arena), "token", command_statement_hooks() },
+    Session *session = fuzz_session(arena);
+    session->warm = warm_tables_new(arena);
+    Endpoint endpoint = { { session, "token", command_statement_hooks() },
                           { wait, wait, wait, wait, wait, 1 },
-                          browsers,
-                          warm_tables_new(arena) };
+                          browsers };
     must_prove = fuzz_take_byte(&input) == 'p';
     PgClient *client = OWN(arena, pg_client_new(NULL, &endpoint, -1), pg_client_free);
     peer_converse(&(Peer){ serve, NULL, interrupt, client }, input);
