@@ -1,9 +1,12 @@
 """Runs the fuzzers' targets on their seeds, and holds what the fuzzers have found."""
 
+import io
 import json
+import struct
 import subprocess
 from typing import Any
 
+import pyarrow
 import pytest
 from conftest import LOCHAN, Lakehouse
 from fuzz import seeds
@@ -65,4 +68,16 @@ def test_a_nested_value_in_replace(spark: Any) -> None:
     plan = frame._plan.to_proto(spark.client)
     plan.root.replace.replacements[0].old_value.array.SetInParent()
     with pytest.raises(Exception, match="an array, map or struct in fillna or replace"):
+        spark.client.schema(plan)
+
+
+@pytest.mark.parametrize("stated", [2**55, 2**33, 8016])
+def test_an_arrow_body_longer_than_its_stream(spark: Any, stated: int) -> None:
+    table, sink = pyarrow.table({"n": range(1000)}), io.BytesIO()
+    with pyarrow.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    plan = spark.range(1)._plan.to_proto(spark.client)
+    size = struct.Struct("<q").pack
+    plan.root.local_relation.data = sink.getvalue().replace(size(8000), size(stated), 1)
+    with pytest.raises(Exception, match="a message is longer than the stream"):
         spark.client.schema(plan)

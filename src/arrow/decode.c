@@ -393,6 +393,34 @@ static void input_release(struct ArrowIpcInputStream *input)
     input->release = NULL;
 }
 
+typedef struct ArrowIpcDecoder HeaderDecoder;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HeaderDecoder, ArrowIpcDecoderReset)
+
+/* The reader allocates the size that a message states before it finds the stream too short.
+ * Any other fault is left for the reader to name. */
+static bool messages_fit(struct ArrowBufferView rest)
+{
+    g_auto(HeaderDecoder) decoder = { 0 };
+    int32_t prefix;
+    if (ArrowIpcDecoderInit(&decoder))
+        return true;
+    while (!ArrowIpcDecoderPeekHeader(&decoder, rest, &prefix, NULL)) {
+        int64_t header = decoder.header_size_bytes;
+        if (header > rest.size_bytes)
+            return false;
+        g_autofree char *aligned = g_malloc(header + 8);
+        struct ArrowBufferView copy = { { memcpy(aligned + 8 - prefix, rest.data.data, header) },
+                                        header };
+        if (ArrowIpcDecoderVerifyHeader(&decoder, copy, NULL) || decoder.body_size_bytes < 0)
+            break;
+        if (decoder.body_size_bytes > rest.size_bytes - header)
+            return false;
+        rest.data.as_char += header + decoder.body_size_bytes;
+        rest.size_bytes -= header + decoder.body_size_bytes;
+    }
+    return true;
+}
+
 static void reader_release(Reader *reader)
 {
     ArrowArrayViewReset(&reader->view);
@@ -432,6 +460,8 @@ Batch *ipc_decode(Arena *arena, const char *stream, size_t length, const Type **
     g_auto(Reader) reader = { .rest = { .data.data = stream, .size_bytes = (int64_t)length } };
     struct ArrowIpcInputStream input = { input_read, input_release, &reader.rest };
     struct ArrowError error = { "out of memory" };
+    if (!messages_fit(reader.rest))
+        return malformed(err, "a message is longer than the stream");
     /* Without options, the reader validates fully. */
     if (ArrowIpcArrayStreamReaderInit(&reader.stream, &input, NULL) ||
         ArrowArrayStreamGetSchema(&reader.stream, &reader.schema, &error) ||
