@@ -10,6 +10,7 @@ import pyarrow
 import pytest
 from conftest import LOCHAN, Lakehouse
 from fuzz import seeds
+from pyspark.sql.connect import proto
 
 
 @pytest.mark.parametrize("target", seeds.TARGETS)
@@ -81,3 +82,12 @@ def test_an_arrow_body_longer_than_its_stream(spark: Any, stated: int) -> None:
     plan.root.local_relation.data = sink.getvalue().replace(size(8000), size(stated), 1)
     with pytest.raises(Exception, match="a message is longer than the stream"):
         spark.client.schema(plan)
+
+
+@pytest.mark.parametrize("milliseconds", [-1, -(2**63), -(2**54) + 2**40])
+def test_a_negative_timeout_has_passed(spark: Any, milliseconds: int) -> None:
+    command = proto.Command()
+    wait = command.streaming_query_manager_command.await_any_termination
+    wait.timeout_ms = milliseconds
+    _, results, _ = spark.client.execute_command(command)
+    assert not results["streaming_query_manager_command_result"].await_any_termination.terminated

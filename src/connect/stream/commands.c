@@ -35,7 +35,7 @@ void stream_identify(const Stream *stream, PB(StreamingQueryInstanceId) * id)
 static int64_t deadline_after(bool has_timeout, int64_t milliseconds)
 {
     return has_timeout && milliseconds < FOREVER / 2000
-               ? g_get_monotonic_time() + milliseconds * 1000
+               ? g_get_monotonic_time() + MAX(milliseconds, 0) * 1000
                : FOREVER;
 }
 
