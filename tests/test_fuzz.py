@@ -91,3 +91,21 @@ def test_a_negative_timeout_has_passed(spark: Any, milliseconds: int) -> None:
     wait.timeout_ms = milliseconds
     _, results, _ = spark.client.execute_command(command)
     assert not results["streaming_query_manager_command_result"].await_any_termination.terminated
+
+
+@pytest.mark.parametrize(
+    ("query", "code"),
+    [
+        ("SELECT typed_literal('2024-01-31')", "UNRESOLVED_ROUTINE"),
+        ("SELECT `TYPED_LITERAL`()", "UNRESOLVED_ROUTINE"),
+        ("SELECT * FROM range(1) PIVOT (count(*) FOR id IN (`in`()))", "WRONG_NUM_ARGS"),
+        ("SELECT * FROM range(1) PIVOT (count(*) FOR id IN (`:`()))", "WRONG_NUM_ARGS"),
+    ],
+)
+def test_syntax_called_as_a_function(lakehouse: Lakehouse, query: str, code: str) -> None:
+    assert code in lakehouse.sql_error(query)
+
+
+def test_a_json_path_that_is_not_written_out(lakehouse: Lakehouse) -> None:
+    query = """SELECT `:`('{"a": 1}', concat('$.', 'a')), `:`(NULL, NULL)"""
+    assert lakehouse.rows(query) == [("1", None)]

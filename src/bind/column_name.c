@@ -128,10 +128,10 @@ static void append_call(Arena *arena, GString *out, const Expr *call)
         g_string_append(out, call->name);
     } else if (expr_is_call(call, "case")) {
         append_case(arena, out, args);
-    } else if (expr_is_call(call, "typed_literal")) {
+    } else if (expr_is_call(call, "TYPED_LITERAL")) {
         g_string_append_printf(out, "%s '%s'", type_sql(arena, call->type),
                                args.items[0]->value.text);
-    } else if (expr_is_call(call, "in")) {
+    } else if (expr_is_call(call, "in") && args.len) {
         append_pattern(arena, out, "($ IN (", args);
         append_list(arena, out, "", (Exprs){ args.items + 1, args.len - 1 }, ", ");
         g_string_append(out, "))");
@@ -201,7 +201,10 @@ static void append_expr(Arena *arena, GString *out, const Expr *expr)
 /* The last key of the path in `column:a.b`, if it ends with one. */
 static const char *last_path_key(const Expr *call)
 {
-    const char *key = strrchr(call->args.items[1]->value.text, '.');
+    const Expr *path = call->args.len == 2 ? call->args.items[1] : NULL;
+    bool is_written =
+        path && path->kind == EXPR_LITERAL && path->type->kind == T_STRING && !path->value.is_null;
+    const char *key = is_written ? strrchr(path->value.text, '.') : NULL;
     return key && !strchr(key, '[') ? key + 1 : NULL;
 }
 

@@ -315,7 +315,7 @@ static const char *scaled_interval_form(const Naming *naming, const Expr *writte
 static const char *variant_path_form(const Naming *naming, const Expr *written, const Expr *expr)
 {
     Arena *arena = naming->binder->arena;
-    if (!expr_is_call(expr, ":") || expr->function ||
+    if (!expr_is_call(expr, ":") || expr->function || written->args.len != 2 ||
         type_if_known(naming, written->args.items[0])->kind != T_VARIANT)
         return NULL;
     return arena_printf(arena, "variant_get(%s, %s) AS %s", OPERAND(0), OPERAND(1),
@@ -347,7 +347,7 @@ static Expr *printed_form(Expr *expr, void *data)
     special = special ?: time_form(naming, expr, printed);
     special = special ?: scaled_interval_form(naming, expr, printed);
     special = special ?: variant_path_form(naming, expr, printed);
-    const Expr *time = expr_is_call(expr, "typed_literal") ? try_binding(naming, expr) : NULL;
+    const Expr *time = expr_is_call(expr, "TYPED_LITERAL") ? try_binding(naming, expr) : NULL;
     if (time && time->kind == EXPR_LITERAL && zone_is_utc(naming->binder->session->zone))
         special = literal_form(arena, time);
     if (expr_is_call(expr, "from_json") && type_if_known(naming, expr)->kind == T_MAP)

@@ -102,7 +102,7 @@ void *function_mismatch(Binder *binder, const Expr *call, const char *subclass, 
 /* Binds + - * / div negative positive abs try_add try_subtract try_multiply try_divide, by
  * call->name, where an operand is a date, a timestamp or an interval. Nothing is coerced yet. */
 Resolver temporal_arithmetic;
-/* Binds typed_literal(text), whose `type` is a date or a timestamp. */
+/* Binds TYPED_LITERAL(text), whose `type` is a date or a timestamp. */
 Resolver temporal_literal;
 
 /* The first row of that name, in lower case, or NULL. */

@@ -75,7 +75,7 @@ static const char *value_name(Arena *arena, const Expr *value)
 {
     if (value->kind == EXPR_LITERAL && value->value.is_null)
         return "null";
-    if (expr_is_call(value, "typed_literal"))
+    if (expr_is_call(value, "TYPED_LITERAL"))
         return value->args.items[0]->value.text;
     if (!expr_is_call(value, "struct"))
         return column_name(arena, value);

@@ -30,7 +30,7 @@ static Expr *stored_column(Arena *arena, const Plan *rows, const char *name, Err
 
 static bool is_constant(const Expr *expr)
 {
-    return expr->kind == EXPR_LITERAL || expr_is_call(expr, "typed_literal") ||
+    return expr->kind == EXPR_LITERAL || expr_is_call(expr, "TYPED_LITERAL") ||
            (expr_is_call(expr, "negative") && is_constant(expr->args.items[0]));
 }
 

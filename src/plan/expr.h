@@ -61,7 +61,8 @@ typedef enum ExprKind {
  *   case(condition, result, ... [, else]); CASE x WHEN v compares with `=`
  *   extract('field', x)  timestampadd('UNIT', n, t)  timestampdiff('UNIT', from, to)
  *   trim, ltrim, rtrim([characters,] x)  substring  position  overlay, in their call order
- *   typed_literal(text), with `type` set: DATE '2024-01-01' and the like */
+ *   TYPED_LITERAL(text), with `type` set: DATE '2024-01-01' and the like. Its capitals keep a
+ *   user from calling it without a type. */
 
 /* ANSI and LEGACY are chosen by the session for CAST_SESSION. STORE is what INSERT allows. */
 typedef enum CastMode { CAST_SESSION, CAST_ANSI, CAST_LEGACY, CAST_TRY, CAST_STORE } CastMode;

@@ -227,7 +227,7 @@ static Expr *word_literal(Parser *p)
     if (!sql_at(p, "DATE,TIME,TIMESTAMP,TIMESTAMP_LTZ,TIMESTAMP_NTZ"))
         return NULL;
     const Type *type = sql_type(p);
-    Expr *call = CALL(p->arena, "typed_literal", expr_string(p->arena, sql_string(p)));
+    Expr *call = CALL(p->arena, "TYPED_LITERAL", expr_string(p->arena, sql_string(p)));
     call->type = type;
     return call;
 }

@@ -179,6 +179,6 @@ const Function cast_functions[] = {
     CONVERSION("binary"),
     CONVERSION("date"),
     CONVERSION("timestamp"),
-    { "typed_literal", .flags = FN_HIDDEN, .resolve = temporal_literal },
+    { "TYPED_LITERAL", .flags = FN_HIDDEN, .resolve = temporal_literal },
     { 0 },
 };
