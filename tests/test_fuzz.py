@@ -109,3 +109,9 @@ def test_syntax_called_as_a_function(lakehouse: Lakehouse, query: str, code: str
 def test_a_json_path_that_is_not_written_out(lakehouse: Lakehouse) -> None:
     query = """SELECT `:`('{"a": 1}', concat('$.', 'a')), `:`(NULL, NULL)"""
     assert lakehouse.rows(query) == [("1", None)]
+
+
+def test_a_sign_without_a_number_in_a_policy(lakehouse: Lakehouse) -> None:
+    lakehouse.sql("CREATE TABLE t(a INT); CREATE FUNCTION f(x INT) RETURNS BOOLEAN RETURN x > 0")
+    refusal = lakehouse.sql_error("ALTER TABLE t SET ROW FILTER f ON (negative())")
+    assert "INVALID_POLICY_ARGUMENT" in refusal

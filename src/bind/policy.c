@@ -31,7 +31,7 @@ static Expr *stored_column(Arena *arena, const Plan *rows, const char *name, Err
 static bool is_constant(const Expr *expr)
 {
     return expr->kind == EXPR_LITERAL || expr_is_call(expr, "TYPED_LITERAL") ||
-           (expr_is_call(expr, "negative") && is_constant(expr->args.items[0]));
+           (expr_is_call(expr, "negative") && expr->args.len && is_constant(expr->args.items[0]));
 }
 
 static Expr *bind_argument(Binder *binder, const Plan *rows, const char *text, Error *err)
