@@ -201,10 +201,9 @@ static void append_expr(Arena *arena, GString *out, const Expr *expr)
 /* The last key of the path in `column:a.b`, if it ends with one. */
 static const char *last_path_key(const Expr *call)
 {
-    const Expr *path = call->args.len == 2 ? call->args.items[1] : NULL;
-    bool is_written =
-        path && path->kind == EXPR_LITERAL && path->type->kind == T_STRING && !path->value.is_null;
-    const char *key = is_written ? strrchr(path->value.text, '.') : NULL;
+    if (call->args.len != 2 || !expr_is_string(call->args.items[1]))
+        return NULL;
+    const char *key = strrchr(call->args.items[1]->value.text, '.');
     return key && !strchr(key, '[') ? key + 1 : NULL;
 }
 

@@ -121,6 +121,11 @@ bool expr_is_call(const Expr *expr, const char *name)
            strcmp(expr->name, name) == 0;
 }
 
+bool expr_is_string(const Expr *expr)
+{
+    return expr->kind == EXPR_LITERAL && expr->type->kind == T_STRING && !expr->value.is_null;
+}
+
 /* Where a node keeps its operand number `index`, which may hold NULL; NULL after the last. */
 static Expr **operand(const Expr *expr, int index)
 {

@@ -149,6 +149,8 @@ Expr *expr_call(Arena *arena, const char *name, Exprs args);
 #define CALL(arena, name, ...) expr_call(arena, name, VEC_OF(arena, Exprs, __VA_ARGS__))
 
 bool expr_is_call(const Expr *expr, const char *name);
+/* Whether it is a STRING literal that is not NULL. */
+bool expr_is_string(const Expr *expr);
 
 /* The walkers go top down through every operand, but not into subqueries. */
 

@@ -46,8 +46,7 @@ Expr *sql_marker(Parser *p)
 int sql_string_marker(const Parser *p, int index, int skipped)
 {
     const Expr *value = given_value(p, index, skipped);
-    if (!value || value->kind != EXPR_LITERAL || value->type->kind != T_STRING ||
-        value->value.is_null)
+    if (!value || !expr_is_string(value))
         return 0;
     return sql_match(p, index, "?") ?: 2;
 }

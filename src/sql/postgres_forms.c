@@ -46,11 +46,6 @@ static bool is_null(const Expr *expr)
     return expr->kind == EXPR_LITERAL && expr->value.is_null;
 }
 
-static bool is_text(const Expr *expr)
-{
-    return expr->kind == EXPR_LITERAL && expr->type->kind == T_STRING && !is_null(expr);
-}
-
 /* What a routine outside the parser made of a literal; NULL is its failure. */
 static Expr *adopted(Parser *p, Expr *made, Error *err, Expr *literal)
 {
@@ -64,7 +59,7 @@ static Expr *adopted(Parser *p, Expr *made, Error *err, Expr *literal)
 /* '{1,2}' as a call of array; anything else as it is. */
 static Expr *array_of_text(Parser *p, Expr *expr)
 {
-    if (!is_text(expr))
+    if (!expr_is_string(expr))
         return expr;
     Names elements;
     Error err = { 0 };
@@ -178,9 +173,9 @@ static Expr *cast_value(Parser *p, Expr *operand, const Type *type, CastMode mod
     Error err = { 0 };
     if (!type)
         return CALL(p->arena, POSTGRES_FUNCTIONS "numeric", operand);
-    if (is_text(operand) && type->kind == T_BINARY)
+    if (expr_is_string(operand) && type->kind == T_BINARY)
         return adopted(p, postgres_bytes_parse(p->arena, operand->value.text, &err), &err, operand);
-    if (type == type_of(T_DAY_TIME) && is_text(operand))
+    if (type == type_of(T_DAY_TIME) && expr_is_string(operand))
         return adopted(p, postgres_interval_parse(p->arena, operand->value.text, &err), &err,
                        operand);
     if (type == type_of(T_DAY_TIME) && operand->type && type_is_interval(operand->type))
