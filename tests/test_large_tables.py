@@ -78,6 +78,36 @@ def test_row_number_agrees_with_a_plain_sort(lakehouse, keys):
     )
 
 
+ORDERED = {
+    "big": "array(-9223372036854775808, -1, 0, 9223372036854775807, NULL)",
+    "tiny": "array(-128Y, 0Y, 127Y, NULL, NULL)",
+    "flag": "array(true, false, NULL, true, false)",
+    "day": "array(DATE'0001-01-01', DATE'1969-12-31', DATE'1970-01-01', DATE'9999-12-31', NULL)",
+    "time": "transform(array(-1e12, -1, 0, 1e12, NULL), n -> timestamp_micros(bigint(n)))",
+    "text": "array('', 'a', 'b', 'é', NULL)",
+}
+
+
+@pytest.mark.parametrize("keys", [8_000, 200_000])
+def test_first_rows_agree_with_a_plain_sort(lakehouse, keys):
+    columns = ", ".join(
+        f"{values}[pmod(hash(id, '{name}'), 5)] AS {name}" for name, values in ORDERED.items()
+    )
+    lakehouse.sql(
+        f"""CREATE TABLE t TBLPROPERTIES ('delta.enableDeletionVectors' = 'true') AS
+              SELECT id, nullif(pmod(xxhash64(id), {keys}), 3) AS k, {columns} FROM range(30000);
+            DELETE FROM t WHERE id % 10 = 0"""
+    )
+    firsts = "SELECT id FROM t WHERE id > 9 QUALIFY {}() OVER (PARTITION BY k, k ORDER BY {}) = 1"
+    for name in ORDERED:
+        for way in ("ASC", "DESC", "ASC NULLS LAST", "DESC NULLS FIRST"):
+            found = firsts.format("row_number", f"{name} {way}")
+            differing, total = differences(
+                lakehouse, found, firsts.format("rank", f"{name} {way}, id")
+            )
+            assert total > 7000 and not differing, found
+
+
 def test_a_damaged_file_is_an_error_or_is_read_but_never_a_crash(lakehouse):
     columns = ", ".join(f"if(h % 9 > 0, {value}, NULL) AS {name}" for name, value in VALUES.items())
     lakehouse.sql(

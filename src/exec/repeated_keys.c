@@ -1,11 +1,12 @@
 /* A pass over the keys alone fills two Bloom filters: keys seen, and keys seen again. The rows of
  * the latter are then found among the hashes that it kept, or by a second pass if those would not
  * fit in memory. A key that is wrongly taken for a repeat costs only time, so the filters' size is
- * capped. A last pass numbers those rows, and marks all but each key's first. */
+ * capped. A last pass marks each key's first among those rows. */
 #include "exec/repeated_keys.h"
 
 #include "delta/deletion_vector.h"
 #include "exec/exec.h"
+#include "exec/first_rows.h"
 #include "exec/narrowing.h"
 #include "plan/terms.h"
 
@@ -157,16 +158,10 @@ static bool note_candidates(void *data, [[maybe_unused]] void **local, const Bat
     return mark_rows(found->candidates, hits, count);
 }
 
-static bool note_losers(void *marks, [[maybe_unused]] void **local, const Batch *batch,
+static bool note_firsts(void *marks, [[maybe_unused]] void **local, const Batch *batch,
                         [[maybe_unused]] bool *keep, [[maybe_unused]] Error *err)
 {
-    uint64_t losers[BATCH_ROWS];
-    int count = 0;
-    for (int64_t row = 0; row < batch->rows; row++) {
-        losers[count] = VALUES(uint64_t, &batch->columns[1])[row];
-        count += VALUES(int32_t, batch->columns)[row] > 1;
-    }
-    return mark_rows(marks, losers, count);
+    return mark_rows(marks, batch->columns->values, batch->rows);
 }
 
 /* The Delta scan under a plan that is cheap to run again and gives the same rows; else NULL. */
@@ -220,9 +215,9 @@ static RowMarks *marks_new(Arena *arena, const Scan *scan)
     return marks;
 }
 
-/* The numbering over just the rows whose key may repeat; all of them, where many do. */
-static Plan *narrow(Arena *arena, Session *session, Plan *numbering, int position, const Scan *scan,
-                    Error *err)
+/* Marks the rows whose key may repeat. Where many do, it leaves *candidates NULL. */
+static bool mark_candidates(Arena *arena, Session *session, Plan *numbering, int position,
+                            const Scan *scan, RowMarks **candidates, Error *err)
 {
     g_autoptr(Arena) scratch = arena_new();
     int64_t rows = delta_row_count(delta_scan_files(scan));
@@ -237,16 +232,16 @@ static Plan *narrow(Arena *arena, Session *session, Plan *numbering, int positio
                expr_column(arena, scan->address));
     if (!exec_drain(session, plan_observe(arena, input, seen, &(Observer){ note_keys, &found }),
                     err))
-        return NULL;
+        return false;
     if (found.repeats > found.rows / 4)
-        return numbering;
+        return true;
+    *candidates = found.candidates;
     for (const Run *run = found.runs; run && found.repeats; run = run->next)
         find_candidates(&found, run);
-    if (found.repeats && !found.keeps_runs &&
-        !exec_drain(session,
-                    plan_observe(arena, input, seen, &(Observer){ note_candidates, &found }), err))
-        return NULL;
-    return with_rows(arena, numbering, scan, found.candidates->files);
+    return !found.repeats || found.keeps_runs ||
+           exec_drain(session,
+                      plan_observe(arena, input, seen, &(Observer){ note_candidates, &found }),
+                      err);
 }
 
 static Plan *read_firsts(Arena *arena, Session *session, Plan *numbering, int position, Error *err)
@@ -255,24 +250,26 @@ static Plan *read_firsts(Arena *arena, Session *session, Plan *numbering, int po
     if (!first_rows_can_be_found(numbering->inputs.items[0]) ||
         plan_has(numbering, CALL_RANDOM | CALL_ROUTINE))
         return numbering;
-    Plan *repeats = narrow(arena, session, numbering, position, scan, err);
-    if (!repeats)
+    RowMarks *candidates = NULL;
+    if (!mark_candidates(arena, session, numbering, position, scan, &candidates, err))
         return NULL;
+    Plan *repeats = candidates ? with_rows(arena, numbering, scan, candidates->files) : numbering;
     RowMarks *marks = marks_new(arena, scan);
-    Exprs seen = expr_columns(
-        arena, VEC_OF(arena, Attributes, numbering->outputs.items[position], scan->address));
-    repeats = plan_expose(arena, repeats, scan->address);
-    if (!exec_drain(session, plan_observe(arena, repeats, seen, &(Observer){ note_losers, marks }),
+    Plan *addresses = first_row_addresses(arena, repeats, position, scan);
+    if (!exec_drain(session,
+                    plan_observe(arena, addresses, expr_columns(arena, addresses->outputs),
+                                 &(Observer){ note_firsts, marks }),
                     err))
         return NULL;
 
     DeltaFiles files = delta_scan_files(scan);
-    for (int i = 0; i < files.len; i++) {
-        roaring64_bitmap_t *firsts = delta_live_rows(arena, scan->snapshot, files.items[i], err);
-        if (!firsts)
+    for (int i = 0; candidates && i < files.len; i++) {
+        roaring64_bitmap_t *alone = delta_live_rows(arena, scan->snapshot, files.items[i], err);
+        if (!alone)
             return NULL;
-        roaring64_bitmap_andnot_inplace(firsts, marks->files[i]);
-        marks->files[i] = firsts;
+        roaring64_bitmap_andnot_inplace(alone, candidates->files[i]);
+        roaring64_bitmap_or_inplace(alone, marks->files[i]);
+        marks->files[i] = alone;
     }
     Plan *firsts = with_rows(arena, numbering, scan, marks->files);
     firsts->exprs.items[position] = expr_integer(arena, firsts->exprs.items[position]->type, 1);
