@@ -157,3 +157,15 @@ def test_the_key_index_is_only_a_cache(lakehouse):
     for index in deliver(2):
         index.unlink()
     assert deliver(3)
+
+
+def test_the_top_rows_of_thousands_of_columns(lakehouse, tmp_path):
+    names = [f"c{n}" for n in range(3000)]
+    rows = [[row * 7 % 100 + n for n in range(3000)] for row in range(100)]
+    file = tmp_path / "wide.csv"
+    file.write_text("\n".join(",".join(map(str, row)) for row in [names, *rows]))
+    source = f"read_files('{file}', format => 'csv', header => true)"
+    lakehouse.sql(f"CREATE TABLE t AS SELECT * FROM {source}")
+    for table in ("t", source):
+        found = lakehouse.rows(f"SELECT * FROM {table} ORDER BY c5 DESC LIMIT 3 OFFSET 1")
+        assert [list(row[:3000]) for row in found] == sorted(rows, reverse=True)[1:4]

@@ -92,11 +92,8 @@ static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles fi
             return true;
         bytes += (*file)->size;
     }
-    /* For ORDER BY with LIMIT, DuckDB sets aside 200 KB a column, unless its reader can fetch them
-     * afterwards. */
-    enum { MOST_COLUMNS = 500 };
     int64_t rows = delta_row_count(files);
-    bool is_small = rows > 0 && rows <= FEW_ROWS && plan->outputs.len <= MOST_COLUMNS;
+    bool is_small = rows > 0 && rows <= FEW_ROWS;
     /* It needs a local copy of every file at once. */
     if (store_is_remote(plan->scan->snapshot->location) ? bytes > store_cache_limit() : is_small)
         return true;

@@ -7,6 +7,7 @@
 #include "exec/kafka_scan.h"
 #include "exec/kept_rows.h"
 #include "exec/observer.h"
+#include "exec/own_scan.h"
 #include "exec/row_scan.h"
 #include "source/file_skipping.h"
 #include "source/rate.h"
@@ -165,10 +166,27 @@ static void emit_set(Emitter *out, const Plan *plan)
     }
 }
 
+static bool is_large_table(const Plan *plan, [[maybe_unused]] void *data)
+{
+    return plan->scan && plan->scan->snapshot &&
+           delta_row_estimate(delta_scan_files(plan->scan)) > FEW_ROWS;
+}
+
+/* For ORDER BY with LIMIT, DuckDB sets aside memory for each column, unless it reads the table
+ * itself and can fetch the columns afterwards. An OFFSET between the two makes it a plain sort. */
+static bool is_too_wide_for_top_rows(const Emitter *out, const Plan *rows)
+{
+    const int64_t bytes_per_column = 600 << 10;
+    return rows->outputs.len * bytes_per_column > duck_memory_limit(out->session->duck) &&
+           !plan_any(rows, is_large_table, NULL);
+}
+
 static void emit_limit(Emitter *out, const Plan *plan)
 {
-    emit(out, "SELECT *");
+    bool sorts_all = is_too_wide_for_top_rows(out, plan->inputs.items[0]);
+    emit(out, sorts_all ? "SELECT * FROM (SELECT *" : "SELECT *");
     emit_from(out, plan->inputs.items[0]);
+    emit(out, sorts_all ? " OFFSET 0)" : "");
     if (plan->limit)
         emit(out, " LIMIT %" G_GINT64_FORMAT, (int64_t)plan->limit->value.integer);
     if (plan->offset)

@@ -7,6 +7,14 @@
 
 enum { PENDING_BYTES = 4 << 20 };
 
+/* Rows are gathered in one lane at a time, and each full one is encoded outside the lock. */
+typedef struct Lane {
+    Batch *pending;
+    size_t pending_bytes;
+    ParquetEncoder *encoder;
+    bool is_encoding;
+} Lane;
+
 struct RejectedRows {
     TableWrite *write;
     const char *flow, *name;
@@ -17,8 +25,9 @@ struct RejectedRows {
     GMutex lock; /* over the rest */
     Arena *arena;
     const Type *schema;
-    Batch *pending;
-    size_t pending_bytes;
+    VEC(Lane *) lanes;
+    Lane *filling; /* or NULL */
+    const ParquetLayout *layout;
     ParquetFile *file;
 };
 
@@ -61,30 +70,42 @@ Plan *rejected_scan(Binder *binder, const char *root, Names files, Error *err)
 RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time)
 {
     Arena *arena = arena_child(write->arena);
-    const Type *schema = rejected_schema(arena);
     RejectedRows *rejected =
         NEW(arena, RejectedRows, .write = write, .flow = arena_strdup(arena, flow), .time = time,
             .name = arena_printf(arena, "%s%s", state_side_prefix(write, flow),
                                  store_unique_name(arena)),
-            .arena = arena, .schema = schema, .pending = batch_new(arena, schema));
+            .arena = arena, .schema = rejected_schema(arena));
     g_mutex_init(&rejected->lock);
     OWN(arena, &rejected->lock, g_mutex_clear);
     return rejected;
 }
 
-static bool write_pending(RejectedRows *rejected, Error *err)
+static Lane *free_lane(RejectedRows *rejected, Error *err)
 {
     Arena *arena = rejected->arena;
+    EACH (lane, rejected->lanes)
+        if (!(*lane)->is_encoding)
+            return *lane;
     if (!rejected->file) {
-        const ParquetLayout *layout = parquet_layout(arena, rejected->schema, err);
         const char *path = write_claim_path(rejected->write, arena, rejected->name);
-        if (!layout || !(rejected->file = parquet_create(arena, layout, path, err)))
-            return false;
+        if (!(rejected->layout = parquet_layout(arena, rejected->schema, err)) ||
+            !(rejected->file = parquet_create(arena, rejected->layout, path, err)))
+            return NULL;
     }
-    bool ok = parquet_write(rejected->file, rejected->pending, err);
-    batch_clear(rejected->pending);
-    rejected->pending_bytes = 0;
-    return ok;
+    Arena *own = arena_child(arena);
+    PUSH(arena, rejected->lanes,
+         NEW(own, Lane, batch_new(own, rejected->schema),
+             .encoder = parquet_encoder_new(own, rejected->layout)));
+    return LAST(rejected->lanes);
+}
+
+static bool encode_pending(RejectedRows *rejected, Lane *lane, Error *err)
+{
+    parquet_encode(lane->encoder, lane->pending, NULL, lane->pending->rows);
+    batch_clear(lane->pending);
+    lane->pending_bytes = 0;
+    return !parquet_encoder_is_full(lane->encoder) ||
+           parquet_flush(rejected->file, lane->encoder, err);
 }
 
 static void append_valid(Column *column, const char *text, size_t length)
@@ -99,10 +120,9 @@ static void append_valid(Column *column, const char *text, size_t length)
     }
 }
 
-static bool add_row(RejectedRows *rejected, const RejectedRow *row, Error *err)
+static void append_row(const RejectedRows *rejected, Lane *lane, const RejectedRow *row)
 {
-    G_MUTEX_AUTO_LOCK(&rejected->lock, locked);
-    Column *column = rejected->pending->columns;
+    Column *column = lane->pending->columns;
     column_append_integer(column++, row->time ?: rejected->time);
     column_append_string(column++, rejected->flow);
     append_valid(column++, row->reason, strlen(row->reason));
@@ -116,9 +136,26 @@ static bool add_row(RejectedRows *rejected, const RejectedRow *row, Error *err)
         column_append_integer(column, row->number);
     else
         column_append_null(column);
-    rejected->pending_bytes += row->record_length;
-    return (++rejected->pending->rows < BATCH_ROWS && rejected->pending_bytes < PENDING_BYTES) ||
-           write_pending(rejected, err);
+    lane->pending_bytes += row->record_length;
+    lane->pending->rows++;
+}
+
+static bool add_row(RejectedRows *rejected, const RejectedRow *row, Error *err)
+{
+    G_MUTEX_AUTO_LOCK(&rejected->lock, locked);
+    Lane *lane = rejected->filling = rejected->filling ?: free_lane(rejected, err);
+    if (!lane)
+        return false;
+    append_row(rejected, lane, row);
+    if (lane->pending->rows < BATCH_ROWS && lane->pending_bytes < PENDING_BYTES)
+        return true;
+    rejected->filling = NULL;
+    lane->is_encoding = true;
+    g_mutex_unlock(&rejected->lock);
+    bool encoded = encode_pending(rejected, lane, err);
+    g_mutex_lock(&rejected->lock);
+    lane->is_encoding = false;
+    return encoded;
 }
 
 bool rejected_add_all(RejectedRows *rejected, Plan *rows, Error *err)
@@ -169,8 +206,11 @@ bool rejected_finish(RejectedRows *rejected, Names *files, int64_t *count, Error
     PUSH_ALL(rejected->write->arena, *files, rejected->whole_files);
     if (count)
         *count = side_row_count(rejected->arena, rejected->whole_files);
-    if (rejected->pending->rows && !write_pending(rejected, err))
+    if (rejected->filling && !encode_pending(rejected, rejected->filling, err))
         return false;
+    EACH (lane, rejected->lanes)
+        if (!parquet_flush(rejected->file, (*lane)->encoder, err))
+            return false;
     if (!rejected->file)
         return true;
     const ParquetSummary *summary = parquet_finish(rejected->arena, rejected->file, err);
