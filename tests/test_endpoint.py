@@ -19,6 +19,8 @@ from conftest import ROOT, Lakehouse, Server
 from flows import Pipeline, files
 from pg_clients import COLUMNS, TABLES, Raw, address, connect, message
 
+from web import Client
+
 Connection = psycopg.Connection[Any]
 ENDLESS = "SELECT sum(a.id * b.id % 7) FROM range(10000000) a, range(10000000) b"
 SYNC = message(b"S")
@@ -505,6 +507,76 @@ def test_users_see_what_they_were_granted(served: Server) -> None:
         assert state(db, "SELECT * FROM shared.cards") == "42501"
     log = "SELECT action_name FROM system.access.audit WHERE service_name = 'postgres'"
     assert ("SELECT",) in served.lakehouse.rows(f"{log} AND user_identity.email = 'ana'")
+
+
+def test_browsing_follows_names_and_rights(served: Server) -> None:
+    """The texts stay the same, so what the server kept from the last answer is put to the test."""
+    questions = {
+        "SELECT relname FROM pg_class WHERE relname LIKE 'flux%'": "name",
+        "SELECT table_name FROM information_schema.views WHERE table_schema = 'tide'": "name",
+        "SELECT to_regclass('tide.flux')::regclass::text FROM pg_tablespace": "qualified",
+        "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass('tide.flux')": "column",
+        """SELECT attname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+            WHERE relname = 'flux'""": "column",
+        "SELECT pg_get_viewdef('tide.flux')": "text",
+        "SELECT viewowner FROM pg_views WHERE viewname = 'flux'": "owner",
+    }
+
+    def check(db: Connection, **seen: str) -> None:
+        seen |= {"name": "flux", "qualified": "tide.flux"} if seen else {}
+        for question, about in questions.items():
+            answers = [value for (value,) in db.execute(question) if value]
+            assert answers == ([seen[about]] if about in seen else []), question
+
+    change = served.lakehouse.sql
+    change("""CREATE SCHEMA tide; CREATE USER bo PASSWORD 'password of bo'; CREATE GROUP crew;
+        GRANT USE CATALOG ON CATALOG main TO bo; GRANT USE SCHEMA ON SCHEMA tide TO bo""")
+    first = {"column": "a", "text": "SELECT 1 AS a", "owner": "owner"}
+    second = {"column": "b", "text": "SELECT 2 AS b", "owner": "owner"}
+    steps: list[tuple[str, dict[str, str], dict[str, str]]] = [
+        ("SELECT 1", {}, {}),
+        ("CREATE VIEW tide.flux AS SELECT 1 AS a", first, {}),
+        ("GRANT SELECT ON VIEW tide.flux TO crew", first, {}),
+        ("ALTER GROUP crew ADD USER bo", first, first),
+        ("CREATE OR REPLACE VIEW tide.flux AS SELECT 2 AS b", second, second),
+        (
+            "GRANT APPLY TAG ON VIEW tide.flux TO bo; ALTER GROUP crew DROP USER bo",
+            second,
+            {"column": "b", "owner": "owner"},
+        ),
+        ("REVOKE APPLY TAG ON VIEW tide.flux FROM bo", second, {}),
+        ("ALTER VIEW tide.flux OWNER TO bo", second | {"owner": "bo"}, second | {"owner": "bo"}),
+        ("DROP VIEW tide.flux", {}, {}),
+    ]
+    with connect(served) as owner, connect(served, user="bo", password="password of bo") as bo:
+        last = [owner, bo]
+        for statement, owner_sees, bo_sees in steps:
+            change(statement)
+            last.reverse()  # whoever asked last asks first, so only the catalog has changed
+            for db in last:
+                check(db, **(bo_sees if db is bo else owner_sees))
+        for statement, seen in [(steps[1][0], first), (steps[-1][0], {})]:
+            check(owner, **({} if seen else first))
+            Client(served).post("sql", sql=statement)  # a change by the server's own process
+            check(owner, **seen)
+
+
+def test_a_repeated_question_follows_the_session(served: Server, db: Connection) -> None:
+    question = """SELECT current_database(), current_setting('application_name'), pg_backend_pid(),
+        to_regclass('payments') IS NOT NULL, (SELECT count(*) > 0 FROM pg_class)"""
+    with connect(served, dbname="other", application_name="b") as other:
+        db.execute("SET application_name = 'a'")
+        assert one(db, question) == ("main", "a", db.info.backend_pid, False, True)
+        db.execute("SET search_path = gold")
+        assert one(db, question) == ("main", "a", db.info.backend_pid, True, True)
+        assert one(other, question) == ("other", "b", other.info.backend_pid, False, False)
+    for clock in "now()", "localtimestamp", "localtime", "random()":
+        question = f"SELECT {clock}::text FROM pg_tablespace"
+        before = one(db, question)
+        time.sleep(0.002)
+        assert one(db, question) != before, clock
+    too_many = "SELECT n FROM pg_tablespace, generate_series(1, 1100000) n"
+    assert state(db, too_many) == state(db, too_many) == "54001"
 
 
 def test_fifty_clients_while_a_pipeline_writes(served: Server) -> None:

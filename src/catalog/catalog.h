@@ -20,6 +20,9 @@ char *catalog_default_home(Arena *arena);
 const char *catalog_home(const Catalog *catalog);
 /* This process's folder for temporary files, such as DuckDB's spills. */
 const char *catalog_scratch(const Catalog *catalog);
+/* A number that rises whenever any process changes anything in the catalog; -1 on error. It can be
+ * compared only with others from the same Catalog. */
+[[nodiscard]] int64_t catalog_version(Catalog *catalog, Error *err);
 
 typedef enum EntryKind {
     ENTRY_CATALOG,

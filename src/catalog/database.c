@@ -308,3 +308,14 @@ const char *catalog_scratch(const Catalog *catalog)
 {
     return catalog->scratch;
 }
+
+/* The first counts the commits of other connections, and the second the rows that ours changed. */
+int64_t catalog_version(Catalog *catalog, Error *err)
+{
+    g_autoptr(Arena) arena = arena_new();
+    G_REC_MUTEX_AUTO_LOCK(&catalog->lock, locked);
+    Rows rows = { 0 };
+    if (!database_run(arena, catalog, "PRAGMA data_version", NULL, &rows, err))
+        return -1;
+    return number_of(rows.items[0][0]) + sqlite3_total_changes64(catalog->database);
+}

@@ -68,7 +68,7 @@ static char *key_of(EntryKind kind, Names name, int parts)
 {
     GString *key = g_string_new(parts < 3 ? "" : catalog_kind_name(catalog_family(kind)));
     for (int i = 0; i < parts; i++)
-        g_string_append_printf(key, "/%s", name.items[i]);
+        g_string_append(g_string_append_c(key, '/'), name.items[i]);
     return g_string_free(key, false);
 }
 
@@ -168,4 +168,27 @@ const char *rights_owner(Arena *arena, Catalog *catalog, EntryKind kind, Names n
     if (!facts_find(arena, catalog, (Fact){ FACT_OWNER, kind, name }, &owners, err))
         return NULL;
     return owners.len ? owners.items->subject : OWNER_USER;
+}
+
+struct Owners {
+    GHashTable *by_key;
+};
+
+const Owners *owners_load(Arena *arena, Catalog *catalog, Error *err)
+{
+    Facts facts;
+    if (!facts_find(arena, catalog, (Fact){ FACT_OWNER }, &facts, err))
+        return NULL;
+    GHashTable *by_key = arena_string_table(arena);
+    EACH (fact, facts)
+        g_hash_table_insert(
+            by_key, OWN(arena, key_of(fact->family, fact->object, fact->object.len), g_free),
+            (void *)fact->subject);
+    return NEW(arena, Owners, by_key);
+}
+
+const char *owners_find(const Owners *owners, EntryKind kind, Names name)
+{
+    g_autofree char *key = key_of(kind, name, name.len);
+    return g_hash_table_lookup(owners->by_key, key) ?: OWNER_USER;
 }

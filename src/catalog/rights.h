@@ -53,3 +53,8 @@ bool rights_show(const Rights *rights, EntryKind kind, Names name);
 /* The entry's owner; NULL on error. */
 [[nodiscard]] const char *rights_owner(Arena *arena, Catalog *catalog, EntryKind kind, Names name,
                                        Error *err);
+
+/* The same for all entries at once, for a listing. */
+typedef struct Owners Owners;
+[[nodiscard]] const Owners *owners_load(Arena *arena, Catalog *catalog, Error *err);
+const char *owners_find(const Owners *owners, EntryKind kind, Names name);

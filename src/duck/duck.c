@@ -401,29 +401,86 @@ static const Type *nearest_type(Arena *arena, duckdb_logical_type given)
     return type;
 }
 
-const Type *duck_describe(Arena *arena, Duck *duck, const char *sql, Error *err)
+struct DuckPlan {
+    duckdb_connection connection;
+    duckdb_prepared_statement statement;
+    const Type *schema;
+};
+
+static void plan_close(DuckPlan *plan)
+{
+    duckdb_destroy_prepare(&plan->statement);
+    duckdb_disconnect(&plan->connection);
+}
+
+static bool plan_select(DuckPlan *plan, const char *sql, Error *err)
+{
+    g_debug("%s", sql);
+    duckdb_destroy_prepare(&plan->statement);
+    if (duckdb_prepare(plan->connection, sql, &plan->statement) != DuckDBSuccess)
+        return read_error(duckdb_prepare_error(plan->statement), err);
+    return duckdb_prepared_statement_type(plan->statement) == DUCKDB_STATEMENT_TYPE_SELECT ||
+           fail(err, "PARSE_SYNTAX_ERROR", NOWHERE, "this is not a query");
+}
+
+static bool plan_with_casts(Arena *arena, DuckPlan *plan, const char *query, Error *err)
+{
+    GString *sql = arena_string(arena);
+    Fields fields = plan->schema->fields;
+    for (int i = 0; i < fields.len; i++) {
+        g_string_append_printf(sql, "%s CAST(#%d AS ", i ? "," : "SELECT", i + 1);
+        duck_type_sql(sql, fields.items[i].type);
+        g_string_append_c(sql, ')');
+    }
+    g_string_append_printf(sql, " FROM (%s)", query);
+    return plan_select(plan, sql->str, err);
+}
+
+const DuckPlan *duck_plan(Arena *arena, Duck *duck, const char *sql,
+                          void (*adjust)(Arena *, Field *), Error *err)
 {
     g_mutex_lock(&duck->engine->lock);
-    duckdb_connection connection = connect_to(duck, err);
+    DuckPlan *plan = OWN(arena, NEW(arena, DuckPlan, connect_to(duck, err)), plan_close);
     g_mutex_unlock(&duck->engine->lock);
-    if (!connection)
+    if (!plan->connection || !plan_select(plan, sql, err))
         return NULL;
-    g_debug("%s", sql);
-    duckdb_prepared_statement statement = NULL;
-    bool done = duckdb_prepare(connection, sql, &statement) == DuckDBSuccess
-                    ? duckdb_prepared_statement_type(statement) == DUCKDB_STATEMENT_TYPE_SELECT ||
-                          fail(err, "PARSE_SYNTAX_ERROR", NOWHERE, "this is not a query")
-                    : read_error(duckdb_prepare_error(statement), err);
+    duckdb_prepared_statement statement = plan->statement;
     Fields fields = { 0 };
-    for (idx_t i = 0; done && i < duckdb_prepared_statement_column_count(statement); i++)
-        PUSH(arena, fields,
-             (Field){ OWN(arena, (char *)duckdb_prepared_statement_column_name(statement, i),
-                          duckdb_free),
-                      nearest_type(arena,
-                                   duckdb_prepared_statement_column_logical_type(statement, i)) });
-    duckdb_destroy_prepare(&statement);
-    duckdb_disconnect(&connection);
-    return done ? type_struct(arena, fields) : NULL;
+    bool needs_casts = false;
+    for (idx_t i = 0; i < duckdb_prepared_statement_column_count(statement); i++) {
+        char *name =
+            OWN(arena, (char *)duckdb_prepared_statement_column_name(statement, i), duckdb_free);
+        const Type *type =
+            nearest_type(arena, duckdb_prepared_statement_column_logical_type(statement, i));
+        PUSH(arena, fields, (Field){ name, type });
+        adjust(arena, &LAST(fields));
+        needs_casts |= !same_layout(duckdb_prepared_statement_column_logical_type(statement, i),
+                                    LAST(fields).type);
+    }
+    plan->schema = type_struct(arena, fields);
+    return !needs_casts || plan_with_casts(arena, plan, sql, err) ? plan : NULL;
+}
+
+const Type *duck_plan_schema(const DuckPlan *plan)
+{
+    return plan->schema;
+}
+
+bool duck_plan_run(Duck *duck, const DuckPlan *plan, const Type *schema, BatchHandler *handle,
+                   void *data, Error *err)
+{
+    Running running = { duck, plan->connection };
+    g_mutex_lock(&duck->engine->lock);
+    duck->engine->running = g_slist_prepend(duck->engine->running, &running);
+    g_mutex_unlock(&duck->engine->lock);
+    duckdb_result result = { 0 };
+    bool done =
+        duck_check_cancelled(duck, err) && execute(&running, plan->statement, true, &result, err) &&
+        check_types(&result, schema, err) && read_chunks(&result, schema, handle, data, err);
+    duckdb_destroy_result(&result);
+    G_MUTEX_AUTO_LOCK(&duck->engine->lock, locked);
+    duck->engine->running = g_slist_remove(duck->engine->running, &running);
+    return done;
 }
 
 void duck_interrupt(Duck *duck)

@@ -38,9 +38,17 @@ typedef bool BatchHandler(void *data, const Batch *batch, Error *err);
  * from duck_error_text() or from error('[CLASS] message') in SQL. */
 [[nodiscard]] bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *handle,
                               void *data, Error *err);
-/* The columns of a SELECT, each with the nearest of a few types of ours, to which it can be cast.
- */
-[[nodiscard]] const Type *duck_describe(Arena *arena, Duck *duck, const char *sql, Error *err);
+
+/* A SELECT that others wrote, ready to be run any number of times, by one thread at a time. */
+typedef struct DuckPlan DuckPlan;
+/* Each column is cast to the nearest of a few types of ours, which `adjust` may change. */
+[[nodiscard]] const DuckPlan *duck_plan(Arena *arena, Duck *duck, const char *sql,
+                                        void (*adjust)(Arena *, Field *), Error *err);
+const Type *duck_plan_schema(const DuckPlan *plan);
+/* As duck_query(). `duck` is any fork of the one that planned it. */
+[[nodiscard]] bool duck_plan_run(Duck *duck, const DuckPlan *plan, const Type *schema,
+                                 BatchHandler *handle, void *data, Error *err);
+
 /* From any thread: makes the queries that are running fail with OPERATION_CANCELED. */
 void duck_interrupt(Duck *duck);
 /* The same for good: later queries fail too. Both reach the forks. */

@@ -1,6 +1,6 @@
 /* pgwire/browse.h: answers queries of pg_catalog and information_schema.
- * They run in a DuckDB apart from the lakehouse's, which can reach no file and holds no rows. Its
- * views call back for the names that the user who is asking may see. */
+ * They run in a DuckDB apart from the lakehouse's, which can reach no file and holds no data: only
+ * the names that the user who is asking may see. */
 #pragma once
 #include "pgwire/client.h"
 

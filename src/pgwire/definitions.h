@@ -5,6 +5,8 @@
 
 /* What information_schema is called there, as DuckDB has one of its own. */
 #define STANDARD_SCHEMA "standard."
+/* How the name starts of a table that holds rows of a census. */
+#define CENSUS_TABLE "seen_"
 
 typedef struct Definition {
     const char *name, *sql;

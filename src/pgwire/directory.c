@@ -1,164 +1,32 @@
-/* pgwire/directory.c: reads the catalog as the rows and facts from which pg_catalog is made. */
+/* pgwire/directory.c: answers from the session, the census and the tables' logs. */
 #include "pgwire/directory.h"
 
 #include "bind/policy.h"
-#include "catalog/rights.h"
 #include "delta/summary.h"
 #include "pgwire/types.h"
 #include "sql/postgres.h"
-
-#include <xxhash.h>
-
-enum { FIRST_FREE_OID = 16384 };
-
-typedef struct Relation {
-    const CatalogEntry *entry;
-    const DeltaSummary *summary; /* once it is opened; of a view, only the schema */
-} Relation;
 
 struct Directory {
     Arena *arena;
     PgClient *client;
     Session *session;
-    const Rights *rights;  /* once the names are read */
-    GHashTable *facts;     /* by "kind key" */
-    GHashTable *relations; /* by OID */
-    TextRows database_rows, schema_rows, relation_rows, role_rows;
+    Census **census;
+    GHashTable *summaries; /* of the relations that were opened, by OID */
 };
 
-#define ROW(arena, rows, ...) PUSH(arena, rows, VEC_OF(arena, Names, __VA_ARGS__))
+Directory *directory_new(Arena *arena, PgClient *client, Session *session, Census **census)
+{
+    return NEW(arena, Directory, arena, client, session, census, arena_string_table(arena));
+}
+
+static const Census *census_of(Directory *directory, Error *err)
+{
+    return *directory->census ?: (*directory->census = census_take(directory->session, err));
+}
 
 static const char *number(const Directory *directory, int64_t value)
 {
     return arena_number(directory->arena, value);
-}
-
-static void note(Directory *directory, const char *kind, const char *key, const char *value)
-{
-    g_hash_table_insert(directory->facts, arena_printf(directory->arena, "%s %s", kind, key),
-                        arena_strdup(directory->arena, value));
-}
-
-static const char *recall(const Directory *directory, const char *kind, const char *key)
-{
-    g_autofree char *joined = g_strconcat(kind, " ", key, NULL);
-    return g_hash_table_lookup(directory->facts, joined);
-}
-
-static void note_name(Directory *directory, const char *kind, const char *name, const char *oid)
-{
-    note(directory, kind, name, oid);
-    note(directory, "name", oid, name);
-}
-
-/* It follows from the name, so that it is the same in every query. */
-static const char *oid_for(Directory *directory, const char *kind, const char *name)
-{
-    const char *oid = recall(directory, kind, name);
-    for (uint64_t seed = (unsigned char)*kind; !oid; seed += 256) {
-        uint64_t hash = XXH3_64bits_withSeed(name, strlen(name), seed);
-        const char *drawn =
-            arena_number(directory->arena, FIRST_FREE_OID + hash % (INT32_MAX - FIRST_FREE_OID));
-        oid = recall(directory, "name", drawn) ? NULL : drawn;
-    }
-    note_name(directory, kind, name, oid);
-    return oid;
-}
-
-Directory *directory_new(Arena *arena, PgClient *client, Session *session)
-{
-    Directory *directory =
-        NEW(arena, Directory, arena, client, session, .facts = arena_string_table(arena),
-            .relations = arena_string_table(arena));
-    note(directory, "session", "user", session->user);
-    note(directory, "session", "catalog", session->current_catalog);
-    note(directory, "session", "schema", session->current_schema);
-    note(directory, "session", "id", number(directory, client->id));
-    note(directory, "session", "version", POSTGRES_VERSION_TEXT);
-    for (const PgType *type = pg_types; type->name; type++) {
-        const char *oid = number(directory, type->oid);
-        const char *array = number(directory, type->array_oid);
-        note(directory, "type", type->name, oid);
-        note(directory, "type", arena_printf(arena, "%s[]", type->name), array);
-        note_name(directory, "type", type->sql_name, oid);
-        note_name(directory, "type", arena_printf(arena, "%s[]", type->sql_name), array);
-    }
-    note_name(directory, "relation", "pg_class", "1259");
-    note_name(directory, "relation", "pg_namespace", "2615");
-    return directory;
-}
-
-static const char *role_oid(Directory *directory, const char *name)
-{
-    bool is_new = !recall(directory, "user", name);
-    const char *oid = oid_for(directory, "user", name);
-    if (is_new)
-        ROW(directory->arena, directory->role_rows, oid, name);
-    return oid;
-}
-
-static bool read_entries(Directory *directory, EntryKind kind, Names parent, Error *err);
-
-static bool add_entry(Directory *directory, EntryKind kind, const CatalogEntry *entry, Error *err)
-{
-    Arena *arena = directory->arena;
-    Session *session = directory->session;
-    const char *owner = rights_owner(arena, session->catalog, kind, entry->name, err);
-    if (!owner)
-        return false;
-    const char *name = LAST(entry->name), *role = role_oid(directory, owner);
-    if (kind != ENTRY_TABLE) {
-        const char *oid = oid_for(directory, kind == ENTRY_SCHEMA ? "schema" : "database", name);
-        note(directory, "comment", oid, entry->comment);
-        ROW(arena, *(kind == ENTRY_SCHEMA ? &directory->schema_rows : &directory->database_rows),
-            oid, name, role);
-        return kind == ENTRY_CATALOG || read_entries(directory, ENTRY_TABLE, entry->name, err);
-    }
-    const char *schema = entry->name.items[1];
-    const char *oid = oid_for(directory, "relation", arena_printf(arena, "%s.%s", schema, name));
-    if (g_str_equal(schema, session->current_schema)) {
-        note_name(directory, "relation", name, oid);
-        note(directory, "visible", oid, "true");
-    }
-    if (rights_allow(directory->rights, PRIVILEGE_SELECT, kind, entry->name)) {
-        note(directory, "readable", oid, "true");
-        note(directory, "definition", oid, entry->view_text);
-    }
-    g_hash_table_insert(directory->relations, (void *)oid, NEW(arena, Relation, entry));
-    ROW(arena, directory->relation_rows, oid, name, role, recall(directory, "schema", schema),
-        schema, entry->kind == ENTRY_VIEW ? "v" : "r");
-    return true;
-}
-
-static bool read_entries(Directory *directory, EntryKind kind, Names parent, Error *err)
-{
-    CatalogEntries entries = { 0 };
-    if (!catalog_list(directory->arena, directory->session->catalog, kind, parent, &entries, err))
-        return false;
-    EACH (entry, entries)
-        if (!entry->is_private && rights_show(directory->rights, kind, entry->name) &&
-            !add_entry(directory, kind, entry, err))
-            return false;
-    return true;
-}
-
-static bool read_names(Directory *directory, Error *err)
-{
-    Arena *arena = directory->arena;
-    Session *session = directory->session;
-    if (directory->rights)
-        return true;
-    if (!(directory->rights = rights_load(arena, session->catalog, session->user, err)))
-        return false;
-    role_oid(directory, session->user);
-    const char *owner = role_oid(directory, OWNER_USER);
-    ROW(arena, directory->schema_rows, "11", "pg_catalog", owner);
-    ROW(arena, directory->schema_rows, "13000", "information_schema", owner);
-    EACH (row, directory->schema_rows)
-        note_name(directory, "schema", row->items[1], row->items[0]);
-    return read_entries(directory, ENTRY_CATALOG, (Names){ 0 }, err) &&
-           read_entries(directory, ENTRY_SCHEMA, VEC_OF(arena, Names, session->current_catalog),
-                        err);
 }
 
 /* Whoever sees a view is told its columns, and that is no attempt to read it. */
@@ -174,58 +42,30 @@ static const DeltaSummary *summarize_view(Directory *directory, Names name, Erro
                  : NULL;
 }
 
-/* NULL if there is none. One that is broken has no columns, and does not keep a client from listing
- * the others. */
-static const Relation *open_relation(Directory *directory, const char *oid)
+/* One that is broken has no columns, and does not keep a client from listing the others. */
+static const DeltaSummary *summary_of(Directory *directory, const Seen *relation)
 {
-    Relation *relation = g_hash_table_lookup(directory->relations, oid);
-    if (!relation || relation->summary)
-        return relation;
+    const DeltaSummary *summary = g_hash_table_lookup(directory->summaries, relation->oid);
+    if (summary)
+        return summary;
     Arena *arena = directory->arena;
     g_auto(Error) broken = { 0 };
     const CatalogEntry *entry = relation->entry;
-    const DeltaSummary *summary =
-        entry->kind == ENTRY_VIEW
-            ? summarize_view(directory, entry->name, &broken)
-            : delta_summarize(arena, directory->session->duck, entry->location, &broken);
-    relation->summary = summary ?: NEW(arena, DeltaSummary, type_of(T_STRUCT), .bytes = -1);
-    note(directory, "comment", oid, relation->summary->description ?: entry->comment);
-    Fields fields = relation->summary->schema->fields;
-    for (int i = 0; i < fields.len; i++)
-        if (fields.items[i].comment)
-            note(directory, "comment", arena_printf(arena, "%s.%d", oid, i + 1),
-                 fields.items[i].comment);
-    return relation;
+    summary = entry->kind == ENTRY_VIEW
+                  ? summarize_view(directory, entry->name, &broken)
+                  : delta_summarize(arena, directory->session->duck, entry->location, &broken);
+    summary = summary ?: NEW(arena, DeltaSummary, type_of(T_STRUCT), .bytes = -1);
+    g_hash_table_insert(directory->summaries, (void *)relation->oid, (void *)summary);
+    return summary;
 }
 
-/* As in DESCRIBE DETAIL, a table's size is kept from those whom its policies hold for. */
-static const char *shown_size(Directory *directory, const char *oid)
+bool directory_columns(Directory *directory, const char *oid, Fields *columns, Error *err)
 {
-    g_auto(Error) unread = { 0 };
-    Policies withheld;
-    const Relation *relation = open_relation(directory, oid);
-    bool is_shown = relation && relation->summary->bytes >= 0 &&
-                    recall(directory, "readable", oid) &&
-                    policies_withholding(directory->arena, directory->session,
-                                         relation->entry->name, &withheld, &unread) &&
-                    !withheld.len;
-    return is_shown ? arena_number(directory->arena, relation->summary->bytes) : NULL;
-}
-
-bool directory_columns(Directory *directory, const char *oid, TextRows *rows, Error *err)
-{
-    Arena *arena = directory->arena;
-    *rows = (TextRows){ 0 };
-    if (!read_names(directory, err))
-        return false;
-    const Relation *relation = open_relation(directory, oid);
-    if (relation)
-        EACH (field, relation->summary->schema->fields)
-            ROW(arena, *rows, field->name, arena_number(arena, rows->len + 1),
-                arena_number(arena, pg_oid_of(field->type)),
-                arena_number(arena, pg_modifier_of(field->type)), field->not_null ? "t" : "f",
-                field->comment, type_name(arena, field->type));
-    return true;
+    const Census *census = census_of(directory, err);
+    const Seen *seen = census ? census_find(census, oid) : NULL;
+    *columns = seen && seen->kind == SEEN_RELATION ? summary_of(directory, seen)->schema->fields
+                                                   : (Fields){ 0 };
+    return census;
 }
 
 static TextRows list_types(Directory *directory)
@@ -256,26 +96,134 @@ bool directory_list(Directory *directory, const char *kind, TextRows *rows, Erro
         *rows = *kind == 't' ? list_types(directory) : list_settings(directory);
         return true;
     }
-    if (!read_names(directory, err))
-        return false;
-    *rows = g_str_equal(kind, "databases")   ? directory->database_rows
-            : g_str_equal(kind, "schemas")   ? directory->schema_rows
-            : g_str_equal(kind, "relations") ? directory->relation_rows
-                                             : directory->role_rows;
-    return true;
+    const Census *census = census_of(directory, err);
+    if (census)
+        *rows = census_rows(census, g_str_equal(kind, "databases")   ? SEEN_DATABASE
+                                    : g_str_equal(kind, "schemas")   ? SEEN_SCHEMA
+                                    : g_str_equal(kind, "relations") ? SEEN_RELATION
+                                                                     : SEEN_ROLE);
+    return census;
+}
+
+static const char *session_fact(Directory *directory, const char *key)
+{
+    const Session *session = directory->session;
+    return g_str_equal(key, "user")      ? session->user
+           : g_str_equal(key, "catalog") ? session->current_catalog
+           : g_str_equal(key, "schema")  ? session->current_schema
+           : g_str_equal(key, "id")      ? number(directory, directory->client->id)
+           : g_str_equal(key, "version") ? POSTGRES_VERSION_TEXT
+                                         : NULL;
+}
+
+/* Either of a type's names may end with [], for its arrays. */
+static const char *type_oid(Directory *directory, const char *name)
+{
+    bool is_array = g_str_has_suffix(name, "[]");
+    const PgType *type =
+        pg_type_named(arena_strndup(directory->arena, name, strlen(name) - (is_array ? 2 : 0)));
+    return type ? number(directory, is_array ? type->array_oid : type->oid) : NULL;
+}
+
+/* The tables of pg_catalog that clients compare with, and their OIDs. */
+static const Option own_relations[] = { { "pg_class", "1259" }, { "pg_namespace", "2615" } };
+
+/* The name of a type or of one of those tables, or NULL. */
+static const char *own_name(Directory *directory, const char *oid)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(own_relations); i++)
+        if (g_str_equal(own_relations[i].value, oid))
+            return own_relations[i].key;
+    int64_t id;
+    const PgType *type =
+        g_ascii_string_to_signed(oid, 10, 1, INT_MAX, &id, NULL) ? pg_type_find(id) : NULL;
+    return !type             ? NULL
+           : type->oid == id ? type->sql_name
+                             : arena_printf(directory->arena, "%s[]", type->sql_name);
+}
+
+/* What needs no census, or NULL. */
+static const char *own_fact(Directory *directory, const char *kind, const char *key)
+{
+    Options relations = { (Option *)own_relations, G_N_ELEMENTS(own_relations) };
+    return g_str_equal(kind, "name")       ? own_name(directory, key)
+           : g_str_equal(kind, "relation") ? options_get(relations, key)
+           : g_str_equal(kind, "setting")  ? settings_get(&directory->client->settings, key)
+           : g_str_equal(kind, "session")  ? session_fact(directory, key)
+           : g_str_equal(kind, "type")     ? type_oid(directory, key)
+                                           : NULL;
+}
+
+/* As in DESCRIBE DETAIL, a table's size is kept from those whom its policies hold for. */
+static const char *shown_size(Directory *directory, const Seen *relation)
+{
+    g_auto(Error) unread = { 0 };
+    Policies withheld;
+    int64_t bytes = summary_of(directory, relation)->bytes;
+    bool is_shown = bytes >= 0 &&
+                    policies_withholding(directory->arena, directory->session,
+                                         relation->entry->name, &withheld, &unread) &&
+                    !withheld.len;
+    return is_shown ? number(directory, bytes) : NULL;
+}
+
+/* `place` is that of a column, from 1, or NULL. */
+static const char *comment_on(Directory *directory, const Seen *seen, const char *place)
+{
+    if (seen->kind != SEEN_RELATION)
+        return seen->entry && !place ? seen->entry->comment : NULL;
+    const DeltaSummary *summary = summary_of(directory, seen);
+    if (!place)
+        return summary->description ?: seen->entry->comment;
+    Fields fields = summary->schema->fields;
+    int64_t at = g_ascii_strtoll(place, NULL, 10);
+    return at >= 1 && at <= fields.len ? fields.items[at - 1].comment : NULL;
+}
+
+/* `key` is an OID. That of a comment may have a dot and a column's place after it. */
+static const char *fact_of_oid(Directory *directory, const Census *census, const char *kind,
+                               const char *key)
+{
+    const char *dot = g_str_equal(kind, "comment") ? strchr(key, '.') : NULL;
+    const Seen *seen =
+        census_find(census, dot ? arena_strndup(directory->arena, key, dot - key) : key);
+    if (!seen)
+        return NULL;
+    if (g_str_equal(kind, "comment"))
+        return comment_on(directory, seen, dot ? dot + 1 : NULL);
+    bool is_visible = seen->kind == SEEN_RELATION &&
+                      g_str_equal(seen->entry->name.items[1], directory->session->current_schema);
+    if (g_str_equal(kind, "name"))
+        return is_visible ? LAST(seen->entry->name) : seen->name;
+    if (g_str_equal(kind, "visible"))
+        return is_visible ? "true" : NULL;
+    return !seen->is_readable                ? NULL
+           : g_str_equal(kind, "readable")   ? "true"
+           : g_str_equal(kind, "definition") ? seen->entry->view_text
+           : g_str_equal(kind, "bytes")      ? shown_size(directory, seen)
+                                             : NULL;
+}
+
+static const char *oid_of(Directory *directory, const Census *census, SeenKind kind,
+                          const char *name)
+{
+    if (kind == SEEN_RELATION && !strchr(name, '.'))
+        name = arena_printf(directory->arena, "%s.%s", directory->session->current_schema, name);
+    const Seen *seen = census_named(census, kind, name);
+    return seen ? seen->oid : NULL;
 }
 
 bool directory_fact(Directory *directory, const char *kind, const char *key, const char **value,
                     Error *err)
 {
-    *value = g_str_equal(kind, "setting") ? settings_get(&directory->client->settings, key)
-                                          : recall(directory, kind, key);
-    if (*value || g_str_equal(kind, "setting") || g_str_equal(kind, "type"))
+    if ((*value = own_fact(directory, kind, key)) || g_str_equal(kind, "setting") ||
+        g_str_equal(kind, "type"))
         return true;
-    if (!read_names(directory, err))
-        return false;
-    if (g_str_equal(kind, "comment"))
-        open_relation(directory, arena_strndup(directory->arena, key, strcspn(key, ".")));
-    *value = g_str_equal(kind, "bytes") ? shown_size(directory, key) : recall(directory, kind, key);
-    return true;
+    const Census *census = census_of(directory, err);
+    if (census)
+        *value = g_str_equal(kind, "relation") ? oid_of(directory, census, SEEN_RELATION, key)
+                 : g_str_equal(kind, "schema") ? oid_of(directory, census, SEEN_SCHEMA, key)
+                 : g_str_equal(kind, "user")   ? oid_of(directory, census, SEEN_ROLE, key)
+                                               : fact_of_oid(directory, census, kind, key);
+    return census;
 }

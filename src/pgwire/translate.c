@@ -460,13 +460,19 @@ bool translate_catalog_query(Arena *arena, const char *text, Exprs parameters,
     t.parameters = parameters;
     t.out = arena_string(arena);
     t.err = err;
-    for (; t.at < t.tokens.len; t.at++)
+    bool freezes_time = false;
+    for (; t.at < t.tokens.len; t.at++) {
+        const char *name = name_at(&t, 0);
         if (is(&t, -1, "with recursive ,") && is(&t, 1, "as ("))
-            PUSH(arena, t.own_tables, name_at(&t, 0));
+            PUSH(arena, t.own_tables, name);
+        freezes_time |=
+            is_one_of(name, strlen(name),
+                      "age localtime localtimestamp current_localtime current_localtimestamp");
+    }
     t.at = 0;
     if (!translate_group(&t, (Group){ 0 }))
         return false;
-    *translated = (Translated){ t.out->str, t.needs };
+    *translated = (Translated){ t.out->str, t.needs, freezes_time };
     return token_at(&t, 0).kind == TOKEN_END ||
            fail(err, "PARSE_SYNTAX_ERROR", NOWHERE, "a bracket closes that was never opened");
 }

@@ -6,6 +6,7 @@
 typedef struct Translated {
     const char *sql;
     Definitions needs;
+    bool freezes_time; /* DuckDB may compute the time of day into its plan */
 } Translated;
 
 /* Parameters become literals. Refuses a query that reads anything but our definitions. */

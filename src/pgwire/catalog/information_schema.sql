@@ -24,29 +24,30 @@ FROM seen_relations WHERE kind = 'v';
 
 CREATE VIEW standard.columns AS
 SELECT current_database() AS table_catalog, schema_name AS table_schema, relation_name AS table_name,
-    c.name AS column_name, place::int AS ordinal_position, NULL::text AS column_default,
+    name AS column_name, place::int AS ordinal_position, NULL::text AS column_default,
     CASE WHEN not_null THEN 'NO' ELSE 'YES' END AS is_nullable,
-    CASE WHEN element = 0 THEN name_of(type_oid) ELSE 'ARRAY' END AS data_type,
+    CASE WHEN is_array THEN 'ARRAY' ELSE sql_type END AS data_type,
     NULL::int AS character_maximum_length, NULL::int AS character_octet_length,
-    CASE t.name WHEN 'numeric' THEN (modifier - 4) >> 16 WHEN 'float4' THEN 24
+    CASE udt WHEN 'numeric' THEN (modifier - 4) >> 16 WHEN 'float4' THEN 24
         WHEN 'float8' THEN 53 WHEN 'int2' THEN 16 WHEN 'int4' THEN 32 WHEN 'int8' THEN 64
     END AS numeric_precision,
-    CASE WHEN t.name = 'numeric' THEN 10 WHEN category = 'N' THEN 2 END AS numeric_precision_radix,
-    CASE WHEN t.name = 'numeric' THEN (modifier - 4) & 65535
-        WHEN t.name IN ('int2', 'int4', 'int8') THEN 0
+    CASE WHEN udt = 'numeric' THEN 10 WHEN udt IN ('float4', 'float8', 'int2', 'int4', 'int8') THEN 2
+    END AS numeric_precision_radix,
+    CASE WHEN udt = 'numeric' THEN (modifier - 4) & 65535
+        WHEN udt IN ('int2', 'int4', 'int8') THEN 0
     END AS numeric_scale,
-    CASE WHEN t.name = 'date' THEN 0 WHEN category IN ('D', 'T') THEN 6 END AS datetime_precision,
+    CASE WHEN udt = 'date' THEN 0 WHEN udt IN ('timestamp', 'timestamptz', 'interval') THEN 6
+    END AS datetime_precision,
     NULL::text AS interval_type, NULL::int AS interval_precision,
     NULL::text AS character_set_catalog, NULL::text AS character_set_schema,
     NULL::text AS character_set_name, NULL::text AS collation_catalog,
     NULL::text AS collation_schema, NULL::text AS collation_name, NULL::text AS domain_catalog,
     NULL::text AS domain_schema, NULL::text AS domain_name, current_database() AS udt_catalog,
-    'pg_catalog' AS udt_schema, t.name AS udt_name, 'NO' AS is_identity,
+    'pg_catalog' AS udt_schema, udt AS udt_name, 'NO' AS is_identity,
     NULL::text AS identity_generation, 'NEVER' AS is_generated, NULL::text AS generation_expression,
-    'NO' AS is_updatable, spark_type AS full_data_type, c.comment
-FROM seen_columns c
-JOIN seen_types t ON t.oid = c.type_oid
-ORDER BY table_schema, table_name, ordinal_position;
+    'NO' AS is_updatable, spark_type AS full_data_type, comment
+FROM (SELECT *, CASE WHEN is_array THEN '_' || type_name ELSE type_name END AS udt
+    FROM relation_columns);
 
 CREATE VIEW standard.character_sets AS
 SELECT NULL::text AS character_set_catalog, NULL::text AS character_set_schema,

@@ -1,38 +1,40 @@
--- What the directory knows. listing(kind) and columns_of(oid) give rows as text, and
+-- What the directory knows. listing(kind) gives rows as text, columns_of(oid) gives structs, and
 -- fact(kind, key) one value.
--- A definition is made when a query first names it, after those that it names itself.
+-- A definition is made when a query first names it, after those that it names itself. The tables
+-- seen_* are dropped before a query whose user would see other rows in them.
 CREATE SCHEMA standard;
 
-CREATE VIEW seen_databases AS
+CREATE TABLE seen_databases AS
 SELECT r[1]::oid AS oid, r[2] AS name, r[3]::oid AS owner
 FROM (SELECT unnest(listing('databases')) AS r);
 
-CREATE VIEW seen_schemas AS
+CREATE TABLE seen_schemas AS
 SELECT r[1]::oid AS oid, r[2] AS name, r[3]::oid AS owner
 FROM (SELECT unnest(listing('schemas')) AS r);
 
-CREATE VIEW seen_relations AS
+CREATE TABLE seen_relations AS
 SELECT r[1]::oid AS oid, r[2] AS name, r[3]::oid AS owner, r[4]::oid AS schema_oid,
     r[5] AS schema_name, r[6] AS kind
 FROM (SELECT unnest(listing('relations')) AS r);
 
--- A filter on the relation applies first, so that only its own columns are read.
-CREATE VIEW seen_columns AS
-SELECT oid AS relation, schema_name, relation_name, r[1] AS name, r[2]::int2 AS place,
-    r[3]::oid AS type_oid, r[4]::int AS modifier, r[5]::bool AS not_null, r[6] AS comment,
-    r[7] AS spark_type
+-- A filter on the relation applies first, so that only its own columns are read. So does the filter
+-- that DuckDB draws from a join, which it can hand only to the scan of a table.
+CREATE VIEW relation_columns AS
+SELECT oid AS relation, schema_name, relation_name, r.f0 AS name, r.f1 AS place, r.f2 AS type_oid,
+    r.f3 AS modifier, r.f4 AS not_null, r.f5 AS comment, r.f6 AS spark_type, r.f7 AS type_name,
+    r.f8 AS sql_type, r.f9 AS size, r.f10 AS is_array
 FROM (SELECT oid, schema_name, name AS relation_name, unnest(columns_of(oid::text)) AS r
     FROM seen_relations);
 
-CREATE VIEW seen_roles AS
+CREATE TABLE seen_roles AS
 SELECT r[1]::oid AS oid, r[2] AS name FROM (SELECT unnest(listing('roles')) AS r);
 
-CREATE VIEW seen_types AS
+CREATE TABLE known_types AS
 SELECT r[1]::oid AS oid, r[2] AS name, r[3]::int2 AS size, r[4] AS category, r[5]::oid AS element,
     r[6]::oid AS array_oid
 FROM (SELECT unnest(listing('types')) AS r);
 
-CREATE VIEW seen_settings AS
+CREATE VIEW known_settings AS
 SELECT r[1] AS name, r[2] AS setting FROM (SELECT unnest(listing('settings')) AS r);
 
 CREATE MACRO name_of(id) AS coalesce(fact('name', id::text), id::text);

@@ -21,15 +21,14 @@ SELECT oid, name AS relname, schema_oid AS relnamespace, 0::oid AS reltype, 0::o
 FROM seen_relations;
 
 CREATE VIEW pg_attribute AS
-SELECT relation AS attrelid, c.name AS attname, type_oid AS atttypid, -1 AS attstattarget,
-    size AS attlen, place AS attnum, (element <> 0)::int AS attndims, modifier AS atttypmod,
+SELECT relation AS attrelid, name AS attname, type_oid AS atttypid, -1 AS attstattarget,
+    size AS attlen, place AS attnum, is_array::int AS attndims, modifier AS atttypmod,
     size BETWEEN 1 AND 8 AS attbyval, 'i' AS attalign, 'p' AS attstorage, '' AS attcompression,
     not_null AS attnotnull, false AS atthasdef, false AS atthasmissing, '' AS attidentity,
     '' AS attgenerated, false AS attisdropped, true AS attislocal, 0 AS attinhcount,
     0::oid AS attcollation, NULL::text[] AS attacl, NULL::text[] AS attoptions,
     NULL::text[] AS attfdwoptions
-FROM seen_columns c JOIN seen_types t ON t.oid = type_oid
-ORDER BY attrelid, attnum;
+FROM relation_columns;
 
 CREATE VIEW pg_type AS
 SELECT oid, name AS typname, 11::oid AS typnamespace, 10::oid AS typowner, size AS typlen,
@@ -40,7 +39,7 @@ SELECT oid, name AS typname, 11::oid AS typnamespace, 10::oid AS typowner, size 
     CASE WHEN element = 0 THEN 2414 ELSE 2400 END::oid AS typreceive, 'i' AS typalign,
     'p' AS typstorage, false AS typnotnull, 0::oid AS typbasetype, -1 AS typtypmod, 0 AS typndims,
     0::oid AS typcollation, NULL::text AS typdefault, NULL::text[] AS typacl
-FROM seen_types;
+FROM known_types;
 
 -- Npgsql tells arrays from other types by the function that reads them.
 CREATE VIEW pg_proc AS
@@ -56,7 +55,7 @@ SELECT * FROM (
     SELECT oid AS objoid, 2615::oid AS classoid, 0 AS objsubid, obj_description(oid) AS description
     FROM seen_schemas
     UNION ALL SELECT oid, 1259, 0, obj_description(oid) FROM seen_relations
-    UNION ALL SELECT relation, 1259, place, comment FROM seen_columns)
+    UNION ALL SELECT relation, 1259, place, comment FROM relation_columns)
 WHERE description IS NOT NULL;
 
 CREATE VIEW pg_roles AS
@@ -75,7 +74,7 @@ FROM seen_roles;
 CREATE VIEW pg_settings AS
 SELECT name, setting, NULL::text AS unit, '' AS category, '' AS short_desc, 'user' AS context,
     'string' AS vartype, 'default' AS source, setting AS boot_val, setting AS reset_val
-FROM seen_settings;
+FROM known_settings;
 
 CREATE VIEW pg_tablespace AS
 SELECT 1663::oid AS oid, 'pg_default' AS spcname, 10::oid AS spcowner, NULL::text[] AS spcacl,
