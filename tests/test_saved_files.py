@@ -138,6 +138,32 @@ def test_inference_and_options(
     assert notice in notices
 
 
+@pytest.mark.parametrize(
+    ("text", "options", "notice"),
+    [
+        (
+            "n,price,mass\n,EUR,kg\n1,2.5,3\n2,,4\n",
+            "",
+            "a.csv:2: `price` is STRING, since it has 'EUR'",
+        ),
+        ("n,day\n1,\n2,ISO\n3,2024-01-31", "", "a.csv:3: `day` is STRING"),
+        ("n::price\n0::EUR\n1::2.5\n", ", sep => '::'", "a.csv:2: `price` is STRING"),
+        ("n,price\n0,EUR\n" + "1,2.5\n" * 5000, "", "a.csv:2: `price` is STRING"),
+        ("n,price\n0,EUR\n1,2.5\n", ", schemaHints => 'price STRING'", ""),
+        ("n,room\n0,hall\n1,12\n2,attic\n", "", ""),
+        ("n,room\n0,hall\n1,012\n", "", ""),
+        ("n,room\n0,hall\n1,\n", "", ""),
+    ],
+    ids=range(8),
+)
+def test_a_row_of_units_is_named(
+    lakehouse: Lakehouse, text: str, options: str, notice: str
+) -> None:
+    rows, notices = query(lakehouse, text, options)
+    assert isinstance(rows[-1][1] or "", str)
+    assert notice in notices and notices.count("is STRING") == bool(notice)
+
+
 def test_random_spellings_keep_their_value(lakehouse: Lakehouse) -> None:
     rng = random.Random(5)
     patterns = ["%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%-d-%B-%Y", "%b %-d, %Y", "%Y-%b-%d"]

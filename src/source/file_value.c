@@ -33,6 +33,17 @@ static bool has_currency(const char *text, size_t length)
            g_unichar_type(g_utf8_get_char(text)) == G_UNICODE_CURRENCY_SYMBOL;
 }
 
+void file_value_note_text(Rows *rows, const char *record, const char *name, const char *text,
+                          size_t length)
+{
+    READ_NOTE(rows->options, NOTE_TEXT_VALUE,
+              "%s: `%s` is STRING, since it has '%.*s'. A schema or schemaHints can give it "
+              "another type.",
+              rows_place(rows, record), name,
+              (int)(length < NUMBER_TEXT_MAX ? length : strlen("...")),
+              length < NUMBER_TEXT_MAX ? text : "...");
+}
+
 static Guess keep_as_text(Rows *rows, const char *name, const char *text, size_t length,
                           Spelling spelling, bool was_typed)
 {
@@ -46,12 +57,7 @@ static Guess keep_as_text(Rows *rows, const char *name, const char *text, size_t
                   "locale, such as 'en-US' or 'de-DE'.",
                   rows->chunk->file->shown, name, (int)length, text);
     else if (spelling == SPELLING_NEGATIVE || was_typed || has_currency(text, length))
-        READ_NOTE(rows->options, NOTE_TEXT_VALUE,
-                  "%s: `%s` is STRING, since it has '%.*s'. A schema or schemaHints can give it "
-                  "another type.",
-                  rows_place(rows, rows->at), name,
-                  (int)(length < NUMBER_TEXT_MAX ? length : strlen("...")),
-                  length < NUMBER_TEXT_MAX ? text : "...");
+        file_value_note_text(rows, rows->at, name, text, length);
     return (Guess){ T_STRING };
 }
 

@@ -17,5 +17,9 @@ bool file_value_is_code(const char *text, size_t length);
 Guess file_value_guess(Rows *rows, const char *name, bool was_typed, const char *text,
                        size_t length);
 
+/* Says that this value, of the record that starts there, keeps its column from having a type. */
+void file_value_note_text(Rows *rows, const char *record, const char *name, const char *text,
+                          size_t length);
+
 /* As scalar_append. If the value has two readings, it tells the rows. */
 [[nodiscard]] bool file_value_append(Rows *rows, Column *column, const char *text, size_t length);

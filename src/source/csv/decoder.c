@@ -19,6 +19,12 @@ typedef enum Action {
     DESCRIBE,
 } Action;
 
+/* A column's first value, if it is text. It may be a unit, and all the rest numbers. */
+typedef struct Opening {
+    const char *record, *text; /* both NULL if there is none, or if more text has followed */
+    Guess rest;
+} Opening;
+
 /* What to do with the cells in one position. */
 typedef struct Slot {
     Action action;
@@ -26,6 +32,7 @@ typedef struct Slot {
     const char *name;
     const Type *guess;
     Shape *shape;
+    Opening *opening; /* in this chunk; with `shape` */
     bool is_inferred_number;
 } Slot;
 
@@ -91,14 +98,15 @@ static Slot slot_for(Rows *rows, const char *name, int position)
                                          !read_options_is_hinted(options, field->name) };
 }
 
-static Slot describing_slot(Rows *rows, const char *name, int position)
+static Slot describing_slot(Arena *arena, Rows *rows, const char *name, int position)
 {
     if (g_str_equal(name, CSV_SPARE_CELL))
         return (Slot){ SKIP, .name = name };
     Shape *shape = shape_field(rows->shape, name, rows->chunk->file->first_arrival + position);
     if (shape && !rows->options->infer_types)
         shape_add(shape, (Guess){ T_STRING });
-    return (Slot){ shape ? DESCRIBE : SKIP, .name = name, .shape = shape };
+    return (Slot){ shape ? DESCRIBE : SKIP, .name = name, .shape = shape,
+                   .opening = NEW_ARRAY(arena, Opening, 1) };
 }
 
 static bool is_mapped(const CsvDecoder *decoder, Names columns)
@@ -121,10 +129,11 @@ void csv_decoder_map(CsvDecoder *decoder, Names columns)
     arena_reset(arena);
     decoder->decimal_mark = rows->decimal_mark;
     decoder->slots = (typeof(decoder->slots)){ 0 };
-    for (int i = 0; i < columns.len; i++)
+    for (int i = 0; i < columns.len; i++) {
+        const char *name = arena_strdup(arena, columns.items[i]);
         PUSH(arena, decoder->slots,
-             (rows->shape ? describing_slot : slot_for)(rows, arena_strdup(arena, columns.items[i]),
-                                                        i));
+             rows->shape ? describing_slot(arena, rows, name, i) : slot_for(rows, name, i));
+    }
 }
 
 /* False for a NULL. */
@@ -154,6 +163,35 @@ static Guess guess_in_file(Rows *rows, const Slot *slot, Cell cell)
                : (Guess){ T_VOID };
 }
 
+static void describe_cell(const CsvDecoder *decoder, const Slot *slot, Cell cell)
+{
+    Rows *rows = decoder->rows;
+    Opening *opening = slot->opening;
+    TypeKind before = slot->shape->guess.kind;
+    if (before != T_STRING)
+        shape_add(slot->shape, guess_in_file(rows, slot, cell));
+    if (before == T_VOID && slot->shape->guess.kind == T_STRING &&
+        !file_value_is_code(cell.text, cell.length)) {
+        *opening =
+            (Opening){ rows->at, arena_strndup(decoder->slot_arena, cell.text, cell.length) };
+    } else if (opening->record) {
+        opening->rest = guess_join(opening->rest, csv_guess(rows->options, cell));
+        if (opening->rest.kind == T_STRING || file_value_is_code(cell.text, cell.length))
+            *opening = (Opening){ 0 };
+    }
+}
+
+void csv_decoder_end_chunk(const CsvDecoder *decoder)
+{
+    EACH (slot, decoder->slots) {
+        const Opening *opening = slot->opening;
+        if (opening && opening->record && opening->rest.kind != T_VOID &&
+            !read_options_is_hinted(decoder->rows->options, slot->name))
+            file_value_note_text(decoder->rows, opening->record, slot->name, opening->text,
+                                 strlen(opening->text));
+    }
+}
+
 static void rescue(Rows *rows, const char *name, Cell cell)
 {
     if (rows->rescued_column && cell_value(&rows->options->csv, &cell))
@@ -176,8 +214,8 @@ static G_NO_INLINE void decode_cell(const CsvDecoder *decoder, const Slot *slot,
     Rows *rows = decoder->rows;
     const ReadOptions *options = rows->options;
     Cell value = cell;
-    if (slot->action == DESCRIBE && slot->shape->guess.kind != T_STRING)
-        shape_add(slot->shape, guess_in_file(rows, slot, cell));
+    if (slot->action == DESCRIBE)
+        describe_cell(decoder, slot, cell);
     if (slot->action == RESCUE)
         rescue(rows, slot->name, cell);
     if (slot->action == EXPECT_NOTHING && cell.length)

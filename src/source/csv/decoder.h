@@ -15,6 +15,8 @@ void csv_decoder_map(CsvDecoder *decoder, Names columns);
 void csv_decode_cells(CsvDecoder *decoder, const Cell *cells);
 /* The same for what csv_split gave, which may have too few cells or too many. */
 void csv_decode_record(CsvDecoder *decoder, CsvRecord *record);
+/* Gives the notes that take a whole chunk to decide. */
+void csv_decoder_end_chunk(const CsvDecoder *decoder);
 
 /* T_VOID for a NULL. */
 Guess csv_guess(const ReadOptions *options, Cell cell);

@@ -65,17 +65,19 @@ static G_NO_INLINE bool parse_any_record(CsvParser *parser, Error *err)
     CsvRecord *record = &parser->record;
     const char *start = rows->at;
     csv_split(&parser->layout->dialect, start, rows->chunk->end, false, record);
-    rows->at = pass_line_end(record->end);
     note_quoting(rows, record->doubled_quote, record->line_break);
-    if (record->open_quote && rows->options->auto_loader)
+    if (record->open_quote && rows->options->auto_loader) {
+        rows->at = pass_line_end(record->end);
         return rows_malformed(rows, rows->root.rows, start, record->end, "a quote is not closed",
                               err);
+    }
     if (record->open_quote)
         READ_NOTE(rows->options, NOTE_OPEN_QUOTE,
                   "%s: a quote is not closed, so its field ends with the line.",
                   rows_place(rows, start));
     if (!rows->shape || !rows_skips(rows, start))
         csv_decode_record(parser->decoder, record);
+    rows->at = pass_line_end(record->end); /* only now, as notes name the line that it is at */
     return rows->shape || rows_settle(rows, start, record->end, err);
 }
 
@@ -126,6 +128,7 @@ static bool parse_chunk(void *handle, Error *err)
         if (G_UNLIKELY((unsigned char)first <= ' ' || first == options.comment ||
                        first == separator) &&
             (rows->at = pass_ignored(parser, rows->at)) == chunk_end) {
+            csv_decoder_end_chunk(parser->decoder);
             rows->at = NULL;
             break;
         }
