@@ -90,3 +90,13 @@ def test_python_mistakes(lakehouse: Lakehouse) -> None:
     spec = lakehouse.project({"a.py": table("a", "spark.range(1)") + table("b", "import absent")})
     errors = lakehouse.run("dry-run", "--spec", spec, status=1).stderr
     assert "lack a `return`" in errors and "Install its package" in errors
+
+
+def test_a_wrong_column_in_python_is_placed_as_in_sql(lakehouse: Lakehouse) -> None:
+    source = """import dlt
+from pyspark.sql.functions import col
+@dlt.table
+def a():
+    return spark.range(3).select(col("idd") + 1)"""
+    project = lakehouse.project({"a.py": source}).parent
+    assert "\n  at transformations/a.py:5:" in lakehouse.run("run", status=1, cwd=project).stderr
