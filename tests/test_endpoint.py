@@ -466,6 +466,10 @@ def test_browsing_reaches_nothing_else(served: Server, db: Connection) -> None:
         WHERE table_name = %s AND ordinal_position < %s ORDER BY ordinal_position"""
     assert column(db, query, "payments", 4) == ["bigint", "text", "numeric"]
     assert one(db, "SELECT obj_description('gold.payments'::regclass)") == "Settled payments"
+    query = """SELECT classoid, objsubid, description FROM pg_description
+        WHERE objoid IN ('gold.payments'::regclass, 'gold'::regnamespace) ORDER BY 1, 2"""
+    comments = [(1259, 0, "Settled payments"), (1259, 2, "Who was paid"), (2615, 0, "For reports")]
+    assert db.execute(query).fetchall() == comments
     path = "string_to_array(current_setting('search_path'), ',')"
     query = f"SELECT s[i] FROM generate_series(1, array_upper({path}, 1)) AS i, {path} s"
     assert one(db, f"{query}, pg_catalog.pg_tablespace") == "default"

@@ -43,7 +43,8 @@ static bool call_listing([[maybe_unused]] Arena *arena, const Asker *asker, cons
     return true;
 }
 
-/* In the order of append_column(). seen_columns in pgwire/catalog/names.sql gives them names. */
+/* In the order of append_column(). relation_columns in pgwire/catalog/names.sql gives them names.
+ */
 static const Type *columns_type(Arena *arena)
 {
     static const TypeKind kinds[] = { T_STRING, T_SHORT,  T_LONG,   T_INT,   T_BOOLEAN, T_STRING,
@@ -83,6 +84,35 @@ static bool call_columns(Arena *arena, const Asker *asker, const char *const *ar
     int64_t first = result->children->rows;
     for (int i = 0; i < fields.len; i++)
         append_column(arena, result->children, &fields.items[i], i + 1);
+    column_append_slice(result, first);
+    return true;
+}
+
+static const Type *comments_type(Arena *arena)
+{
+    Fields fields = VEC_OF(arena, Fields, { "", type_of(T_INT) }, { "", type_of(T_STRING) });
+    return type_array(arena, type_struct(arena, fields));
+}
+
+/* Each with the place of its column, or with 0 if it is on the whole. */
+static bool call_comments([[maybe_unused]] Arena *arena, const Asker *asker,
+                          const char *const *args, Column *result, Error *err)
+{
+    const char *own;
+    Fields fields;
+    if (!directory_fact(asker->directory, "comment", args[0], &own, err) ||
+        !directory_columns(asker->directory, args[0], &fields, err))
+        return false;
+    Column *comments = result->children;
+    int64_t first = comments->rows;
+    for (int place = 0; place <= fields.len; place++) {
+        const char *comment = place ? fields.items[place - 1].comment : own;
+        if (!comment)
+            continue;
+        column_append_row(comments);
+        column_append_integer(&comments->children[0], place);
+        column_append_string(&comments->children[1], comment);
+    }
     column_append_slice(result, first);
     return true;
 }
@@ -131,6 +161,7 @@ enum { MOST_ARGS = 3 };
 static const SealedFunction functions[] = {
     { "listing", 1, listing_type, call_listing, true },
     { "columns_of", 1, columns_type, call_columns, true },
+    { "comments_of", 1, comments_type, call_comments, true },
     { "fact", 2, text_type, call_fact },
     { "change_setting", MOST_ARGS, text_type, call_set, true },
 };

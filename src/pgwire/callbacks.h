@@ -1,4 +1,4 @@
-/* pgwire/callbacks.h: the four functions by which a sealed DuckDB learns anything. */
+/* pgwire/callbacks.h: the functions by which a sealed DuckDB learns anything. */
 #pragma once
 #include "pgwire/directory.h"
 

@@ -1,5 +1,5 @@
--- What the directory knows. listing(kind) gives rows as text, columns_of(oid) gives structs, and
--- fact(kind, key) one value.
+-- What the directory knows. listing(kind) gives rows as text, columns_of(oid) and comments_of(oid)
+-- give structs, and fact(kind, key) one value.
 -- A definition is made when a query first names it, after those that it names itself. The tables
 -- seen_* are dropped before a query whose user would see other rows in them.
 CREATE SCHEMA standard;

@@ -51,12 +51,9 @@ SELECT id::oid AS oid, proname, 11::oid AS pronamespace, 10::oid AS proowner, 12
 FROM (VALUES (2400, 'array_recv'), (2414, 'textrecv')) AS known(id, proname);
 
 CREATE VIEW pg_description AS
-SELECT * FROM (
-    SELECT oid AS objoid, 2615::oid AS classoid, 0 AS objsubid, obj_description(oid) AS description
-    FROM seen_schemas
-    UNION ALL SELECT oid, 1259, 0, obj_description(oid) FROM seen_relations
-    UNION ALL SELECT relation, 1259, place, comment FROM relation_columns)
-WHERE description IS NOT NULL;
+SELECT oid AS objoid, classoid, r.f0 AS objsubid, r.f1 AS description
+FROM (SELECT oid, 2615::oid AS classoid, unnest(comments_of(oid::text)) AS r FROM seen_schemas
+    UNION ALL SELECT oid, 1259::oid, unnest(comments_of(oid::text)) FROM seen_relations);
 
 CREATE VIEW pg_roles AS
 SELECT oid, name AS rolname, false AS rolsuper, true AS rolinherit, false AS rolcreaterole,
