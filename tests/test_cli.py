@@ -64,6 +64,13 @@ def test_csv_prints_only_the_last_statement(lakehouse: Lakehouse) -> None:
     assert rows == [["x,y", "e", "n", "d"], ['a,"b"\nc', "", "", "1.50"]]
 
 
+def test_csv_quotes_only_what_needs_it(lakehouse: Lakehouse) -> None:
+    script = """SELECT -1.5e10 AS r, true AS b, DATE '2024-01-31' AS d, int(NULL) AS n,
+        TIMESTAMP '2024-01-31 10:00:00' AS t, array(1, 2) AS a, date(NULL) AS z"""
+    output = lakehouse.run("sql", "--format", "csv", "-e", script).stdout
+    assert output == 'r,b,d,n,t,a,z\n-1.5E10,true,2024-01-31,,2024-01-31 10:00:00,"[1, 2]",\n'
+
+
 def test_json_keeps_types(lakehouse: Lakehouse) -> None:
     rows = lakehouse.sql("SELECT 1 AS i, true AS b, NULL AS n, array('x') AS a, struct(1.5 d) s")
     assert rows == [{"i": 1, "b": True, "n": None, "a": ["x"], "s": {"d": 1.5}}]

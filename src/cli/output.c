@@ -19,6 +19,7 @@ typedef struct Output {
     const Type *schema;
     int64_t rows;
     GString *out, *value;
+    bool *is_plain; /* for each column: CSV takes its values as they are */
     /* A table: */
     GString *cells; /* not yet laid out, each ending with a NUL */
     int *widths;
@@ -104,34 +105,53 @@ static void append_csv_field(Output *output, const char *text, size_t length)
     append_repeated(output->out, '"', quoted);
 }
 
-/* `text` ends with a NUL, or is NULL for SQL's NULL. */
+/* `text` ends with a NUL. */
 static void append_cell(Output *output, int position, const char *text, size_t length)
 {
     bool csv = output->format == OUTPUT_CSV;
-    if (!text && !csv)
-        length = strlen(text = "NULL");
     if (output->format == OUTPUT_TABLE) {
         append_table_cell(output, position, text, length);
         return;
     }
     if (position > 0)
         g_string_append(output->out, csv ? "," : " | ");
-    if (!csv)
-        command_append_visible(output->out, text, length);
-    else if (text)
+    if (csv)
         append_csv_field(output, text, length);
+    else
+        command_append_visible(output->out, text, length);
     if (position == output->schema->fields.len - 1)
         g_string_append_c(output->out, '\n');
+}
+
+static bool never_needs_quotes(const Type *type)
+{
+    return type_is_numeric(type) || type->kind == T_BOOLEAN || type->kind == T_DATE ||
+           type->kind == T_TIMESTAMP || type->kind == T_TIMESTAMP_NTZ;
+}
+
+static void append_csv(Output *output, const Batch *batch, int64_t row)
+{
+    for (int i = 0; i < batch->width; i++) {
+        const Column *column = &batch->columns[i];
+        GString *value = output->is_plain[i] ? output->out : g_string_truncate(output->value, 0);
+        bool is_null = column_is_null(column, row);
+        if (!is_null)
+            value_format(value, column, row, output->zone);
+        if (!is_null && !output->is_plain[i])
+            append_csv_field(output, value->str, value->len);
+        g_string_append_c(output->out, i + 1 < batch->width ? ',' : '\n');
+    }
 }
 
 static void append_cells(Output *output, const Batch *batch, int64_t row)
 {
     for (int i = 0; i < batch->width; i++) {
         GString *value = g_string_truncate(output->value, 0);
-        bool is_null = column_is_null(&batch->columns[i], row);
-        if (!is_null)
+        if (column_is_null(&batch->columns[i], row))
+            g_string_append(value, "NULL");
+        else
             value_format(value, &batch->columns[i], row, output->zone);
-        append_cell(output, i, is_null ? NULL : value->str, value->len);
+        append_cell(output, i, value->str, value->len);
     }
 }
 
@@ -158,6 +178,9 @@ static bool begin(void *data, const Type *schema, [[maybe_unused]] Error *err)
     Output *output = data;
     output->schema = schema = type_copy(output->arena, schema);
     output->widths = NEW_ARRAY(output->arena, int, schema->fields.len);
+    output->is_plain = NEW_ARRAY(output->arena, bool, schema->fields.len);
+    for (int i = 0; i < schema->fields.len; i++)
+        output->is_plain[i] = never_needs_quotes(schema->fields.items[i].type);
     if (output->format != OUTPUT_JSON && output->format != OUTPUT_NONE)
         EACH (field, schema->fields)
             append_cell(output, field - schema->fields.items, field->name, strlen(field->name));
@@ -170,7 +193,9 @@ static bool print_rows(void *data, const Batch *batch, Error *err)
     if (output->format == OUTPUT_NONE)
         return true;
     for (int64_t row = 0; row < batch->rows; row++)
-        (output->format == OUTPUT_JSON ? append_json : append_cells)(output, batch, row);
+        (output->format == OUTPUT_JSON  ? append_json
+         : output->format == OUTPUT_CSV ? append_csv
+                                        : append_cells)(output, batch, row);
     output->rows += batch->rows;
     if (output->format == OUTPUT_TABLE &&
         (output->started || output->rows >= MEASURED_ROWS || output->cells->len >= MEASURED_BYTES))
