@@ -33,6 +33,7 @@ SETUPS = {
     "auto-cdc": PIPELINE
     + sql("CREATE TABLE changes AS SELECT 1 id, 'Pune' city, 'INSERT' operation, now() changed_at"),
     "commit-history": built(f"CREATE STREAMING TABLE flagged AS SELECT * FROM {LANDED}"),
+    "connect": sql("CREATE TABLE transactions AS SELECT 'INR' AS currency"),
     "continuous": PIPELINE + RAW_VOLUME + sql("CREATE TABLE bronze AS SELECT 1 AS id"),
     "cutover": PIPELINE
     + f"""cat > transformations/given.sql <<'END'
@@ -76,6 +77,8 @@ payments = spark.sql("SELECT 9.5D AS amount, 3D AS distance")
 END""",
     "python-pipelines": PIPELINE + "sed -i 's|: landing}|: landing/payments}|' spark-pipeline.yml",
     "recovery": sql(PAYMENTS),
+    "serve": "lochan init payments; lochan init reports",
+    "sql-endpoint": sql("CREATE SCHEMA gold; CREATE TABLE gold.totals AS SELECT 1 AS total"),
     "streaming-state": PIPELINE
     + sql(
         PAYMENTS + "CREATE TABLE refunds AS SELECT 1 payment, 'damaged' reason, now() refunded_at"
@@ -85,5 +88,6 @@ mkdir in; echo '{"id": 1}' > in/first.json
 echo 'root = "."' > given.py
 """,
     "variant": sql("""CREATE TABLE landed AS SELECT '{"amount": 1.5, "fees": {"fx": 1}}' AS raw"""),
-    "web": "",
+    "web": "export LOCHAN_TOKEN=secret; lochan init PROJECT; echo n > a.csv\n"
+    + sql("CREATE VOLUME raw"),
 }

@@ -6,15 +6,17 @@ manual.py says how a block is marked, and doc_setups.py has what each page takes
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import yaml
 from conftest import ROOT, Lakehouse, Server
-from doc_setups import SETUPS
+from doc_setups import PIPELINE, SETUPS
+from kafka_client import MockKafka
 from manual import Block, Reader, blocks_of, prose_of
 
-from web import Client
+from web import Client, eventually
 
 DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md"), *ROOT.glob("examples/*/README.md")])
@@ -40,13 +42,20 @@ def command_lines() -> Iterator[tuple[str, str]]:
         yield from ((page.name, span) for span in spans_of(page))
 
 
-def test_readme(lakehouse: Lakehouse) -> None:
-    Reader(lakehouse).follow(ROOT / "README.md")
+@pytest.fixture
+def reader(lakehouse: Lakehouse) -> Iterator[Reader]:
+    lakehouse.env.pop("LOCHAN_TOKEN", None)
+    with Reader(lakehouse) as made:
+        yield made
 
 
-def test_tutorial_and_operations(lakehouse: Lakehouse) -> None:
-    reader = Reader(lakehouse)
+def test_readme(reader: Reader) -> None:
+    reader.follow(ROOT / "README.md")
+
+
+def test_tutorial_and_operations(lakehouse: Lakehouse, reader: Reader) -> None:
     reader.follow(DOCS / "tutorial.md")
+    reader.stop("server")
     lakehouse.env["LOCHAN_HOME"] = str(lakehouse.root / "shop-lakehouse")
     with Server(lakehouse, lakehouse.root / "shop") as server:
         panels = [Client(server).get("dashboard/panel", id="shop/takings", panel=n) for n in (1, 2)]
@@ -58,10 +67,55 @@ def test_tutorial_and_operations(lakehouse: Lakehouse) -> None:
 
 
 @pytest.mark.parametrize("page", SETUPS)
-def test_page(lakehouse: Lakehouse, page: str) -> None:
-    reader = Reader(lakehouse)
+def test_page(reader: Reader, page: str) -> None:
     reader.shell(SETUPS[page], "its set-up")
     reader.follow(DOCS / f"{page}.md")
+
+
+def test_kafka_and_sinks(reader: Reader) -> None:
+    with closing(MockKafka()) as kafka:
+        reader.stand_ins["broker:9092"] = kafka.servers
+        kafka.create_topic("alerts")
+        kafka.create_topic("payments")
+        kafka.send("payments", ['{"id": 1, "card": "C1", "amount": 2.5}'] * 4)
+        reader.shell(PIPELINE, "its set-up")
+        reader.follow(DOCS / "kafka.md")
+        reader.shell(
+            "sed -i 's/AS received/AS paid_at/' transformations/*; lochan run --full-refresh-all",
+            "the column that the next page reads",
+        )
+        reader.follow(DOCS / "sinks.md")
+        assert kafka.read("alerts")
+
+
+def follow_guide(reader: Reader, name: str) -> None:
+    """In the folder `fraud`. The options that a comment offers are given too."""
+    reader.stand_ins |= {f"# --param rows={rows}": "--param rows=2000" for rows in (1000000, 50000)}
+    reader.shell("cd fraud; export PGPASSWORD=secret LOCHAN_TOKEN=secret", "its set-up")
+    reader.follow(ROOT / "examples" / name / "README.md")
+
+
+@pytest.mark.parametrize("name", ["cards", "ledger"])
+def test_guide_of_an_example(lakehouse: Lakehouse, reader: Reader, name: str) -> None:
+    lakehouse.run("init", "fraud", "--example", name)
+    follow_guide(reader, name)
+
+
+def test_examples_and_the_guide_of_upi(lakehouse: Lakehouse, reader: Reader) -> None:
+    reader.stand_ins["rows=100000 "] = "rows=2000 "
+    reader.stand_ins["minutes=600 --param pause=0.5"] = "minutes=180 --param pause=0.001"
+    reader.follow(DOCS / "examples.md")
+    alerts = "SELECT count(*) FROM lambda_upi.streaming_fraud_alerts"
+    before = lakehouse.rows(alerts)
+    follow_guide(reader, "upi")
+    eventually(lambda: lakehouse.rows(alerts) > before)
+
+
+def test_every_page_with_a_server_is_followed() -> None:
+    """Those of `cluster` and `s3` by tests in services/."""
+    followed = {*SETUPS, "tutorial", "kafka", "sinks", "examples", "README", "cluster", "s3"}
+    pages = {page.stem for page in PAGES if any(each.mark == "server" for each in blocks_of(page))}
+    assert pages <= followed
 
 
 def test_sql_parses(lakehouse: Lakehouse) -> None:

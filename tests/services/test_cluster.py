@@ -15,6 +15,7 @@ import pytest
 from conftest import ROOT, Lakehouse, comparable
 from deltalake import DeltaTable
 from flows import files
+from manual import Reader
 from spark_cluster import FOR_SMALL_QUERIES, Cluster
 
 WORKLOADS = ROOT / "bench/workloads"
@@ -394,3 +395,12 @@ def test_a_bad_record_is_named_and_set_aside_and_old_events_are_rejected(twins):
     twins.land({"k": 3, "at": "2024-01-01"}, {"k": 1, "at": "2024-03-02"})
     twins.run()
     assert twins.there.rows("SELECT * FROM last") == [(1, "2024-03-02")]
+
+
+def test_the_manual(lakehouse, twins):
+    lakehouse.project("CREATE MATERIALIZED VIEW total AS SELECT sum(id) AS n FROM range(5)")
+    with Reader(lakehouse) as reader:
+        reader.stand_ins["sc://spark:15002"] = twins.address
+        reader.shell("cd project", "its set-up")
+        reader.follow(ROOT / "docs/cluster.md")
+    assert lakehouse.rows("SELECT n FROM total") == [(10,)]

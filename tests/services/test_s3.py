@@ -19,6 +19,7 @@ import pytest
 from conftest import ROOT, Lakehouse, Server
 from deltalake import write_deltalake
 from kafka_flows import eventually
+from manual import Reader, blocks_of
 from s3_store import KEY, SECRET, Bucket, Minio, Proxy, Request
 
 from web import Client
@@ -554,3 +555,23 @@ def test_a_backup_of_tables_in_s3_goes_on_here_or_there(
         assert new.table_path("orders").exists() == (not moves)
         new.run("delete-pipeline", "project", "--yes")
     assert bucket.keys("old") == old and bucket.keys("new/s/u") and not bucket.keys("new/Pipelines")
+
+
+def test_the_manual(lakehouse: Lakehouse, bucket: Bucket) -> None:
+    """The page's own commands give the credentials and the address."""
+    page = ROOT / "docs/s3.md"
+    bucket.put("drop/first.json", '{"id": 1}')
+    with Reader(lakehouse) as reader:
+        reader.stand_ins = {
+            "s3://lake/payments": f"{bucket}/lake",
+            "s3://drop/payments": f"{bucket}/drop",
+            "ID=...": f"ID={KEY}",
+            "KEY=...": f"KEY={SECRET}",
+            "http://127.0.0.1:9000": bucket.minio.url,
+        }
+        del reader.env["AWS_ACCESS_KEY_ID"], reader.env["AWS_SECRET_ACCESS_KEY"]
+        lakehouse.write("spark-pipeline.yml", reader.with_stand_ins(blocks_of(page)[0].text))
+        table = "CREATE STREAMING TABLE paid AS SELECT id FROM STREAM read_files('${landing}')"
+        lakehouse.write("transformations/paid.sql", table)
+        reader.follow(page)
+    assert lakehouse.rows("SELECT id FROM paid") == [(1,)] and bucket.keys("lake")
