@@ -31,7 +31,8 @@ SELECT current_database() AS table_catalog, schema_name AS table_schema, relatio
     CASE udt WHEN 'numeric' THEN (modifier - 4) >> 16 WHEN 'float4' THEN 24
         WHEN 'float8' THEN 53 WHEN 'int2' THEN 16 WHEN 'int4' THEN 32 WHEN 'int8' THEN 64
     END AS numeric_precision,
-    CASE WHEN udt = 'numeric' THEN 10 WHEN udt IN ('float4', 'float8', 'int2', 'int4', 'int8') THEN 2
+    CASE WHEN udt = 'numeric' THEN 10
+        WHEN udt IN ('float4', 'float8', 'int2', 'int4', 'int8') THEN 2
     END AS numeric_precision_radix,
     CASE WHEN udt = 'numeric' THEN (modifier - 4) & 65535
         WHEN udt IN ('int2', 'int4', 'int8') THEN 0
