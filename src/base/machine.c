@@ -44,3 +44,14 @@ Machine machine_find(const char *root)
     }
     return machine;
 }
+
+Machine machine_own(void)
+{
+    static Machine machine;
+    static gsize is_found;
+    if (g_once_init_enter(&is_found)) {
+        machine = machine_find("/");
+        g_once_init_leave(&is_found, true);
+    }
+    return machine;
+}

@@ -9,3 +9,5 @@ typedef struct Machine {
 
 /* `root` is where /proc and /sys are: "/". */
 Machine machine_find(const char *root);
+/* The same for this process, as it was when first asked. */
+Machine machine_own(void);

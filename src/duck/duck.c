@@ -15,7 +15,6 @@
 typedef struct Engine {
     Arena *arena;
     const char *scratch; /* NULL if it is sealed */
-    Machine machine;
     _Atomic int threads;
     _Atomic int64_t memory_limit;
     GMutex lock; /* over the rest */
@@ -44,9 +43,8 @@ static void engine_close(Engine *engine)
 Duck *duck_new(Arena *arena, const char *scratch)
 {
     Arena *own = arena_child(arena);
-    Engine *engine =
-        NEW(own, Engine, .arena = own, .scratch = arena_strdup(own, scratch),
-            .machine = machine_find("/"), .defined = g_hash_table_new(g_str_hash, g_str_equal));
+    Engine *engine = NEW(own, Engine, .arena = own, .scratch = arena_strdup(own, scratch),
+                         .defined = g_hash_table_new(g_str_hash, g_str_equal));
     OWN(own, engine, engine_close);
     return NEW(arena, Duck, engine);
 }
@@ -98,12 +96,12 @@ bool duck_set_memory_limit(Duck *duck, int64_t bytes, Error *err)
 
 int duck_threads(const Duck *duck)
 {
-    return duck->engine->threads ? duck->engine->threads : duck->engine->machine.processors;
+    return duck->engine->threads ? duck->engine->threads : machine_own().processors;
 }
 
 int64_t duck_memory_limit(const Duck *duck)
 {
-    int64_t half_of_machine = duck->engine->machine.memory / 2;
+    int64_t half_of_machine = machine_own().memory / 2;
     int64_t wanted = MEMORY_PER_THREAD * MAX(duck_threads(duck), 2);
     return duck->engine->memory_limit ? duck->engine->memory_limit : MIN(wanted, half_of_machine);
 }
@@ -112,7 +110,7 @@ int64_t duck_room_for_state(const Duck *duck)
 {
     int64_t limit = duck->engine->memory_limit;
     return limit ? 2 * CLAMP(limit, LEAST_STATE_LIMIT, INT64_MAX / 2)
-                 : duck->engine->machine.memory / 4 * 3;
+                 : machine_own().memory / 4 * 3;
 }
 
 /* Reading Parquet casts between timestamps with and without a zone, which must not follow the
@@ -348,31 +346,53 @@ static bool prepare(duckdb_connection connection, const char *sql,
            read_error(duckdb_prepare_error(*statement), err);
 }
 
-bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *handle, void *data,
-                Error *err)
+/* From now until end_running(), an interruption reaches the connection. */
+static void begin_running(const Running *running)
 {
-    g_mutex_lock(&duck->engine->lock);
-    duckdb_connection connection = duck_check_cancelled(duck, err) ? connect_to(duck, err) : NULL;
-    Running running = { duck, connection };
-    if (connection)
-        duck->engine->running = g_slist_prepend(duck->engine->running, &running);
-    g_mutex_unlock(&duck->engine->lock);
-    if (!connection)
-        return false;
-    g_debug("%s", sql);
+    Engine *engine = running->duck->engine;
+    G_MUTEX_AUTO_LOCK(&engine->lock, locked);
+    engine->running = g_slist_prepend(engine->running, (void *)running);
+}
 
-    duckdb_prepared_statement statement = NULL;
+static void end_running(const Running *running)
+{
+    Engine *engine = running->duck->engine;
+    G_MUTEX_AUTO_LOCK(&engine->lock, locked);
+    engine->running = g_slist_remove(engine->running, running);
+}
+
+static bool run_prepared(const Running *running, duckdb_prepared_statement statement,
+                         const Type *schema, BatchHandler *handle, void *data, Error *err)
+{
     duckdb_result result = { 0 };
-    bool done = prepare(connection, sql, &statement, err) &&
-                execute(&running, statement, handle, &result, err) &&
+    bool done = execute(running, statement, handle, &result, err) &&
                 (!handle || (check_types(&result, schema, err) &&
                              read_chunks(&result, schema, handle, data, err)));
     duckdb_destroy_result(&result);
+    return done;
+}
+
+static duckdb_connection new_connection(Duck *duck, Error *err)
+{
+    G_MUTEX_AUTO_LOCK(&duck->engine->lock, locked);
+    return connect_to(duck, err);
+}
+
+bool duck_query(Duck *duck, const char *sql, const Type *schema, BatchHandler *handle, void *data,
+                Error *err)
+{
+    Running running = { duck, new_connection(duck, err) };
+    if (!running.connection)
+        return false;
+    g_debug("%s", sql);
+    begin_running(&running);
+    duckdb_prepared_statement statement = NULL;
+    bool done = duck_check_cancelled(duck, err) &&
+                prepare(running.connection, sql, &statement, err) &&
+                run_prepared(&running, statement, schema, handle, data, err);
     duckdb_destroy_prepare(&statement);
-    g_mutex_lock(&duck->engine->lock);
-    duck->engine->running = g_slist_remove(duck->engine->running, &running);
-    g_mutex_unlock(&duck->engine->lock); /* what follows waits for callbacks, which may need it */
-    duckdb_disconnect(&connection);
+    end_running(&running);
+    duckdb_disconnect(&running.connection); /* waits for callbacks, which may need the lock */
     return done;
 }
 
@@ -439,9 +459,7 @@ static bool plan_with_casts(Arena *arena, DuckPlan *plan, const char *query, Err
 const DuckPlan *duck_plan(Arena *arena, Duck *duck, const char *sql,
                           void (*adjust)(Arena *, Field *), Error *err)
 {
-    g_mutex_lock(&duck->engine->lock);
-    DuckPlan *plan = OWN(arena, NEW(arena, DuckPlan, connect_to(duck, err)), plan_close);
-    g_mutex_unlock(&duck->engine->lock);
+    DuckPlan *plan = OWN(arena, NEW(arena, DuckPlan, new_connection(duck, err)), plan_close);
     if (!plan->connection || !plan_select(plan, sql, err))
         return NULL;
     duckdb_prepared_statement statement = plan->statement;
@@ -470,16 +488,10 @@ bool duck_plan_run(Duck *duck, const DuckPlan *plan, const Type *schema, BatchHa
                    void *data, Error *err)
 {
     Running running = { duck, plan->connection };
-    g_mutex_lock(&duck->engine->lock);
-    duck->engine->running = g_slist_prepend(duck->engine->running, &running);
-    g_mutex_unlock(&duck->engine->lock);
-    duckdb_result result = { 0 };
-    bool done =
-        duck_check_cancelled(duck, err) && execute(&running, plan->statement, true, &result, err) &&
-        check_types(&result, schema, err) && read_chunks(&result, schema, handle, data, err);
-    duckdb_destroy_result(&result);
-    G_MUTEX_AUTO_LOCK(&duck->engine->lock, locked);
-    duck->engine->running = g_slist_remove(duck->engine->running, &running);
+    begin_running(&running);
+    bool done = duck_check_cancelled(duck, err) &&
+                run_prepared(&running, plan->statement, schema, handle, data, err);
+    end_running(&running);
     return done;
 }
 

@@ -32,15 +32,6 @@ static bool may_join(const Plan *rows, const Expr *term)
            expr_any(term->args.items[1], expr_is_column, NULL);
 }
 
-static void collect_terms(Arena *arena, Expr *expr, const Function *connective, Exprs *terms)
-{
-    if (expr->function != connective)
-        PUSH(arena, *terms, expr);
-    else
-        EACH (arg, expr->args)
-            collect_terms(arena, *arg, connective, terms);
-}
-
 /* Writes the guarded terms so that they are computed only where none of those before the last
  * of them decides the result. */
 static void emit_guarded(Emitter *out, Exprs before, Exprs guarded, bool is_and)
@@ -67,8 +58,7 @@ static void emit_terms(Emitter *out, const Expr *call, const Plan *join)
 {
     bool is_and = expr_is_call(call, "and");
     const char *connective = is_and ? " AND " : " OR ";
-    Exprs terms = { 0 }, guarded = { 0 }, before = { 0 };
-    collect_terms(out->arena, (Expr *)call, call->function, &terms);
+    Exprs terms = connective_terms(out->arena, call, call->name), guarded = { 0 }, before = { 0 };
     for (int i = 0; i < terms.len; i++) {
         Expr *term = terms.items[i];
         if (i && expr_any(term, can_fail, NULL) && !may_join(join, term)) {
@@ -181,11 +171,9 @@ static bool is_conjunction(const Expr *expr, [[maybe_unused]] void *data)
 static void emit_filter_term(Emitter *out, const Plan *input, Expr *term)
 {
     enum { MOST_SEARCHED_ALTERNATIVES = 100 };
-    Exprs alternatives = { 0 };
     if (is_long_list(term))
         return emit_long_list(out, term);
-    if (expr_is_call(term, "or"))
-        collect_terms(out->arena, term, term->function, &alternatives);
+    Exprs alternatives = connective_terms(out->arena, term, "or");
     if (alternatives.len <= MOST_SEARCHED_ALTERNATIVES || !expr_any(term, is_conjunction, NULL) ||
         plan_any(input, is_join, NULL))
         return emit_expr(out, term);

@@ -2,6 +2,7 @@
 #include "job/runner.h"
 
 #include "base/json.h"
+#include "base/machine.h"
 #include "catalog/audit.h"
 #include "job/lookout.h"
 #include "job/task.h"
@@ -351,7 +352,7 @@ static void raise_failure(const Runner *runner)
 bool runner_run(Runner *runner, RunListener listener, Error *err)
 {
     int64_t deadline = g_get_monotonic_time() + runner->job->timeout;
-    int count = runner->job->tasks.len, most = MAX(g_get_num_processors(), LEAST_TASKS_AT_ONCE);
+    int count = runner->job->tasks.len, most = MAX(machine_own().processors, LEAST_TASKS_AT_ONCE);
     runner->listener = listener;
     lookout_start(runner->lookout, NULL, NULL);
     for (int working = 0;; working--) {

@@ -1,6 +1,7 @@
 #include "parquet/verify.h"
 
 #include "base/checksum.h"
+#include "base/machine.h"
 #include "parquet/reader.h"
 #include "parquet/seal.h"
 
@@ -83,7 +84,7 @@ static void check_files(Verifier *verifier, GPtrArray *helpers)
             begun += entry.size;
         while (helpers && begun / BYTES_PER_THREAD > helpers->len &&
                verifier->next_path + helpers->len < count &&
-               helpers->len + 1 < MIN(g_get_num_processors(), MOST_THREADS))
+               helpers->len + 1 < MIN(machine_own().processors, MOST_THREADS))
             g_ptr_array_add(helpers, g_thread_new("verify", help, verifier));
         check_file(path, &entry, verifier->columns, &room, &err);
     }

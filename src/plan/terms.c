@@ -1,20 +1,25 @@
 #include "plan/terms.h"
 
-static void add_terms(Arena *arena, Expr *condition, Exprs *terms)
+static void add_terms(Arena *arena, Expr *expr, const char *connective, Exprs *terms)
 {
-    if (!expr_is_call(condition, "and"))
-        PUSH(arena, *terms, condition);
+    if (!expr_is_call(expr, connective))
+        PUSH(arena, *terms, expr);
     else
-        EACH (arg, condition->args)
-            add_terms(arena, *arg, terms);
+        EACH (arg, expr->args)
+            add_terms(arena, *arg, connective, terms);
+}
+
+Exprs connective_terms(Arena *arena, const Expr *expr, const char *connective)
+{
+    Exprs terms = { 0 };
+    if (expr)
+        add_terms(arena, (Expr *)expr, connective, &terms);
+    return terms;
 }
 
 Exprs condition_terms(Arena *arena, Expr *condition)
 {
-    Exprs terms = { 0 };
-    if (condition)
-        add_terms(arena, condition, &terms);
-    return terms;
+    return connective_terms(arena, condition, "and");
 }
 
 static bool is_one(const Expr *expr)

@@ -2,7 +2,9 @@
 #pragma once
 #include "plan/expr.h"
 
-/* The terms that must all hold: those under its ANDs, in order. None for NULL. */
+/* The operands of a chain of "and" or of "or", in order, however it is bracketed. None for NULL. */
+Exprs connective_terms(Arena *arena, const Expr *expr, const char *connective);
+/* The terms that must all hold. */
 Exprs condition_terms(Arena *arena, Expr *condition);
 
 /* The values that it requires to be at most 1, as `row_number = 1` does. */

@@ -2,6 +2,7 @@
  * with the schema that it has so far, and describes only the chunks that do not bear that out. */
 #include "source/infer.h"
 
+#include "base/machine.h"
 #include "source/rows.h"
 
 enum { SAMPLE_FILES = 16, SAMPLE_BLOCK = 64 << 10, SMALL_INPUT = 2 << 20 };
@@ -127,7 +128,7 @@ static bool describe_all(Inferrer *first, LandingFiles files, Error *err)
     Arena *arena = arena_child(first->arena);
     first->chunker =
         chunker_new(arena, first->options, &first->syntax->cutter, files, chunk_block_size(), NULL);
-    int helpers = chunk_useful_threads(first->options, files, g_get_num_processors()) - 1;
+    int helpers = chunk_useful_threads(first->options, files, machine_own().processors) - 1;
     GThread **threads = NEW_ARRAY(arena, GThread *, helpers);
     Inferrer **others = NEW_ARRAY(arena, Inferrer *, helpers);
     for (int i = 0; i < helpers; i++) {

@@ -2,6 +2,7 @@
  * the others, and the rows that binding and refresh/ make up, which are known by their names. */
 #include "base/zone.h"
 #include "bind/function.h"
+#include "plan/terms.h"
 #include "spark/render.h"
 
 typedef const char *CallRenderer(Renderer *out, const Expr *call, Names args);
@@ -381,17 +382,6 @@ static void check_settings(Renderer *out, const Expr *call, bool is_cast)
         render_refusal(out, call->span, "a view that was made in another time zone", NULL);
 }
 
-/* Spark balances a chain of AND or OR that has no brackets, however long it is. */
-static void gather_terms(Renderer *out, const Expr *call, const Function *row, Names *terms)
-{
-    EACH (term, call->args) {
-        if ((*term)->function == row)
-            gather_terms(out, *term, row, terms);
-        else
-            PUSH(out->arena, *terms, render_expr(out, *term));
-    }
-}
-
 static const char *render_computed(Renderer *out, const Expr *call, const char *name, Names args)
 {
     const Translation *row = is_made_up(call) ? find(made_up, name) : NULL;
@@ -420,10 +410,10 @@ const char *render_call(Renderer *out, const Expr *call)
         return render_refusal(out, call->span, "the keys that were erased from its table", NULL);
     if (call->window || (call->flags & CALL_AGGREGATE))
         return render_aggregate(out, call);
-    if (g_str_equal(name, "and") || g_str_equal(name, "or")) {
-        Names terms = { 0 };
-        gather_terms(out, call, call->function, &terms);
-        return SQL(out, "(%s)", names_join(out->arena, terms, SQL(out, " %s ", name)));
+    if (expr_is_call(call, "and") || expr_is_call(call, "or")) {
+        /* Spark balances a chain of AND or OR that has no brackets, however long it is. */
+        Names terms = render_each(out, connective_terms(out->arena, call, call->name));
+        return SQL(out, "(%s)", names_join(out->arena, terms, SQL(out, " %s ", call->name)));
     }
     Names args = render_each(out, call->args);
     if ((call->function->flags & FN_CLOCK) || g_str_equal(name, "sort_key"))

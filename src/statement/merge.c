@@ -10,6 +10,7 @@
 #include "bind/coerce.h"
 #include "bind/function.h"
 #include "exec/exec.h"
+#include "plan/terms.h"
 #include "write/lookup.h"
 #include "write/reads.h"
 
@@ -104,11 +105,9 @@ static bool add_key(Merge *merge, Expr *of_table, Expr *of_source)
     return of_source;
 }
 
-static bool add_terms(Merge *merge, Expr *term)
+static bool add_term(Merge *merge, Expr *term)
 {
     Expr **args = term->args.items;
-    if (expr_is_call(term, "and"))
-        return add_terms(merge, args[0]) && add_terms(merge, args[1]);
     if (follows(merge, term, merge->edit->scan)) {
         merge->table_filter = connect(merge, "and", merge->table_filter, term);
         return true;
@@ -164,8 +163,12 @@ static bool bind_merge(Merge *merge)
         [WHEN_NOT_MATCHED_BY_SOURCE] = edit->scan,
     };
     Expr *on = bind_test(merge, inputs[WHEN_MATCHED], edit->change->condition, "ON");
-    if (!on || !add_terms(merge, on))
+    if (!on)
         return false;
+    Exprs terms = condition_terms(arena, on);
+    EACH (term, terms)
+        if (!add_term(merge, *term))
+            return false;
     EACH (column, edit->scan->outputs)
         if (merge->join_condition &&
             expr_any(merge->join_condition, is_column_of, &(Plan){ .outputs = { column, 1 } }))

@@ -2,6 +2,7 @@
  * uses wait in two queues, for memory and for disk, and the oldest go first. */
 #include "store/s3/cache.h"
 
+#include "base/machine.h"
 #include "store/descriptor.h"
 #include "store/remote.h"
 #include "store/s3/request.h"
@@ -127,7 +128,7 @@ static void trim_to_limit(Shelf *shelf)
 {
     static int64_t memory_limit;
     if (!memory_limit)
-        memory_limit = LEAST_MEMORY + (int64_t)g_get_num_processors() * 2 * PIECE_BYTES;
+        memory_limit = LEAST_MEMORY + (int64_t)machine_own().processors * 2 * PIECE_BYTES;
     trim(shelf, shelf == &cache.disk ? store_cache_limit() : memory_limit);
 }
 
