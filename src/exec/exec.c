@@ -1,5 +1,6 @@
 #include "exec/exec.h"
 
+#include "exec/early_aggregates.h"
 #include "exec/emit.h"
 #include "exec/kept_rows.h"
 #include "exec/merge_projections.h"
@@ -32,6 +33,7 @@ static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose 
         return NULL;
     plan = prune_columns(arena, merge_projections(arena, plan),
                          purpose == TO_DRAIN ? (Attributes){ 0 } : plan->outputs);
+    aggregate_early(arena, session->zone, plan);
     plan = share_aggregates(arena, plan);
     Error failure = { 0 };
     Emitter out = { arena, session, arena_string(arena), &failure, .drains = purpose != TO_READ };

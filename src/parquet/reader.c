@@ -155,6 +155,17 @@ bool column_reader_list_pages(Arena *arena, ColumnReader *reader, StoredPages *p
     return true;
 }
 
+bool column_reader_count_values(ColumnReader *reader, int64_t *count, Error *err)
+{
+    for (*count = 0; reader->offset < reader->end;) {
+        PageHeader page;
+        if (!next_header(reader, &page, err))
+            return false;
+        *count += page.is_dictionary || page.encoding != ENCODING_RLE_DICTIONARY ? page.count : 0;
+    }
+    return true;
+}
+
 static bool read_body(ColumnReader *reader, Arena *arena, const PageHeader *page, Input *body,
                       Error *err)
 {

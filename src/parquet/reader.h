@@ -84,6 +84,10 @@ typedef VEC(StoredPage) StoredPages;
 [[nodiscard]] bool column_reader_list_pages(Arena *arena, ColumnReader *reader, StoredPages *pages,
                                             Error *err);
 
+/* In place of column_reader_take: at least the number of different values, from the pages' headers.
+ */
+[[nodiscard]] bool column_reader_count_values(ColumnReader *reader, int64_t *count, Error *err);
+
 /* Fails with FAILED_READ_FILE. */
 void *parquet_fail_damaged(const char *path, Error *err);
 /* Amends the failure to read a table's file, with the remedy if it is missing. */
