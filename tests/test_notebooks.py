@@ -363,6 +363,51 @@ def test_the_clients_shortcuts_change_no_result(lakehouse: Lakehouse, closed_por
     assert done.stdout == "['a', 'b', 'c'] 600 2 3 ['id', 'a'] 0 0 False\n2\n"
 
 
-def test_a_notebook_may_have_the_name_of_a_module_that_pandas_needs(lakehouse: Lakehouse) -> None:
-    script = lakehouse.write("csv.py", "print(len(spark.range(2).toPandas()))")
+def test_libraries_are_imported_when_used_and_are_the_real_ones(lakehouse: Lakehouse) -> None:
+    code = """
+        import gc, sys, threading
+        from pyspark.sql import functions as F
+
+        frame = spark.range(2).select(F.lit(1.5).alias("a"), F.lit("x").alias("b"), F.lit(True))
+        frame.write.saveAsTable("t")
+        late = ["numpy", "pyarrow", "pandas", "asyncio", "urllib.request", "pyspark.testing"]
+        print([name for name in late if name in sys.modules])
+
+        first = threading.Thread(target=frame.foreachPartition, args=[lambda rows: None])
+        first.start()
+        first.join()
+        print(*frame.first())
+
+        import asyncio, grpc, numpy, pyarrow, pyspark, urllib
+        values = [numpy.int8(1), numpy.float32(2), numpy.bool_(True), numpy.arange(2)]
+        print(*(kind for _, kind in frame.select(*map(F.lit, values)).dtypes))
+        for data in (pyarrow.table({"a": [7]}), numpy.array([7]), [(7,)]):
+            print(*spark.createDataFrame(data).first())
+        pyspark.testing.assertDataFrameEqual(frame, spark.table("t"))
+        modules = [numpy, pyarrow, asyncio, urllib.request, grpc.aio, pyspark.testing.utils]
+        print({type(module) for module in modules}, gc.isenabled(), hasattr(urllib, "other"))
+
+        async def ask():
+            async with grpc.aio.insecure_channel(f"unix:{__file__}.socket") as channel:
+                return channel.get_state().name
+
+        print(asyncio.run(ask()))
+    """
+    done = lakehouse.run("exec", lakehouse.write("late.py", dedent(code)))
+    assert "Traceback" not in done.stderr
+    assert done.stdout.splitlines() == [
+        "[]",
+        "1.5 x True",
+        "tinyint float boolean array<bigint>",
+        *"777",
+        "{<class 'module'>} True False",
+        "IDLE",
+    ]
+
+
+@pytest.mark.parametrize("name", ["csv", "numpy", "pyarrow"])
+def test_a_notebook_may_have_the_name_of_a_module_that_pandas_needs(
+    lakehouse: Lakehouse, name: str
+) -> None:
+    script = lakehouse.write(f"{name}.py", "print(len(spark.range(2).toPandas()))")
     assert lakehouse.run("exec", script).stdout == "2\n"
