@@ -363,6 +363,24 @@ def test_the_clients_shortcuts_change_no_result(lakehouse: Lakehouse, closed_por
     assert done.stdout == "['a', 'b', 'c'] 600 2 3 ['id', 'a'] 0 0 False\n2\n"
 
 
+def test_a_run_of_set_operations_keeps_each_step(lakehouse: Lakehouse) -> None:
+    code = """
+        from pyspark.sql import functions as F
+
+        frame = spark.range(1)
+        for step in range(1, 200):
+            frame = frame.union(spark.range(step % 4, 4).union(spark.range(0)))
+            if step == 100:
+                frame = frame.withColumn("id", frame.id + 10)
+        frame = frame.exceptAll(spark.range(2)).subtract(spark.range(3, 4))
+        other = spark.sql("SELECT 5 AS b, 13 AS id")
+        frame = frame.unionByName(other, allowMissingColumns=True).withColumn("id", -F.col("id"))
+        print(*(f"{row.id}:{row.b}" for row in frame.sort("id", "b").collect()))
+    """
+    done = lakehouse.run("exec", lakehouse.write("sets.py", dedent(code)))
+    assert done.stdout == "-13:None -13:5 -12:None -11:None -10:None -2:None -1:None 0:None\n"
+
+
 def test_libraries_are_imported_when_used_and_are_the_real_ones(lakehouse: Lakehouse) -> None:
     code = """
         import gc, sys, threading

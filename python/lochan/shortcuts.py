@@ -2,7 +2,8 @@
 
 import copy
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +13,7 @@ from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import DefaultChannelBuilder
 from pyspark.sql.connect.client.reattach import ExecutePlanResponseReattachableIterator
 from pyspark.sql.connect.dataframe import DataFrame
-from pyspark.sql.connect.plan import WithColumns
+from pyspark.sql.connect.plan import SetOperation, WithColumns
 
 from lochan.tracebacks import caller
 
@@ -20,7 +21,12 @@ from lochan.tracebacks import caller
 RECURSION_LIMIT = 4000
 
 _ask_schema = vars(DataFrame)["_schema"].fget
-_build_step = WithColumns.plan
+# The steps that loops repeat, and where each one's message has its input.
+_RUN_INPUTS: dict[Any, Callable[[proto.Relation], proto.Relation]] = {
+    WithColumns: attrgetter("with_columns.input"),
+    SetOperation: attrgetter("set_op.left_input"),
+}
+_build_step = {kind: kind.plan for kind in _RUN_INPUTS}
 _NO_INPUT = SimpleNamespace(plan=lambda client: proto.Relation())
 
 
@@ -47,16 +53,16 @@ def _as_built(step: Any, message: Any) -> Any:
     return built
 
 
-def _with_columns(step: Any, client: Any) -> proto.Relation:
-    """Builds a run of withColumn from the top. pyspark copies all that is below at each step."""
+def _build_run(step: Any, client: Any) -> proto.Relation:
+    """Builds a run of steps from the top. pyspark copies all that is below at each step."""
     if step._references:
-        return _build_step(step, client)
+        return _build_step[type(step)](step, client)
     top = below = proto.Relation()
-    while type(step) is WithColumns and not step._references and "plan" not in vars(step):
+    while type(step) in _RUN_INPUTS and not step._references and "plan" not in vars(step):
         alone = copy.copy(step)
-        alone._child = _NO_INPUT  # type: ignore[assignment]
-        below.CopyFrom(_build_step(alone, client))
-        below, step = below.with_columns.input, step._child
+        alone._child = _NO_INPUT
+        below.CopyFrom(_build_step[type(step)](alone, client))
+        below, step = _RUN_INPUTS[type(step)](below), step._child
     below.CopyFrom(step.plan(client))
     return top
 
@@ -88,7 +94,7 @@ def _schema(frame: DataFrame) -> Any:
 def install() -> None:
     amendments = [
         (DataFrame, "_schema", property(_schema)),
-        (WithColumns, "plan", _with_columns),
+        *((kind, "plan", _build_run) for kind in _RUN_INPUTS),
         # lochan keeps no response that could be released.
         (ExecutePlanResponseReattachableIterator, "_release_until", lambda *_: None),
     ]
