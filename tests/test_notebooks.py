@@ -381,6 +381,27 @@ def test_a_run_of_set_operations_keeps_each_step(lakehouse: Lakehouse) -> None:
     assert done.stdout == "-13:None -13:5 -12:None -11:None -10:None -2:None -1:None 0:None\n"
 
 
+def test_rows_are_what_pyspark_makes(lakehouse: Lakehouse) -> None:
+    code = """
+        import gc, pickle
+        from pyspark.sql import Row
+
+        frame = spark.sql("SELECT id, id, struct(array(X'41', NULL) AS b) AS s FROM range(2)")
+        first, second = frame.collect()
+        first.__fields__ = ["x", "y", "z"]
+        print(first, pickle.loads(pickle.dumps(second)), type(first) is Row, gc.isenabled())
+        spark.conf.set("spark.sql.execution.pyspark.binaryAsBytes", "false")
+        gc.disable()
+        print(next(frame.toLocalIterator()).s.b, frame.select().collect(), gc.isenabled())
+        print(frame.limit(0).collect(), frame.select().first().asDict())
+    """
+    assert lakehouse.run("exec", lakehouse.write("rows.py", dedent(code))).stdout.splitlines() == [
+        "Row(x=0, y=0, z=Row(b=[b'A', None])) Row(id=1, id=1, s=Row(b=[b'A', None])) True True",
+        "[bytearray(b'A'), None] [Row(), Row()] False",
+        "[] {}",
+    ]
+
+
 def test_libraries_are_imported_when_used_and_are_the_real_ones(lakehouse: Lakehouse) -> None:
     code = """
         import gc, sys, threading

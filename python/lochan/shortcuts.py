@@ -1,8 +1,10 @@
 """Spares pyspark's client the work that it need not do when lochan is its server."""
 
 import copy
+import functools
 import sys
 from collections.abc import Callable, Iterable
+from itertools import repeat
 from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +16,10 @@ from pyspark.sql.connect.client import DefaultChannelBuilder
 from pyspark.sql.connect.client.reattach import ExecutePlanResponseReattachableIterator
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.plan import SetOperation, WithColumns
+from pyspark.sql.conversion import ArrowTableToRowsConversion
+from pyspark.sql.types import Row
 
+from lochan.startup import without_collection
 from lochan.tracebacks import caller
 
 # Building a DataFrame's message takes a level for each step, of which lochan takes 2,000.
@@ -26,7 +31,9 @@ _RUN_INPUTS: dict[Any, Callable[[proto.Relation], proto.Relation]] = {
     WithColumns: attrgetter("with_columns.input"),
     SetOperation: attrgetter("set_op.left_input"),
 }
-_build_step = {kind: kind.plan for kind in _RUN_INPUTS}
+_build_step: dict[Any, Callable[..., proto.Relation]] = {kind: kind.plan for kind in _RUN_INPUTS}
+_ask_binary_as_bytes = DataFrame._get_binary_as_bytes
+_convert: Callable[..., list[Any]] = ArrowTableToRowsConversion.convert
 _NO_INPUT = SimpleNamespace(plan=lambda client: proto.Relation())
 
 
@@ -91,10 +98,35 @@ def _schema(frame: DataFrame) -> Any:
     return _ask_schema(frame)
 
 
+def _rows(table: Any, schema: Any, *, return_as_tuples: bool = False, **options: Any) -> list[Any]:
+    """Makes Rows without the three Python calls that pyspark spends on each."""
+    with without_collection():
+        values = _convert(table, schema, return_as_tuples=True, **options)
+        if return_as_tuples:
+            return values
+        rows = list(map(tuple.__new__, repeat(Row), values))
+        names = schema.fieldNames()
+        for row in rows:
+            row.__dict__["__fields__"] = names
+        return rows
+
+
+class _BinaryAsBytes:
+    """The setting, which pyspark would ask for with every result, asked for if a value needs it."""
+
+    def __init__(self, frame: DataFrame) -> None:
+        self._ask = functools.cache(functools.partial(_ask_binary_as_bytes, frame))
+
+    def __bool__(self) -> bool:
+        return self._ask()
+
+
 def install() -> None:
     amendments = [
         (DataFrame, "_schema", property(_schema)),
+        (DataFrame, "_get_binary_as_bytes", lambda frame: _BinaryAsBytes(frame)),
         *((kind, "plan", _build_run) for kind in _RUN_INPUTS),
+        (ArrowTableToRowsConversion, "convert", staticmethod(_rows)),
         # lochan keeps no response that could be released.
         (ExecutePlanResponseReattachableIterator, "_release_until", lambda *_: None),
     ]
