@@ -402,6 +402,31 @@ def test_rows_are_what_pyspark_makes(lakehouse: Lakehouse) -> None:
     ]
 
 
+def test_a_query_is_known_until_the_next_releases_it(lakehouse: Lakehouse) -> None:
+    code = """
+        import grpc
+        from pyspark.sql.connect import proto
+
+        client, seen = spark.client, []
+        execute = client._stub.ExecutePlan
+        client._stub.ExecutePlan = lambda sent, **rest: seen.append(sent) or execute(sent, **rest)
+        for size in range(3):
+            assert spark.range(size).count() == size
+        for sent in seen:
+            again = proto.ReattachExecuteRequest(
+                session_id=sent.session_id,
+                user_context=sent.user_context,
+                operation_id=sent.operation_id,
+            )
+            try:
+                list(client._stub.ReattachExecute(again, metadata=client._builder.metadata()))
+            except grpc.RpcError as error:
+                print(error.details().partition("]")[0].rpartition(".")[2])
+    """
+    done = lakehouse.run("exec", lakehouse.write("release.py", dedent(code)))
+    assert done.stdout.split() == [*["OPERATION_NOT_FOUND"] * 2, "OPERATION_ABANDONED"]
+
+
 def test_libraries_are_imported_when_used_and_are_the_real_ones(lakehouse: Lakehouse) -> None:
     code = """
         import gc, sys, threading

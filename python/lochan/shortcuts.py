@@ -4,6 +4,7 @@ import copy
 import functools
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import repeat
 from operator import attrgetter
 from types import SimpleNamespace
@@ -13,7 +14,7 @@ import grpc
 from pyspark import errors
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import DefaultChannelBuilder
-from pyspark.sql.connect.client.reattach import ExecutePlanResponseReattachableIterator
+from pyspark.sql.connect.client.reattach import ExecutePlanResponseReattachableIterator as Execution
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.plan import SetOperation, WithColumns
 from pyspark.sql.conversion import ArrowTableToRowsConversion
@@ -33,6 +34,7 @@ _RUN_INPUTS: dict[Any, Callable[[proto.Relation], proto.Relation]] = {
 }
 _build_step: dict[Any, Callable[..., proto.Relation]] = {kind: kind.plan for kind in _RUN_INPUTS}
 _ask_binary_as_bytes = DataFrame._get_binary_as_bytes
+_begin, _release = Execution.__init__, Execution._release_all
 _convert: Callable[..., list[Any]] = ArrowTableToRowsConversion.convert
 _NO_INPUT = SimpleNamespace(plan=lambda client: proto.Relation())
 
@@ -121,14 +123,32 @@ class _BinaryAsBytes:
         return self._ask()
 
 
+def _begin_execution(execution: Any, request: Any, stub: Any, *rest: Any, **options: Any) -> None:
+    with suppress(IndexError):
+        ended = vars(stub).setdefault("ended", []).pop()
+        request.request_options.add(extension={"type_url": "lochan/release", "value": ended})
+    _begin(execution, request, stub, *rest, **options)
+
+
+def _release_execution(execution: Any) -> None:
+    """One that is complete is released by the next request, which saves a call and a thread."""
+    if execution._current is not None and execution._current.HasField("result_complete"):
+        execution._result_complete = True
+        execution._stub.ended.append(execution._operation_id.encode())
+    else:
+        _release(execution)
+
+
 def install() -> None:
     amendments = [
         (DataFrame, "_schema", property(_schema)),
         (DataFrame, "_get_binary_as_bytes", lambda frame: _BinaryAsBytes(frame)),
         *((kind, "plan", _build_run) for kind in _RUN_INPUTS),
         (ArrowTableToRowsConversion, "convert", staticmethod(_rows)),
+        (Execution, "__init__", _begin_execution),
+        (Execution, "_release_all", _release_execution),
         # lochan keeps no response that could be released.
-        (ExecutePlanResponseReattachableIterator, "_release_until", lambda *_: None),
+        (Execution, "_release_until", lambda *_: None),
     ]
     for owner, name, member in amendments:
         setattr(owner, name, member)

@@ -89,8 +89,24 @@ static bool send_rows(Request *request, const PB(Relation) * relation, Error *er
     return (result.rows_sent && !ipc_encoder_rows(result.encoder)) || send_batch(&result, err);
 }
 
+/* python/lochan/shortcuts.py releases a complete operation with its next request. */
+static void release_named(Request *request, const PB(ExecutePlanRequest) * message)
+{
+    size_t count;
+    const PB(ExecutePlanRequest_RequestOption) *const *options =
+        PB(ExecutePlanRequest_request_options)(message, &count);
+    for (size_t i = 0; i < count; i++) {
+        const google_protobuf_Any *any = PB(ExecutePlanRequest_RequestOption_extension)(options[i]);
+        if (any &&
+            upb_StringView_IsEqual(google_protobuf_Any_type_url(any), VIEW("lochan/release")))
+            client_forget_operation(request->client,
+                                    request_text(request, google_protobuf_Any_value(any)));
+    }
+}
+
 bool execute_plan(Request *request, const void *message, void *response, Error *err)
 {
+    release_named(request, message);
     const char *id = PB(ExecutePlanRequest_has_operation_id)(message)
                          ? request_text(request, PB(ExecutePlanRequest_operation_id)(message))
                          : OWN(request->arena, g_uuid_string_random(), g_free);
