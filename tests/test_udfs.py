@@ -155,6 +155,12 @@ def test_vectorized_functions(spark: Any, payments: Any) -> None:
     assert rows(spark.range(1).select(hour, same)) == [(5, 0)]
 
 
+def test_batches_that_are_larger_than_a_socket_holds(spark: Any) -> None:
+    texts = spark.range(5000).select("id", F.expr("repeat(id || ' ', 400)").alias("text"))
+    same = texts.where(F.arrow_udf(lambda text: text, "string")("text") == F.col("text"))
+    assert rows(same.agg(F.sum("id"))) == [(sum(range(5000)),)]
+
+
 def test_iterators(spark: Any, tmp_path: Path) -> None:
     log = tmp_path / "log"
 

@@ -61,12 +61,11 @@ static bool give_up(UdfTask *task, Error *err)
 
 bool udf_task_feed(UdfTask *task, const GString *input, Error *err)
 {
-    if (!task->worker) {
+    const GString *opening = task->worker ? NULL : task->opening;
+    if (opening)
         task->worker = worker_take(task->udf->pool, task->udf->owner, task->light, err);
-        if (!task->worker || !worker_send(task->worker, task->opening, task->duck, err))
-            return give_up(task, err);
-    }
-    return worker_send(task->worker, input, task->duck, err) || give_up(task, err);
+    return (task->worker && worker_send(task->worker, opening, input, task->duck, err)) ||
+           give_up(task, err);
 }
 
 static bool feed_frame(UdfTask *task, FrameKind kind, Bytes payload, Error *err)

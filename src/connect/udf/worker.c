@@ -17,6 +17,7 @@ enum { FORK_LOADED = 0, FORK_LIGHT = -1 };
 struct WorkerPool {
     const char *identity;
     Interpreter interpreter;
+    guint most_idle;
     GMutex lock;   /* over the rest */
     Arena *parent; /* holds that process; NULL while there is none */
     int channel;
@@ -73,8 +74,9 @@ static const char *identity_of(Arena *arena, const Interpreter *interpreter)
 
 static WorkerPool *pool_new(Arena *arena, const Interpreter *interpreter)
 {
-    WorkerPool *pool = NEW(arena, WorkerPool, identity_of(arena, interpreter),
-                           { arena_strdup(arena, interpreter->program) });
+    WorkerPool *pool =
+        NEW(arena, WorkerPool, identity_of(arena, interpreter),
+            { arena_strdup(arena, interpreter->program) }, IDLE_PER_CORE * g_get_num_processors());
     EACH (path, interpreter->import_paths)
         PUSH(arena, pool->interpreter.import_paths, arena_strdup(arena, *path));
     EACH (variable, interpreter->environment)
@@ -214,7 +216,7 @@ void worker_return(Worker *worker)
     WorkerPool *pool = worker->pool;
     G_MUTEX_AUTO_LOCK(&pool->lock, locked);
     g_queue_push_head(&pool->idle, worker);
-    if (pool->idle.length > IDLE_PER_CORE * g_get_num_processors())
+    if (pool->idle.length > pool->most_idle)
         worker_free(g_queue_pop_tail(&pool->idle));
 }
 
@@ -243,19 +245,23 @@ static bool fail_crashed(Worker *worker, Error *err)
     return error_hint(err, "It may have run out of memory, or met a fault in a native library.");
 }
 
-/* Moves bytes in the direction of `event`, POLLIN or POLLOUT. */
-static bool transfer(Worker *worker, short event, char *bytes, size_t length, const Duck *duck,
+/* Moves the bytes of two pieces in the direction of `event`, POLLIN or POLLOUT. */
+static bool transfer(Worker *worker, short event, struct iovec pieces[2], const Duck *duck,
                      Error *err)
 {
-    while (length) {
+    struct msghdr message = { .msg_iov = pieces, .msg_iovlen = 2 };
+    while (pieces[0].iov_len || pieces[1].iov_len) {
         if (!duck_check_cancelled(duck, err))
             return false;
         ssize_t moved = event == POLLIN
-                            ? recv(worker->channel, bytes, length, MSG_DONTWAIT)
-                            : send(worker->channel, bytes, length, MSG_DONTWAIT | MSG_NOSIGNAL);
+                            ? recvmsg(worker->channel, &message, MSG_DONTWAIT)
+                            : sendmsg(worker->channel, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
         if (moved > 0) {
-            bytes += moved;
-            length -= moved;
+            for (struct iovec *piece = pieces; moved; piece++) {
+                size_t part = MIN(piece->iov_len, (size_t)moved);
+                *piece = (struct iovec){ (char *)piece->iov_base + part, piece->iov_len - part };
+                moved -= (ssize_t)part;
+            }
         } else if (moved < 0 && (errno == EAGAIN || errno == EINTR)) {
             poll(&(struct pollfd){ worker->channel, event }, 1, CANCEL_CHECK_MS);
         } else {
@@ -265,16 +271,19 @@ static bool transfer(Worker *worker, short event, char *bytes, size_t length, co
     return true;
 }
 
-bool worker_send(Worker *worker, const GString *frames, const Duck *duck, Error *err)
+bool worker_send(Worker *worker, const GString *opening, const GString *frames, const Duck *duck,
+                 Error *err)
 {
-    return transfer(worker, POLLOUT, frames->str, frames->len, duck, err);
+    struct iovec pieces[] = { { opening ? opening->str : frames->str, opening ? opening->len : 0 },
+                              { frames->str, frames->len } };
+    return transfer(worker, POLLOUT, pieces, duck, err);
 }
 
 bool worker_receive(Worker *worker, FrameKind *kind, Bytes *payload, const Duck *duck, Error *err)
 {
     const int64_t longest = INT64_C(1) << 36;
     FrameHead head;
-    if (!transfer(worker, POLLIN, (char *)&head, sizeof head, duck, err))
+    if (!transfer(worker, POLLIN, (struct iovec[2]){ { &head, sizeof head } }, duck, err))
         return false;
     if (head.kind < FRAME_CODE || head.kind > FRAME_ERROR || head.length < 0 ||
         head.length > longest)
@@ -282,5 +291,6 @@ bool worker_receive(Worker *worker, FrameKind *kind, Bytes *payload, const Duck 
     g_string_set_size(worker->payload, head.length);
     *kind = head.kind;
     *payload = (Bytes){ worker->payload->str, head.length };
-    return transfer(worker, POLLIN, worker->payload->str, head.length, duck, err);
+    struct iovec pieces[2] = { { worker->payload->str, head.length } };
+    return transfer(worker, POLLIN, pieces, duck, err);
 }

@@ -32,8 +32,10 @@ typedef enum FrameKind {
 
 void frame_append(GString *frames, FrameKind kind, const void *data, size_t length);
 
-/* Both give up when `duck` is cancelled. After a failure the worker can only be discarded. */
-[[nodiscard]] bool worker_send(Worker *worker, const GString *frames, const Duck *duck, Error *err);
+/* Both give up when `duck` is cancelled. After a failure the worker can only be discarded.
+ * `opening`, which may be NULL, goes ahead of the frames without waking the worker twice. */
+[[nodiscard]] bool worker_send(Worker *worker, const GString *opening, const GString *frames,
+                               const Duck *duck, Error *err);
 /* *payload is valid until the next call. */
 [[nodiscard]] bool worker_receive(Worker *worker, FrameKind *kind, Bytes *payload, const Duck *duck,
                                   Error *err);
