@@ -381,6 +381,20 @@ def test_a_run_of_set_operations_keeps_each_step(lakehouse: Lakehouse) -> None:
     assert done.stdout == "-13:None -13:5 -12:None -11:None -10:None -2:None -1:None 0:None\n"
 
 
+def test_a_schema_is_the_callers_own_copy(lakehouse: Lakehouse) -> None:
+    code = """
+        frame = spark.range(1)
+        for step in range(120):
+            frame = frame.withColumn(f"c{len(frame.columns)}", frame.id)
+        for each in (frame, frame.limit(1), spark.range(1)):
+            for _ in range(2):
+                each.schema.add("more", "long")[0].metadata["changed"] = True
+            print(len(each.schema), each.columns[-1], each.schema[0].metadata)
+    """
+    done = lakehouse.run("exec", lakehouse.write("schema.py", dedent(code)))
+    assert done.stdout.splitlines() == ["121 c120 {}", "121 c120 {}", "1 id {}"]
+
+
 def test_rows_are_what_pyspark_makes(lakehouse: Lakehouse) -> None:
     code = """
         import gc, pickle

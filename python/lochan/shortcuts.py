@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import grpc
-from pyspark import errors
+from pyspark import cloudpickle, errors
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import DefaultChannelBuilder
 from pyspark.sql.connect.client.reattach import ExecutePlanResponseReattachableIterator as Execution
@@ -26,7 +26,7 @@ from lochan.tracebacks import caller
 # Building a DataFrame's message takes a level for each step, of which lochan takes 2,000.
 RECURSION_LIMIT = 4000
 
-_ask_schema = vars(DataFrame)["_schema"].fget
+_copy_schema = vars(DataFrame)["schema"].fget
 # The steps that loops repeat, and where each one's message has its input.
 _RUN_INPUTS: dict[Any, Callable[[proto.Relation], proto.Relation]] = {
     WithColumns: attrgetter("with_columns.input"),
@@ -91,13 +91,22 @@ def _schema(frame: DataFrame) -> Any:
     """Code such as `df = df.withColumn("b", df.a)` asks after every step, and pyspark would build
     the messages of all steps each time. Actions still do, since they pickle functions anew."""
     step: Any = frame._plan
-    if frame._cached_schema is None and step._child is not None:
-        message = _on_last_built(step).plan(frame._session.client)
-        asked = DataFrame(_as_built(step, message), frame._session)
-        frame._cached_schema = _ask_schema(asked)
-        frame._cached_schema_serialized = asked._cached_schema_serialized
-        step._message = message
-    return _ask_schema(frame)
+    if frame._cached_schema is None:
+        client = frame._session.client
+        message = _on_last_built(step).plan(client)
+        frame._cached_schema = client.schema(_as_built(step, message).to_proto(client))
+        if step._child is not None:
+            step._message = message
+    return frame._cached_schema
+
+
+def _schema_copy(frame: DataFrame) -> Any:
+    """pyspark pickles every schema that it gets, though only this needs the pickle."""
+    schema = frame._schema
+    if frame._cached_schema_serialized is None:
+        with suppress(Exception):  # it is then copied in a slower way
+            frame._cached_schema_serialized = cloudpickle.dumps(schema)
+    return _copy_schema(frame)
 
 
 def _rows(table: Any, schema: Any, *, return_as_tuples: bool = False, **options: Any) -> list[Any]:
@@ -142,6 +151,7 @@ def _release_execution(execution: Any) -> None:
 def install() -> None:
     amendments = [
         (DataFrame, "_schema", property(_schema)),
+        (DataFrame, "schema", property(_schema_copy, doc=DataFrame.schema.__doc__)),
         (DataFrame, "_get_binary_as_bytes", lambda frame: _BinaryAsBytes(frame)),
         *((kind, "plan", _build_run) for kind in _RUN_INPUTS),
         (ArrowTableToRowsConversion, "convert", staticmethod(_rows)),
