@@ -408,6 +408,9 @@ def test_rows_are_what_pyspark_makes(lakehouse: Lakehouse) -> None:
         gc.disable()
         print(next(frame.toLocalIterator()).s.b, frame.select().collect(), gc.isenabled())
         print(frame.limit(0).collect(), frame.select().first().asDict())
+        many = spark.range(10_000)
+        assert [row.id for row in many.toLocalIterator()] == list(range(10_000))
+        assert list(many.select().toLocalIterator()) == [Row()] * 10_000
     """
     assert lakehouse.run("exec", lakehouse.write("rows.py", dedent(code))).stdout.splitlines() == [
         "Row(x=0, y=0, z=Row(b=[b'A', None])) Row(id=1, id=1, s=Row(b=[b'A', None])) True True",

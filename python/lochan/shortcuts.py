@@ -3,7 +3,7 @@
 import copy
 import functools
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import repeat
 from operator import attrgetter
@@ -13,18 +13,19 @@ from typing import Any
 import grpc
 from pyspark import cloudpickle, errors
 from pyspark.sql.connect import proto
-from pyspark.sql.connect.client import DefaultChannelBuilder
+from pyspark.sql.connect.client import DefaultChannelBuilder, SparkConnectClient
 from pyspark.sql.connect.client.reattach import ExecutePlanResponseReattachableIterator as Execution
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.plan import SetOperation, WithColumns
 from pyspark.sql.conversion import ArrowTableToRowsConversion
-from pyspark.sql.types import Row
+from pyspark.sql.types import Row, StructType
 
 from lochan.startup import without_collection
 from lochan.tracebacks import caller
 
 # Building a DataFrame's message takes a level for each step, of which lochan takes 2,000.
 RECURSION_LIMIT = 4000
+SLICE_ROWS = 4096
 
 _copy_schema = vars(DataFrame)["schema"].fget
 # The steps that loops repeat, and where each one's message has its input.
@@ -35,6 +36,7 @@ _RUN_INPUTS: dict[Any, Callable[[proto.Relation], proto.Relation]] = {
 _build_step: dict[Any, Callable[..., proto.Relation]] = {kind: kind.plan for kind in _RUN_INPUTS}
 _ask_binary_as_bytes = DataFrame._get_binary_as_bytes
 _begin, _release = Execution.__init__, Execution._release_all
+_fetch_tables = SparkConnectClient.to_table_as_iterator
 _convert: Callable[..., list[Any]] = ArrowTableToRowsConversion.convert
 _NO_INPUT = SimpleNamespace(plan=lambda client: proto.Relation())
 
@@ -122,6 +124,15 @@ def _rows(table: Any, schema: Any, *, return_as_tuples: bool = False, **options:
         return rows
 
 
+def _in_slices(client: Any, *arguments: Any) -> Iterator[Any]:
+    """For toLocalIterator, whose Rows then reuse the memory of those before them."""
+    for part in _fetch_tables(client, *arguments):
+        if isinstance(part, StructType) or len(part) <= SLICE_ROWS:
+            yield part
+        else:
+            yield from (part[at : at + SLICE_ROWS] for at in range(0, len(part), SLICE_ROWS))
+
+
 class _BinaryAsBytes:
     """The setting, which pyspark would ask for with every result, asked for if a value needs it."""
 
@@ -155,6 +166,7 @@ def install() -> None:
         (DataFrame, "_get_binary_as_bytes", lambda frame: _BinaryAsBytes(frame)),
         *((kind, "plan", _build_run) for kind in _RUN_INPUTS),
         (ArrowTableToRowsConversion, "convert", staticmethod(_rows)),
+        (SparkConnectClient, "to_table_as_iterator", _in_slices),
         (Execution, "__init__", _begin_execution),
         (Execution, "_release_all", _release_execution),
         # lochan keeps no response that could be released.
