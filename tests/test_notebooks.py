@@ -486,6 +486,25 @@ def test_libraries_are_imported_when_used_and_are_the_real_ones(lakehouse: Lakeh
     ]
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("IPython/__init__.py", "import asyncio.events, numpy.linalg"),
+        ("grpc_health/__init__.py", "from asyncio import Future\nimport asyncio.events"),
+    ],
+)
+def test_other_packages_that_the_client_imports(lakehouse: Lakehouse, file: str, text: str) -> None:
+    lakehouse.write(f"packages/{file}", text)
+    terminal = "def get_terminal_size(): return 80, 25"
+    lakehouse.write("packages/IPython/utils/terminal.py", terminal)
+    lakehouse.env["PYTHONPATH"] = str(lakehouse.root / "packages")
+    name = file.partition("/")[0]
+    code = f"import {name}\nprint(type({name}.asyncio), spark.range(2).count())"
+    assert (
+        lakehouse.run("exec", lakehouse.write("work/a.py", code)).stdout == "<class 'module'> 2\n"
+    )
+
+
 @pytest.mark.parametrize("name", ["csv", "numpy", "pyarrow"])
 def test_a_notebook_may_have_the_name_of_a_module_that_pandas_needs(
     lakehouse: Lakehouse, name: str

@@ -11,7 +11,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import grpc
-from pyspark import cloudpickle, errors
+from pyspark import errors
+from pyspark.serializers import CPickleSerializer
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import DefaultChannelBuilder, SparkConnectClient
 from pyspark.sql.connect.client.reattach import ExecutePlanResponseReattachableIterator as Execution
@@ -38,6 +39,7 @@ _ask_binary_as_bytes = DataFrame._get_binary_as_bytes
 _begin, _release = Execution.__init__, Execution._release_all
 _fetch_tables = SparkConnectClient.to_table_as_iterator
 _convert: Callable[..., list[Any]] = ArrowTableToRowsConversion.convert
+_PICKLER: Any = CPickleSerializer()
 _NO_INPUT = SimpleNamespace(plan=lambda client: proto.Relation())
 
 
@@ -107,7 +109,7 @@ def _schema_copy(frame: DataFrame) -> Any:
     schema = frame._schema
     if frame._cached_schema_serialized is None:
         with suppress(Exception):  # it is then copied in a slower way
-            frame._cached_schema_serialized = cloudpickle.dumps(schema)
+            frame._cached_schema_serialized = _PICKLER.dumps(schema)
     return _copy_schema(frame)
 
 

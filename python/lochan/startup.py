@@ -1,4 +1,4 @@
-"""Imports pyspark's client in a third of its usual time: without the libraries that it may not use.
+"""Imports pyspark's client without the libraries that it may never use, which is much faster.
 
 While it is imported, it finds stand-ins for them. Afterwards only the client has those, and any
 other code that imports a library gets the real one.
@@ -11,6 +11,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any
 
@@ -28,6 +29,8 @@ LATE = {
     "pyspark.testing": "",
     "pyspark.testing.utils": "",
 }
+if PathFinder.find_spec("IPython"):  # which must not be imported among stand-ins
+    LATE["IPython.utils.terminal"] = "get_terminal_size"
 
 
 @contextmanager
@@ -42,10 +45,17 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _withdraw_stand_ins() -> None:
+    for name in LATE:
+        if isinstance(sys.modules.get(name), _LateModule):
+            del sys.modules[name]
+
+
 @functools.cache
 def _real(name: str) -> ModuleType:
     from pyspark.sql.pandas import utils
 
+    _withdraw_stand_ins()  # another release of a library may use one as it is imported
     with without_collection():
         if name in ("pandas", "pyarrow"):
             getattr(utils, f"require_minimum_{name}_version")()
@@ -109,10 +119,10 @@ def _import_with_stand_ins() -> None:
     try:
         importlib.import_module("pyspark.sql.connect.session")
     finally:
-        for name in late:
-            del sys.modules[name]
-    for package, _, child in (name.rpartition(".") for name in late):
-        if package in sys.modules:
+        _withdraw_stand_ins()
+    for name in late:
+        package, _, child = name.rpartition(".")
+        if package in sys.modules and name not in sys.modules:
             _keep_reachable(sys.modules[package], child)
 
 
