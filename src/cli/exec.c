@@ -92,6 +92,7 @@ static bool run_in_python(const Session *session, const Notebook *notebook, Opti
         return false;
     int status = 0;
     command_handle_stops(on_stop);
+    server_warm_up(session);
     bool ended = python_wait(process, &status, err);
     command_handle_stops(SIG_DFL);
     if (stopped_by && (!ended || status))

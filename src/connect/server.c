@@ -6,6 +6,7 @@
 #include "catalog/users.h"
 #include "connect/loader.h"
 #include "connect/time_limit.h"
+#include "duck/duck.h"
 #include "rpc/socket.h"
 
 #include <upb/reflection/message.h>
@@ -271,6 +272,13 @@ Server *server_listen_privately(Arena *arena, const ServerOptions *options, Erro
 int server_port(const Server *server)
 {
     return rpc_port(server->rpc);
+}
+
+void server_warm_up(const Session *session)
+{
+    g_auto(Error) met_again_later = { 0 };
+    if (duck_query(session->duck, "SELECT 1", NULL, NULL, NULL, &met_again_later))
+        protocol_message("Relation");
 }
 
 const char *server_url(const Server *server)

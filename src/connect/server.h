@@ -29,6 +29,9 @@ typedef struct ServerOptions {
 [[nodiscard]] Server *server_listen_privately(Arena *arena, const ServerOptions *options,
                                               Error *err);
 
+/* Does what a first request would wait for, in the time that Python takes to import pyspark. */
+void server_warm_up(const Session *session);
+
 int server_port(const Server *server);
 /* What SparkSession.builder.remote() takes, token included. Pass it in the environment, as
  * SPARK_REMOTE, and never on a command line. */

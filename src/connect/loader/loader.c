@@ -339,14 +339,6 @@ static bool start(Declarations *all, Interpreter *interpreter, Error *err)
     return true;
 }
 
-/* In the time that Python takes to import pyspark. */
-static void warm_up(Session *session)
-{
-    g_auto(Error) met_again_later = { 0 };
-    if (duck_query(session->duck, "SELECT 1", NULL, NULL, NULL, &met_again_later))
-        protocol_message("Relation");
-}
-
 /* Nothing has been written yet, so a signal that a run would handle may just end the program. */
 static sigset_t allow_signals(void)
 {
@@ -398,6 +390,6 @@ bool load_python(Pipeline *pipeline, const Selection *selection, Error *err)
     bool started = interpreter && start(all, interpreter, err);
     g_mutex_unlock(&all->lock);
     if (started)
-        warm_up(pipeline->session);
+        server_warm_up(pipeline->session);
     return started && wait_until_loaded(all, err);
 }
