@@ -31,7 +31,7 @@ install: build
 		$$(python packaging/runtime.py)
 	"$(OWN)/.env/bin/python" -m pip install -q -r requirements.txt
 	packaging/install.sh build/lochan "$(abspath $(PREFIX))"
-	patchelf --force-rpath --set-rpath '$$ORIGIN/../.env/lib' "$(OWN)/bin/lochan"
+	patchelf --force-rpath --set-rpath '$$ORIGIN/../lib:$$ORIGIN/../.env/lib' "$(OWN)/bin/lochan"
 
 package: build $(PACKAGING)/bin/rattler-build
 	python packaging/recipe.py > build/recipe.yaml
@@ -139,16 +139,13 @@ clean:
 build/build.ninja: | $(UI)/.ready
 	$(CONFIGURE) -B build
 
-# conda-forge's libduckdb has no header; DuckDB's own npm package carries a compatible one.
-# It has no nanoarrow either, whose C source comes in its release for Python.
-$(ENV)/.ready: environment.yml requirements.txt
+# conda-forge has no nanoarrow, whose C source comes in its release for Python.
+$(ENV)/.ready: environment.yml requirements.txt tools/fetch_duckdb.sh
 	$(if $(CONDA),,$(error lochan builds with micromamba, mamba or conda: install one of them))
 	rm -rf $(ENV)
 	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true $(CONDA) env create -q -p $(ENV) -f environment.yml
-	cd $(ENV) && npm pack --silent duckdb@1.4.4 && \
-	tar -xzOf duckdb-1.4.4.tgz package/src/duckdb/src/include/duckdb.h > include/duckdb.h && \
-	rm duckdb-1.4.4.tgz
 	python -m pip install -q -r requirements.txt unearth
+	tools/fetch_duckdb.sh $(ENV)
 	mkdir -p $(ENV)/src/nanoarrow && cd $(ENV)/src && \
 	unearth --no-binary -d . nanoarrow==0.10.0 > /dev/null && \
 	tar -xzf nanoarrow-0.10.0.tar.gz -C nanoarrow --strip-components 1 \

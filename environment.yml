@@ -4,7 +4,6 @@ channels:
   - nodefaults
 dependencies:
   # Linked into the program
-  - libduckdb 1.5.*
   - glib
   - json-c
   - libfyaml

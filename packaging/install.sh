@@ -9,6 +9,7 @@ share=$prefix/share
 
 install -D -s "$program" "$own/bin/lochan"
 install -m 644 "$source/requirements.txt" "$own"
+install -D -m 644 -t "$own/lib" "$source"/.env/lib/libduckdb.{so,LICENSE}
 rm -rf "$own/python" "$share/doc/lochan"
 cp -r "$source/python" "$own"
 mkdir -p "$prefix/bin" "$share/doc/lochan"

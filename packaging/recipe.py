@@ -13,7 +13,7 @@ from runtime import ROOT, packages
 SCRIPT = """
 own=$PREFIX/lib/lochan
 $root/packaging/install.sh "$root/build/lochan" "$PREFIX"
-"$root/.env/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../..' "$own/bin/lochan"
+"$root/.env/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib:$ORIGIN/../..' "$own/bin/lochan"
 "$PREFIX/bin/python" -m venv "$own/.env"
 unset PIP_NO_INDEX PIP_NO_DEPENDENCIES PIP_NO_BUILD_ISOLATION
 "$own/.env/bin/python" -m pip install -q -r "$root/requirements.txt"
@@ -32,7 +32,7 @@ recipe = {
     "requirements": {
         "host": libraries,
         "run": ["python 3.12.*", "pip", "tzdata"]
-        + [each for each in libraries if each.startswith(("libduckdb ", "croaring "))],
+        + [each for each in libraries if each.startswith("croaring ")],
     },
     "tests": [{"script": ["lochan --version"]}],
     "about": {

@@ -133,7 +133,6 @@ int main(int argc, char **argv)
     /* Page faults cost as much as the work, so malloc keeps freed blocks for their next use. */
     mallopt(M_MMAP_THRESHOLD, 8 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
-    mallopt(M_TOP_PAD, 64 << 20); /* or a thread's heap grows by a system call for each vector */
     signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails, as on a full disk */
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, handle_fatal, NULL);
     notice_set_handler(command_print_notice, NULL);

@@ -102,10 +102,6 @@ static void fill_validity(duckdb_vector vector, const Column *column)
     memcpy(duckdb_vector_get_validity(vector), column->validity, words * sizeof(uint64_t));
 }
 
-/* New in DuckDB 1.5, and so not in the header. It does not check again that the text is UTF-8. */
-void duckdb_unsafe_vector_assign_string_element_len(duckdb_vector vector, idx_t row,
-                                                    const char *text, idx_t length);
-
 static inline bool is_long_string(const Column *column, int64_t row)
 {
     return VALUES(Text, column)[row].length > TEXT_INLINE && !column_is_null(column, row);

@@ -1,6 +1,8 @@
 /* connect/udf/worker.c: forks workers from their parent, keeps the idle ones, and talks to them. */
 #include "connect/udf/worker.h"
 
+#include "base/machine.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -74,9 +76,9 @@ static const char *identity_of(Arena *arena, const Interpreter *interpreter)
 
 static WorkerPool *pool_new(Arena *arena, const Interpreter *interpreter)
 {
-    WorkerPool *pool =
-        NEW(arena, WorkerPool, identity_of(arena, interpreter),
-            { arena_strdup(arena, interpreter->program) }, IDLE_PER_CORE * g_get_num_processors());
+    WorkerPool *pool = NEW(arena, WorkerPool, identity_of(arena, interpreter),
+                           { arena_strdup(arena, interpreter->program) },
+                           IDLE_PER_CORE * machine_own().processors);
     EACH (path, interpreter->import_paths)
         PUSH(arena, pool->interpreter.import_paths, arena_strdup(arena, *path));
     EACH (variable, interpreter->environment)
