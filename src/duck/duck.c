@@ -144,6 +144,8 @@ static bool start(Duck *duck, Error *err)
         { "enable_external_file_cache", "false" },
         { "disabled_optimizers", "top_n_window_elimination" }, /* it cannot spill */
         { "max_expression_depth", "10000" },
+        /* Else its free memory goes back to the kernel each time that a statement's thread ends. */
+        { "allocator_background_threads", "true" },
         { "temp_directory", is_sealed ? ""
                                       : arena_printf(duck->engine->arena, "%s/spill-%s",
                                                      duck->engine->scratch, unique) },
