@@ -1,5 +1,6 @@
 """The SQL endpoint beside PostgreSQL, the web UI's pages, and jobs."""
 
+import itertools
 import json
 import sqlite3
 import sys
@@ -77,21 +78,30 @@ OURS = "IN ('default', 'public')"
 BROWSING = (
     f"SELECT table_name FROM information_schema.tables WHERE table_schema {OURS}",
     f"""SELECT column_name, data_type FROM information_schema.columns
-        WHERE table_schema {OURS} AND table_name = 't7'""",
-    "SELECT attname FROM pg_attribute WHERE attrelid = 't7'::regclass AND attnum > 0",
+        WHERE table_schema {OURS} AND table_name = 't{{0}}'""",
+    "SELECT attname FROM pg_attribute WHERE attrelid = 't{0}'::regclass AND attnum > 0",
     f"""SELECT attname, format_type(atttypid, atttypmod) FROM pg_namespace n
         JOIN pg_class c ON c.relnamespace = n.oid JOIN pg_attribute ON attrelid = c.oid
-        WHERE nspname {OURS} AND relname LIKE 't7' AND attnum > 0""",
+        WHERE nspname {OURS} AND relname LIKE 't{{0}}' AND attnum > 0""",
 )
 
 
-@case("endpoint: browsing", "tables", 100, 1000)
-def browsing(bench: Bench) -> Iterator[Race]:
-    def browse(db: Connection) -> object:
-        return [sorted(db.execute(query).fetchall()) for query in BROWSING]
+def browsing(step: int, bench: Bench) -> Iterator[Race]:
+    """Each run opens the table that is `step` after the last one's."""
+
+    def browse(db: Connection, tables: Iterator[int]) -> object:
+        table = next(tables) % bench.size
+        return [sorted(db.execute(query.format(table)).fetchall()) for query in BROWSING]
 
     with endpoints(bench, empty_tables(bench.size)) as (ours, theirs), ours() as a, theirs() as b:
-        yield Race(partial(browse, a), {"PostgreSQL": partial(browse, b)})
+        yield Race(
+            partial(browse, a, itertools.count(7, step)),
+            {"PostgreSQL": partial(browse, b, itertools.count(7, step))},
+        )
+
+
+case("endpoint: browsing", "tables", 100, 1000)(partial(browsing, 1))
+case("endpoint: browsing again", "tables", 100, 1000)(partial(browsing, 0))
 
 
 @contextmanager
