@@ -173,6 +173,12 @@ def test_ctrl_c_keeps_the_shell(terminal: Terminal) -> None:
     terminal.expect("54")
 
 
+def test_ctrl_c_stops_the_printing_of_a_table(terminal: Terminal) -> None:
+    terminal.send("CREATE TABLE t AS SELECT id + 7000000 AS n FROM range(3000000); TABLE t;\n")
+    terminal.expect("7000001")
+    terminal.interrupt_until("OPERATION_CANCELED")
+
+
 def test_threads_and_memory_can_change_between_queries(lakehouse):
     wide = "SELECT size(collect_list(repeat('x', 1000) || id)) AS n FROM range(100000)"
     resized = "SELECT 1; SET lochan.threads = 1; SET lochan.memory_limit = 16MiB;"

@@ -60,6 +60,30 @@ def test_rows_are_copied_whole_and_by_address(lakehouse, present):
     assert differences(lakehouse, "TABLE firsts", unrepeated) == (0, ROWS * 49 // 50)
 
 
+def test_picked_columns_come_as_a_computed_query_gives_them(lakehouse):
+    columns = ", ".join(f"if(h % 7 > 0, {value}, NULL) AS {name}" for name, value in VALUES.items())
+    lakehouse.sql(
+        f"""CREATE TABLE t PARTITIONED BY (part)
+              TBLPROPERTIES ('delta.enableDeletionVectors' = 'true',
+                             'delta.columnMapping.mode' = 'name')
+            AS SELECT id, nullif(id % 3, 1) AS part, {columns}
+              FROM (SELECT id, pmod(hash(id), 1000000007) AS h FROM range(30000));
+            DELETE FROM t WHERE id % 10 = 0;
+            ALTER TABLE t ADD COLUMN later STRING"""
+    )
+    for query, count in [
+        ("SELECT * FROM t {}", 27000),
+        ("SELECT later, part, id AS part, noise, noise FROM t {} LIMIT 2049", 2049),
+        ("SELECT b AS a, a AS b FROM (SELECT id AS a, few AS b FROM t {} LIMIT 5) LIMIT 9", 5),
+        ("SELECT id FROM t {} LIMIT 0", 0),
+    ]:
+        picked, computed = (
+            lakehouse.run("sql", "--format", "json", "-e", query.format(where)).stdout.splitlines()
+            for where in ("", "WHERE id >= 0")
+        )
+        assert picked == computed and len(picked) == count, query
+
+
 @pytest.mark.parametrize("keys", [ROWS * 10, ROWS, 10])
 def test_row_number_agrees_with_a_plain_sort(lakehouse, keys):
     lakehouse.sql(

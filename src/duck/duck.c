@@ -27,6 +27,7 @@ struct Duck {
     Engine *engine;
     const Duck *parent;
     atomic_bool cancelled;
+    atomic_uint interruptions;
 };
 
 typedef struct Running {
@@ -499,6 +500,7 @@ bool duck_plan_run(Duck *duck, const DuckPlan *plan, const Type *schema, BatchHa
 
 void duck_interrupt(Duck *duck)
 {
+    duck->interruptions++;
     G_MUTEX_AUTO_LOCK(&duck->engine->lock, locked);
     for (const GSList *link = duck->engine->running; link; link = link->next) {
         const Running *running = link->data;
@@ -519,10 +521,25 @@ bool duck_is_cancelled(const Duck *duck)
     return duck && (duck->cancelled || duck_is_cancelled(duck->parent));
 }
 
+static bool fail_interrupted(Error *err)
+{
+    return fail(err, "OPERATION_CANCELED", NOWHERE, "the operation was interrupted");
+}
+
 bool duck_check_cancelled(const Duck *duck, Error *err)
 {
-    return !duck_is_cancelled(duck) ||
-           fail(err, "OPERATION_CANCELED", NOWHERE, "the operation was interrupted");
+    return !duck_is_cancelled(duck) || fail_interrupted(err);
+}
+
+unsigned duck_interruptions(const Duck *duck)
+{
+    return duck ? duck->interruptions + duck_interruptions(duck->parent) : 0;
+}
+
+bool duck_check_interrupted(const Duck *duck, unsigned seen, Error *err)
+{
+    return duck_interruptions(duck) == seen ? duck_check_cancelled(duck, err)
+                                            : fail_interrupted(err);
 }
 
 static bool append_batch(void *data, const Batch *batch, [[maybe_unused]] Error *err)

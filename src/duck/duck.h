@@ -55,6 +55,10 @@ void duck_interrupt(Duck *duck);
 void duck_cancel(Duck *duck);
 bool duck_is_cancelled(const Duck *duck);
 [[nodiscard]] bool duck_check_cancelled(const Duck *duck, Error *err);
+/* For work outside DuckDB: it fails the same way if interruptions have come since it saw that many.
+ */
+unsigned duck_interruptions(const Duck *duck);
+[[nodiscard]] bool duck_check_interrupted(const Duck *duck, unsigned seen, Error *err);
 /* The whole result in one batch. */
 [[nodiscard]] Batch *duck_collect(Arena *arena, Duck *duck, const char *sql, const Type *schema,
                                   Error *err);

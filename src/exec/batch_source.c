@@ -1,4 +1,5 @@
 /* A BatchSource as a DuckDB table function: parallel, with projection pushdown. */
+#include "exec/direct_read.h"
 #include "exec/emit.h"
 
 typedef struct SourceScan {
@@ -101,12 +102,18 @@ static void define_source(duckdb_connection connection, const char *name,
 
 void emit_batch_source(Emitter *out, const BatchSource *source, Attributes columns)
 {
+    source = arena_copy(out->arena, source, sizeof *source);
+    if (out->direct) {
+        out->direct->source = source;
+        out->direct->columns = columns;
+        return;
+    }
     if (!duck_define(out->session->duck, "lochan_source", define_source, NULL, out->err))
         return;
     emit(out, "SELECT ");
     for (int i = 0; i < columns.len; i++)
         emit(out, "%sf%d AS c%d", i ? ", " : "", i, columns.items[i]->id);
     emit(out, " FROM lochan_source(");
-    emit_handle(out, arena_copy(out->arena, source, sizeof *source));
+    emit_handle(out, source);
     emit(out, ")");
 }

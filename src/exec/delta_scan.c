@@ -97,7 +97,8 @@ static bool suits_own_reader(const Emitter *out, const Plan *plan, DeltaFiles fi
     /* It needs a local copy of every file at once. */
     if (store_is_remote(plan->scan->snapshot->location) ? bytes > store_cache_limit() : is_small)
         return true;
-    return files.len && out->drains && !may_skip_row_groups(out->arena, plan->condition);
+    return files.len &&
+           (out->direct || (out->drains && !may_skip_row_groups(out->arena, plan->condition)));
 }
 
 /* A query that may end with its first rows does not wait for a large table to be checked. */

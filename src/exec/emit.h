@@ -16,6 +16,7 @@ typedef struct Emitter {
     int filters_above;    /* filters, joins and subqueries round the node that is being written */
     int subqueries_above; /* scalar and EXISTS ones */
     bool ends_early;      /* it only reads, and a LIMIT may end it long before its scan */
+    struct DirectRead *direct; /* takes the plan's one BatchSource in place of DuckDB; or NULL */
 } Emitter;
 
 void emit(Emitter *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,5 +1,6 @@
 #include "exec/exec.h"
 
+#include "exec/direct_read.h"
 #include "exec/early_aggregates.h"
 #include "exec/emit.h"
 #include "exec/kept_rows.h"
@@ -26,8 +27,9 @@ static bool ends_early(const Plan *plan)
 }
 
 /* The SQL for the plan's outputs, or to drain it, for the count of its rows. It refers into the
- * arena. */
-static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose purpose, Error *err)
+ * arena. If `direct` is given and then has a source, that takes the place of the SQL. */
+static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose purpose,
+                            DirectRead *direct, Error *err)
 {
     if (!(plan = find_first_rows(arena, session, plan, err)))
         return NULL;
@@ -38,6 +40,9 @@ static const char *plan_sql(Arena *arena, Session *session, Plan *plan, Purpose 
     Error failure = { 0 };
     Emitter out = { arena, session, arena_string(arena), &failure, .drains = purpose != TO_READ };
     out.ends_early = purpose == TO_READ && ends_early(plan);
+    out.direct = direct && reads_directly(plan) ? direct : NULL;
+    if (out.direct)
+        direct->plan = plan;
     if (purpose == TO_DRAIN) {
         emit(&out, "SELECT count(*)");
         emit_from(&out, plan);
@@ -67,7 +72,10 @@ bool exec_stream(Session *session, Plan *plan, BatchHandler *handle, void *data,
     if (remote_runs(session, plan))
         return (plan = remote_lower(arena, session, plan, err)) &&
                spark_stream(session->remote->spark, session, plan, handle, data, err);
-    const char *sql = plan_sql(arena, session, plan, TO_READ, err);
+    DirectRead direct = { 0 };
+    const char *sql = plan_sql(arena, session, plan, TO_READ, &direct, err);
+    if (sql && direct.source)
+        return direct_read_run(&direct, session->duck, handle, data, err);
     return sql && (duck_query(session->duck, sql, plan_schema(arena, plan), handle, data, err) ||
                    conceal_error(plan, err));
 }
@@ -79,7 +87,7 @@ Batch *exec_collect(Arena *arena, Session *session, Plan *plan, Error *err)
         return (plan = remote_lower(scratch, session, plan, err))
                    ? spark_collect(arena, session->remote->spark, session, plan, err)
                    : NULL;
-    const char *sql = plan_sql(scratch, session, plan, TO_READ, err);
+    const char *sql = plan_sql(scratch, session, plan, TO_READ, NULL, err);
     return sql ? duck_collect(arena, session->duck, sql, plan_schema(arena, plan), err)
                      ?: conceal_error(plan, err)
                : NULL;
@@ -90,7 +98,7 @@ bool exec_drain(Session *session, Plan *plan, Error *err)
     if (remote_runs(session, plan))
         return remote_drain(session, plan, err);
     g_autoptr(Arena) arena = arena_new();
-    const char *sql = plan_sql(arena, session, plan, TO_DRAIN, err);
+    const char *sql = plan_sql(arena, session, plan, TO_DRAIN, NULL, err);
     return sql &&
            (duck_query(session->duck, sql, NULL, NULL, NULL, err) || conceal_error(plan, err));
 }
@@ -109,7 +117,7 @@ static KeptRows *keep_in_table(Arena *arena, Session *session, Plan *rows, int n
     KeptRows *kept =
         NEW(arena, KeptRows, duck_root(session->duck), arena_printf(arena, "kept%d", number));
     g_autoptr(Arena) scratch = arena_new();
-    const char *select = plan_sql(scratch, session, rows, TO_KEEP, err);
+    const char *select = plan_sql(scratch, session, rows, TO_KEEP, NULL, err);
     if (!select)
         return NULL;
     GString *sql = arena_string(scratch);
