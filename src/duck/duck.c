@@ -143,7 +143,9 @@ static bool start(Duck *duck, Error *err)
         { "allow_community_extensions", "false" },
         { "allow_persistent_secrets", "false" },
         { "enable_external_file_cache", "false" },
-        { "disabled_optimizers", "top_n_window_elimination" }, /* it cannot spill */
+        /* The first cannot spill. The second computes a window's input twice, even if it is random.
+         * The third can take two different subqueries for the same one. */
+        { "disabled_optimizers", "top_n_window_elimination,window_self_join,common_subplan" },
         { "max_expression_depth", "10000" },
         /* Else its free memory goes back to the kernel each time that a statement's thread ends. */
         { "allocator_background_threads", "true" },
