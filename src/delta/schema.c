@@ -8,7 +8,6 @@
 #include "delta/widening.h"
 
 #define ID_KEY "delta.columnMapping.id"
-#define TYPE_CHANGES_KEY "delta.typeChanges"
 #define PHYSICAL_NAME_KEY "delta.columnMapping.physicalName"
 
 static const char *const own_names[T_KIND_COUNT] = {

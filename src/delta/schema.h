@@ -14,6 +14,8 @@ const Type *delta_demanded_schema(Arena *arena, const DeltaMetadata *metadata);
 /* Whether a field at any depth has metadata whose key starts so. */
 bool delta_schema_has(const Type *type, const char *key_prefix);
 
+#define TYPE_CHANGES_KEY "delta.typeChanges" /* in the metadata of a widened field */
+
 #define MAPPING_MODE_PROPERTY "delta.columnMapping.mode"
 #define MAPPING_LAST_ID_PROPERTY "delta.columnMapping.maxColumnId"
 

@@ -15,6 +15,7 @@ typedef struct Emitter {
     bool drains;          /* the rows go to observers or are kept, in any order */
     int filters_above;    /* filters, joins and subqueries round the node that is being written */
     int subqueries_above; /* scalar and EXISTS ones */
+    int limits_above;     /* LIMITs and OFFSETs */
     bool ends_early;      /* it only reads, and a LIMIT may end it long before its scan */
     struct DirectRead *direct; /* takes the plan's one BatchSource in place of DuckDB; or NULL */
 } Emitter;
@@ -33,6 +34,10 @@ void emit_plan(Emitter *out, const Plan *plan);
 
 /* ` FROM (plan)`. */
 void emit_from(Emitter *out, const Plan *plan);
+/* This function of one value gives it back at no cost. DuckDB's planner does not know that, so it
+ * assumes nothing about the result, and moves no filter on it into a scan. */
+#define OPAQUE "greatest"
+
 /* A SELECT of just the outputs, under the given names. */
 void emit_outputs(Emitter *out, const Plan *plan, Attributes names);
 

@@ -32,6 +32,27 @@ static bool may_join(const Plan *rows, const Expr *term)
            expr_any(term->args.items[1], expr_is_column, NULL);
 }
 
+static bool is_null_test(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr_is_call(expr, "isnull");
+}
+
+static void emit_terms(Emitter *out, const Expr *call, const Plan *join, bool selects);
+
+/* `selects` says that the term only picks rows, so that NULL is as good as false. DuckDB assumes so
+ * everywhere when it turns `a = b OR (a IS NULL AND b IS NULL)` into `a <=> b`. */
+static void emit_term(Emitter *out, const Expr *term, bool selects)
+{
+    bool is_and = expr_is_call(term, "and");
+    bool hides = !selects && is_and && expr_any(term, is_null_test, NULL);
+    emit(out, hides ? OPAQUE "(" : "");
+    if (selects && (is_and || expr_is_call(term, "or")))
+        emit_terms(out, term, NULL, true);
+    else
+        emit_expr(out, term);
+    emit(out, hides ? ")" : "");
+}
+
 /* Writes the guarded terms so that they are computed only where none of those before the last
  * of them decides the result. */
 static void emit_guarded(Emitter *out, Exprs before, Exprs guarded, bool is_and)
@@ -47,14 +68,23 @@ static void emit_guarded(Emitter *out, Exprs before, Exprs guarded, bool is_and)
     }
     EACH (term, guarded) {
         emit(out, term == guarded.items ? " ELSE " : is_and ? " AND " : " OR ");
-        emit_expr(out, *term);
+        emit_term(out, *term, false);
     }
     emit(out, " END");
 }
 
+bool join_has_key(Arena *arena, const Plan *join)
+{
+    Exprs terms = condition_terms(arena, join->condition);
+    EACH (term, terms)
+        if (may_join(join, *term))
+            return true;
+    return false;
+}
+
 /* Spark stops at the term that decides, so `b <> 0 AND a / b > 1` is safe. DuckDB may compute
  * them all, in any order. */
-static void emit_terms(Emitter *out, const Expr *call, const Plan *join)
+static void emit_terms(Emitter *out, const Expr *call, const Plan *join, bool selects)
 {
     bool is_and = expr_is_call(call, "and");
     const char *connective = is_and ? " AND " : " OR ";
@@ -66,7 +96,7 @@ static void emit_terms(Emitter *out, const Expr *call, const Plan *join)
             before = (Exprs){ terms.items, i };
         } else {
             emit(out, "%s", i ? connective : "(");
-            emit_expr(out, term);
+            emit_term(out, term, selects);
         }
     }
     if (guarded.len) {
@@ -78,15 +108,15 @@ static void emit_terms(Emitter *out, const Expr *call, const Plan *join)
 
 void emit_connective(Emitter *out, const Expr *call)
 {
-    emit_terms(out, call, NULL);
+    emit_terms(out, call, NULL, false);
 }
 
 void emit_join_condition(Emitter *out, const Plan *join)
 {
     if (expr_is_call(join->condition, "and"))
-        emit_terms(out, join->condition, join);
+        emit_terms(out, join->condition, join, true);
     else
-        emit_expr(out, join->condition);
+        emit_term(out, join->condition, true);
 }
 
 static bool count_operand([[maybe_unused]] const Expr *expr, void *count)
@@ -176,7 +206,7 @@ static void emit_filter_term(Emitter *out, const Plan *input, Expr *term)
     Exprs alternatives = connective_terms(out->arena, term, "or");
     if (alternatives.len <= MOST_SEARCHED_ALTERNATIVES || !expr_any(term, is_conjunction, NULL) ||
         plan_any(input, is_join, NULL))
-        return emit_expr(out, term);
+        return emit_term(out, term, true);
     EACH (alternative, alternatives) {
         emit(out, alternative == alternatives.items ? "CASE WHEN " : " WHEN ");
         emit_expr(out, *alternative);

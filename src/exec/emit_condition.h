@@ -8,3 +8,5 @@ void emit_connective(Emitter *out, const Expr *call);
 void emit_filter(Emitter *out, const Plan *filter);
 /* What follows ON. */
 void emit_join_condition(Emitter *out, const Plan *join);
+/* Whether the condition requires a value of one side to equal one of the other. */
+bool join_has_key(Arena *arena, const Plan *join);

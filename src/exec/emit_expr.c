@@ -114,10 +114,29 @@ static void emit_frame_bound(Emitter *out, const Window *window, FrameBound boun
     emit(out, "%s", words[bound.kind]);
 }
 
-static void emit_window(Emitter *out, const Window *window)
+/* DuckDB takes PARTITION BY a, a for the same as another window's PARTITION BY a, b. */
+static Exprs without_repeats(Arena *arena, Exprs keys)
 {
+    Exprs distinct = { 0 };
+    EACH (key, keys) {
+        bool is_repeat = false;
+        EACH (earlier, distinct)
+            is_repeat |= expr_equal(*earlier, *key);
+        if (!is_repeat)
+            PUSH(arena, distinct, *key);
+    }
+    return distinct;
+}
+
+static void emit_window(Emitter *out, const Expr *call)
+{
+    const Window *window = call->window;
     emit(out, " OVER (");
-    emit_clause(out, "PARTITION BY", window->partition);
+    emit_clause(out, "PARTITION BY", without_repeats(out->arena, window->partition));
+    /* With neither partitions nor an order, DuckDB's first_value ignores its frame. */
+    if (!window->partition.len && !window->order.len && window->frame == FRAME_ROWS &&
+        g_str_equal(call->function->name, "first_value"))
+        emit(out, "PARTITION BY 0");
     emit_clause(out, "ORDER BY", window->order);
     if (window->frame != FRAME_DEFAULT) {
         emit(out, " %s BETWEEN ", window->frame == FRAME_ROWS ? "ROWS" : "RANGE");
@@ -143,7 +162,7 @@ static void emit_aggregate(Emitter *out, const Expr *call, const char *sql)
         emit(out, ")");
     }
     if (call->window)
-        emit_window(out, call->window);
+        emit_window(out, call);
 }
 
 /* The subquery as a table whose columns k0, k1, ... hide none of the outer query's. */
@@ -206,6 +225,11 @@ static void emit_call(Emitter *out, const Expr *call)
         emit_in_subquery(out, call->args.items[0], true);
     } else if (!sql) {
         emit_kernel(out, call);
+    } else if (expr_is_call(call, "mode") && type_is_real(call->type)) {
+        /* DuckDB counts each NaN by itself, unless it is in a list. */
+        emit(out, "(");
+        emit_aggregate(out, call, "mode(CASE WHEN $1 IS NOT NULL THEN [$1] END)");
+        emit(out, ")[1]");
     } else {
         /* DuckDB drops a cast that changes nothing. */
         emit(out, "CAST(");

@@ -1,5 +1,6 @@
 /* Each kind of bound plan node as a DuckDB SELECT. */
 #include "bind/access.h"
+#include "bind/function.h"
 #include "bind/routine.h"
 #include "exec/common_calls.h"
 #include "exec/emit.h"
@@ -46,8 +47,12 @@ static void emit_select(Emitter *out, Exprs exprs, Attributes names)
 {
     emit(out, names.len ? "SELECT " : "SELECT 0");
     for (int i = 0; i < names.len; i++) {
-        emit_expr(out, exprs.items[i]);
-        emit(out, " AS c%d%s", names.items[i]->id, i + 1 < names.len ? ", " : "");
+        const Expr *expr = exprs.items[i];
+        emit(out, i ? ", " : "");
+        emit_expr(out, expr);
+        /* DuckDB would look for an outer query's column in its own alias. */
+        if (expr->kind != EXPR_COLUMN || expr->attribute->id != names.items[i]->id)
+            emit(out, " AS c%d", names.items[i]->id);
     }
 }
 
@@ -135,6 +140,8 @@ static void emit_values(Emitter *out, const Plan *plan)
     emit(out, ")");
 }
 
+/* Where the bounds of both sides show that an inequality always holds, DuckDB gives an anti join no
+ * rows, though the right side may be empty. */
 static void emit_join(Emitter *out, const Plan *plan)
 {
     static const char *const kinds[] = {
@@ -143,9 +150,11 @@ static void emit_join(Emitter *out, const Plan *plan)
     };
     emit(out, "SELECT *");
     emit_from(out, plan->inputs.items[0]);
+    bool hides_bounds = plan->join == JOIN_ANTI && !join_has_key(out->arena, plan);
     emit(out, " %s JOIN (", kinds[plan->join]);
+    emit(out, hides_bounds ? "SELECT " OPAQUE "(COLUMNS(*)) FROM (" : "");
     emit_plan(out, plan->inputs.items[1]);
-    emit(out, ") ON ");
+    emit(out, hides_bounds ? ")) ON " : ") ON ");
     if (plan->condition)
         emit_join_condition(out, plan);
     else
@@ -181,16 +190,49 @@ static bool is_too_wide_for_top_rows(const Emitter *out, const Plan *rows)
            !plan_any(rows, is_large_table, NULL);
 }
 
+/* DuckDB would have the scan below a LIMIT leave out rows that a join or a top-N above it has no
+ * use for, and so let others within the limit. */
 static void emit_limit(Emitter *out, const Plan *plan)
 {
+    bool is_inner = out->filters_above || out->limits_above;
+    emit(out, is_inner ? "SELECT " OPAQUE "(COLUMNS(*)) FROM (" : "");
     bool sorts_all = is_too_wide_for_top_rows(out, plan->inputs.items[0]);
     emit(out, sorts_all ? "SELECT * FROM (SELECT *" : "SELECT *");
+    out->limits_above++;
     emit_from(out, plan->inputs.items[0]);
+    out->limits_above--;
     emit(out, sorts_all ? " OFFSET 0)" : "");
     if (plan->limit)
         emit(out, " LIMIT %" G_GINT64_FORMAT, (int64_t)plan->limit->value.integer);
     if (plan->offset)
         emit(out, " OFFSET %" G_GINT64_FORMAT, (int64_t)plan->offset->value.integer);
+    emit(out, is_inner ? ")" : "");
+}
+
+static bool adds_nulls(const Plan *plan, [[maybe_unused]] void *data)
+{
+    return plan->grouping_sets.len ||
+           (plan->kind == PLAN_JOIN &&
+            (plan->join == JOIN_LEFT || plan->join == JOIN_RIGHT || plan->join == JOIN_FULL));
+}
+
+/* A top-N has scans skip the values of its first key that come too late. But rows that lose their
+ * match in an outer join then get a NULL there, and a rollup's total, which has one, lacks them. */
+static void emit_sort(Emitter *out, const Plan *plan)
+{
+    static const Function opaque = { "opaque", .sql = OPAQUE "($1)" };
+    const Plan *input = plan->inputs.items[0];
+    Exprs order = VEC_COPY(out->arena, plan->order);
+    if (out->limits_above && order.items[0]->nulls_first && plan_any(input, adds_nulls, NULL)) {
+        Expr *key = order.items[0]->args.items[0];
+        order.items[0] = expr_copy(out->arena, order.items[0]);
+        order.items[0]->args =
+            VEC_OF(out->arena, Exprs, APPLY(out->arena, &opaque, key->type, key));
+    }
+    emit(out, "SELECT *");
+    emit_from(out, input);
+    emit(out, " ORDER BY ");
+    emit_exprs(out, order);
 }
 
 static void emit_generate(Emitter *out, const Plan *plan)
@@ -353,10 +395,7 @@ static void emit_by_kind(Emitter *out, const Plan *plan)
         return plan->is_barrier && out->filters_above > 1 ? emit_barrier(out, plan)
                                                           : emit_filter(out, plan);
     case PLAN_SORT:
-        emit(out, "SELECT *");
-        emit_from(out, input);
-        emit(out, " ORDER BY ");
-        return emit_exprs(out, plan->order);
+        return emit_sort(out, plan);
     case PLAN_DISTINCT:
         emit(out, "SELECT DISTINCT ");
         emit_attributes(out, plan->outputs);

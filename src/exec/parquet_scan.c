@@ -114,6 +114,15 @@ static void emit_name(Emitter *out, const Attribute *attribute)
     emit(out, ", ");
 }
 
+/* DuckDB rounds a filter's constant to the type that a file has, and looks for bytes in a Bloom
+ * filter by their escaped text. */
+static bool is_misfiltered(const ParquetScan *scan, const Type *type)
+{
+    return type->kind == T_BINARY ||
+           (scan->widens &&
+            (type_is_real(type) || type->kind == T_DECIMAL || type->kind == T_TIMESTAMP_NTZ));
+}
+
 /* Fewer rows than this are likely to be one row group. */
 enum { PARALLEL_ROWS = 100000 };
 
@@ -133,6 +142,7 @@ void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
     EACH (file, scan->files) {
         PUSH(out->arena, read.paths, file->path);
         any_deleted |= file->deleted || file->only;
+        read.hides_nan |= !file->stored_arrival;
         if (file->stored_arrival && scan->arrival)
             stored = scan->schema->fields.len;
     }
@@ -146,7 +156,10 @@ void emit_parquet_scan(Emitter *out, const ParquetScan *scan)
 
     emit(out, "SELECT ");
     for (int i = 0; i < scan->columns.len; i++) {
+        bool hides = is_misfiltered(scan, scan->columns.items[i]->type);
+        emit(out, hides ? OPAQUE "(" : "");
         parquet_read_field(out->sql, &read, i);
+        emit(out, hides ? ")" : "");
         emit_name(out, scan->columns.items[i]);
     }
     for (int i = 0; i < scan->constant_columns.len; i++) {

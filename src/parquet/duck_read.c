@@ -66,6 +66,7 @@ void parquet_read_source(GString *sql, const ParquetRead *read)
 
     g_string_append(sql, "read_parquet(");
     parquet_read_paths(sql, read->paths);
+    g_string_append(sql, read->hides_nan ? ", can_have_nan = true" : "");
     g_string_append(sql, ", hive_partitioning = false, schema = MAP {");
     for (int i = 0; i < fields.len; i++) {
         g_string_append(sql, i ? ", " : "");

@@ -10,6 +10,7 @@ typedef struct ParquetRead {
     int64_t rows; /* an estimate for the planner, or 0 */
     /* If set, the schema's own fields are matched by field id; those inside them still by name. */
     int (*field_id)(const Field *field);
+    bool hides_nan; /* a file's bounds may leave out NaN, as some writers' do */
 } ParquetRead;
 
 /* Appends the table function. Besides the fields, it has the columns file_index (a UBIGINT) and

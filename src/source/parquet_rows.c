@@ -152,7 +152,8 @@ bool parquet_rows_of_table(Arena *arena, const Plan *plan, GTimeZone *zone, Parq
     const Type *physical = delta_physical_schema(arena, metadata);
     *scan = (ParquetScan){ .arrival = source->arrival,
                            .address = source->address,
-                           .leads = source->leads };
+                           .leads = source->leads,
+                           .widens = delta_schema_has(metadata->schema, TYPE_CHANGES_KEY) };
 
     Fields stored = { 0 }, constants = { 0 };
     EACH (output, plan->outputs) {
@@ -182,7 +183,8 @@ bool parquet_rows_of_files(Arena *arena, const Plan *plan, ParquetScan *scan, Er
     const FileSource *source = plan->scan->source;
     *scan = (ParquetScan){ .constants = file_scan_constants(arena, source, err),
                            .arrival = plan->scan->arrival,
-                           .rows = file_scan_estimate_rows(source) };
+                           .rows = file_scan_estimate_rows(source),
+                           .widens = true };
     Fields stored = { 0 };
     EACH (output, plan->outputs) {
         if (file_scan_is_stored(source, (*output)->name)) {

@@ -24,6 +24,7 @@ typedef struct ParquetScan {
     Attribute *arrival, *address; /* either may be NULL */
     int64_t rows;                 /* an estimate for the planner, or 0 */
     bool leads;                   /* as Scan.leads */
+    bool widens;                  /* a file may hold a column as a narrower type */
     /* If set, columns are matched by Parquet field id; the fields inside them still by name. */
     int (*field_id)(const Field *field);
 } ParquetScan;
