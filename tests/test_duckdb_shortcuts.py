@@ -46,6 +46,13 @@ def test_a_total_among_the_first_rows_counts_every_row(payments):
     assert payments.rows(query) == [(None, 160000), (0, 1)]
 
 
+def test_a_cte_with_random_values_keeps_its_order_and_its_values(payments):
+    cte = "WITH drawn AS (SELECT id, rand() AS r, uuid() AS u FROM range(400000) ORDER BY id DESC)"
+    assert payments.rows(f"{cte} SELECT id FROM drawn LIMIT 1 OFFSET 300000") == [(99999,)]
+    twice = "SELECT count(*) FROM drawn JOIN drawn AS again USING (id, r, u) LIMIT 5"
+    assert payments.rows(f"{cte} {twice}") == [(400000,)]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "value", "condition"),
     [

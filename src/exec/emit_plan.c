@@ -282,12 +282,22 @@ static void emit_recursion(Emitter *out, const Plan *cte)
          cte->outputs.items[0]->id);
 }
 
+static bool is_sorted(const Plan *plan)
+{
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT)
+        plan = plan->inputs.items[0];
+    return plan->kind == PLAN_SORT;
+}
+
+/* DuckDB loses the order of a CTE that it materializes. Left to choose, it does as Spark does: it
+ * spells out one that is read once, and materializes a random one that is read again. */
 static void emit_with(Emitter *out, const Plan *plan)
 {
     for (int i = 0; i < plan->inputs.len - 1; i++) {
         const Plan *cte = plan->inputs.items[i];
-        emit(out, "%s cte%d AS MATERIALIZED (", i ? "," : "WITH RECURSIVE",
-             cte->outputs.items[0]->id);
+        bool keeps_order = !cte->recursive && is_sorted(cte->inputs.items[0]);
+        emit(out, "%s cte%d AS %s(", i ? "," : "WITH RECURSIVE", cte->outputs.items[0]->id,
+             keeps_order ? "" : "MATERIALIZED ");
         if (cte->recursive)
             emit_recursion(out, cte);
         else
