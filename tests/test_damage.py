@@ -134,7 +134,8 @@ def test_damaged_operator_state_is_never_misread(lakehouse: Lakehouse) -> None:
     [
         "SELECT sum(amount) FROM t",
         "SELECT count(*) FROM t WHERE amount > 5",
-        "SELECT amount FROM t LIMIT 1",
+        "SELECT amount FROM t",
+        "SELECT -amount FROM t LIMIT 1",
         "SELECT count(*) FROM (SELECT id, amount FROM t UNION SELECT 1, 1)",
         "SELECT sum(x) FROM (SELECT id AS y, amount AS x FROM t UNION ALL SELECT 1, 1)",
         "SELECT count(*) FROM range(3) r WHERE EXISTS (SELECT 1 FROM t WHERE amount = r.id)",

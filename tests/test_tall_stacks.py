@@ -49,12 +49,12 @@ def test_a_filter_guards_the_columns_above_it(lakehouse):
     ("pair", "last"),
     [
         (("length(string(c0 + {n}))", "a{n} + 1"), 4),
-        (("if(c0 > {n}, {n}, {before})", "a{n} + 1"), 250),
+        (("if(c0 > {n}, {n}, {last})", "a{n} + 1"), 250),
     ],
 )
 def test_hundreds_of_columns_that_read_others_fit_in_memory(lakehouse, pair, last):
     steps = [
-        f"SELECT *, {sql.format(n=n, before=f'b{n - 1}' if n else 'c0')} AS {name}{n} FROM {{below}}"
+        f"SELECT *, {sql.format(n=n, last=f'b{n - 1}' if n else 'c0')} AS {name}{n} FROM {{below}}"
         for n in range(250)
         for name, sql in zip("ab", pair, strict=True)
     ]

@@ -3,7 +3,6 @@
 
 #include "exec/exec.h"
 #include "pipeline/functions.h"
-#include "pipeline/libraries.h"
 #include "pipeline/spec.h"
 
 #include <signal.h>
@@ -129,15 +128,7 @@ static void print_message(const char *label, const char *text)
 void command_print_error(const Error *err)
 {
     g_autoptr(Arena) arena = arena_new();
-    Error shown = *err;
-    /* Python gives its files' paths in full. */
-    if (err->place && g_path_is_absolute(err->place)) {
-        size_t length = strcspn(err->place, "\n");
-        const char *first_line = arena_strndup(arena, err->place, length);
-        shown.place = arena_printf(arena, "%s%s", libraries_path(arena, first_line, NOWHERE),
-                                   err->place + length);
-    }
-    print_message("error: ", error_text(arena, &shown));
+    print_message("error: ", error_text(arena, err));
 }
 
 void command_print_notice([[maybe_unused]] void *data, const char *text)

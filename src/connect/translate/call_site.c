@@ -2,6 +2,8 @@
  * expression's origin. */
 #include "connect/translate/translation.h"
 
+#include "pipeline/libraries.h"
+
 #include <glib/gstdio.h>
 #include <stdlib.h>
 
@@ -41,6 +43,8 @@ Span translate_call_site(Request *request, const char *call_site)
     if (!file) {
         file = read_source(request->arena, arena_strdup(request->arena, path));
         g_hash_table_insert(sources, (void *)file->source.path, file);
+        if (request->server->pipeline) /* it is named as the pipeline's SQL files are */
+            file->source.path = libraries_path(request->arena, path, NOWHERE);
     }
     long line = strtol(colon + 1, NULL, 10);
     if (line < 1 || line > file->line_starts.len)
