@@ -96,3 +96,13 @@ def test_a_join_above_an_aggregate_loses_no_rows_on_a_busy_machine(lakehouse):
     with ThreadPoolExecutor(4) as pool:
         runs = list(pool.map(lambda _: lakehouse.run("sql", "-e", query * 40), range(4)))
     assert [run.stdout.count(" 950000 ") for run in runs] == [40] * 4
+
+
+def test_the_two_zeros_stay_apart_below_a_join(lakehouse):
+    rows = lakehouse.rows(
+        """CREATE TABLE pay AS SELECT 'M' || id % 5 AS shop, (id % 2 - 0.5D) * 0 AS fee
+             FROM range(120000);
+           SELECT string(fee), count(*) FROM pay JOIN VALUES ('M1'), ('M3') AS s(shop) USING (shop)
+           GROUP BY 1 ORDER BY 1"""
+    )
+    assert rows == [("-0.0", 24000), ("0.0", 24000)]

@@ -186,12 +186,16 @@ static bool has_few_groups(const Star *star)
     return groups * FEWEST_ROWS_PER_GROUP <= (double)footer->groups.items->rows;
 }
 
-static bool has_text_key(const Star *star)
+/* A group would make one value of 0.0 and -0.0, which the nodes above it can tell apart. */
+static bool has_suitable_keys(const Star *star)
 {
-    EACH (key, star->keys)
-        if (type_is_text((*key)->type))
-            return true;
-    return false;
+    bool has_text = false;
+    EACH (key, star->keys) {
+        if (type_is_real((*key)->type))
+            return false;
+        has_text |= type_is_text((*key)->type);
+    }
+    return has_text;
 }
 
 static Expr *all_of(Arena *arena, Exprs terms)
@@ -260,7 +264,7 @@ static bool split_if_it_pays(const Plan *plan, void *blank)
     EACH (node, star.path)
         if (!note_keys_of(&star, *node))
             return false;
-    if (has_text_key(&star) && has_few_groups(&star))
+    if (has_suitable_keys(&star) && has_few_groups(&star))
         split(&star);
     return false;
 }
