@@ -76,3 +76,57 @@ def test_aggregates_are_shared_only_where_they_are_equal(lakehouse: Lakehouse) -
     assert answers(lakehouse, list(cases)) == list(cases.values())
     ordered = lakehouse.rows(f"SELECT a.card FROM {sums} a JOIN {sums} b USING (s) ORDER BY s DESC")
     assert ordered == [(card,) for card in reversed(range(1000))]
+
+
+# Four files, in the order of their ids.
+RISING = "CREATE TABLE big (id BIGINT, x BIGINT, k BIGINT);" + "".join(
+    f"INSERT INTO big SELECT id, id, id % 50 FROM range({n * 50000}, {(n + 1) * 50000});"
+    for n in range(4)
+)
+
+
+def test_a_correlated_limit_follows_its_order(lakehouse: Lakehouse) -> None:
+    own = "FROM big WHERE k = r.id"
+    latest = [
+        f"SELECT id {own} ORDER BY id DESC LIMIT 1",
+        f"SELECT x {own} ORDER BY -id LIMIT 1",
+        f"SELECT x + 50 {own} ORDER BY id DESC LIMIT 1 OFFSET 1",
+        f"SELECT x FROM (SELECT * {own} ORDER BY id DESC LIMIT 900) WHERE x > 0 LIMIT 1",
+        f"SELECT explode(array(x, x)) FROM (SELECT x {own} ORDER BY id DESC) LIMIT 1",
+    ]
+    lakehouse.sql(RISING)
+    for query in latest:
+        for shape in ("({}) FROM range(50) r", "v FROM range(50) r, LATERAL ({}) AS l(v)"):
+            rows = lakehouse.rows(f"SELECT {shape.format(query)} ORDER BY r.id")
+            assert rows == [(199950 + k,) for k in range(50)], query
+
+
+def test_a_join_does_not_change_which_rows_a_limit_takes(lakehouse: Lakehouse) -> None:
+    lakehouse.sql(f"{RISING} CREATE TABLE few AS SELECT id AS one FROM range(1, 2)")
+    cases = {"ORDER BY x DESC LIMIT 100": 2, "ORDER BY x LIMIT 50000": 1000, "OFFSET 500": 3990}
+    for limit, count in cases.items():
+        query = f"SELECT count(*) FROM (SELECT * FROM big {limit}) JOIN few ON k = one"
+        for threads in (1, 2, 4):
+            assert lakehouse.rows(f"SET lochan.threads = {threads}; {query}") == [(count,)], query
+
+
+def test_the_first_rows_of_an_order_are_made_of_all_rows(lakehouse: Lakehouse) -> None:
+    evens = "(SELECT id * 2 AS id FROM range(100000))"
+    queries = [
+        f"SELECT x FROM {evens} LEFT JOIN big USING (id)",
+        f"SELECT x FROM big FULL JOIN {evens} USING (id)",
+        f"SELECT (SELECT x FROM big WHERE big.id = e.id) AS x FROM {evens} e",
+    ]
+    lakehouse.sql(RISING)
+    for query in queries:
+        assert lakehouse.rows(f"SET lochan.threads = 1; {query} ORDER BY x LIMIT 1") == [(0,)]
+    totals = """SET lochan.threads = 1; SELECT x, 1 AS n FROM big
+        UNION ALL SELECT x, count(*) FROM big GROUP BY ROLLUP (x) ORDER BY x LIMIT 2"""
+    assert lakehouse.rows(totals) == [(None, 200000), (0, 1)]
+
+
+def test_a_repeated_aggregate_under_a_full_join_in_a_subquery(lakehouse: Lakehouse) -> None:
+    cards = "(SELECT card FROM t GROUP BY card)"
+    query = f"""SELECT count(*) FROM {cards} a WHERE EXISTS
+        (SELECT 1 FROM {cards} FULL JOIN range(5) ON card = id WHERE id = a.card)"""
+    assert answers(lakehouse, [query]) == [5]

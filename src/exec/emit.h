@@ -15,6 +15,7 @@ typedef struct Emitter {
     bool drains;          /* the rows go to observers or are kept, in any order */
     int filters_above;    /* filters, joins and subqueries round the node that is being written */
     int subqueries_above; /* scalar and EXISTS ones */
+    int dependents_above; /* subqueries of any kind, and lateral sides of joins */
     bool ends_early;      /* it only reads, and a LIMIT may end it long before its scan */
 } Emitter;
 
@@ -29,6 +30,9 @@ void emit_exprs(Emitter *out, Exprs exprs); /* with commas between */
 
 /* A SELECT with a column for each output, and maybe others. */
 void emit_plan(Emitter *out, const Plan *plan);
+
+/* The same for a plan that may read the columns of an outer query. */
+void emit_dependent(Emitter *out, const Plan *plan);
 
 /* ` FROM (plan)`. */
 void emit_from(Emitter *out, const Plan *plan);

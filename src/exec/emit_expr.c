@@ -156,7 +156,7 @@ static void emit_renamed(Emitter *out, const Plan *query)
         emit(out, " AS k%d", i);
     }
     emit(out, " FROM (");
-    emit_plan(out, query);
+    emit_dependent(out, query);
     emit(out, "))");
 }
 
@@ -196,14 +196,68 @@ static const char *choose_aggregate(Emitter *out, const Expr *call, const char *
                : sql;
 }
 
+static bool is_in_subquery(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->kind == EXPR_IN_SUBQUERY;
+}
+
+/* The x of NOT x, x = false or x = true, with *negated flipped for the first two; else NULL. */
+static Expr *tested_operand(const Expr *expr, bool *negated)
+{
+    if (expr_is_call(expr, "not")) {
+        *negated = !*negated;
+        return expr->args.items[0];
+    }
+    for (int i = 0; i < 2 && expr_is_call(expr, "="); i++) {
+        const Expr *side = expr->args.items[i];
+        if (side->kind == EXPR_LITERAL && side->type->kind == T_BOOLEAN && !side->value.is_null) {
+            *negated ^= !side->value.integer;
+            return expr->args.items[1 - i];
+        }
+    }
+    return NULL;
+}
+
+/* Spark moves NOT inward before it makes joins of IN (query), and so finds NOT IN's rule for NULLs
+ * also in NOT (a IN (query) OR b). */
+static Expr *with_negations_inside(Arena *arena, Expr *expr, bool negated)
+{
+    Expr *operand = tested_operand(expr, &negated);
+    if (operand)
+        return with_negations_inside(arena, operand, negated);
+    bool is_and = expr_is_call(expr, "and");
+    if (!is_and && !expr_is_call(expr, "or"))
+        return negated ? APPLY(arena, function_find("not"), expr->type, expr) : expr;
+    return APPLY(arena, function_find(is_and != negated ? "and" : "or"), expr->type,
+                 with_negations_inside(arena, expr->args.items[0], negated),
+                 with_negations_inside(arena, expr->args.items[1], negated));
+}
+
+static bool may_hide_not_in(const Expr *call)
+{
+    bool negated = false;
+    const Expr *operand = tested_operand(call, &negated);
+    return operand &&
+           (!expr_is_call(call, "not") || expr_is_call(operand, "and") ||
+            expr_is_call(operand, "or") || tested_operand(operand, &negated)) &&
+           expr_any(operand, is_in_subquery, NULL);
+}
+
 static void emit_call(Emitter *out, const Expr *call)
 {
     const Function *function = call->function;
     const char *sql = function->make_sql ? function->make_sql(out->arena, call) : function->sql;
     if (expr_is_call(call, "and") || expr_is_call(call, "or")) {
         emit_connective(out, call);
+    } else if (may_hide_not_in(call)) {
+        emit_expr(out, with_negations_inside(out->arena, (Expr *)call, false));
     } else if (expr_is_call(call, "not") && call->args.items[0]->kind == EXPR_IN_SUBQUERY) {
         emit_in_subquery(out, call->args.items[0], true);
+    } else if (expr_is_call(call, "regr_count")) {
+        /* Where a correlated subquery finds no rows, DuckDB gives 0 only for count. */
+        emit(out, "coalesce(");
+        emit_aggregate(out, call, sql);
+        emit(out, ", 0)::BIGINT");
     } else if (!sql) {
         emit_kernel(out, call);
     } else {
@@ -237,7 +291,7 @@ static void emit_subquery(Emitter *out, const Expr *expr)
         error_hint(out->err, "Write the inner ones as joins.");
     } else if (expr->kind == EXPR_EXISTS) {
         emit(out, "(EXISTS (");
-        emit_plan(out, expr->query);
+        emit_dependent(out, expr->query);
         emit(out, "))");
     } else {
         emit_renamed(out, expr->query);

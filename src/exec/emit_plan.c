@@ -58,6 +58,13 @@ void emit_from(Emitter *out, const Plan *plan)
     emit(out, ")");
 }
 
+void emit_dependent(Emitter *out, const Plan *plan)
+{
+    out->dependents_above++;
+    emit_plan(out, plan);
+    out->dependents_above--;
+}
+
 static void emit_project(Emitter *out, const Plan *plan)
 {
     CommonCalls common = common_calls_find(out->arena, plan);
@@ -144,7 +151,10 @@ static void emit_join(Emitter *out, const Plan *plan)
     emit(out, "SELECT *");
     emit_from(out, plan->inputs.items[0]);
     emit(out, " %s JOIN (", kinds[plan->join]);
-    emit_plan(out, plan->inputs.items[1]);
+    if (plan->lateral)
+        emit_dependent(out, plan->inputs.items[1]);
+    else
+        emit_plan(out, plan->inputs.items[1]);
     emit(out, ") ON ");
     if (plan->condition)
         emit_join_condition(out, plan);
@@ -166,6 +176,26 @@ static void emit_set(Emitter *out, const Plan *plan)
     }
 }
 
+/* Whether a row that is taken from its input can change the rows that others give, or add one. */
+static bool needs_every_row(const Plan *plan, [[maybe_unused]] void *data)
+{
+    bool is_outer_join =
+        plan->kind == PLAN_JOIN &&
+        (plan->join == JOIN_LEFT || plan->join == JOIN_RIGHT || plan->join == JOIN_FULL);
+    return is_outer_join || plan->grouping_sets.len || plan->kind == PLAN_LIMIT ||
+           plan_any_expr(plan, expr_is_subquery, NULL);
+}
+
+/* Under a LIMIT, DuckDB has the scans skip rows whose first key is beyond the best so far, whatever
+ * lies between. A constant first key prevents that. */
+static void emit_sort(Emitter *out, const Plan *plan)
+{
+    emit(out, "SELECT *");
+    emit_from(out, plan->inputs.items[0]);
+    emit(out, plan_any(plan, needs_every_row, NULL) ? " ORDER BY 0::TINYINT, " : " ORDER BY ");
+    emit_exprs(out, plan->order);
+}
+
 static bool is_large_table(const Plan *plan, [[maybe_unused]] void *data)
 {
     return plan->scan && plan->scan->snapshot &&
@@ -181,16 +211,68 @@ static bool is_too_wide_for_top_rows(const Emitter *out, const Plan *rows)
            !plan_any(rows, is_large_table, NULL);
 }
 
+/* The same rows with the sort that orders them as the top node; NULL if they have no order. */
+static Plan *with_sort_on_top(Arena *arena, const Plan *rows)
+{
+    if (rows->kind == PLAN_SORT) {
+        Plan *sort = plan_copy(arena, rows), *input = rows->inputs.items[0];
+        EACH (key, sort->order) {
+            *key = expr_copy(arena, *key);
+            input = plan_extend(arena, input, (*key)->args.items[0], "key");
+            (*key)->args.items[0] = expr_column(arena, LAST(input->outputs));
+        }
+        sort->inputs.items[0] = input;
+        return sort;
+    }
+    bool keeps_order = rows->kind == PLAN_PROJECT || rows->kind == PLAN_FILTER ||
+                       rows->kind == PLAN_LIMIT || rows->kind == PLAN_GENERATE;
+    Plan *sort = keeps_order && !plan_any_expr(rows, expr_is_window_call, NULL)
+                     ? with_sort_on_top(arena, rows->inputs.items[0])
+                     : NULL;
+    if (!sort)
+        return NULL;
+    Plan *node = plan_copy(arena, rows);
+    node->inputs.items[0] =
+        rows->kind == PLAN_LIMIT ? plan_copy(arena, sort) : sort->inputs.items[0];
+    if (rows->kind == PLAN_GENERATE) { /* its outputs begin with those of its input */
+        int passed = rows->inputs.items[0]->outputs.len;
+        node->outputs = VEC_COPY(arena, node->inputs.items[0]->outputs);
+        PUSH_ALL(arena, node->outputs,
+                 ((Attributes){ rows->outputs.items + passed, rows->outputs.len - passed }));
+    }
+    EACH (key, sort->order)
+        PUSH(arena, node->hidden, (*key)->args.items[0]->attribute);
+    sort->inputs.items[0] = node;
+    return sort;
+}
+
 static void emit_limit(Emitter *out, const Plan *plan)
 {
-    bool sorts_all = is_too_wide_for_top_rows(out, plan->inputs.items[0]);
-    emit(out, sorts_all ? "SELECT * FROM (SELECT *" : "SELECT *");
-    emit_from(out, plan->inputs.items[0]);
-    emit(out, sorts_all ? " OFFSET 0)" : "");
+    const Plan *input = plan->inputs.items[0];
+    /* To limit the rows for each outer row, DuckDB numbers them. It heeds only an ORDER BY in the
+     * same SELECT for that. */
+    const Plan *sort = out->dependents_above ? with_sort_on_top(out->arena, input) : NULL;
+    if (sort) {
+        emit_plan(out, sort);
+    } else {
+        bool sorts_all = is_too_wide_for_top_rows(out, input);
+        emit(out, sorts_all ? "SELECT * FROM (SELECT *" : "SELECT *");
+        emit_from(out, input);
+        emit(out, sorts_all ? " OFFSET 0)" : "");
+    }
     if (plan->limit)
         emit(out, " LIMIT %" G_GINT64_FORMAT, (int64_t)plan->limit->value.integer);
     if (plan->offset)
         emit(out, " OFFSET %" G_GINT64_FORMAT, (int64_t)plan->offset->value.integer);
+}
+
+/* DuckDB hands a join's keys to the scans on its other side, as a filter, even through a LIMIT,
+ * which then picks other rows. It stops at a window. */
+static void emit_shielded_limit(Emitter *out, const Plan *plan)
+{
+    emit(out, "SELECT * FROM (");
+    emit_limit(out, plan);
+    emit(out, ") QUALIFY row_number() OVER () > 0");
 }
 
 static void emit_generate(Emitter *out, const Plan *plan)
@@ -338,7 +420,7 @@ static void emit_by_kind(Emitter *out, const Plan *plan)
     case PLAN_AGGREGATE:
         return emit_aggregate(out, plan);
     case PLAN_LIMIT:
-        return emit_limit(out, plan);
+        return out->filters_above ? emit_shielded_limit(out, plan) : emit_limit(out, plan);
     case PLAN_GENERATE:
         return emit_generate(out, plan);
     case PLAN_WITH:
@@ -353,10 +435,7 @@ static void emit_by_kind(Emitter *out, const Plan *plan)
         return plan->is_barrier && out->filters_above > 1 ? emit_barrier(out, plan)
                                                           : emit_filter(out, plan);
     case PLAN_SORT:
-        emit(out, "SELECT *");
-        emit_from(out, input);
-        emit(out, " ORDER BY ");
-        return emit_exprs(out, plan->order);
+        return emit_sort(out, plan);
     case PLAN_DISTINCT:
         emit(out, "SELECT DISTINCT ");
         emit_attributes(out, plan->outputs);

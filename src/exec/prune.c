@@ -137,6 +137,8 @@ static void narrow(Pruner *pruner, Plan *plan)
     case PLAN_FILTER:
     case PLAN_JOIN:
     case PLAN_OBSERVE:
+    case PLAN_SORT:
+    case PLAN_LIMIT:
         plan->outputs = those_read(pruner, plan->outputs);
         plan->hidden = those_read(pruner, plan->hidden);
         return;

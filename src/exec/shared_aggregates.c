@@ -175,11 +175,31 @@ static bool collect_aggregate(const Plan *plan, void *data)
     return plan->kind == PLAN_APPLY || plan->recursive;
 }
 
+static bool needs_independent_sides(const Plan *plan, [[maybe_unused]] void *data)
+{
+    return plan->kind == PLAN_JOIN &&
+           (plan->join == JOIN_FULL || plan->join == JOIN_SEMI || plan->join == JOIN_ANTI);
+}
+
+static bool queries_such_a_join(const Expr *expr, [[maybe_unused]] void *data)
+{
+    return expr->query && plan_any(expr->query, needs_independent_sides, NULL);
+}
+
+/* In a correlated subquery, DuckDB takes a CTE's rows for correlated too, and refuses a full,
+ * semi or anti join of such rows. */
+static bool may_refuse_ctes(const Plan *plan, [[maybe_unused]] void *data)
+{
+    return plan_any_expr(plan, queries_such_a_join, NULL) ||
+           (plan->lateral && plan_any(LAST(plan->inputs), needs_independent_sides, NULL));
+}
+
 Plan *share_aggregates(Arena *arena, Plan *plan)
 {
     g_autoptr(Arena) scratch = arena_new();
     Aggregates aggregates = { scratch };
-    if (plan_any(plan, collect_aggregate, &aggregates) || aggregates.nodes.len < 2)
+    if (plan_any(plan, collect_aggregate, &aggregates) || aggregates.nodes.len < 2 ||
+        plan_any(plan, may_refuse_ctes, NULL))
         return plan;
     CopiesList list = find_copies(scratch, aggregates.nodes);
     g_autoptr(GHashTable) gone = g_hash_table_new(NULL, NULL);

@@ -63,3 +63,20 @@ SELECT (SELECT id, who FROM pay) x;
 SELECT who FROM pay GROUP BY who HAVING count(*) > (SELECT count(*) - 1 FROM shops);
 --: who
 --> ann
+
+SELECT id FROM pay WHERE NOT (shop IN (SELECT shop FROM shops) OR id = 6);
+--: id
+--> 5
+
+SELECT id FROM pay WHERE (shop IN (SELECT shop FROM shops)) = false;
+--: id
+--> 5
+
+SELECT count(*) n FROM pay WHERE NOT (id NOT IN (SELECT shop FROM pay) AND id > 0);
+--: n
+--> 2
+
+SELECT (SELECT regr_count(id, amount) FROM pay WHERE pay.shop = s.shop) n FROM shops s
+  WHERE shop = 3;
+--: n
+--> 0
