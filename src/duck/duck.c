@@ -27,6 +27,7 @@ struct Duck {
     Engine *engine;
     const Duck *parent;
     atomic_bool cancelled;
+    atomic_uint interruptions;
 };
 
 typedef struct Running {
@@ -142,8 +143,12 @@ static bool start(Duck *duck, Error *err)
         { "allow_community_extensions", "false" },
         { "allow_persistent_secrets", "false" },
         { "enable_external_file_cache", "false" },
-        { "disabled_optimizers", "top_n_window_elimination" }, /* it cannot spill */
+        /* The first cannot spill. The second computes a window's input twice, even if it is random.
+         * The third can take two different subqueries for the same one. */
+        { "disabled_optimizers", "top_n_window_elimination,window_self_join,common_subplan" },
         { "max_expression_depth", "10000" },
+        /* Else its free memory goes back to the kernel each time that a statement's thread ends. */
+        { "allocator_background_threads", "true" },
         { "temp_directory", is_sealed ? ""
                                       : arena_printf(duck->engine->arena, "%s/spill-%s",
                                                      duck->engine->scratch, unique) },
@@ -497,6 +502,7 @@ bool duck_plan_run(Duck *duck, const DuckPlan *plan, const Type *schema, BatchHa
 
 void duck_interrupt(Duck *duck)
 {
+    duck->interruptions++;
     G_MUTEX_AUTO_LOCK(&duck->engine->lock, locked);
     for (const GSList *link = duck->engine->running; link; link = link->next) {
         const Running *running = link->data;
@@ -517,10 +523,25 @@ bool duck_is_cancelled(const Duck *duck)
     return duck && (duck->cancelled || duck_is_cancelled(duck->parent));
 }
 
+static bool fail_interrupted(Error *err)
+{
+    return fail(err, "OPERATION_CANCELED", NOWHERE, "the operation was interrupted");
+}
+
 bool duck_check_cancelled(const Duck *duck, Error *err)
 {
-    return !duck_is_cancelled(duck) ||
-           fail(err, "OPERATION_CANCELED", NOWHERE, "the operation was interrupted");
+    return !duck_is_cancelled(duck) || fail_interrupted(err);
+}
+
+unsigned duck_interruptions(const Duck *duck)
+{
+    return duck ? duck->interruptions + duck_interruptions(duck->parent) : 0;
+}
+
+bool duck_check_interrupted(const Duck *duck, unsigned seen, Error *err)
+{
+    return duck_interruptions(duck) == seen ? duck_check_cancelled(duck, err)
+                                            : fail_interrupted(err);
 }
 
 static bool append_batch(void *data, const Batch *batch, [[maybe_unused]] Error *err)

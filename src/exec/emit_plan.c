@@ -1,5 +1,6 @@
 /* Each kind of bound plan node as a DuckDB SELECT. */
 #include "bind/access.h"
+#include "bind/function.h"
 #include "bind/routine.h"
 #include "exec/common_calls.h"
 #include "exec/emit.h"
@@ -46,8 +47,12 @@ static void emit_select(Emitter *out, Exprs exprs, Attributes names)
 {
     emit(out, names.len ? "SELECT " : "SELECT 0");
     for (int i = 0; i < names.len; i++) {
-        emit_expr(out, exprs.items[i]);
-        emit(out, " AS c%d%s", names.items[i]->id, i + 1 < names.len ? ", " : "");
+        const Expr *expr = exprs.items[i];
+        emit(out, i ? ", " : "");
+        emit_expr(out, expr);
+        /* DuckDB would look for an outer query's column in its own alias. */
+        if (expr->kind != EXPR_COLUMN || expr->attribute->id != names.items[i]->id)
+            emit(out, " AS c%d", names.items[i]->id);
     }
 }
 
@@ -142,6 +147,8 @@ static void emit_values(Emitter *out, const Plan *plan)
     emit(out, ")");
 }
 
+/* Where the bounds of both sides show that an inequality always holds, DuckDB gives an anti join no
+ * rows, though the right side may be empty. */
 static void emit_join(Emitter *out, const Plan *plan)
 {
     static const char *const kinds[] = {
@@ -150,12 +157,14 @@ static void emit_join(Emitter *out, const Plan *plan)
     };
     emit(out, "SELECT *");
     emit_from(out, plan->inputs.items[0]);
+    bool hides_bounds = plan->join == JOIN_ANTI && !join_has_key(out->arena, plan);
     emit(out, " %s JOIN (", kinds[plan->join]);
+    emit(out, hides_bounds ? "SELECT " OPAQUE "(COLUMNS(*)) FROM (" : "");
     if (plan->lateral)
         emit_dependent(out, plan->inputs.items[1]);
     else
         emit_plan(out, plan->inputs.items[1]);
-    emit(out, ") ON ");
+    emit(out, hides_bounds ? ")) ON " : ") ON ");
     if (plan->condition)
         emit_join_condition(out, plan);
     else
@@ -174,26 +183,6 @@ static void emit_set(Emitter *out, const Plan *plan)
         emit_outputs(out, *input, plan->outputs);
         emit(out, ")");
     }
-}
-
-/* Whether a row that is taken from its input can change the rows that others give, or add one. */
-static bool needs_every_row(const Plan *plan, [[maybe_unused]] void *data)
-{
-    bool is_outer_join =
-        plan->kind == PLAN_JOIN &&
-        (plan->join == JOIN_LEFT || plan->join == JOIN_RIGHT || plan->join == JOIN_FULL);
-    return is_outer_join || plan->grouping_sets.len || plan->kind == PLAN_LIMIT ||
-           plan_any_expr(plan, expr_is_subquery, NULL);
-}
-
-/* Under a LIMIT, DuckDB has the scans skip rows whose first key is beyond the best so far, whatever
- * lies between. A constant first key prevents that. */
-static void emit_sort(Emitter *out, const Plan *plan)
-{
-    emit(out, "SELECT *");
-    emit_from(out, plan->inputs.items[0]);
-    emit(out, plan_any(plan, needs_every_row, NULL) ? " ORDER BY 0::TINYINT, " : " ORDER BY ");
-    emit_exprs(out, plan->order);
 }
 
 static bool is_large_table(const Plan *plan, [[maybe_unused]] void *data)
@@ -246,33 +235,59 @@ static Plan *with_sort_on_top(Arena *arena, const Plan *rows)
     return sort;
 }
 
+/* The SELECT to which a LIMIT is appended. To limit the rows for each row of an outer query, DuckDB
+ * numbers them, and heeds only an ORDER BY in that same SELECT. */
+static void emit_rows_to_limit(Emitter *out, const Plan *rows)
+{
+    const Plan *sort = out->dependents_above ? with_sort_on_top(out->arena, rows) : NULL;
+    if (sort)
+        return emit_plan(out, sort);
+    bool sorts_all = is_too_wide_for_top_rows(out, rows);
+    emit(out, sorts_all ? "SELECT * FROM (SELECT *" : "SELECT *");
+    emit_from(out, rows);
+    emit(out, sorts_all ? " OFFSET 0)" : "");
+}
+
+/* DuckDB would have the scan below a LIMIT leave out rows that a join or a top-N above it has no
+ * use for, and so let others within the limit. */
 static void emit_limit(Emitter *out, const Plan *plan)
 {
-    const Plan *input = plan->inputs.items[0];
-    /* To limit the rows for each outer row, DuckDB numbers them. It heeds only an ORDER BY in the
-     * same SELECT for that. */
-    const Plan *sort = out->dependents_above ? with_sort_on_top(out->arena, input) : NULL;
-    if (sort) {
-        emit_plan(out, sort);
-    } else {
-        bool sorts_all = is_too_wide_for_top_rows(out, input);
-        emit(out, sorts_all ? "SELECT * FROM (SELECT *" : "SELECT *");
-        emit_from(out, input);
-        emit(out, sorts_all ? " OFFSET 0)" : "");
-    }
+    bool is_inner = out->filters_above || out->limits_above;
+    emit(out, is_inner ? "SELECT " OPAQUE "(COLUMNS(*)) FROM (" : "");
+    out->limits_above++;
+    emit_rows_to_limit(out, plan->inputs.items[0]);
+    out->limits_above--;
     if (plan->limit)
         emit(out, " LIMIT %" G_GINT64_FORMAT, (int64_t)plan->limit->value.integer);
     if (plan->offset)
         emit(out, " OFFSET %" G_GINT64_FORMAT, (int64_t)plan->offset->value.integer);
+    emit(out, is_inner ? ")" : "");
 }
 
-/* DuckDB hands a join's keys to the scans on its other side, as a filter, even through a LIMIT,
- * which then picks other rows. It stops at a window. */
-static void emit_shielded_limit(Emitter *out, const Plan *plan)
+static bool adds_nulls(const Plan *plan, [[maybe_unused]] void *data)
 {
-    emit(out, "SELECT * FROM (");
-    emit_limit(out, plan);
-    emit(out, ") QUALIFY row_number() OVER () > 0");
+    return plan->grouping_sets.len ||
+           (plan->kind == PLAN_JOIN &&
+            (plan->join == JOIN_LEFT || plan->join == JOIN_RIGHT || plan->join == JOIN_FULL));
+}
+
+/* A top-N has scans skip the values of its first key that come too late. But rows that lose their
+ * match in an outer join then get a NULL there, and a rollup's total, which has one, lacks them. */
+static void emit_sort(Emitter *out, const Plan *plan)
+{
+    static const Function opaque = { "opaque", .sql = OPAQUE "($1)" };
+    const Plan *input = plan->inputs.items[0];
+    Exprs order = VEC_COPY(out->arena, plan->order);
+    if (out->limits_above && order.items[0]->nulls_first && plan_any(input, adds_nulls, NULL)) {
+        Expr *key = order.items[0]->args.items[0];
+        order.items[0] = expr_copy(out->arena, order.items[0]);
+        order.items[0]->args =
+            VEC_OF(out->arena, Exprs, APPLY(out->arena, &opaque, key->type, key));
+    }
+    emit(out, "SELECT *");
+    emit_from(out, input);
+    emit(out, " ORDER BY ");
+    emit_exprs(out, order);
 }
 
 static void emit_generate(Emitter *out, const Plan *plan)
@@ -322,12 +337,22 @@ static void emit_recursion(Emitter *out, const Plan *cte)
          cte->outputs.items[0]->id);
 }
 
+static bool is_sorted(const Plan *plan)
+{
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT)
+        plan = plan->inputs.items[0];
+    return plan->kind == PLAN_SORT;
+}
+
+/* DuckDB loses the order of a CTE that it materializes. Left to choose, it does as Spark does: it
+ * spells out one that is read once, and materializes a random one that is read again. */
 static void emit_with(Emitter *out, const Plan *plan)
 {
     for (int i = 0; i < plan->inputs.len - 1; i++) {
         const Plan *cte = plan->inputs.items[i];
-        emit(out, "%s cte%d AS MATERIALIZED (", i ? "," : "WITH RECURSIVE",
-             cte->outputs.items[0]->id);
+        bool keeps_order = !cte->recursive && is_sorted(cte->inputs.items[0]);
+        emit(out, "%s cte%d AS %s(", i ? "," : "WITH RECURSIVE", cte->outputs.items[0]->id,
+             keeps_order ? "" : "MATERIALIZED ");
         if (cte->recursive)
             emit_recursion(out, cte);
         else
@@ -420,7 +445,7 @@ static void emit_by_kind(Emitter *out, const Plan *plan)
     case PLAN_AGGREGATE:
         return emit_aggregate(out, plan);
     case PLAN_LIMIT:
-        return out->filters_above ? emit_shielded_limit(out, plan) : emit_limit(out, plan);
+        return emit_limit(out, plan);
     case PLAN_GENERATE:
         return emit_generate(out, plan);
     case PLAN_WITH:
