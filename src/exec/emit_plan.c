@@ -63,6 +63,13 @@ void emit_from(Emitter *out, const Plan *plan)
     emit(out, ")");
 }
 
+void emit_dependent(Emitter *out, const Plan *plan)
+{
+    out->dependents_above++;
+    emit_plan(out, plan);
+    out->dependents_above--;
+}
+
 static void emit_project(Emitter *out, const Plan *plan)
 {
     CommonCalls common = common_calls_find(out->arena, plan);
@@ -153,7 +160,10 @@ static void emit_join(Emitter *out, const Plan *plan)
     bool hides_bounds = plan->join == JOIN_ANTI && !join_has_key(out->arena, plan);
     emit(out, " %s JOIN (", kinds[plan->join]);
     emit(out, hides_bounds ? "SELECT " OPAQUE "(COLUMNS(*)) FROM (" : "");
-    emit_plan(out, plan->inputs.items[1]);
+    if (plan->lateral)
+        emit_dependent(out, plan->inputs.items[1]);
+    else
+        emit_plan(out, plan->inputs.items[1]);
     emit(out, hides_bounds ? ")) ON " : ") ON ");
     if (plan->condition)
         emit_join_condition(out, plan);
@@ -190,18 +200,63 @@ static bool is_too_wide_for_top_rows(const Emitter *out, const Plan *rows)
            !plan_any(rows, is_large_table, NULL);
 }
 
+/* The same rows with the sort that orders them as the top node; NULL if they have no order. */
+static Plan *with_sort_on_top(Arena *arena, const Plan *rows)
+{
+    if (rows->kind == PLAN_SORT) {
+        Plan *sort = plan_copy(arena, rows), *input = rows->inputs.items[0];
+        EACH (key, sort->order) {
+            *key = expr_copy(arena, *key);
+            input = plan_extend(arena, input, (*key)->args.items[0], "key");
+            (*key)->args.items[0] = expr_column(arena, LAST(input->outputs));
+        }
+        sort->inputs.items[0] = input;
+        return sort;
+    }
+    bool keeps_order = rows->kind == PLAN_PROJECT || rows->kind == PLAN_FILTER ||
+                       rows->kind == PLAN_LIMIT || rows->kind == PLAN_GENERATE;
+    Plan *sort = keeps_order && !plan_any_expr(rows, expr_is_window_call, NULL)
+                     ? with_sort_on_top(arena, rows->inputs.items[0])
+                     : NULL;
+    if (!sort)
+        return NULL;
+    Plan *node = plan_copy(arena, rows);
+    node->inputs.items[0] =
+        rows->kind == PLAN_LIMIT ? plan_copy(arena, sort) : sort->inputs.items[0];
+    if (rows->kind == PLAN_GENERATE) { /* its outputs begin with those of its input */
+        int passed = rows->inputs.items[0]->outputs.len;
+        node->outputs = VEC_COPY(arena, node->inputs.items[0]->outputs);
+        PUSH_ALL(arena, node->outputs,
+                 ((Attributes){ rows->outputs.items + passed, rows->outputs.len - passed }));
+    }
+    EACH (key, sort->order)
+        PUSH(arena, node->hidden, (*key)->args.items[0]->attribute);
+    sort->inputs.items[0] = node;
+    return sort;
+}
+
+/* The SELECT to which a LIMIT is appended. To limit the rows for each row of an outer query, DuckDB
+ * numbers them, and heeds only an ORDER BY in that same SELECT. */
+static void emit_rows_to_limit(Emitter *out, const Plan *rows)
+{
+    const Plan *sort = out->dependents_above ? with_sort_on_top(out->arena, rows) : NULL;
+    if (sort)
+        return emit_plan(out, sort);
+    bool sorts_all = is_too_wide_for_top_rows(out, rows);
+    emit(out, sorts_all ? "SELECT * FROM (SELECT *" : "SELECT *");
+    emit_from(out, rows);
+    emit(out, sorts_all ? " OFFSET 0)" : "");
+}
+
 /* DuckDB would have the scan below a LIMIT leave out rows that a join or a top-N above it has no
  * use for, and so let others within the limit. */
 static void emit_limit(Emitter *out, const Plan *plan)
 {
     bool is_inner = out->filters_above || out->limits_above;
     emit(out, is_inner ? "SELECT " OPAQUE "(COLUMNS(*)) FROM (" : "");
-    bool sorts_all = is_too_wide_for_top_rows(out, plan->inputs.items[0]);
-    emit(out, sorts_all ? "SELECT * FROM (SELECT *" : "SELECT *");
     out->limits_above++;
-    emit_from(out, plan->inputs.items[0]);
+    emit_rows_to_limit(out, plan->inputs.items[0]);
     out->limits_above--;
-    emit(out, sorts_all ? " OFFSET 0)" : "");
     if (plan->limit)
         emit(out, " LIMIT %" G_GINT64_FORMAT, (int64_t)plan->limit->value.integer);
     if (plan->offset)
