@@ -61,3 +61,16 @@ SELECT (SELECT pay.id) FROM pay WHERE id = 3;
 SELECT mode(double(v)), mode(float(v), true), mode(double(v)) FILTER (WHERE v IS NULL)
   FROM VALUES ('1'), ('1'), ('NaN'), ('NaN'), ('NaN'), (NULL), (NULL), (NULL), (NULL) t(v);
 --> NaN | NaN | NULL
+
+-- A group of zeros shows as 0.0.
+CREATE TEMPORARY VIEW zeros AS SELECT double('-0.0') AS d, float('-0.0') AS f FROM range(2);
+
+SELECT string(d), string(f) FROM (
+  (SELECT d, f FROM zeros GROUP BY d, f) UNION ALL (SELECT DISTINCT d, f FROM zeros)
+  UNION ALL (TABLE zeros UNION TABLE zeros) UNION ALL (TABLE zeros INTERSECT TABLE zeros)
+  UNION ALL (TABLE zeros EXCEPT ALL SELECT d, f FROM zeros GROUP BY d, f));
+--> 0.0 | 0.0
+--> 0.0 | 0.0
+--> 0.0 | 0.0
+--> 0.0 | 0.0
+--> 0.0 | 0.0
