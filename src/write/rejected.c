@@ -29,6 +29,7 @@ struct RejectedRows {
     Lane *filling; /* or NULL */
     const ParquetLayout *layout;
     ParquetFile *file;
+    Error uncreated; /* why there is no file, which every thread that has a row must give */
 };
 
 const Type *rejected_schema(Arena *arena)
@@ -77,7 +78,21 @@ RejectedRows *rejected_begin(TableWrite *write, const char *flow, int64_t time)
             .arena = arena, .schema = rejected_schema(arena));
     g_mutex_init(&rejected->lock);
     OWN(arena, &rejected->lock, g_mutex_clear);
+    OWN(arena, &rejected->uncreated, error_clear);
     return rejected;
+}
+
+static bool create_file(RejectedRows *rejected, Error *err)
+{
+    Arena *arena = rejected->arena;
+    Error *failure = &rejected->uncreated;
+    if (!failure->code && (rejected->layout = parquet_layout(arena, rejected->schema, failure)))
+        rejected->file =
+            parquet_create(arena, rejected->layout,
+                           write_claim_path(rejected->write, arena, rejected->name), failure);
+    if (!rejected->file)
+        error_copy(err, failure);
+    return rejected->file;
 }
 
 static Lane *free_lane(RejectedRows *rejected, Error *err)
@@ -86,12 +101,8 @@ static Lane *free_lane(RejectedRows *rejected, Error *err)
     EACH (lane, rejected->lanes)
         if (!(*lane)->is_encoding)
             return *lane;
-    if (!rejected->file) {
-        const char *path = write_claim_path(rejected->write, arena, rejected->name);
-        if (!(rejected->layout = parquet_layout(arena, rejected->schema, err)) ||
-            !(rejected->file = parquet_create(arena, rejected->layout, path, err)))
-            return NULL;
-    }
+    if (!rejected->file && !create_file(rejected, err))
+        return NULL;
     Arena *own = arena_child(arena);
     PUSH(arena, rejected->lanes,
          NEW(own, Lane, batch_new(own, rejected->schema),

@@ -63,7 +63,7 @@ SELECT mode(double(v)), mode(float(v), true), mode(double(v)) FILTER (WHERE v IS
 --> NaN | NaN | NULL
 
 -- A group of zeros shows as 0.0.
-CREATE TEMPORARY VIEW zeros AS SELECT double('-0.0') AS d, float('-0.0') AS f FROM range(2);
+CREATE TEMPORARY VIEW zeros AS SELECT (id - 5) * 0D AS d, float((id - 5) * 0D) AS f FROM range(2);
 
 SELECT string(d), string(f) FROM (
   (SELECT d, f FROM zeros GROUP BY d, f) UNION ALL (SELECT DISTINCT d, f FROM zeros)
