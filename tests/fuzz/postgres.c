@@ -9,6 +9,7 @@
 #include "pgwire/client.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 
 static bool must_prove;
 
@@ -45,12 +46,21 @@ static void interrupt(void *client)
     pg_client_interrupt(client, BY_HANG_UP);
 }
 
+static Arena *lasting;
+
+/* LeakSanitizer cannot follow a kept plan through DuckDB's own allocator. */
+static void close_browsers(void)
+{
+    arena_free(lasting);
+}
+
 void fuzz_postgres(Arena *arena, Bytes input, [[maybe_unused]] Error *err)
 {
-    static Arena *lasting;
     static Browsers *browsers;
-    if (!lasting)
+    if (!lasting) {
         browsers = browsers_new(lasting = arena_new());
+        (void)atexit(close_browsers);
+    }
     const int64_t wait = G_USEC_PER_SEC;
     Session *session = fuzz_session(arena);
     session->warm = warm_tables_new(arena);

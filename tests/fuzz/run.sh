@@ -13,6 +13,8 @@ export ASAN_OPTIONS=symbolize=0:handle_abort=1:quarantine_size_mb=64:malloc_cont
 export UBSAN_OPTIONS=symbolize=0:print_stacktrace=1
 TIMEFORMAT="$target: %0R s, of which %0U s user and %0S s system"
 status=0
+# Kept plans would pass for leaks, so those of postgres are sought only at the end.
+[ "$target" = postgres ] && set -- -detect_leaks=0 "$@"
 time "$program" --target="$target" -max_len=16384 -timeout=25 -rss_limit_mb=3000 -print_funcs=0 \
   -print_final_stats=1 "$@" > log 2>&1 || status=$?
 if [ $status = 0 ]; then
