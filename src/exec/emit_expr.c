@@ -118,13 +118,8 @@ static void emit_frame_bound(Emitter *out, const Window *window, FrameBound boun
 static Exprs without_repeats(Arena *arena, Exprs keys)
 {
     Exprs distinct = { 0 };
-    EACH (key, keys) {
-        bool is_repeat = false;
-        EACH (earlier, distinct)
-            is_repeat |= expr_equal(*earlier, *key);
-        if (!is_repeat)
-            PUSH(arena, distinct, *key);
-    }
+    EACH (key, keys)
+        expr_intern(arena, &distinct, *key);
     return distinct;
 }
 
